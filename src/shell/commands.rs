@@ -1,0 +1,358 @@
+//! The POSIX grammar above words: lists, pipelines, compound and simple commands.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::cursor::{Cursor, is_name_char};
+use super::redirects::PendingHeredoc;
+use super::words::ends_word;
+use super::{Assignment, Command, Node, Part, TooDeep, Word};
+
+const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
+const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
+const CASE_ENDS: [&str; 4] = [";;&", ";;", ";&", ";|"];
+
+/// Where the arguments and comments of a script stand.
+#[derive(Default)]
+pub struct Outline {
+    pub words: Vec<Range<usize>>,
+    pub comments: Vec<Range<usize>>,
+}
+
+pub struct Parser {
+    pub(super) cursor: Cursor,
+    pub(super) heredocs: Vec<PendingHeredoc>,
+    pub(super) in_substitution: bool,
+    pub outline: Option<Outline>,
+}
+
+impl Parser {
+    pub fn new(cursor: Cursor) -> Self {
+        Self { cursor, heredocs: Vec::new(), in_substitution: false, outline: None }
+    }
+
+    pub fn script(&mut self) -> Result<Node, TooDeep> {
+        self.list_until(None)
+    }
+
+    /// Reads through `end`, stepping over closers that close nothing.
+    pub(super) fn list_until(&mut self, end: Option<&str>) -> Result<Node, TooDeep> {
+        let mut lists = vec![self.list()?];
+        while self.cursor.peek().is_some() && !end.is_some_and(|end| self.cursor.eat(end)) {
+            if !CLOSERS.iter().any(|closer| self.keyword(closer)) {
+                self.cursor.take_char();
+            }
+            lists.push(self.list()?);
+        }
+        Ok(Node::join(lists, Node::Sequence))
+    }
+
+    /// Reads commands up to a closer of any kind, which it leaves to the caller.
+    fn list(&mut self) -> Result<Node, TooDeep> {
+        let mut nodes = Vec::new();
+        loop {
+            self.skip_lines()?;
+            if self.at_closer() {
+                return Ok(Node::join(nodes, Node::Sequence));
+            }
+            if self.cursor.eat_any(&[";", "|"]).is_some() {
+                continue;
+            }
+            let node = self.and_or()?;
+            nodes.push(if self.cursor.eat("&") { Node::Subshell(Box::new(node)) } else { node });
+        }
+    }
+
+    fn at_closer(&self) -> bool {
+        matches!(self.cursor.peek(), None | Some(')'))
+            || CASE_ENDS.iter().any(|end| self.cursor.sees(end))
+            || CLOSERS.iter().any(|closer| self.sees_keyword(closer))
+    }
+
+    fn and_or(&mut self) -> Result<Node, TooDeep> {
+        let mut nodes = vec![self.pipeline()?];
+        // Commands joined by `&&` share a branch: each one sees what those before it set.
+        let mut branch = Vec::new();
+        while let Some(operator) = self.cursor.eat_any(&["&&", "||"]) {
+            if operator == "||" && !branch.is_empty() {
+                nodes.push(Node::Sequence(std::mem::take(&mut branch)).perhaps());
+            }
+            self.skip_lines()?;
+            branch.push(self.pipeline()?);
+        }
+        if !branch.is_empty() {
+            nodes.push(Node::Sequence(branch).perhaps());
+        }
+        Ok(Node::join(nodes, Node::Sequence))
+    }
+
+    fn pipeline(&mut self) -> Result<Node, TooDeep> {
+        while self.keyword("!") || self.time_keyword() {}
+        let mut nodes = vec![self.command()?];
+        while !self.cursor.sees("||") && self.cursor.eat_any(&["|&", "|"]).is_some() {
+            self.skip_lines()?;
+            nodes.push(self.command()?);
+        }
+        Ok(Node::join(nodes, Node::Pipeline))
+    }
+
+    /// With options that the keyword lacks, `time` is meant as the program of that name.
+    fn time_keyword(&mut self) -> bool {
+        let start = self.cursor.at;
+        if !self.keyword("time") {
+            return false;
+        }
+        self.keyword("-p");
+        self.keyword("--");
+        self.skip_blanks();
+        if self.cursor.sees("-") {
+            self.cursor.at = start;
+        }
+        self.cursor.at != start
+    }
+
+    fn command(&mut self) -> Result<Node, TooDeep> {
+        self.cursor.descend()?;
+        let mut redirects = Vec::new();
+        let node = match self.compound()? {
+            Some(node) => node,
+            None => self.simple(&mut redirects)?,
+        };
+        while self.redirect(&mut redirects)? {}
+        self.cursor.ascend();
+        Ok(if redirects.is_empty() { node } else { Node::Redirected(Box::new(node), redirects) })
+    }
+
+    fn compound(&mut self) -> Result<Option<Node>, TooDeep> {
+        self.skip_blanks();
+        Ok(Some(if let Some(arithmetic) = self.arithmetic_command()? {
+            arithmetic
+        } else if self.cursor.eat("(") {
+            Node::Subshell(Box::new(self.list_until(Some(")"))?))
+        } else if self.keyword("{") {
+            self.list_closed_by("}")?
+        } else if self.keyword("if") {
+            self.if_clause()?
+        } else if self.keyword("while") || self.keyword("until") {
+            Node::Sequence(vec![self.list()?, self.loop_body()?.perhaps()])
+        } else if self.keyword("for") || self.keyword("select") {
+            self.for_clause()?
+        } else if self.keyword("case") {
+            self.case_clause()?
+        } else if self.keyword("[[") {
+            Node::Words(self.words_until("]]")?)
+        } else if self.keyword("function") {
+            self.skip_blanks();
+            let name = self.cursor.take_while(|c| !ends_word(c)).to_owned();
+            self.empty_parentheses();
+            self.function(name)?
+        } else if self.keyword("coproc") {
+            self.coprocess()?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn arithmetic_command(&mut self) -> Result<Option<Node>, TooDeep> {
+        let start = self.cursor.at;
+        let parts = self.arithmetic()?;
+        Ok(parts.map(|parts| Node::Words(vec![self.cursor.word(start, parts)])))
+    }
+
+    fn list_closed_by(&mut self, closer: &str) -> Result<Node, TooDeep> {
+        let list = self.list()?;
+        self.keyword(closer);
+        Ok(list)
+    }
+
+    fn if_clause(&mut self) -> Result<Node, TooDeep> {
+        let condition = self.list_closed_by("then")?;
+        let mut branches = vec![self.list()?];
+        while self.keyword("elif") {
+            branches.push(Node::Sequence(vec![self.list_closed_by("then")?, self.list()?]));
+        }
+        branches.push(if self.keyword("else") { self.list()? } else { Node::NOTHING });
+        self.keyword("fi");
+        Ok(Node::Sequence(vec![condition, Node::Choice(branches)]))
+    }
+
+    fn for_clause(&mut self) -> Result<Node, TooDeep> {
+        self.skip_blanks();
+        if let Some(header) = self.arithmetic_command()? {
+            return Ok(Node::Sequence(vec![header, self.loop_body()?.perhaps()]));
+        }
+        let variable = self.cursor.take_while(is_name_char).to_owned();
+        self.skip_lines()?;
+        let mut words = Vec::new();
+        if self.keyword("in") {
+            while let Some(word) = self.argument()? {
+                words.push(word);
+            }
+        } else if self.cursor.eat("(") {
+            words = self.words_until(")")?;
+        } else {
+            let arguments = Part::Variable { name: "@".into(), index: None, quoted: true };
+            words.push(self.cursor.word(self.cursor.at, vec![arguments]));
+        }
+        Ok(Node::Loop { variable, words, body: Box::new(self.loop_body()?) })
+    }
+
+    fn loop_body(&mut self) -> Result<Node, TooDeep> {
+        self.skip_blanks();
+        self.cursor.eat(";");
+        self.skip_lines()?;
+        if self.keyword("do") { self.list_closed_by("done") } else { self.command() }
+    }
+
+    fn case_clause(&mut self) -> Result<Node, TooDeep> {
+        let mut words = Vec::from_iter(self.argument()?);
+        self.skip_lines()?;
+        self.keyword("in");
+        let mut branches = vec![Node::NOTHING];
+        loop {
+            self.skip_lines()?;
+            if self.keyword("esac") {
+                break;
+            }
+            self.cursor.eat("(");
+            words.append(&mut self.words_until(")")?);
+            branches.push(self.list()?);
+            if self.cursor.eat_any(&CASE_ENDS).is_none() {
+                self.keyword("esac");
+                break;
+            }
+        }
+        Ok(Node::Sequence(vec![Node::Words(words), Node::Choice(branches)]))
+    }
+
+    /// Reads words through `end`, where operators join nothing: patterns, arrays and tests.
+    fn words_until(&mut self, end: &str) -> Result<Vec<Word>, TooDeep> {
+        let mut words = Vec::new();
+        loop {
+            self.skip_lines()?;
+            let closed = if end == ")" { self.cursor.eat(end) } else { self.keyword(end) };
+            if closed || self.cursor.peek().is_none() {
+                return Ok(words);
+            }
+            match self.argument()? {
+                Some(word) => words.push(word),
+                None => drop(self.cursor.take_char()),
+            }
+        }
+    }
+
+    fn coprocess(&mut self) -> Result<Node, TooDeep> {
+        self.skip_blanks();
+        // The first word is a name only before a compound command.
+        let start = self.cursor.at;
+        self.cursor.take_while(is_name_char);
+        self.skip_blanks();
+        if !self.sees_keyword("{") && !self.cursor.sees("(") {
+            self.cursor.at = start;
+        }
+        Ok(Node::Subshell(Box::new(self.command()?)))
+    }
+
+    fn empty_parentheses(&mut self) -> bool {
+        self.skip_blanks();
+        let inside = self.cursor.rest().strip_prefix('(');
+        let found = inside.is_some_and(|rest| rest.trim_start_matches(' ').starts_with(')'));
+        if found {
+            self.cursor.take_until(")");
+        }
+        found
+    }
+
+    fn function(&mut self, name: String) -> Result<Node, TooDeep> {
+        self.skip_lines()?;
+        Ok(Node::Function { name, body: Rc::new(self.command()?) })
+    }
+
+    fn simple(&mut self, redirects: &mut Vec<super::Redirect>) -> Result<Node, TooDeep> {
+        let mut command = Command::default();
+        loop {
+            if self.redirect(redirects)? {
+                continue;
+            }
+            let program = command.words.first().map(|word| word.plain().unwrap_or_default());
+            let assignments = match program {
+                None => Some(&mut command.assignments),
+                Some(name) if DECLARERS.contains(&name) => Some(&mut command.declarations),
+                Some(_) => None,
+            };
+            if let Some(assignments) = assignments
+                && let Some(assignment) = self.assignment()?
+            {
+                assignments.push(assignment);
+            } else if let Some(word) = self.argument()? {
+                command.words.push(word);
+            } else if command.words.len() == 1 && self.empty_parentheses() {
+                return self.function(command.words[0].source.as_str().to_owned());
+            } else if self.cursor.eat("(") {
+                // Bash refuses a parenthesis among arguments, and zsh reads a pattern.
+                command.words.append(&mut self.words_until(")")?);
+            } else {
+                return Ok(Node::Command(command));
+            }
+        }
+    }
+
+    fn assignment(&mut self) -> Result<Option<Assignment>, TooDeep> {
+        let start = self.cursor.at;
+        let name = self.cursor.take_while(is_name_char).to_owned();
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit());
+        let subscript = if is_name { self.subscript()? } else { None };
+        let Some(operator) = self.cursor.eat_any(&["=", "+="]).filter(|_| is_name) else {
+            self.cursor.at = start;
+            return Ok(None);
+        };
+        let is_array = self.cursor.eat("(");
+        let mut words = if is_array { self.words_until(")")? } else { vec![self.word_here()?] };
+        if let (Some(mut parts), [word]) = (subscript, words.as_mut_slice()) {
+            parts.append(&mut word.parts);
+            word.parts = vec![Part::Opaque(parts)];
+        }
+        Ok(Some(Assignment { name, append: operator == "+=", is_array, words }))
+    }
+
+    fn argument(&mut self) -> Result<Option<Word>, TooDeep> {
+        let word = self.word()?;
+        if let (Some(outline), Some(word)) = (&mut self.outline, &word) {
+            outline.words.push(word.source.span.clone());
+        }
+        Ok(word)
+    }
+
+    fn sees_keyword(&self, keyword: &str) -> bool {
+        let after = self.cursor.rest().strip_prefix(keyword);
+        after.is_some_and(|after| {
+            after.chars().next().is_none_or(ends_word) || after.starts_with("\\\n")
+        })
+    }
+
+    fn keyword(&mut self, keyword: &str) -> bool {
+        self.skip_blanks();
+        self.sees_keyword(keyword) && self.cursor.eat(keyword)
+    }
+
+    /// Steps over blanks, joined lines and a comment, up to the end of the line.
+    pub(super) fn skip_blanks(&mut self) {
+        while self.cursor.eat_any(&[" ", "\t", "\r", "\\\n"]).is_some() {}
+        if self.cursor.sees("#") {
+            let start = self.cursor.at;
+            self.cursor.take_while(|c| c != '\n');
+            if let Some(outline) = &mut self.outline {
+                outline.comments.push(start..self.cursor.at);
+            }
+        }
+    }
+
+    fn skip_lines(&mut self) -> Result<(), TooDeep> {
+        self.skip_blanks();
+        while self.cursor.eat("\n") {
+            self.read_heredocs()?;
+            self.skip_blanks();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Shell syntax: from the text of a command to a small tree of what it would run.
+//!
+//! The parsers never reject input. They read what can be read, in one pass with no backtracking,
+//! and fail only past the nesting limit.
+
+mod ansi_c;
+mod commands;
+mod cursor;
+mod powershell;
+mod redirects;
+mod tree;
+mod words;
+
+pub use ansi_c::unescape;
+pub use tree::{Assignment, Command, Node, Part, Redirect, Source, Word};
+
+use cursor::Cursor;
+
+/// How deep commands, substitutions and launchers may nest, all counted together.
+pub const MAX_DEPTH: usize = 100;
+
+#[derive(Debug)]
+pub struct TooDeep;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// Bash, and what zsh and sh share with it.
+    Posix,
+    PowerShell,
+}
+
+/// Parses `text`, which is already `depth` levels inside another command.
+pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Node, TooDeep> {
+    let cursor = Cursor::new(text, depth);
+    match dialect {
+        Dialect::Posix => commands::Parser::new(cursor).script(),
+        Dialect::PowerShell => powershell::script(cursor),
+    }
+}
+
+/// The offsets at which `word` stands in `text`, in order, leaving comments and `${…}` aside.
+/// `None` if it also stands anywhere else: in quotes, inside a longer word or after a redirection.
+pub fn places_of_word(text: &str, word: &str) -> Option<Vec<usize>> {
+    let mut places: Vec<usize> = text.match_indices(word).map(|(start, _)| start).collect();
+    if places.is_empty() {
+        return Some(places);
+    }
+    let mut parser = commands::Parser::new(Cursor::new(text, 0));
+    parser.outline = Some(commands::Outline::default());
+    parser.script().ok()?;
+    let outline = parser.outline?;
+    places.retain(|&start| {
+        !text[..start].ends_with('$') && !outline.comments.iter().any(|span| span.contains(&start))
+    });
+    let is_word = |&start: &usize| outline.words.contains(&(start..start + word.len()));
+    places.iter().all(is_word).then_some(places)
+}
+
+/// Writes `text` as one word of a POSIX shell.
+pub fn quote(text: &str) -> String {
+    let quoted = shlex::try_quote(&text.replace('\0', "")).map(String::from);
+    quoted.expect("only NUL cannot be quoted")
+}
