@@ -1,0 +1,209 @@
+//! `checkrein.toml`: its keys, and reading it into values that are known to be valid.
+
+mod error;
+mod patterns;
+mod run;
+#[cfg(test)]
+mod schema;
+mod values;
+
+use std::collections::{BTreeMap, HashSet};
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+pub use error::ConfigError;
+pub use patterns::Patterns;
+pub use run::{CheckRun, Placeholder, StepRun};
+pub use values::{CommandForm, Name, RelativePath, Timeout, Version};
+
+pub const FILE_NAME: &str = "checkrein.toml";
+
+/// The hooks that keep a coding agent on the rails in this repository.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(title = "checkrein.toml"))]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// The oldest checkrein that can read this file.
+    #[serde(rename = "min-version")]
+    _min_version: Option<Version>,
+    /// The branch that changes are measured from.
+    pub base: Option<String>,
+    /// Where passes and full logs are kept.
+    #[serde(default = "default_cache_dir", deserialize_with = "values::cache_dir")]
+    pub cache_dir: RelativePath,
+    /// Steps that make a checkout ready, in order.
+    #[serde(default)]
+    pub setup: Vec<Step>,
+    /// Commands that the agent must not run.
+    #[serde(default)]
+    pub deny: Vec<Rule>,
+    /// When a stop goes through unchecked.
+    #[serde(default)]
+    pub stop: StopRules,
+    /// What must pass before the agent stops.
+    #[serde(default)]
+    pub check: Vec<Check>,
+    /// Identifies the file's text, so that a session can notice an edit.
+    #[serde(skip)]
+    pub digest: String,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Step {
+    /// Names the step in messages and in `CHECKREIN_SKIP`.
+    #[cfg_attr(test, schemars(with = "Name"))]
+    name: Spanned<Name>,
+    /// The command, for `sh -ec`.
+    pub run: StepRun,
+    /// The folder to run in.
+    #[serde(default)]
+    pub dir: RelativePath,
+    /// More environment variables, taken literally.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// How long it may take.
+    #[serde(default)]
+    pub timeout: Timeout,
+    /// Files whose change makes the last success stale.
+    #[serde(default)]
+    pub inputs: Patterns,
+    /// A failure is a warning.
+    #[serde(default)]
+    pub optional: bool,
+    /// Paths that must exist for the last success to count.
+    #[serde(default)]
+    pub outputs: Vec<String>,
+    /// Also run in the nearest subfolder, at or above the agent's, that has one of these tracked.
+    #[serde(default)]
+    pub roots: Patterns,
+    /// A command that prints folders, one a line, to put first on `PATH`.
+    pub path_from: Option<StepRun>,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// Each a program with optional leading words, such as "pip install".
+    #[serde(deserialize_with = "values::some_commands")]
+    pub commands: Vec<CommandForm>,
+    /// The command to use in their place.
+    pub instead: Option<String>,
+    /// Why, in words for the agent.
+    pub reason: Option<String>,
+    /// Forms that pass: the command itself, or a launcher around it.
+    #[serde(default)]
+    pub except: Vec<CommandForm>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct StopRules {
+    /// Blocks in a row before the stop goes through.
+    pub max_blocks: NonZeroU32,
+    /// Run nothing when the checkout is as at the session's start or its last checked stop.
+    pub skip_idle: bool,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Check {
+    /// Names the check in messages, on the command line and in `CHECKREIN_SKIP`.
+    #[cfg_attr(test, schemars(with = "Name"))]
+    name: Spanned<Name>,
+    /// The command, for `sh -ec`. `{files}` stands for the changed files, `{dirs}` for their folders.
+    pub run: CheckRun,
+    /// The folder to run in.
+    #[serde(default)]
+    pub dir: RelativePath,
+    /// More environment variables, taken literally.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// How long it may take, all batches together.
+    #[serde(default)]
+    pub timeout: Timeout,
+    /// Files whose change makes the check run on every file.
+    #[serde(default)]
+    pub inputs: Patterns,
+    /// The changes that this check is about; by default, all in `dir`.
+    pub files: Option<Patterns>,
+    /// It may rewrite files.
+    #[serde(default)]
+    pub fix: bool,
+    /// Any output is a failure.
+    #[serde(default)]
+    pub fail_on_output: bool,
+}
+
+impl Step {
+    pub fn name(&self) -> &str {
+        self.name.get_ref().as_str()
+    }
+}
+
+impl Check {
+    pub fn name(&self) -> &str {
+        self.name.get_ref().as_str()
+    }
+}
+
+impl Default for StopRules {
+    fn default() -> Self {
+        Self { max_blocks: NonZeroU32::MIN, skip_idle: false }
+    }
+}
+
+fn default_cache_dir() -> RelativePath {
+    RelativePath::default().join(".cache/checkrein")
+}
+
+impl Config {
+    /// Reads the configuration at a checkout's root, if it has one.
+    pub fn load(root: &Path) -> Result<Option<Self>, ConfigError> {
+        match fs::read_to_string(root.join(FILE_NAME)) {
+            Ok(text) => Self::parse(&text).map(Some),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(ConfigError::Unreadable(error)),
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        // A carriage return inside a multi-line `run` would reach the shell.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let invalid =
+            |error: toml::de::Error| ConfigError::at(&text, error.span(), error.message());
+        let table = toml::de::DeTable::parse(&text).map_err(invalid)?;
+
+        let needed = table.get_ref().get("min-version").and_then(|value| value.get_ref().as_str());
+        if let Some(needed) = needed.and_then(|needed| Version::try_from(needed.to_owned()).ok())
+            && needed > Version::current()
+        {
+            return Err(ConfigError::TooOld(needed));
+        }
+
+        let mut config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
+        refuse_duplicates(&text, config.setup.iter().map(|step| &step.name))?;
+        refuse_duplicates(&text, config.check.iter().map(|check| &check.name))?;
+        config.digest = blake3::hash(text.as_bytes()).to_string();
+        Ok(config)
+    }
+}
+
+fn refuse_duplicates<'a>(
+    text: &str,
+    mut names: impl Iterator<Item = &'a Spanned<Name>>,
+) -> Result<(), ConfigError> {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(name.get_ref().as_str())) {
+        Some(name) => Err(ConfigError::at(text, Some(name.span()), "this name is used twice")),
+        None => Ok(()),
+    }
+}
