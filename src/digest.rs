@@ -1,0 +1,70 @@
+//! Digests of files and definitions, from which stamps and fingerprints are made.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::Serialize;
+
+/// A hash over a list of fields, in which no two lists look alike.
+#[derive(Default)]
+pub struct Digest(blake3::Hasher);
+
+impl Digest {
+    pub fn add(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
+        let field = field.as_ref();
+        self.0.update(&field.len().to_le_bytes()).update(field);
+        self
+    }
+
+    pub fn add_definition(&mut self, definition: &impl Serialize) -> &mut Self {
+        self.add(serde_json::to_vec(definition).expect("a definition is plain data"))
+    }
+
+    pub fn finish(&self) -> String {
+        self.0.finalize().to_string()
+    }
+}
+
+pub fn of_text(text: impl AsRef<[u8]>) -> String {
+    blake3::hash(text.as_ref()).to_string()
+}
+
+/// Covers the kind, the executable bit and the content. A link is not followed.
+pub fn of_file(path: &Path) -> Option<String> {
+    let metadata = fs::symlink_metadata(path).ok()?;
+    let described = if metadata.is_symlink() {
+        fs::read_link(path)
+            .map(|target| format!("link {}", of_text(target.as_os_str().as_encoded_bytes())))
+    } else if metadata.is_file() {
+        of_content(path).map(|content| format!("file {} {content}", is_executable(&metadata)))
+    } else {
+        Ok("other".into())
+    };
+    Some(described.unwrap_or_else(|_| {
+        format!("unreadable {} {:?}", metadata.len(), metadata.modified().ok())
+    }))
+}
+
+fn of_content(path: &Path) -> io::Result<blake3::Hash> {
+    let mut file = File::open(path)?;
+    // Most files are small, and streaming starts by clearing a large buffer.
+    let mut start = Vec::with_capacity(16 << 10);
+    let length = file.by_ref().take(16 << 10).read_to_end(&mut start)?;
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&start);
+    if length == 16 << 10 {
+        hasher.update_reader(file)?;
+    }
+    Ok(hasher.finalize())
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Metadata) -> bool {
+    false
+}

@@ -1,0 +1,210 @@
+//! The one place that starts children: each in a group of its own, within a time limit, with the
+//! signals that we get passed on, and with nothing left running afterwards.
+
+mod group;
+mod halt;
+mod log;
+mod script;
+
+use std::cell::Cell;
+use std::io::{self, PipeReader, Read};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+pub use halt::{Halt, halted, interrupted, set_deadline};
+pub use log::Log;
+pub use script::{Nesting, Script};
+
+use group::Group;
+
+/// How often a quiet child is looked at.
+const TICK: Duration = Duration::from_millis(10);
+/// How long output may still arrive after a child's end, when a daemon keeps its pipe open.
+const LINGER: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    /// A signal ended it, and not one of ours.
+    Killed(String),
+    TimedOut(Duration),
+    Halted(Halt),
+    NotRun(String),
+}
+
+impl Ending {
+    pub fn is_success(&self) -> bool {
+        *self == Self::Exited(0)
+    }
+
+    pub fn code(&self) -> Option<i32> {
+        if let Self::Exited(code) = self { Some(*code) } else { None }
+    }
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Killed(status.to_string()), Self::Exited)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(127) => write!(formatter, "exit status 127, a program was not found"),
+            Self::Exited(code) => write!(formatter, "exit status {code}"),
+            Self::Killed(signal) => write!(formatter, "ended by {signal}"),
+            Self::TimedOut(limit) => {
+                write!(formatter, "timed out after {}", humantime::format_duration(*limit))
+            }
+            Self::Halted(halt) => write!(formatter, "did not finish: {halt}"),
+            Self::NotRun(cause) => write!(formatter, "could not start: {cause}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// A time limit, which several children in a row may share.
+#[derive(Clone, Copy)]
+pub struct Timer {
+    started: Instant,
+    limit: Duration,
+}
+
+impl Timer {
+    pub fn start(limit: Duration) -> Self {
+        Self { started: Instant::now(), limit }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Git. It also runs past the hook's deadline, since the report needs it.
+    Helper,
+    /// A user's command, with both streams in one pipe so that they keep their order.
+    Merged,
+    /// A user's command whose standard output is an answer.
+    Split,
+}
+
+pub struct Captured {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// Runs one of our own helpers and keeps all that it prints.
+pub fn capture(command: Command, limit: Duration) -> Captured {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let ending =
+        run(command, Kind::Helper, Timer::start(limit), &mut |stream, bytes| match stream {
+            Stream::Stdout => stdout.extend_from_slice(bytes),
+            Stream::Stderr => stderr.extend_from_slice(bytes),
+        });
+    Captured { ending, stdout, stderr }
+}
+
+type Chunk = (Stream, Vec<u8>);
+type Sink<'a> = &'a mut dyn FnMut(Stream, &[u8]);
+
+fn run(command: Command, kind: Kind, timer: Timer, sink: Sink) -> Ending {
+    if let Some(ending) = cut_short(kind, timer) {
+        return ending;
+    }
+    let ending = spawn(command, kind)
+        .and_then(|(group, output)| supervise(group, &output, kind, timer, sink));
+    ending.unwrap_or_else(|error| Ending::NotRun(error.to_string()))
+}
+
+fn cut_short(kind: Kind, timer: Timer) -> Option<Ending> {
+    let halt = halted().filter(|halt| kind != Kind::Helper || *halt != Halt::OutOfTime);
+    halt.map(Ending::Halted)
+        .or((timer.elapsed() >= timer.limit).then_some(Ending::TimedOut(timer.limit)))
+}
+
+fn spawn(mut command: Command, kind: Kind) -> io::Result<(Group, Receiver<Chunk>)> {
+    let (sender, output) = mpsc::sync_channel(8);
+    let (stdout, stdout_end) = io::pipe()?;
+    let (stderr, stderr_end) = match kind {
+        Kind::Merged => (None, stdout_end.try_clone()?),
+        Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
+    };
+    command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end);
+    let group = Group::spawn(command, kind != Kind::Helper)?;
+    if let Some(stderr) = stderr {
+        forward(stderr, Stream::Stderr, sender.clone())?;
+    }
+    forward(stdout, Stream::Stdout, sender)?;
+    Ok((group, output))
+}
+
+/// Ends with an empty chunk. The thread is never joined: a daemon may hold the pipe for good.
+fn forward(mut pipe: PipeReader, stream: Stream, sender: SyncSender<Chunk>) -> io::Result<()> {
+    let thread = thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let length = match pipe.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.unwrap_or(0),
+            };
+            if sender.send((stream, buffer[..length].to_vec())).is_err() || length == 0 {
+                return;
+            }
+        }
+    });
+    thread.map(drop)
+}
+
+fn supervise(
+    mut group: Group,
+    output: &Receiver<Chunk>,
+    kind: Kind,
+    timer: Timer,
+    sink: Sink,
+) -> io::Result<Ending> {
+    let stdout_ended = Cell::new(false);
+    let mut pass_on = |patience| {
+        let (stream, bytes) = output.recv_timeout(patience)?;
+        stdout_ended.set(stdout_ended.get() || (stream == Stream::Stdout && bytes.is_empty()));
+        sink(stream, &bytes);
+        Ok(())
+    };
+    // A child closes its pipes a moment before it can be reaped.
+    let mut pause = Duration::from_micros(10);
+    let ending = loop {
+        if pass_on(TICK) == Err(RecvTimeoutError::Disconnected) {
+            thread::sleep(pause);
+            pause = (pause + pause / 2).min(TICK);
+        }
+        if let Some(status) = group.try_wait()? {
+            break Ending::from(status);
+        }
+        if let Some(ending) = cut_short(kind, timer) {
+            group.ask_to_end();
+            break ending;
+        }
+    };
+    drop(group);
+
+    if kind == Kind::Helper && ending.is_success() {
+        // Half a list of changes would be a wrong one.
+        while !stdout_ended.get() {
+            pass_on(timer.limit).map_err(io::Error::other)?;
+        }
+    } else {
+        let ended = Instant::now();
+        while LINGER.checked_sub(ended.elapsed()).is_some_and(|left| pass_on(left).is_ok()) {}
+    }
+    Ok(ending)
+}

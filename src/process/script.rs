@@ -1,0 +1,93 @@
+//! Runs a command from the configuration through `sh -ec`.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Ending, Kind, Log, Stream, Timer};
+
+const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
+const MAX_ANSWER_BYTES: usize = 64 << 10;
+
+pub struct Script<'a> {
+    pub text: &'a str,
+    pub dir: &'a Path,
+    pub env: &'a BTreeMap<String, String>,
+    /// Folders to put first on `PATH`.
+    pub tools: &'a [PathBuf],
+    pub nesting: Nesting,
+}
+
+impl Script<'_> {
+    /// `args` become `"$@"`, so the shell never reads them as syntax.
+    pub fn run(&self, args: &[OsString], timer: Timer, log: &mut Log) -> Ending {
+        self.start(args, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+    }
+
+    /// Returns standard output, and logs only standard error.
+    pub fn ask(&self, timer: Timer, log: &mut Log) -> (Ending, Vec<u8>) {
+        let mut answer = Vec::new();
+        let ending = self.start(&[], Kind::Split, timer, &mut |stream, bytes| match stream {
+            Stream::Stdout if answer.len() < MAX_ANSWER_BYTES => answer.extend_from_slice(bytes),
+            Stream::Stdout | Stream::Stderr => log.write(bytes),
+        });
+        (ending, answer)
+    }
+
+    fn start(&self, args: &[OsString], kind: Kind, timer: Timer, sink: super::Sink) -> Ending {
+        if !self.dir.is_dir() {
+            return Ending::NotRun(format!("there is no folder {}", self.dir.display()));
+        }
+        let mut command = Command::new(shell_program());
+        command.args(["-ec", self.text, "sh"]).args(args).current_dir(self.dir).envs(self.env);
+        command.env(NESTING_VARIABLE, &self.nesting.0);
+        if !self.tools.is_empty() {
+            command.env("PATH", search_path(self.tools, self.env));
+        }
+        super::run(command, kind, timer, sink)
+    }
+}
+
+/// The `PATH` of a script with these tool folders and this `env`.
+fn search_path(tools: &[PathBuf], own: &BTreeMap<String, String>) -> OsString {
+    let rest = own.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"));
+    let folders = tools.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
+    env::join_paths(folders).ok().or(rest).unwrap_or_default()
+}
+
+fn shell_program() -> PathBuf {
+    if cfg!(unix) {
+        return "/bin/sh".into();
+    }
+    // Git for Windows puts only its `cmd` folder on PATH.
+    let git = which::which("git").unwrap_or_default();
+    let beside_git = git.ancestors().map(|folder| folder.join("bin").join("sh.exe"));
+    beside_git.into_iter().find(|shell| shell.is_file()).unwrap_or_else(|| "sh".into())
+}
+
+/// The steps and checks that this process runs inside of. A checkrein that one of them starts
+/// must neither wait for its own parent's lock nor start that parent again.
+#[derive(Clone)]
+pub struct Nesting(String);
+
+impl Nesting {
+    pub fn inherited() -> Self {
+        Self(env::var(NESTING_VARIABLE).unwrap_or_default())
+    }
+
+    pub fn entering(&self, root: &Path, name: &str) -> Self {
+        Self(format!("{}{},", self.0, token(root, name)))
+    }
+
+    pub fn is_inside(&self, root: &Path, name: &str) -> bool {
+        !self.0.is_empty() && self.0.contains(&token(root, name))
+    }
+}
+
+fn token(root: &Path, name: &str) -> String {
+    let hash =
+        blake3::hash(&[root.as_os_str().as_encoded_bytes(), b"\0", name.as_bytes()].concat());
+    hash.to_hex()[..16].to_owned()
+}

@@ -1,0 +1,68 @@
+//! Picks out the lines that say what failed, the most telling first.
+
+use std::collections::HashSet;
+
+/// How test runners start or end the line that names a failed test.
+const TEST_PREFIXES: [&str; 8] = ["FAIL", "--- FAIL", "ERROR ", "not ok", "×", "✗", "✕", "●"];
+const TEST_SUFFIXES: [&str; 2] = ["FAILED", "(fail)"];
+const FAILURE_WORDS: [&str; 7] = ["error", "fail", "panic", "exception", "assert", "fatal", "✖"];
+
+/// Indexes into `lines`: first those that name a failing test or a file not named before, then
+/// the other lines that speak of a failure.
+pub fn rank(lines: &[&str]) -> [Vec<usize>; 2] {
+    let (mut naming, mut others) = (Vec::new(), Vec::new());
+    let mut seen = HashSet::new();
+    // ESLint puts a file's name on a line of its own, above its problems.
+    let mut heading = None;
+    for (index, line) in lines.iter().map(|line| line.trim()).enumerate() {
+        let speaks_of_failure = speaks_of_failure(line);
+        if line.is_empty() || file_in(line) == Some(line) {
+            heading = (!line.is_empty()).then_some(index);
+        } else if speaks_of_failure && let Some(heading) = heading.take() {
+            naming.push(heading);
+            others.push(index);
+        } else if let Some(test) = failed_test(line) {
+            if seen.insert(test) { &mut naming } else { &mut others }.push(index);
+        } else if let Some(file) =
+            located_file(line, index.checked_sub(1).map(|above| lines[above]))
+        {
+            if seen.insert(file) { &mut naming } else { &mut others }.push(index);
+        } else if speaks_of_failure && seen.insert(line) {
+            others.push(index);
+        }
+    }
+    [naming, others]
+}
+
+fn speaks_of_failure(line: &str) -> bool {
+    let lower = line.to_lowercase();
+    let is_pass = line.ends_with("... ok") || line.contains("PASS") || line.starts_with(['✓', '✔']);
+    !is_pass && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
+}
+
+/// What identifies the test. Vitest names each twice: `× name 3ms`, then `FAIL file > name`.
+fn failed_test(line: &str) -> Option<&str> {
+    let is_marked = TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
+        || TEST_SUFFIXES.iter().any(|suffix| line.ends_with(suffix))
+        || line.contains(" FAILED ");
+    is_marked.then_some(line)
+}
+
+/// The file in `a.ts(1,2): error …`, `a.go:1:2: …`, or a `--> a.rs:1:2` that is under no warning.
+fn located_file<'a>(line: &'a str, above: Option<&str>) -> Option<&'a str> {
+    if let Some(place) = line.strip_prefix("--> ") {
+        return file_in(place).filter(|_| !above.is_some_and(|above| above.starts_with("warning")));
+    }
+    let file = file_in(line)?;
+    let position = line[file.len()..].strip_prefix([':', '('])?;
+    let is_warning = line.contains("warning") || line.contains("note:");
+    (position.starts_with(|c: char| c.is_ascii_digit()) && !is_warning).then_some(file)
+}
+
+/// The file name that `text` starts with.
+fn file_in(text: &str) -> Option<&str> {
+    let file = text.split([':', '(', ' ']).next()?;
+    let (_, ending) = file.rsplit_once('.')?;
+    (ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric))
+        .then_some(file)
+}

@@ -1,0 +1,117 @@
+//! Turns failed commands into a text that an agent can act on, within a fixed size.
+
+mod clean;
+mod excerpt;
+mod failure_lines;
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use crate::process::{Ending, Log};
+
+/// Agents pass on about 10,000 characters whole.
+pub const MAX_BYTES: usize = 9000;
+
+pub struct Failure {
+    /// What failed, as the start of a sentence: "Check `lint`".
+    subject: String,
+    command: String,
+    pub ending: Ending,
+    /// Clean text.
+    pub output: String,
+    pub log: Option<PathBuf>,
+}
+
+impl Failure {
+    pub fn new(subject: String, command: &str, ending: Ending, log: Log) -> Self {
+        let (output, log) = log.finish();
+        Self {
+            subject,
+            command: command.trim().to_owned(),
+            ending,
+            output: clean::text(&output),
+            log,
+        }
+    }
+
+    pub fn cause(&self) -> String {
+        match &self.ending {
+            Ending::Exited(0) => {
+                "exit status 0, but it printed output and has fail-on-output".into()
+            }
+            ending => ending.to_string(),
+        }
+    }
+
+    pub fn excerpt(&self, room: usize) -> String {
+        excerpt::fit(&self.output, room)
+    }
+
+    /// The lines before the output, and those after it.
+    fn frame(&self, command_room: usize) -> (String, String) {
+        let heading = format!(
+            "{} failed ({}).\n$ {}\n",
+            self.subject,
+            self.cause(),
+            clip(&self.command, command_room)
+        );
+        let footing = match &self.log {
+            _ if self.output.is_empty() => "It printed nothing.\n".to_owned(),
+            Some(log) => format!("Full log: {}\n", log.display()),
+            None => String::new(),
+        };
+        (heading, footing)
+    }
+}
+
+/// Every failure, then `closing`, in at most `room` bytes. Short outputs leave their share to long ones.
+pub fn render(failures: &[&Failure], closing: &str, room: usize) -> String {
+    let command_room = (room / 4 / failures.len().max(1)).clamp(60, 1000);
+    let frames: Vec<_> = failures.iter().map(|failure| failure.frame(command_room)).collect();
+    let framing: usize =
+        frames.iter().map(|(heading, footing)| heading.len() + footing.len() + 1).sum();
+    let Some(mut left) = room.checked_sub(framing + closing.len()) else {
+        let lines = failures
+            .iter()
+            .map(|failure| format!("{} failed ({}).\n", failure.subject, failure.cause()));
+        return clip(&(lines.collect::<String>() + closing), room).into_owned();
+    };
+
+    let mut shortest_first: Vec<usize> = (0..failures.len()).collect();
+    shortest_first.sort_by_key(|&index| failures[index].output.len());
+    let mut sections = vec![String::new(); failures.len()];
+    for (done, index) in shortest_first.into_iter().enumerate() {
+        let excerpt = failures[index].excerpt(left / (failures.len() - done));
+        left -= excerpt.len();
+        let (heading, footing) = &frames[index];
+        sections[index] = format!("{heading}{excerpt}{footing}\n");
+    }
+    (sections.concat() + closing).trim_end().to_owned()
+}
+
+/// `text` in at most `room` bytes, with its middle left out if need be.
+pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
+    const GAP: &str = " […] ";
+    if text.len() <= room {
+        return text.into();
+    }
+    let Some(kept) = room.checked_sub(GAP.len()) else { return "".into() };
+    let start = &text[..text.floor_char_boundary(kept - kept / 3)];
+    let end = &text[text.ceil_char_boundary(text.len() - kept / 3)..];
+    [start, GAP, end].concat().into()
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    const MOST: usize = 10;
+    let shown: Vec<_> = names.iter().take(MOST).map(|name| clip(name, 100)).collect();
+    match names.len().saturating_sub(MOST) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

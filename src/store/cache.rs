@@ -1,0 +1,119 @@
+//! `cache-dir`: recent passes and full logs. Failing to write it costs time, never a verdict.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use crate::checkout::Checkout;
+use crate::config::RelativePath;
+use crate::git::{Git, GitError};
+use crate::process::Log;
+
+const PASSES: &str = "fingerprint";
+const LOGS: &str = "logs";
+const IGNORE_FILE: &str = ".gitignore";
+const IGNORE_TEXT: &str = "# Written by checkrein. This folder is safe to delete.\n*\n";
+
+#[derive(Debug, thiserror::Error)]
+pub enum CacheError {
+    #[error(
+        "cache-dir `{0}` is refused because it {1}: give it a folder of its own in checkrein.toml"
+    )]
+    Refused(RelativePath, &'static str),
+    #[error(transparent)]
+    Git(#[from] GitError),
+}
+
+pub struct Cache<'a> {
+    checkout: &'a Checkout,
+    relative: &'a RelativePath,
+    dir: PathBuf,
+}
+
+impl<'a> Cache<'a> {
+    /// Opens the cache for reading. Git is asked only about a folder that we have not yet claimed.
+    pub fn open(checkout: &'a Checkout, relative: &'a RelativePath) -> Result<Self, CacheError> {
+        let cache = Self { checkout, relative, dir: relative.under(&checkout.root) };
+        if relative.ancestors().any(|folder| folder.under(&checkout.root).is_symlink()) {
+            return Err(CacheError::Refused(relative.clone(), "passes through a link"));
+        }
+        if cache.dir.exists() && !cache.is_claimed() {
+            cache.verify()?;
+        }
+        Ok(cache)
+    }
+
+    /// Makes sure that hiding this folder from git would hide nothing of the user's.
+    pub fn verify(&self) -> Result<(), CacheError> {
+        match Git(self.checkout).tracks_any_in(self.relative.as_str())? {
+            true => Err(CacheError::Refused(self.relative.clone(), "holds tracked files")),
+            false => Ok(()),
+        }
+    }
+
+    /// Makes the folder, ignored by git, before anything is written to it.
+    pub fn claim(&self) -> Result<(), CacheError> {
+        self.verify()?;
+        let ignore_file = self.dir.join(IGNORE_FILE);
+        if !ignore_file.exists() && fs::create_dir_all(&self.dir).is_ok() {
+            let _ = super::replace(&ignore_file, IGNORE_TEXT.as_bytes(), None);
+        }
+        Ok(())
+    }
+
+    fn is_claimed(&self) -> bool {
+        self.read(IGNORE_FILE) == IGNORE_TEXT
+    }
+
+    fn read(&self, name: &str) -> String {
+        let path = self.dir.join(name);
+        let is_plausible =
+            fs::symlink_metadata(&path).is_ok_and(|file| file.is_file() && file.len() < 1 << 20);
+        is_plausible.then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default()
+    }
+
+    pub fn read_passes(&self) -> String {
+        self.read(PASSES)
+    }
+
+    pub fn write_passes(&self, text: &str) {
+        let _ = super::replace(&self.dir.join(PASSES), text.as_bytes(), None);
+    }
+
+    /// Starts the log of one step or check afresh.
+    pub fn log(&self, job: &str, name: &str) -> Log {
+        let folder = self.dir.join(LOGS);
+        if folder.is_symlink() || fs::create_dir_all(&folder).is_err() {
+            return Log::default();
+        }
+        let path = folder.join(format!("{job}-{}.log", super::file_name(name)));
+        let _ = fs::remove_file(&path);
+        Log::new(File::create_new(&path).ok().map(|file| (file, path)))
+    }
+
+    /// Deletes what we wrote and leaves what checks put there. Returns whether there was any.
+    pub fn delete(&self) -> bool {
+        if self.verify().is_err() || !self.dir.is_dir() {
+            return false;
+        }
+        let _ = fs::remove_file(self.dir.join(PASSES));
+        let logs = self.dir.join(LOGS);
+        for entry in
+            fs::read_dir(&logs).into_iter().flatten().flatten().filter(|_| !logs.is_symlink())
+        {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if (name.starts_with("check-") || name.starts_with("setup-")) && name.ends_with(".log")
+            {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        let _ = fs::remove_dir(logs);
+        // What remains must stay hidden from git.
+        if self.is_claimed() && fs::read_dir(&self.dir).is_ok_and(|entries| entries.count() == 1) {
+            let _ = fs::remove_file(self.dir.join(IGNORE_FILE));
+            for folder in self.relative.ancestors().filter(|folder| !folder.is_root()) {
+                let _ = fs::remove_dir(folder.under(&self.checkout.root));
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,107 @@
+//! `<git-dir>/checkrein/`: locks, stamps, sessions and the journal, for their owner's eyes only.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{io, thread};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::process::{self, Halt};
+
+pub struct State {
+    dir: PathBuf,
+}
+
+/// Held until dropped. The system releases it when its process dies, however that happens.
+pub struct Lock {
+    _file: Option<File>,
+    pub waited: bool,
+}
+
+impl State {
+    pub fn in_git_dir(git_dir: &Path) -> Self {
+        Self { dir: git_dir.join("checkrein") }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// What is missing or cannot be understood counts as never written.
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.path(name)).ok()?).ok()
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        super::replace(&self.prepare(name)?, &serde_json::to_vec(value)?, None)
+    }
+
+    pub fn open_to_append(&self, name: &str) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        options.create(true).append(true).read(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options.open(self.prepare(name)?)
+    }
+
+    fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+        let path = self.path(name);
+        let mut folders = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        folders.recursive(true).create(path.parent().unwrap_or(&self.dir))?;
+        Ok(path)
+    }
+
+    /// Waits for its turn. Where no lock can be made, as on a read-only disk, it goes ahead.
+    pub fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<Lock, Halt> {
+        let file = self.open_to_append(&format!("{name}.lock")).ok();
+        let waited =
+            file.as_ref().map_or(Ok(false), |file| acquire(|| file.try_lock(), on_wait))?;
+        Ok(Lock { _file: file, waited })
+    }
+
+    /// Waits until nobody holds the lock.
+    pub fn wait_for(&self, name: &str, on_wait: impl FnOnce()) -> Result<(), Halt> {
+        match File::open(self.path(&format!("{name}.lock"))) {
+            Ok(file) => acquire(|| file.try_lock_shared(), on_wait).map(drop),
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// Deletes the files in `folder` that have not been written for `age`.
+    pub fn prune(&self, folder: &str, age: Duration) {
+        for entry in fs::read_dir(self.path(folder)).into_iter().flatten().flatten() {
+            let modified = entry.metadata().and_then(|metadata| metadata.modified());
+            if modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    /// Returns whether there was anything to delete.
+    pub fn delete(&self) -> io::Result<bool> {
+        if self.dir.is_dir() { fs::remove_dir_all(&self.dir).map(|()| true) } else { Ok(false) }
+    }
+}
+
+/// Polls rather than blocks, so that a signal or the deadline can end the wait.
+fn acquire(
+    attempt: impl Fn() -> Result<(), TryLockError>,
+    on_wait: impl FnOnce(),
+) -> Result<bool, Halt> {
+    let is_taken = || matches!(attempt(), Err(TryLockError::WouldBlock));
+    if !is_taken() {
+        return Ok(false);
+    }
+    on_wait();
+    loop {
+        process::halted().map_or(Ok(()), Err)?;
+        thread::sleep(Duration::from_millis(10));
+        if !is_taken() {
+            return Ok(true);
+        }
+    }
+}

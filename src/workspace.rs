@@ -1,0 +1,121 @@
+//! A checkout with its configuration and state: what every job is handed.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::checkout::Checkout;
+use crate::config::{Config, ConfigError, RelativePath};
+use crate::git::{Git, GitError};
+use crate::process::{Halt, Nesting};
+use crate::store::{Cache, CacheError, State};
+
+/// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
+pub const SETUP: &str = "setup";
+pub const GUARD: &str = "guard";
+pub const CHECK: &str = "check";
+
+pub struct Workspace {
+    pub checkout: Checkout,
+    pub config: Config,
+    pub state: State,
+    pub nesting: Nesting,
+    skipped: Vec<String>,
+}
+
+/// Why a job could not be done at all, as opposed to a step or check that failed.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Cache(#[from] CacheError),
+    #[error(transparent)]
+    Halted(#[from] Halt),
+}
+
+impl Workspace {
+    /// `None` without a configuration. A linked worktree that has none uses the main checkout's.
+    pub fn open(checkout: &Checkout) -> Result<Option<Self>, ConfigError> {
+        let config = match (Config::load(&checkout.root)?, checkout.main_root()) {
+            (None, Some(main)) => Config::load(main)?,
+            (own, _) => own,
+        };
+        Ok(config.map(|config| Self {
+            checkout: checkout.clone(),
+            config,
+            state: State::in_git_dir(&checkout.git_dir),
+            nesting: Nesting::inherited(),
+            skipped: skip_list(),
+        }))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.checkout.root
+    }
+
+    pub fn git(&self) -> Git<'_> {
+        Git(&self.checkout)
+    }
+
+    pub fn cache(&self) -> Result<Cache<'_>, CacheError> {
+        Cache::open(&self.checkout, &self.config.cache_dir)
+    }
+
+    /// Whether `CHECKREIN_SKIP` names this job, step or check.
+    pub fn skips(&self, name: &str) -> bool {
+        self.skipped.iter().any(|skipped| skipped == name)
+    }
+
+    /// Whether this job, step or check is what started us.
+    pub fn is_inside(&self, name: &str) -> bool {
+        self.nesting.is_inside(self.root(), name)
+    }
+
+    /// Waits out a setup that is under way, unless it is what started us.
+    pub fn wait_for_setup(&self, progress: &dyn Progress) -> Result<(), Halt> {
+        if self.is_inside(SETUP) {
+            Ok(())
+        } else {
+            self.state.wait_for(SETUP, || progress.waiting(SETUP))
+        }
+    }
+}
+
+pub fn skip_list() -> Vec<String> {
+    let list = env::var("CHECKREIN_SKIP").unwrap_or_default();
+    list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// The folders that `path-from` commands printed, each list with the folder that it serves.
+#[derive(Default)]
+pub struct ToolPath(Vec<(RelativePath, Vec<PathBuf>)>);
+
+impl ToolPath {
+    pub fn add(&mut self, scope: RelativePath, folders: Vec<PathBuf>) {
+        self.0.push((scope, folders));
+    }
+
+    /// What goes first on `PATH` in `dir`: the nearest scope first, and there the latest step.
+    pub fn in_dir(&self, dir: &RelativePath) -> Vec<PathBuf> {
+        let mut path = Vec::new();
+        for scope in dir.ancestors() {
+            let lists = self.0.iter().rev().filter(|(own, _)| *own == scope);
+            for folder in lists.flat_map(|(_, folders)| folders) {
+                if !path.contains(folder) {
+                    path.push(folder.clone());
+                }
+            }
+        }
+        path
+    }
+}
+
+/// Hears how a job is going. Hooks use the silent `()`.
+pub trait Progress: Sync {
+    fn waiting(&self, _for_job: &str) {}
+    fn started(&self, _name: &str) {}
+    fn finished(&self, _name: &str, _succeeded: bool, _took: Duration) {}
+}
+
+impl Progress for () {}
