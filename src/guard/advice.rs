@@ -1,0 +1,52 @@
+//! Chooses what to tell the agent to run, and makes sure that no rule denies that too.
+
+use super::rules::{Judge, Offence};
+use super::trace::{self, Arg};
+use super::{Advice, Place, replacements};
+use crate::shell::Dialect;
+
+/// A longer replacement would bury the point of the denial.
+const MAX_REPLACEMENT_BYTES: usize = 2000;
+
+pub struct Adviser<'a> {
+    pub judge: &'a Judge<'a>,
+    pub place: Place<'a>,
+    pub dialect: Dialect,
+}
+
+impl Adviser<'_> {
+    pub fn advise(&self, offence: &Offence) -> Option<Advice> {
+        let mut advice = self.first_thought(offence)?;
+        // Advice that is denied leads on to that rule's advice. Rules that form a circle give none.
+        for _ in self.judge.rules {
+            let started = trace::programs_started(advice.command(), self.dialect).ok()?;
+            let Some(next) = self.judge.offences(&started).last() else { return Some(advice) };
+            advice = match (advice, next.rule.instead.clone()?) {
+                (Advice::Replacement(_), _) if next.index != offence.index => {
+                    self.first_thought(&next)?
+                }
+                (_, instead) => Advice::General(instead),
+            };
+        }
+        None
+    }
+
+    fn first_thought(&self, offence: &Offence) -> Option<Advice> {
+        let instead = offence.rule.instead.as_deref()?.trim();
+        let invocation = offence.invocation;
+        let folder = self.place.folder.join(invocation.folder.as_deref().unwrap_or_default());
+        let place = Place { folder: &folder, ..self.place };
+
+        // When the advice only puts a launcher before the program, the arguments stay valid.
+        let wraps =
+            matches!(offence.form.words(), [program] if instead.ends_with(&format!(" {program}")));
+        let replacement = if wraps {
+            let args = invocation.args.iter().map(Arg::typed);
+            Some(std::iter::once(instead.to_owned()).chain(args).collect::<Vec<_>>().join(" "))
+        } else {
+            replacements::find(invocation, instead, place)
+        };
+        let replacement = replacement.filter(|text| text.len() <= MAX_REPLACEMENT_BYTES);
+        Some(replacement.map_or_else(|| Advice::General(instead.to_owned()), Advice::Replacement))
+    }
+}
