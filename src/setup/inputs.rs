@@ -1,0 +1,85 @@
+//! What the checkout's files say about a step: its key, and the subfolder that it also runs in.
+
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use crate::config::{RelativePath, Step};
+use crate::digest::{self, Digest};
+use crate::git::{Files, GitError};
+use crate::workspace::Workspace;
+
+/// Asks git for the list of files at the first need, and again only after a step has run.
+pub struct Inputs<'a> {
+    workspace: &'a Workspace,
+    files: Option<Files>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, files: None }
+    }
+
+    pub fn forget(&mut self) {
+        self.files = None;
+    }
+
+    fn files(&mut self) -> Result<&Files, GitError> {
+        let files = self.files.take().map_or_else(|| self.workspace.git().files(), Ok)?;
+        Ok(self.files.insert(files))
+    }
+
+    pub fn key(
+        &mut self,
+        step: &Step,
+        folder: &RelativePath,
+        tools: &[PathBuf],
+    ) -> Result<String, GitError> {
+        let mut digest = Digest::default();
+        digest.add_definition(step).add(format!("{tools:?}"));
+        if step.inputs.is_empty() {
+            return Ok(digest.finish());
+        }
+        let dir = folder.under(self.workspace.root());
+        let mut inputs = step.inputs.matcher();
+        let inside = self.files()?.paths().filter_map(|path| folder.strip(path));
+        let mut paths: Vec<&[u8]> = inside.filter(|path| inputs.matches(path, false)).collect();
+        // Staging a file moves it in git's list, and must not move the key.
+        paths.sort_unstable();
+        paths.dedup();
+        for path in paths {
+            if let Some(content) = digest::of_file(&dir.join(path.to_path_lossy())) {
+                digest.add(path).add(content);
+            }
+        }
+        Ok(digest.finish())
+    }
+
+    /// The nearest subfolder of the step's `dir`, at or above `from`, that tracks one of its `roots`.
+    pub fn root_near(
+        &mut self,
+        step: &Step,
+        from: &RelativePath,
+    ) -> Result<Option<RelativePath>, GitError> {
+        if step.roots.is_empty() {
+            return Ok(None);
+        }
+        let mut roots = step.roots.matcher();
+        for folder in
+            from.ancestors().take_while(|folder| *folder != step.dir && step.dir.holds(folder))
+        {
+            let is_here =
+                |path: &&[u8]| folder.strip(path).is_some_and(|name| !name.contains(&b'/'));
+            let mut here = self
+                .files()?
+                .tracked
+                .paths()
+                .filter(is_here)
+                .filter_map(|path| step.dir.strip(path));
+            if here.any(|path| roots.matches(path, false)) {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
+    }
+}

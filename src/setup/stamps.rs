@@ -1,0 +1,83 @@
+//! The record of each step's last attempt in each folder, and when that attempt still stands.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Occasion;
+use crate::config::{RelativePath, Step};
+use crate::store::State;
+
+const FILE: &str = "stamps.json";
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Stamp {
+    /// Covers the step's definition, its inputs as it left them, and the `PATH` that it was given.
+    pub key: String,
+    pub finished: SystemTime,
+    pub failure: Option<Problem>,
+    /// What `path-from` printed.
+    pub tools: Vec<PathBuf>,
+    pub tools_failure: Option<Problem>,
+    /// Its outputs and tool folders all existed when it ended.
+    pub left_outputs: bool,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Problem {
+    pub cause: String,
+    pub report: String,
+}
+
+impl Stamp {
+    pub fn outputs_exist(&self, step: &Step, dir: &Path) -> bool {
+        step.outputs.iter().all(|output| dir.join(output).exists())
+            && self.tools.iter().all(|folder| folder.is_dir())
+    }
+
+    /// Whether this attempt, made with the same key, settles the step on this occasion.
+    pub fn stands(&self, step: &Step, dir: &Path, occasion: Occasion) -> bool {
+        let has_outputs = || self.outputs_exist(step, dir);
+        match (occasion, &self.failure) {
+            (Occasion::Forced, _) => false,
+            (Occasion::Entry, Some(_)) => true,
+            (Occasion::Compaction, Some(_)) => step.optional,
+            (Occasion::Start | Occasion::Retry, Some(_)) => false,
+            (Occasion::Start | Occasion::Compaction, None) => {
+                !step.inputs.is_empty() && has_outputs()
+            }
+            // A step that never makes its outputs would otherwise run at every `cd`.
+            (Occasion::Entry | Occasion::Retry, None) => !self.left_outputs || has_outputs(),
+        }
+    }
+}
+
+/// By step name, then by folder.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Stamps(BTreeMap<String, BTreeMap<RelativePath, Stamp>>);
+
+impl Stamps {
+    pub fn read(state: &State) -> Self {
+        state.read(FILE).unwrap_or_default()
+    }
+
+    pub fn of_step(&self, step: &Step) -> impl Iterator<Item = (&RelativePath, &Stamp)> {
+        self.0.get(step.name()).into_iter().flatten()
+    }
+
+    pub fn get(&self, step: &Step, folder: &RelativePath) -> Option<&Stamp> {
+        self.0.get(step.name())?.get(folder)
+    }
+
+    /// `None` withdraws the stamp. One that cannot be stored only means that the step runs again.
+    pub fn set(&mut self, state: &State, step: &Step, folder: &RelativePath, stamp: Option<Stamp>) {
+        let folders = self.0.entry(step.name().to_owned()).or_default();
+        match stamp {
+            Some(stamp) => folders.insert(folder.clone(), stamp),
+            None => folders.remove(folder),
+        };
+        let _ = state.write(FILE, self);
+    }
+}
