@@ -1,0 +1,220 @@
+//! Edits an agent's settings file, keeping everyone else's entries, order, comments and layout.
+
+use std::path::Path;
+use std::{fs, io};
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::errors::ParseError;
+use serde_json::Value;
+
+use super::entry::{self, Entry, Registration};
+use crate::guard;
+
+const BOM: &str = "\u{feff}";
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file} is left untouched: {cause}")]
+pub struct SettingsError {
+    file: &'static str,
+    pub cause: String,
+}
+
+pub struct Settings {
+    registration: Registration,
+    /// As it was read; `None` if there was no file.
+    pub original: Option<String>,
+    root: CstRootNode,
+}
+
+pub(super) fn parse(text: &str) -> Result<CstRootNode, ParseError> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    CstRootNode::parse(text.trim_start_matches(BOM), &options)
+}
+
+/// One handler, with the object that holds its matcher.
+struct Handler {
+    node: CstObject,
+    group: CstObject,
+    fields: Value,
+}
+
+impl Handler {
+    fn command(&self) -> &str {
+        self.fields["command"].as_str().or(self.fields["bash"].as_str()).unwrap_or_default()
+    }
+
+    /// A user's own way of calling us is taken as it is. Ours must have its matcher and its time.
+    fn serves(&self, entry: &Entry) -> bool {
+        if !entry::is_ours(self.command()) {
+            let calls_hook = |words: &Vec<String>| {
+                words.len() > 1 && words[0] == "checkrein" && words[1] == "hook"
+            };
+            return guard::commands_in(self.command()).iter().any(calls_hook);
+        }
+        let matcher = self.group.to_serde_value().unwrap_or_default();
+        let mut numbers = entry.fields.iter().filter(|(_, value)| value.is_number());
+        matcher["matcher"].as_str() == entry.matcher
+            && numbers.all(|(key, value)| self.fields[key] == *value)
+    }
+}
+
+impl Settings {
+    pub fn read(root: &Path, registration: Registration) -> Result<Self, SettingsError> {
+        match fs::read_to_string(root.join(registration.file)) {
+            Ok(text) => Self::from_text(Some(text), registration),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Self::from_text(None, registration)
+            }
+            Err(error) => Err(SettingsError { file: registration.file, cause: error.to_string() }),
+        }
+    }
+
+    pub fn from_text(
+        original: Option<String>,
+        registration: Registration,
+    ) -> Result<Self, SettingsError> {
+        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}\n");
+        let root = parse(text).map_err(|error| SettingsError {
+            file: registration.file,
+            cause: format!("it is not valid JSON: {error}"),
+        })?;
+        Ok(Self { registration, original, root })
+    }
+
+    pub fn file(&self) -> &'static str {
+        self.registration.file
+    }
+
+    pub fn text(&self) -> String {
+        let has_bom = self.original.as_ref().is_some_and(|text| text.starts_with(BOM));
+        format!("{}{}", if has_bom { BOM } else { "" }, self.root)
+    }
+
+    pub fn missing_events(&self) -> Vec<&'static str> {
+        let missing = self.registration.entries.iter().filter(|entry| !self.has(entry));
+        missing.map(|entry| entry.event).collect()
+    }
+
+    /// Whether any event calls checkrein.
+    pub fn is_in_use(&self) -> bool {
+        self.missing_events().len() < self.registration.entries.len()
+    }
+
+    /// Adds the entries that are missing, and puts right those of ours that no longer work.
+    pub fn register(&self) -> Result<(), SettingsError> {
+        let misshapen = |what: String| SettingsError { file: self.file(), cause: what };
+        for entry in self.registration.entries.iter().filter(|entry| !self.has(entry)) {
+            let top = self
+                .root
+                .object_value_or_create()
+                .ok_or_else(|| misshapen("it is not a JSON object".into()))?;
+            if self.registration.is_flat && top.get("version").is_none() {
+                top.insert(0, "version", CstInputValue::Number("1".into()));
+            }
+            let hooks = top
+                .object_value_or_create("hooks")
+                .ok_or_else(|| misshapen("`hooks` is not an object".into()))?;
+            let list = hooks
+                .array_value_or_create(entry.event)
+                .ok_or_else(|| misshapen(format!("`hooks.{}` is not a list", entry.event)))?;
+            self.remove_ours(entry.event);
+            list.append(self.node_for(entry));
+        }
+        Ok(())
+    }
+
+    /// Takes out our entries and the containers that only they filled. Returns whether there were any.
+    pub fn unregister(&self) -> bool {
+        let Some(hooks) = self.hooks() else { return false };
+        let mut removed = false;
+        for entry in &self.registration.entries {
+            if self.remove_ours(entry.event) {
+                removed = true;
+                if self.list(entry.event).is_some_and(|list| list.elements().is_empty()) {
+                    hooks.get(entry.event).into_iter().for_each(|event| event.remove());
+                }
+            }
+        }
+        if removed && hooks.properties().is_empty() {
+            self.root
+                .object_value()
+                .and_then(|top| top.get("hooks"))
+                .into_iter()
+                .for_each(|hooks| hooks.remove());
+        }
+        removed
+    }
+
+    /// Whether nothing is left that anyone could miss, not even a comment.
+    pub fn is_bare(&self) -> bool {
+        let text: String = self.root.to_string().split_whitespace().collect();
+        text == "{}" || (self.registration.is_flat && text == r#"{"version":1}"#)
+    }
+
+    fn hooks(&self) -> Option<CstObject> {
+        self.root.object_value()?.object_value("hooks")
+    }
+
+    fn list(&self, event: &str) -> Option<CstArray> {
+        self.hooks()?.array_value(event)
+    }
+
+    fn has(&self, entry: &Entry) -> bool {
+        self.handlers(entry.event).iter().any(|handler| handler.serves(entry))
+    }
+
+    fn handlers(&self, event: &str) -> Vec<Handler> {
+        let objects = |list: CstArray| {
+            list.elements()
+                .into_iter()
+                .filter_map(|element| element.as_object())
+                .collect::<Vec<_>>()
+        };
+        let mut handlers = Vec::new();
+        for group in self.list(event).map(objects).unwrap_or_default() {
+            for node in group.array_value("hooks").map_or_else(|| vec![group.clone()], objects) {
+                handlers.push(Handler {
+                    fields: node.to_serde_value().unwrap_or_default(),
+                    node,
+                    group: group.clone(),
+                });
+            }
+        }
+        handlers
+    }
+
+    fn remove_ours(&self, event: &str) -> bool {
+        let mut removed = false;
+        for handler in
+            self.handlers(event).into_iter().filter(|handler| entry::is_ours(handler.command()))
+        {
+            let has_neighbours =
+                handler.group.array_value("hooks").is_some_and(|list| list.elements().len() > 1);
+            if has_neighbours { handler.node } else { handler.group }.remove();
+            removed = true;
+        }
+        removed
+    }
+
+    fn node_for(&self, entry: &Entry) -> CstInputValue {
+        let field = |key: &str, value: &Value| match value {
+            Value::String(text) => (key.to_owned(), CstInputValue::String(text.clone())),
+            number => (key.to_owned(), CstInputValue::Number(number.to_string())),
+        };
+        let handler = entry.fields.iter().map(|(key, value)| field(key, value));
+        let matcher = entry.matcher.map(|matcher| field("matcher", &matcher.into())).into_iter();
+        if self.registration.is_flat {
+            return CstInputValue::Object(matcher.chain(handler).collect());
+        }
+        let handlers = CstInputValue::Array(vec![CstInputValue::Object(handler.collect())]);
+        CstInputValue::Object(matcher.chain([("hooks".to_owned(), handlers)]).collect())
+    }
+}

@@ -1,0 +1,80 @@
+//! What happened and what we answer, in terms that no single agent owns.
+
+use std::path::PathBuf;
+
+use crate::shell::Dialect;
+
+pub struct Event {
+    pub session: String,
+    /// The agent's folder.
+    pub cwd: Option<PathBuf>,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    SessionStart {
+        is_compaction: bool,
+        /// The agent does nothing until we have answered.
+        is_awaited: bool,
+    },
+    /// A prompt from the user, which we can block.
+    Prompt(String),
+    /// Not awaited, and our answer reaches only the user.
+    FolderChanged,
+    WorktreeEntered,
+    SubagentStart(String),
+    Command(String, Dialect),
+    Stop(Stop),
+}
+
+#[derive(Default)]
+pub struct Stop {
+    /// The subagent that stops, if it is not the main agent.
+    pub subagent: Option<String>,
+    pub in_plan_mode: bool,
+    pub has_running_subagents: bool,
+    /// The agent says that a hook has already kept this turn going.
+    pub is_continuing: bool,
+    /// From an agent whose own word on that cannot be relied on.
+    pub turn: Option<Turn>,
+}
+
+pub struct Turn {
+    pub prompt: String,
+    /// All that the agent has said since the prompt.
+    pub response: String,
+}
+
+/// There is no way to say "allow": that would skip the user's own permission rules.
+#[derive(Default)]
+pub struct Reply {
+    /// Refuses the command, prompt or stop, for this reason.
+    pub refusal: Option<String>,
+    pub for_user: Option<String>,
+    pub for_agent: Option<String>,
+}
+
+impl Reply {
+    pub fn refuse(reason: String) -> Self {
+        Self { refusal: Some(reason), ..Self::default() }
+    }
+
+    pub fn notice(text: impl AsRef<str>) -> Self {
+        let mut reply = Self::default();
+        reply.tell_user(text);
+        reply
+    }
+
+    pub fn tell_user(&mut self, text: impl AsRef<str>) {
+        append(&mut self.for_user, text.as_ref());
+    }
+
+    pub fn tell_agent(&mut self, text: impl AsRef<str>) {
+        append(&mut self.for_agent, text.as_ref());
+    }
+}
+
+fn append(message: &mut Option<String>, text: &str) {
+    let before = message.take().map_or_else(|| "checkrein: ".to_owned(), |before| before + "\n");
+    *message = Some(crate::report::clip(&(before + text), crate::report::MAX_BYTES).into_owned());
+}

@@ -1,0 +1,238 @@
+//! The events that call for setup, and who hears of a failure.
+
+use super::session::Session;
+use super::{Hook, Reply, shell_file};
+use crate::check::{Base, Changes, StartingHead};
+use crate::git;
+use crate::setup::{self, Occasion, Outcome, Summary};
+use crate::shell;
+use crate::workspace::{JobError, SETUP};
+
+const WAIVER: &str = "[skip setup]";
+
+impl Hook<'_> {
+    pub(super) fn session_start(&self, is_compaction: bool, is_awaited: bool) -> Reply {
+        let occasion = if is_compaction { Occasion::Compaction } else { Occasion::Start };
+        let summary = match self.meet_checkout(occasion, is_awaited, None) {
+            Ok(summary) => summary,
+            Err(error) => return self.could_not_run(&error),
+        };
+        let is_failed = blocking_failure(&summary).is_some();
+        // A compaction repeats no warning, but the agent may have forgotten a failure that stands.
+        let mut reply = self.report(&summary, |outcome| !is_compaction || outcome.took.is_some());
+        if is_failed && self.caller.can_block_prompts && !self.session().is_setup_waived {
+            reply.tell_user(format!("Prompts are blocked until it succeeds. Put {WAIVER} in a prompt to go on without it."));
+        }
+        self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
+        if !self.caller.can_block_prompts && !summary.tools.is_empty() {
+            let folders: Vec<_> =
+                summary.tools.iter().map(|folder| folder.display().to_string()).collect();
+            reply.tell_agent(format!(
+                "this repository's tools are in these folders, so put them first on PATH: {}",
+                folders.join(", ")
+            ));
+        }
+        self.remember(|session| {
+            self.mark_seen(session, &summary);
+            session.is_setup_failed = is_failed;
+            session.shell_file.clone_from(&self.caller.shell_file);
+        });
+        reply
+    }
+
+    /// A session's start cannot be blocked, so its prompts are.
+    pub(super) fn prompt(&self, text: &str) -> Reply {
+        let session = self
+            .memory
+            .recall()
+            .filter(|session| session.is_setup_failed && !session.is_setup_waived);
+        let Some(session) = session else { return Reply::default() };
+        if text.to_lowercase().contains(WAIVER) {
+            self.remember(|session| session.is_setup_waived = true);
+            self.record(SETUP, "waived", "the prompt asked to skip it");
+            return Reply::default();
+        }
+        let summary = match self.set_up(Occasion::Retry) {
+            Ok(summary) => summary,
+            Err(error) => return self.could_not_run(&error),
+        };
+        if let Some(failure) = blocking_failure(&summary) {
+            self.record(
+                SETUP,
+                "blocked",
+                &format!("a prompt, because a required step failed: {}", failure.cause),
+            );
+            return Reply::refuse(format!(
+                "checkrein: {}\nMend it and send the prompt again, or retry with `checkrein setup`. To go on without it, put {WAIVER} in your prompt.",
+                failure.report
+            ));
+        }
+        let mut reply = self.report(&summary, |outcome| outcome.took.is_some());
+        reply.tell_agent("setup has succeeded after all, and the checkout is ready.");
+        self.share_tools(session.shell_file.as_deref(), &summary, &mut reply);
+        self.remember(|session| {
+            self.mark_seen(session, &summary);
+            session.is_setup_failed = false;
+        });
+        reply
+    }
+
+    pub(super) fn folder_changed(&self) -> Reply {
+        self.session();
+        let summary = match self.set_up(Occasion::Entry) {
+            Ok(summary) => summary,
+            Err(error) => return self.could_not_run(&error),
+        };
+        let mut reply =
+            Reply { for_agent: None, ..self.report(&summary, |outcome| outcome.took.is_some()) };
+        self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
+        self.remember(|session| {
+            // The agent cannot hear this event. Leaving the folder new lets its next command tell it.
+            if summary
+                .outcomes
+                .iter()
+                .any(|outcome| outcome.is_fatal() && !session.told.contains(&outcome.attempted))
+            {
+                session.folders.remove(&self.folder);
+            } else {
+                self.mark_seen(session, &summary);
+            }
+        });
+        reply
+    }
+
+    /// The agent has entered a worktree, or a subagent has started.
+    pub(super) fn arrive(&self, subagent: Option<&String>, may_own_checkout: bool) -> Reply {
+        let owner = subagent.filter(|_| may_own_checkout).cloned();
+        self.after_entry(self.meet_checkout(Occasion::Entry, true, owner), subagent.is_some())
+    }
+
+    pub(super) fn enter(&self) -> Reply {
+        self.after_entry(self.set_up(Occasion::Entry), false)
+    }
+
+    fn after_entry(&self, result: Result<Summary, JobError>, is_subagent: bool) -> Reply {
+        let summary = match result {
+            Ok(summary) => summary,
+            Err(error) => {
+                self.remember(|session| self.mark_seen(session, &Summary::default()));
+                return self.could_not_run(&error);
+            }
+        };
+        let told = self.session().told;
+        let mut reply = self.report(&summary, |outcome| !told.contains(&outcome.attempted));
+        if is_subagent {
+            // It has heard nothing of what its parent was told.
+            reply.for_agent = self.report(&summary, |_| true).for_agent;
+        }
+        self.remember(|session| self.mark_seen(session, &summary));
+        reply
+    }
+
+    /// Runs setup, and if the checkout is new to the session, notes how the session found it.
+    fn meet_checkout(
+        &self,
+        occasion: Occasion,
+        is_awaited: bool,
+        owner: Option<String>,
+    ) -> Result<Summary<'_>, JobError> {
+        if self.memory.recall().is_some() {
+            return self.set_up(occasion);
+        }
+        // At a compaction, or in the main checkout later on, the agent may already have made changes.
+        let is_untouched = occasion == Occasion::Start
+            || (occasion == Occasion::Entry && self.workspace.checkout.is_linked());
+        let notes_state = is_untouched && self.workspace.config.stop.skip_idle;
+        let begin = || {
+            let session = Session { owner, ..self.first_sight() };
+            let state_at_start =
+                notes_state.then(|| self.state_now(session.head.as_ref())).flatten();
+            self.memory.begin(Session { state_at_start, ..session })
+        };
+        let (_, summary) = git::both(begin, || self.set_up(occasion));
+        // What an install writes is not the agent's work, provided that the agent was waiting.
+        let has_run = summary
+            .iter()
+            .flat_map(|summary| &summary.outcomes)
+            .any(|outcome| outcome.took.is_some());
+        if notes_state && has_run && is_awaited {
+            let state = self.state_now(self.session().head.as_ref());
+            self.remember(|session| session.state_at_start = state);
+        }
+        summary
+    }
+
+    fn state_now(&self, head: Option<&StartingHead>) -> Option<String> {
+        self.changes(head).ok().map(|changes| changes.digest())
+    }
+
+    pub(super) fn changes(&self, head: Option<&StartingHead>) -> Result<Changes, JobError> {
+        let workspace = self.workspace;
+        Changes::list(workspace, false, || {
+            Base::find(workspace.git(), workspace.config.base.as_deref(), head)
+        })
+    }
+
+    fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
+        let summary = setup::run(self.workspace, &self.folder, occasion, &())?;
+        if occasion != Occasion::Entry
+            || summary.outcomes.iter().any(|outcome| outcome.took.is_some())
+        {
+            summary.record(&self.journal);
+        }
+        Ok(summary)
+    }
+
+    fn could_not_run(&self, error: &JobError) -> Reply {
+        self.record(SETUP, "error", &error.to_string());
+        Reply::notice(format!("setup could not run: {error}\nRetry with `checkrein setup`."))
+    }
+
+    /// Tells the user of each problem that `is_news` picks, and the agent of the fatal ones.
+    fn report(&self, summary: &Summary, is_news: impl Fn(&Outcome) -> bool) -> Reply {
+        let mut reply = Reply::default();
+        for outcome in summary.outcomes.iter().filter(|outcome| is_news(outcome)) {
+            let retry = match outcome.in_subfolder {
+                true => format!(
+                    "checkrein -C {} setup",
+                    shell::quote(&self.folder.under(self.workspace.root()).to_string_lossy())
+                ),
+                false => "checkrein setup".to_owned(),
+            };
+            let Some(problem) = outcome.problem() else { continue };
+            let text = format!("{}\nRetry with `{retry}`.", problem.report);
+            if outcome.is_fatal() {
+                reply.tell_agent(&text);
+            }
+            reply.tell_user(text);
+        }
+        reply
+    }
+
+    fn mark_seen(&self, session: &mut Session, summary: &Summary) {
+        session.folders.insert(self.folder.clone());
+        let troubled = summary.outcomes.iter().filter(|outcome| outcome.problem().is_some());
+        session.told.extend(troubled.map(|outcome| outcome.attempted));
+    }
+
+    fn share_tools(&self, file: Option<&std::path::Path>, summary: &Summary, reply: &mut Reply) {
+        if let Some(file) = file
+            && let Err(error) = shell_file::put_on_path(file, &summary.tools)
+        {
+            reply.tell_user(format!(
+                "the agent's shell lacks the tools, as {} cannot be written: {error}",
+                file.display()
+            ));
+        }
+    }
+}
+
+/// A failure in a subfolder never blocks a prompt.
+fn blocking_failure<'a>(summary: &'a Summary) -> Option<&'a setup::Problem> {
+    summary
+        .outcomes
+        .iter()
+        .find(|outcome| outcome.is_fatal() && !outcome.in_subfolder)?
+        .failure
+        .as_ref()
+}
