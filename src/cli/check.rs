@@ -1,0 +1,174 @@
+//! `checkrein check`.
+
+use std::env;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::output::{self, QUIET, STRONG, WARY};
+use super::progress::Lines;
+use crate::check::{self, Base, Changes, Outcome, Request, Source, Status, Summary};
+use crate::journal::Journal;
+use crate::report::{self, count, some_of};
+use crate::setup;
+use crate::workspace::{Progress, Workspace};
+
+const EXAMPLES: &str = "\
+Examples:
+  checkrein check                       Check what changed since the base
+  checkrein check lint --all            Run one check on every file
+  checkrein check --dry-run             See what would run, and why
+  checkrein check --base origin/main    In CI, after fetching that branch";
+
+/// Run the checks on the changed files, sharing the hook's memory of passes
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The checks to run [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Count every file as changed
+    #[arg(long)]
+    all: bool,
+    /// Also run what has already passed
+    #[arg(long)]
+    force: bool,
+    /// Show the base, the files, and why each check would run or not
+    #[arg(long)]
+    dry_run: bool,
+    /// Measure changes from the merge base with REV
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<bool> {
+    let (workspace, _) = super::workspace_here()?;
+    let request = request(&workspace, args)?;
+    let lines = Lines::new("passed");
+    let progress: &dyn Progress = if args.json { &() } else { &lines };
+    let _turn = if args.dry_run { None } else { check::take_turn(&workspace, progress)? };
+
+    let base = base(&workspace, args)?;
+    let changes = Changes::list(&workspace, args.all, || Ok(base))?;
+    if !args.json {
+        print_changes(&changes, args.dry_run);
+    }
+    let summary = if args.dry_run {
+        Summary::of(check::dry_run(&workspace, &request, &changes)?, changes)
+    } else {
+        let summary =
+            check::run(&workspace, &request, changes, || setup::tool_path(&workspace), progress)?;
+        summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
+        summary
+    };
+    if args.json {
+        output::json(&as_json(&summary))
+    } else {
+        print_summary(&summary)
+    }
+    Ok(summary.failures().is_empty())
+}
+
+fn request<'a>(workspace: &'a Workspace, args: &Args) -> Result<Request<'a>> {
+    let mut checks = Request::everything(workspace).checks;
+    let known: Vec<&str> = checks.iter().map(|check| check.name()).collect();
+    if let Some(unknown) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("there is no check named `{unknown}`; the checks are: {}", known.join(", "));
+    }
+    checks.retain(|check| {
+        args.names.is_empty() || args.names.iter().any(|name| name == check.name())
+    });
+    Ok(Request { checks, force: args.force })
+}
+
+fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
+    if let Some(revision) = &args.base {
+        let unresolved = || {
+            format!(
+                "--base {revision} does not resolve, or shares no history with HEAD: fetch it first"
+            )
+        };
+        return Base::with(workspace.git(), revision)?.with_context(unresolved);
+    }
+    let base = Base::find(workspace.git(), workspace.config.base.as_deref(), None)?;
+    let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
+    if is_ci && base.source == Source::Head && !args.all {
+        bail!(
+            "only HEAD is left as a base, so in CI nothing would be checked: fetch the base branch with its history, or pass --base REV or --all"
+        );
+    }
+    Ok(base)
+}
+
+fn print_changes(changes: &Changes, lists_files: bool) {
+    output::status(STRONG, "base", &changes.base);
+    output::status(STRONG, "changed", count(changes.iter().count(), "file"));
+    for (path, change) in changes.iter().filter(|_| lists_files) {
+        output::status(
+            QUIET,
+            "",
+            format_args!("{path}{}", if change.is_deleted() { " (deleted)" } else { "" }),
+        );
+    }
+}
+
+fn print_summary(summary: &Summary) {
+    for Outcome { check, status, reason, .. } in &summary.outcomes {
+        match status {
+            Status::Skipped(_) => {
+                output::status(QUIET, "skipped", format_args!("{}: {reason}", check.name()))
+            }
+            Status::WouldRun => {
+                output::status(WARY, "would run", format_args!("{}: {reason}", check.name()))
+            }
+            Status::Passed | Status::Outdated | Status::Failed(_) => {}
+        }
+    }
+    if summary.outcomes.is_empty() {
+        output::line("There is no check in checkrein.toml.");
+    }
+    if !summary.rewritten.is_empty() {
+        output::status(WARY, "rewrote", some_of(&summary.rewritten));
+    }
+    for caveat in summary.caveats() {
+        output::status(WARY, "warning", caveat);
+    }
+    // A terminal has room to give each failure a whole report.
+    for failure in summary.failures() {
+        output::line(format_args!("\n{}", report::render(&[failure], "", report::MAX_BYTES)));
+    }
+}
+
+fn as_json(summary: &Summary) -> Value {
+    let check = |outcome: &Outcome| {
+        let failure = outcome.status.failure();
+        json!({
+            "name": outcome.check.name(),
+            "status": outcome.status.label(),
+            "reason": outcome.reason,
+            "files": outcome.files.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "duration_ms": outcome.took.as_millis(),
+            "failure": failure.map(|failure| json!({
+                "cause": failure.cause(),
+                "exit_code": failure.ending.code(),
+                "output": failure.excerpt(report::MAX_BYTES),
+                "log": failure.log.as_ref().map(|log| log.to_string_lossy()),
+            })),
+        })
+    };
+    let Base { commit, source } = &summary.changes.base;
+    let changes = summary
+        .changes
+        .iter()
+        .map(|(path, change)| json!({ "path": path.to_string(), "deleted": change.is_deleted() }));
+    json!({
+        "ok": summary.failures().is_empty(),
+        "base": { "commit": commit, "branch": if let Source::MergeBase(branch) = source { Some(branch) } else { None } },
+        "changes": changes.collect::<Vec<_>>(),
+        "checks": summary.outcomes.iter().map(check).collect::<Vec<_>>(),
+        "rewritten": summary.rewritten,
+    })
+}

@@ -1,0 +1,84 @@
+//! `checkrein hook`. It exits 0 whatever happens, because agents read other codes as "block".
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{env, panic};
+
+use anyhow::{Context, Result};
+
+use crate::agent::{self, Payload};
+use crate::hook::{self, Caller, Reply};
+use crate::process;
+
+const TIME_LIMIT: Duration = Duration::from_secs(55 * 60);
+
+pub fn run(entry: Option<&str>, directory: Option<PathBuf>) -> ExitCode {
+    process::set_deadline(Instant::now() + time_limit());
+    panic::set_hook(Box::new(|panic| complain(&format!("internal error: {panic}"))));
+    if let Ok(Err(error)) = panic::catch_unwind(|| answer(entry, directory)) {
+        complain(&format!("{error:#}"));
+    }
+    ExitCode::SUCCESS
+}
+
+/// A debug build lets a test shorten the limit, since no test can wait it out.
+fn time_limit() -> Duration {
+    let shortened =
+        cfg!(debug_assertions).then(|| env::var("CHECKREIN_TEST_TIME_LIMIT").ok()).flatten();
+    shortened.and_then(|text| humantime::parse_duration(&text).ok()).unwrap_or(TIME_LIMIT)
+}
+
+pub fn complain(problem: &str) {
+    let _ = writeln!(io::stderr(), "checkrein hook: {}", problem.replace('\n', " "));
+}
+
+fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
+    let mut bytes = Vec::with_capacity(4096);
+    io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+    let payload = Payload::parse(&bytes)?;
+    let agent = agent::calling(&payload, entry);
+    let Some(event) = agent.decode(&payload)? else { return Ok(()) };
+
+    let path_in = |variable: Option<&str>| {
+        env::var_os(variable?).filter(|path| !path.is_empty()).map(PathBuf::from)
+    };
+    let project = match directory {
+        Some(directory) => dunce::canonicalize(&directory)
+            .with_context(|| format!("cannot enter {}", directory.display()))?,
+        // An agent that runs Claude's entries sets Claude's variable too.
+        None => match path_in(agent.project_variable())
+            .or_else(|| path_in(agent.project_variable().and(agent::ALL[0].project_variable())))
+        {
+            Some(project) => project,
+            None => env::current_dir().context("the agent's folder is gone")?,
+        },
+    };
+    if agent::is_duplicate(agent, &payload, entry, &project) {
+        return Ok(());
+    }
+
+    let shell_file = path_in(agent.shell_file_variable());
+    let caller = Caller {
+        agent: agent.name(),
+        project,
+        shell_file,
+        can_block_prompts: agent.can_block_prompts(),
+    };
+    let reply = panic::catch_unwind(|| hook::answer(&event, &caller)).unwrap_or_else(|_| {
+        Reply::notice("an internal error kept this hook from running. Please report it.")
+    });
+    if process::interrupted() {
+        return Ok(());
+    }
+    let notice = reply.for_user.clone();
+    let json = agent.encode(&event.kind, reply);
+    if json.as_object().is_some_and(|fields| !fields.is_empty()) {
+        io::stdout().write_all(format!("{json}\n").as_bytes()).context("cannot send the reply")?;
+    } else if let Some(notice) = notice {
+        // The agent has no way to show it, so at least its hook log gets it.
+        let _ = writeln!(io::stderr(), "{notice}");
+    }
+    Ok(())
+}

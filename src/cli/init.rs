@@ -1,0 +1,110 @@
+//! `checkrein init`.
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+
+use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
+use crate::agent::{self, Agent};
+use crate::config::FILE_NAME;
+use crate::git::Git;
+use crate::init::{self, Edit, Origin};
+
+const EXAMPLES: &str = "\
+Examples:
+  checkrein init                                 Detect the stacks; register with Claude Code
+  checkrein init --agent claude --agent codex    Register with two agents
+  checkrein init --preset renovate --dry-run     Show what a preset would write";
+
+/// Write checkrein.toml and register the hooks
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Write this configuration and detect nothing
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(init::PRESETS.map(|(name, _)| name)))]
+    preset: Option<String>,
+    /// An agent to register with; may be repeated
+    #[arg(long = "agent", value_name = "NAME", default_value = "claude", value_parser = super::agent_names())]
+    agents: Vec<String>,
+    /// Show the changes and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace an existing checkrein.toml
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(args: &Args) -> Result<bool> {
+    let (checkout, _) = super::here()?;
+    let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
+    let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
+    let plan = init::plan(&checkout, args.preset.as_deref(), &agents, args.force)?;
+
+    match &plan.origin {
+        Origin::Detected(stacks) => output::status(STRONG, "found", stacks.join(", ")),
+        Origin::Template => output::status(
+            WARY,
+            "found",
+            format_args!("no stack that checkrein knows, so {FILE_NAME} is a commented template"),
+        ),
+        Origin::Preset => {}
+        Origin::Kept => output::status(
+            QUIET,
+            "kept",
+            format_args!("{FILE_NAME}, which is already there (--force replaces it)"),
+        ),
+    }
+    for edit in &plan.edits {
+        if !edit.changes_anything() {
+            output::status(QUIET, "unchanged", format_args!("{}: {}", edit.file, edit.summary));
+        } else if args.dry_run {
+            output::status(WARY, "would write", format_args!("{}: {}", edit.file, edit.summary));
+            print_diff(edit);
+        } else {
+            edit.apply(&checkout)?;
+            output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
+        }
+        if Git(&checkout).ignores(edit.file).unwrap_or(false) {
+            output::status(
+                WARY,
+                "warning",
+                format_args!(
+                    "{} is git-ignored, so worktrees and teammates will lack it",
+                    edit.file
+                ),
+            );
+        }
+    }
+
+    let written: Vec<&str> =
+        plan.edits.iter().filter(|edit| edit.changes_anything()).map(|edit| edit.file).collect();
+    if !args.dry_run && !written.is_empty() {
+        output::line(format_args!("\n{STRONG}Next{STRONG:#}"));
+        let verb = if matches!(plan.origin, Origin::Template) { "Fill in" } else { "Read" };
+        let own_steps = [
+            format!("{verb} {FILE_NAME}, then try it: checkrein setup && checkrein check --all"),
+            format!("Commit {}.", written.join(", ")),
+        ];
+        let steps =
+            own_steps.into_iter().chain(agents.iter().map(|agent| agent.trust_step().to_owned()));
+        for (number, step) in (1..).zip(steps) {
+            output::line(format_args!("  {number}. {step}"));
+        }
+        output::line("If anything seems off, `checkrein doctor` says what and how to mend it.");
+    }
+    Ok(true)
+}
+
+fn print_diff(edit: &Edit) {
+    let diff = similar::TextDiff::from_lines(
+        edit.before.as_deref().unwrap_or_default(),
+        edit.after.as_str(),
+    );
+    for line in diff.unified_diff().to_string().lines() {
+        let style = match line.chars().next() {
+            Some('+') => GOOD,
+            Some('-') => BAD,
+            _ => QUIET,
+        };
+        output::line(format_args!("{style}{line}{style:#}"));
+    }
+}

@@ -1,0 +1,163 @@
+//! The command line: a file per command, and all that is printed for people.
+
+mod check;
+mod doctor;
+mod explain;
+mod hook;
+mod init;
+mod log;
+mod output;
+mod progress;
+mod setup;
+mod uninstall;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::agent;
+use crate::checkout::Checkout;
+use crate::config::{FILE_NAME, RelativePath};
+use crate::git::GitError;
+use crate::store::CacheError;
+use crate::workspace::{JobError, Workspace};
+
+const EXAMPLES: &str = "\
+Examples:
+  checkrein init                 Write checkrein.toml and register the hooks
+  checkrein doctor               See that everything is wired up
+  checkrein check                Run the checks, as a stop would
+  checkrein explain 'npx jest'   Ask the guard about a command
+
+Exit status: 0 fine; 1 failed, denied or unhealthy; 2 wrong usage or configuration.
+CHECKREIN_SKIP=guard,lint turns off jobs, steps or checks by name.";
+
+/// Hooks that keep a coding agent on the rails: setup, a command guard and a stop gate
+#[derive(Parser)]
+#[command(name = "checkrein", bin_name = "checkrein", version, after_help = EXAMPLES)]
+struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", display_order = 100)]
+    directory: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Setup(setup::Args),
+    Check(check::Args),
+    Explain(explain::Args),
+    Doctor(doctor::Args),
+    Log(log::Args),
+    /// Remove our entries from agents' settings, and the state that we wrote
+    Uninstall,
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(checkrein completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Answer an agent: one JSON payload on stdin, at most one reply on stdout
+    Hook {
+        /// The agent that this entry was registered with
+        #[arg(long, value_name = "NAME", value_parser = agent_names())]
+        agent: Option<String>,
+    },
+}
+
+fn agent_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(agent::ALL.map(|agent| agent.name()))
+}
+
+pub fn run() -> ExitCode {
+    let args: Vec<OsString> = env::args_os().collect();
+    // The registered command runs before every shell command, so it goes around the parser.
+    if let [_, hook, flag, name] = args.as_slice()
+        && (hook == "hook" && flag == "--agent")
+        && let Some(agent) = name.to_str().and_then(agent::named)
+    {
+        return hook::run(Some(agent.name()), None);
+    }
+    match Cli::try_parse_from(&args) {
+        Ok(Cli { command: Command::Hook { agent }, directory }) => {
+            hook::run(agent.as_deref(), directory)
+        }
+        Ok(cli) => dispatch(cli).unwrap_or_else(|error| {
+            output::error(&format!("{error:#}"));
+            if is_misuse(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
+        }),
+        Err(error) if error.use_stderr() && is_hook_call(&args) => {
+            let text = error.to_string();
+            hook::complain(text.lines().next().unwrap_or_default().trim_start_matches("error: "));
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { ExitCode::from(2) } else { ExitCode::SUCCESS }
+        }
+    }
+}
+
+/// Whether `hook` is the first subcommand among arguments that could not be parsed.
+fn is_hook_call(args: &[OsString]) -> bool {
+    let cli = Cli::command();
+    let mut words = args.windows(2).filter(|pair| pair[0] != "-C").map(|pair| &pair[1]);
+    words.find(|word| cli.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
+}
+
+/// Wrong usage or configuration, as opposed to something that failed.
+fn is_misuse(error: &anyhow::Error) -> bool {
+    match error.downcast_ref() {
+        Some(JobError::Cache(CacheError::Refused(..))) => true,
+        Some(_) => false,
+        None => !error.is::<GitError>() && !error.is::<crate::process::Halt>(),
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    if let Some(directory) = &cli.directory {
+        env::set_current_dir(directory)
+            .with_context(|| format!("cannot enter {}", directory.display()))?;
+    }
+    let is_fine = match cli.command {
+        Command::Init(args) => init::run(&args)?,
+        Command::Setup(args) => setup::run(&args)?,
+        Command::Check(args) => check::run(&args)?,
+        Command::Explain(args) => explain::run(&args)?,
+        Command::Doctor(args) => doctor::run(&args)?,
+        Command::Log(args) => log::run(&args)?,
+        Command::Uninstall => uninstall::run()?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "checkrein", &mut script);
+            output::line(String::from_utf8_lossy(&script).trim_end());
+            true
+        }
+        Command::Hook { .. } => unreachable!("the hook is answered before this"),
+    };
+    Ok(if is_fine { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The checkout that we were started in, and the folder in it.
+fn here() -> Result<(Checkout, RelativePath)> {
+    let cwd = env::current_dir().context("cannot tell the current folder")?;
+    let checkout = Checkout::containing(&cwd);
+    Ok(checkout
+        .with_context(|| {
+            format!("{} is in no git repository: run `git init` first", cwd.display())
+        })?
+        .locate(&cwd))
+}
+
+fn workspace_here() -> Result<(Workspace, RelativePath)> {
+    let (checkout, folder) = here()?;
+    let missing =
+        || format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display());
+    Ok((Workspace::open(&checkout)?.with_context(missing)?, folder))
+}

@@ -1,0 +1,240 @@
+//! Is everything wired up, and how to mend what is not.
+
+mod finding;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use finding::{Finding, Level};
+
+use crate::agent::{self, Settings};
+use crate::check::{Base, Source};
+use crate::checkout::Checkout;
+use crate::config::{FILE_NAME, RelativePath};
+use crate::git::Git;
+use crate::process::{Log, Script, Timer};
+use crate::report::count;
+use crate::workspace::{self, JobError, ToolPath, Workspace};
+use crate::{guard, setup};
+
+/// Runs none of the configuration's commands.
+pub fn examine(checkout: &Checkout) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let workspace = Workspace::open(checkout);
+    findings.push(match &workspace {
+        Ok(Some(Workspace { config, .. })) => {
+            let parts = [
+                count(config.setup.len(), "setup step"),
+                count(config.deny.len(), "rule"),
+                count(config.check.len(), "check"),
+            ];
+            Finding::ok("config", format!("{FILE_NAME} is valid: {}", parts.join(", ")))
+        }
+        Ok(None) => Finding::error(
+            "config",
+            format!("there is no {FILE_NAME}, so the hooks do nothing"),
+            "Run `checkrein init`.",
+        ),
+        Err(error) => Finding::error(
+            "config",
+            error.to_string(),
+            format!("Mend {FILE_NAME}; until then the hooks are off."),
+        ),
+    });
+    findings.push(match which::which("checkrein") {
+        Ok(path) => Finding::ok("binary", format!("agents will run {}", path.display())),
+        Err(_) => Finding::error(
+            "binary",
+            "checkrein is not on PATH, so agents cannot run it",
+            "Install it, or add its folder to PATH.",
+        ),
+    });
+    findings.extend(registrations(checkout));
+    if let Ok(Some(workspace)) = &workspace
+        && let Err(error) = examine_jobs(workspace, &mut findings)
+    {
+        findings.push(Finding::error(
+            "git",
+            error.to_string(),
+            "Mend this first; `git status` should show it too.",
+        ));
+    }
+    let skipped = workspace::skip_list();
+    if !skipped.is_empty() {
+        let problem = format!("CHECKREIN_SKIP turns off {}", skipped.join(", "));
+        findings.push(Finding::warning("skip", problem, "Unset it, unless you mean it."));
+    }
+    findings
+}
+
+fn registrations(checkout: &Checkout) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut is_any_in_use = false;
+    for agent in agent::ALL {
+        let (topic, file) = (agent.name(), agent.registration().file);
+        let settings = match Settings::read(&checkout.root, agent.registration()) {
+            Ok(settings) if settings.is_in_use() => settings,
+            Ok(_) => continue,
+            Err(error) => {
+                findings.push(Finding::error(
+                    topic,
+                    format!("{file}: {}", error.cause),
+                    "Mend the file; the agent cannot read it either.",
+                ));
+                continue;
+            }
+        };
+        is_any_in_use = true;
+        findings.push(match settings.missing_events().as_slice() {
+            [] => Finding::ok(topic, format!("the hooks are registered in {file}")),
+            missing => Finding::error(
+                topic,
+                format!("{file} lacks a working entry for {}", missing.join(", ")),
+                format!("Run `checkrein init --agent {topic}`."),
+            ),
+        });
+        if Git(checkout).ignores(file).unwrap_or(false) {
+            let remedy = format!("Stop ignoring it, or commit it with `git add -f {file}`.");
+            findings.push(Finding::error(
+                topic,
+                format!("{file} is git-ignored, so worktrees and teammates lack it"),
+                remedy,
+            ));
+        }
+        findings.extend(agent.findings(checkout));
+    }
+    if !is_any_in_use {
+        findings.push(Finding::error(
+            "hooks",
+            "the hooks are registered with no agent",
+            "Run `checkrein init`, with `--agent NAME` if it is not Claude Code.",
+        ));
+    }
+    findings
+}
+
+fn examine_jobs(workspace: &Workspace, findings: &mut Vec<Finding>) -> Result<(), JobError> {
+    if let Err(error) = workspace.cache().and_then(|cache| cache.verify()) {
+        findings.push(Finding::error(
+            "cache",
+            error.to_string(),
+            "Remove `cache-dir` to use the default.",
+        ));
+    }
+    findings.push(base(workspace)?);
+
+    let steps = setup::staleness(workspace)?;
+    // Until setup has run, a program may be missing only because setup is what brings it.
+    let is_pending = |program: &str| {
+        steps.iter().any(|(step, stale)| {
+            stale.is_some() && (step.path_from.is_some() || program.contains('/'))
+        })
+    };
+    let tools = setup::stamped_tool_path(workspace);
+    let config = &workspace.config;
+    let step_commands = config
+        .setup
+        .iter()
+        .map(|step| ("step", step.name(), &step.run.0, &step.dir, &step.env, step.optional));
+    let check_commands = config
+        .check
+        .iter()
+        .map(|check| ("check", check.name(), &check.run.script, &check.dir, &check.env, false));
+    let before = findings.len();
+    for (kind, name, script, dir, env, is_optional) in step_commands.chain(check_commands) {
+        if !dir.under(workspace.root()).is_dir() {
+            findings.push(Finding::error(
+                "programs",
+                format!("{kind} `{name}` runs in {dir}, which does not exist"),
+                "Mend its `dir`.",
+            ));
+        } else if let Some(program) = guard::programs_needed(script)
+            .into_iter()
+            .find(|program| !is_found(workspace, program, dir, env, &tools))
+        {
+            let problem = format!("{kind} `{name}` needs `{program}`, which is not found");
+            findings.push(match (is_optional, is_pending(&program)) {
+                (true, _) => Finding::warning(
+                    "programs",
+                    problem,
+                    format!("Install {program}; setup goes on without it."),
+                ),
+                (_, true) => Finding::warning(
+                    "programs",
+                    problem,
+                    format!("Run `checkrein setup`. If that does not bring it, install {program}."),
+                ),
+                _ => Finding::error(
+                    "programs",
+                    problem,
+                    format!("Install {program}, or mend the command in {FILE_NAME}."),
+                ),
+            });
+        }
+    }
+    if findings.len() == before {
+        findings.push(Finding::ok("programs", "every step and check finds its programs"));
+    }
+
+    findings.extend(steps.iter().map(|(step, stale)| match stale {
+        None => Finding::ok("setup", format!("`{}` is up to date", step.name())),
+        Some(why) => {
+            let finding = if *why == setup::FAILED && !step.optional {
+                Finding::error
+            } else {
+                Finding::warning
+            };
+            finding(
+                "setup",
+                format!("`{}` is not up to date: {why}", step.name()),
+                "Run `checkrein setup`.",
+            )
+        }
+    }));
+    Ok(())
+}
+
+fn base(workspace: &Workspace) -> Result<Finding, JobError> {
+    if let Some(configured) = &workspace.config.base
+        && Base::with(workspace.git(), configured)?.is_none()
+    {
+        let problem =
+            format!("the base `{configured}` does not resolve, or shares no history with HEAD");
+        return Ok(Finding::error(
+            "base",
+            problem,
+            format!(
+                "Fetch it (`git fetch --unshallow` in a shallow clone), or mend `base` in {FILE_NAME}."
+            ),
+        ));
+    }
+    let base = Base::find(workspace.git(), workspace.config.base.as_deref(), None)?;
+    Ok(match base.source {
+        Source::MergeBase(_) => Finding::ok("base", format!("changes are measured from {base}")),
+        _ => Finding::warning(
+            "base",
+            "there is no base branch here, so changes count from each session's start",
+            format!("If work merges into some branch, name it as `base` in {FILE_NAME}."),
+        ),
+    })
+}
+
+/// The shell is asked, since it also knows its builtins.
+fn is_found(
+    workspace: &Workspace,
+    program: &str,
+    dir: &RelativePath,
+    env: &BTreeMap<String, String>,
+    tools: &ToolPath,
+) -> bool {
+    let script = Script {
+        text: r#"command -v -- "$1""#,
+        dir: &dir.under(workspace.root()),
+        env,
+        tools: &tools.in_dir(dir),
+        nesting: workspace.nesting.clone(),
+    };
+    script
+        .run(&[program.into()], Timer::start(Duration::from_secs(30)), &mut Log::default())
+        .is_success()
+}

@@ -1,0 +1,130 @@
+//! What `init` would write, and how `uninstall` takes it out again.
+
+mod detect;
+mod propose;
+mod scripts;
+mod stack;
+mod uninstall;
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use uninstall::uninstall;
+
+use crate::agent::{Agent, Settings};
+use crate::checkout::Checkout;
+use crate::config::{Config, FILE_NAME};
+use crate::git::Git;
+use crate::report::count;
+use crate::store::{self, State};
+
+pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
+const TEMPLATE: &str = include_str!("template.toml");
+
+/// Where the configuration comes from.
+pub enum Origin {
+    Preset,
+    /// Each stack, with its folder.
+    Detected(Vec<String>),
+    Template,
+    /// It is already there.
+    Kept,
+}
+
+pub struct Plan {
+    pub origin: Origin,
+    pub edits: Vec<Edit>,
+}
+
+pub struct Edit {
+    pub file: &'static str,
+    pub summary: String,
+    pub before: Option<String>,
+    pub after: String,
+}
+
+/// A settings file before and after `init`, so that `uninstall` can restore it to the byte.
+#[derive(Deserialize, Serialize)]
+struct Undo {
+    before: Option<String>,
+    after: String,
+}
+
+fn undo_name(file: &str) -> String {
+    format!("undo/{}.json", store::file_name(file))
+}
+
+/// Writes nothing, so that a file which cannot be parsed stops `init` before its first edit.
+pub fn plan(
+    checkout: &Checkout,
+    preset: Option<&str>,
+    agents: &[&dyn Agent],
+    force: bool,
+) -> Result<Plan> {
+    let path = checkout.root.join(FILE_NAME);
+    let mut plan = Plan { origin: Origin::Kept, edits: Vec::new() };
+    if force || fs::symlink_metadata(&path).is_err() {
+        let (origin, after) = configuration(checkout, preset)?;
+        let config = Config::parse(&after)?;
+        let steps = config.setup.iter().map(|step| step.name()).collect::<Vec<_>>();
+        let checks = config.check.iter().map(|check| check.name()).collect::<Vec<_>>();
+        let listed = |names: Vec<&str>, noun| match names.is_empty() {
+            true => format!("no {noun}"),
+            false => format!("{} ({})", count(names.len(), noun), names.join(", ")),
+        };
+        let summary = format!(
+            "{}, {}, {}",
+            listed(steps, "setup step"),
+            count(config.deny.len(), "rule"),
+            listed(checks, "check")
+        );
+        let before = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        plan = Plan { origin, edits: vec![Edit { file: FILE_NAME, summary, before, after }] };
+    }
+    for agent in agents {
+        let settings = Settings::read(&checkout.root, agent.registration())?;
+        settings.register()?;
+        let summary = format!("the hooks for {}", agent.title());
+        plan.edits.push(Edit {
+            file: settings.file(),
+            summary,
+            after: settings.text(),
+            before: settings.original,
+        });
+    }
+    Ok(plan)
+}
+
+fn configuration(checkout: &Checkout, preset: Option<&str>) -> Result<(Origin, String)> {
+    if let Some((_, text)) = PRESETS.into_iter().find(|(name, _)| Some(*name) == preset) {
+        return Ok((Origin::Preset, text.to_owned()));
+    }
+    let repository = detect::Repository::new(&checkout.root, &Git(checkout).files()?);
+    let parts = repository.parts();
+    if parts.is_empty() {
+        return Ok((Origin::Template, TEMPLATE.to_owned()));
+    }
+    Ok((
+        Origin::Detected(parts.iter().map(ToString::to_string).collect()),
+        propose::configuration(&repository, &parts),
+    ))
+}
+
+impl Edit {
+    pub fn changes_anything(&self) -> bool {
+        self.before.as_ref() != Some(&self.after)
+    }
+
+    pub fn apply(&self, checkout: &Checkout) -> Result<()> {
+        store::write_user_file(&checkout.root.join(self.file), &self.after)
+            .with_context(|| format!("cannot write {}", self.file))?;
+        if self.file != FILE_NAME {
+            // Without this, `uninstall` still removes our entries, if not always to the byte.
+            let undo = Undo { before: self.before.clone(), after: self.after.clone() };
+            let _ = State::in_git_dir(&checkout.git_dir).write(&undo_name(self.file), &undo);
+        }
+        Ok(())
+    }
+}

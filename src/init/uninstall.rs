@@ -1,0 +1,84 @@
+//! Takes out what `init` put in, and the state that hooks have written since.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Undo, undo_name};
+use crate::agent::{self, Agent, Settings};
+use crate::checkout::Checkout;
+use crate::store::{self, State};
+use crate::workspace::Workspace;
+
+/// Returns what was removed, in words.
+pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
+    let state = State::in_git_dir(&checkout.git_dir);
+    // Every file is understood before any is changed.
+    let mut edits = Vec::new();
+    for agent in agent::ALL {
+        let file = agent.registration().file;
+        let mentions_us = fs::read(checkout.root.join(file))
+            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("checkrein"));
+        if mentions_us && let Some(remainder) = remainder(checkout, &state, agent)? {
+            edits.push((file, remainder));
+        }
+    }
+
+    let mut removed = Vec::new();
+    for (file, remainder) in edits {
+        let path = checkout.root.join(file);
+        match remainder {
+            Remainder::Text(text) => store::write_user_file(&path, &text),
+            Remainder::Nothing => {
+                fs::remove_file(&path).map(|()| remove_empty_folders(&checkout.root, file))
+            }
+        }
+        .with_context(|| format!("cannot change {file}"))?;
+        removed.push(format!("the hooks in {file}"));
+    }
+    if let Ok(Some(workspace)) = Workspace::open(checkout)
+        && workspace.cache().is_ok_and(|cache| cache.delete())
+    {
+        removed.push(format!("the passes and logs in {}", workspace.config.cache_dir));
+    }
+    if state.delete().context("cannot remove checkrein's folder in the git folder")? {
+        removed.push("the stamps, sessions and journal in the git folder".to_owned());
+    }
+    Ok(removed)
+}
+
+enum Remainder {
+    Text(String),
+    Nothing,
+}
+
+/// The agent's settings without our entries; `None` if it has none of them.
+fn remainder(checkout: &Checkout, state: &State, agent: &dyn Agent) -> Result<Option<Remainder>> {
+    let settings = Settings::read(&checkout.root, agent.registration())?;
+    if !settings.unregister() {
+        return Ok(None);
+    }
+    let undo = state.read::<Undo>(&undo_name(settings.file()));
+    let was_there = undo.as_ref().is_some_and(|undo| undo.before.is_some());
+    if let Some(Undo { before: Some(before), after }) = undo
+        && settings.original == Some(after)
+        && !Settings::from_text(Some(before.clone()), agent.registration())?.unregister()
+    {
+        return Ok(Some(Remainder::Text(before)));
+    }
+    let is_link = checkout.root.join(settings.file()).is_symlink();
+    Ok(Some(if settings.is_bare() && !was_there && !is_link {
+        Remainder::Nothing
+    } else {
+        Remainder::Text(settings.text())
+    }))
+}
+
+fn remove_empty_folders(root: &Path, file: &str) {
+    for folder in
+        Path::new(file).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty())
+    {
+        let _ = fs::remove_dir(root.join(folder));
+    }
+}
