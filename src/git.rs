@@ -32,7 +32,7 @@ pub enum GitError {
     #[error("`git {command}` failed ({ending}): {stderr}")]
     Failed { command: String, ending: Ending, stderr: String },
     #[error("cannot make a private copy of git's index: {0}")]
-    Index(#[from] io::Error),
+    Index(io::Error),
 }
 
 /// Paths from the checkout's root, as git printed them.
@@ -140,7 +140,7 @@ impl Git<'_> {
 
     /// Compares the work tree with `base`.
     pub fn differences(self, base: &str) -> Result<Vec<Difference>, GitError> {
-        let index = PrivateIndex::copy(&self.0.git_dir)?;
+        let index = PrivateIndex::copy(&self.0.git_dir).map_err(GitError::Index)?;
         let args = [
             "diff",
             "--raw",

@@ -12,7 +12,7 @@ pub const CHECKING_CHANGES: &str = "checkrein: checking the changes";
 
 const IF_INSTALLED: &str = "if command -v checkrein >/dev/null 2>&1; then";
 const NOT_INSTALLED: &str = "checkrein is not installed, so the agent hooks of this repository are off. \
-    To turn them on, install checkrein as its README says (cargo install --locked --git URL) and start a new session.";
+    To turn them on, install checkrein as its README says (such as with cargo install --locked --path . in a clone of it) and start a new session.";
 
 pub struct Registration {
     /// From the checkout's root.

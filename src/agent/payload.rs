@@ -1,15 +1,17 @@
 //! The JSON that an agent sends. Fields are looked up one by one, so the rest may be anything.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::hook::{Event, Kind};
 use crate::shell::Dialect;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PayloadError {
-    #[error("expected one JSON payload on standard input: {0}")]
+    #[error("expected one JSON payload on standard input")]
     NotJson(#[from] serde_json::Error),
     #[error("the payload names no event")]
     NoEvent,
@@ -22,7 +24,13 @@ pub struct Payload(Value);
 impl Payload {
     pub fn parse(bytes: &[u8]) -> Result<Self, PayloadError> {
         let text = String::from_utf8_lossy(bytes);
-        Ok(Self(serde_json::from_str(text.trim_start_matches('\u{feff}'))?))
+        let fields: BTreeMap<String, &RawValue> =
+            serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        // JavaScript lets a message end in half an emoji, which must cost only that field.
+        let read = |(key, raw): (String, &RawValue)| {
+            (key, serde_json::from_str::<Value>(raw.get()).unwrap_or_default())
+        };
+        Ok(Self(fields.into_iter().map(read).collect()))
     }
 
     /// The value at a dotted path, or `null`.

@@ -103,9 +103,13 @@ impl Settings {
         missing.map(|entry| entry.event).collect()
     }
 
-    /// Whether any event calls checkrein.
+    /// Whether any event calls checkrein, even through an entry that no longer works.
     pub fn is_in_use(&self) -> bool {
-        self.missing_events().len() < self.registration.entries.len()
+        self.registration.entries.iter().any(|entry| {
+            let calls_us =
+                |handler: &Handler| entry::is_ours(handler.command()) || handler.serves(entry);
+            self.handlers(entry.event).iter().any(calls_us)
+        })
     }
 
     /// Adds the entries that are missing, and puts right those of ours that no longer work.

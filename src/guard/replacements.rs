@@ -198,7 +198,9 @@ impl Translation<'_> {
 
     fn has_script(&self, name: &str) -> bool {
         let manifest = self.start_of_nearest("package.json");
-        let manifest = serde_json::from_slice::<serde_json::Value>(&manifest).unwrap_or_default();
+        let manifest: serde_json::Value =
+            serde_json::from_str(manifest.to_str_lossy().trim_start_matches('\u{feff}'))
+                .unwrap_or_default();
         manifest["scripts"][name].is_string()
     }
 

@@ -1,0 +1,31 @@
+//! The stop gate.
+
+mod base;
+mod cache;
+mod changes;
+mod fingerprints;
+mod loops;
+mod processes;
+mod report;
+mod selection;
+mod trust_in_passes;
+
+use crate::support::Repo;
+
+/// A check with this command and any further keys.
+pub fn check(name: &str, run: &str, keys: &str) -> String {
+    format!("[[check]]\nname = '{name}'\nrun = '''{run}'''\n{keys}\n")
+}
+
+/// What ran at a stop that goes through in silence.
+#[track_caller]
+fn ran_at_stop(repo: &Repo) -> Vec<String> {
+    repo.records();
+    repo.stop().assert_silent();
+    repo.records()
+}
+
+#[track_caller]
+fn assert_skipped(repo: &Repo) {
+    assert_eq!(ran_at_stop(repo), [""; 0]);
+}

@@ -1,0 +1,11 @@
+//! The commands that people run.
+
+mod check;
+mod detection;
+mod doctor;
+mod explain;
+mod init;
+mod log;
+mod settings_files;
+mod setup;
+mod usage;

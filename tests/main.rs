@@ -1,0 +1,13 @@
+//! One test binary. Every test drives the real `checkrein` on a real repository, with a cleared
+//! environment and a scratch home.
+#![cfg(unix)]
+
+mod agents;
+mod any_event;
+mod check;
+mod commands;
+mod config;
+mod guard;
+mod reference;
+mod setup;
+mod support;
