@@ -7,6 +7,8 @@ mod any_event;
 mod check;
 mod commands;
 mod config;
+#[cfg(feature = "e2e")]
+mod e2e;
 mod guard;
 mod reference;
 mod setup;

@@ -170,19 +170,21 @@ impl Translation<'_> {
         let among = |programs: &[String], form: &str| {
             programs.iter().any(|name| form.split(' ').next() == Some(name))
         };
+        let drops_dashes = |form: &str| {
+            among(&TABLE.drops_dashes, form) || (manager(form) == "yarn" && self.is_yarn_classic())
+        };
         let mut args = args.to_vec();
         if among(&TABLE.needs_dashes, form) {
             // An option before the `--` is npm's own.
             if let Some(first) = args.iter().position(is_option) {
                 (args.remove(first).text == "--").then_some(())?;
             }
-        } else if args[0].text == "--"
-            && (among(&TABLE.drops_dashes, form) || self.from == "yarn" && self.is_yarn_classic())
-        {
+        } else if args[0].text == "--" && drops_dashes(form) {
             args.remove(0);
         }
-        let dashes = (among(&TABLE.needs_dashes, target) && args.iter().any(is_option))
-            .then(|| "--".to_owned());
+        let needs_dashes = (among(&TABLE.needs_dashes, target) && args.iter().any(is_option))
+            || (args.first().is_some_and(|arg| arg.text == "--") && drops_dashes(target));
+        let dashes = needs_dashes.then(|| "--".to_owned());
         Some(dashes.into_iter().chain(args.iter().map(|arg| arg.typed())).collect())
     }
 

@@ -53,16 +53,18 @@ fn located_file<'a>(line: &'a str, above: Option<&str>) -> Option<&'a str> {
     if let Some(place) = line.strip_prefix("--> ") {
         return file_in(place).filter(|_| !above.is_some_and(|above| above.starts_with("warning")));
     }
-    let file = file_in(line)?;
-    let position = line[file.len()..].strip_prefix([':', '('])?;
     let is_warning = line.contains("warning") || line.contains("note:");
-    (position.starts_with(|c: char| c.is_ascii_digit()) && !is_warning).then_some(file)
+    file_in(line).filter(|file| file.len() < line.len() && !is_warning)
 }
 
-/// The file name that `text` starts with.
+/// The path that `text` starts with, up to a line number or the end. It may hold `(group)` or
+/// `[id]`, and a space if a folder comes before that.
 fn file_in(text: &str) -> Option<&str> {
-    let file = text.split([':', '(', ' ']).next()?;
-    let (_, ending) = file.rsplit_once('.')?;
+    let is_before_number = |&at: &usize| text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    let number = text.match_indices([':', '(']).map(|(at, _)| at).find(is_before_number);
+    let file = &text[..number.unwrap_or(text.len())];
+    let is_prose = file.split_once(' ').is_some_and(|(first, _)| !first.contains(['/', '\\']));
+    let (_, ending) = file.rsplit_once('.').filter(|_| !is_prose && !file.contains(": "))?;
     (ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric))
         .then_some(file)
 }

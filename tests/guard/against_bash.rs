@@ -15,7 +15,7 @@ const AROUND_SCRIPT: [&str; 33] = [
     "{ @\n} 2>&1",
     "{ @\n} & wait",
     "! { @\n}",
-    "time { @\n}",
+    ":; time { @\n}",
     "if true; then @\nfi",
     "if false; then :; else @\nfi",
     "for i in 1; do @\ndone",

@@ -1,0 +1,123 @@
+//! The cases, each with its baseline and its bound.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::measure::compare;
+use crate::project::{BINARY, Project};
+
+pub const GROUPS: [(&str, fn()); 6] = [
+    ("guard", guard),
+    ("static", guard_of_static_build),
+    ("git", against_git_status),
+    ("scaling-changes", scaling_with_changes),
+    ("scaling-commands", scaling_with_command_size),
+    ("memory", memory),
+];
+
+const COMMAND: &str = "cd lib && pnpm vitest run --reporter=dot 2>&1 | tail -n 20";
+
+fn guard() {
+    guard_against_true("release build", Path::new(BINARY), 2.0);
+}
+
+fn guard_of_static_build() {
+    if cfg!(target_os = "linux") {
+        guard_against_true("static build", &build_static(), 1.5);
+    }
+}
+
+/// With the flags of `packaging/build`.
+fn build_static() -> PathBuf {
+    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--release", "--locked", "--target", &target, "--target-dir"]);
+    cargo.arg(folder).env("RUSTFLAGS", "-C target-feature=+crt-static");
+    assert!(cargo.status().unwrap().success());
+    folder.join(target).join("release/checkrein")
+}
+
+fn guard_against_true(build: &str, binary: &Path, bound: f64) {
+    let project = Project::with_files(100, binary);
+    let bare = || project.call("/bin/true", &[]);
+    let direct = [project.guard(COMMAND), bare()];
+    compare(&format!("guard, {build}; against `/bin/true`"), direct, 2000, Some(bound), || ());
+    let registered = [project.as_registered(project.guard(COMMAND)), bare()];
+    compare("the same through the registered command", registered, 2000, None, || ());
+}
+
+fn against_git_status() {
+    for (files, label, rounds) in [(10_000, "10,000", 100), (100_000, "100,000", 20)] {
+        let project = Project::with_files(files, Path::new(BINARY));
+        let against_status = |case: &str, call, bound, before: &dyn Fn()| {
+            let calls = [call, project.call("git", &["status", "--porcelain"])];
+            compare(
+                &format!("{case}, {label} files; against `git status`"),
+                calls,
+                rounds,
+                bound,
+                before,
+            );
+        };
+        let forget_sessions = || project.sh("rm -f .git/checkrein/sessions/new*");
+        against_status("clean stop", project.stop(), Some(1.5), &|| ());
+        against_status("idle session start", project.start("new"), Some(1.5), &forget_sessions);
+
+        project.edit(40, "edited");
+        against_status("cached stop with 40 changes", project.stop(), Some(1.5), &|| ());
+        let registered = project.as_registered(project.stop());
+        against_status("the same through the registered command", registered, None, &|| ());
+
+        project.sh("printf '[stop]\\nskip-idle = true' >> checkrein.toml");
+        against_status(
+            "idle session start with `skip-idle`",
+            project.start("new"),
+            Some(1.5),
+            &forget_sessions,
+        );
+    }
+}
+
+fn scaling_with_changes() {
+    let [many, few] = [20_000, 2000].map(|changes| {
+        let project = Project::with_files(20_000, Path::new(BINARY));
+        project.edit(changes, "edited");
+        project
+    });
+    let case = "cached stop with 20,000 changes; against 2,000";
+    compare(case, [many.stop(), few.stop()], 20, Some(12.0), || ());
+}
+
+fn scaling_with_command_size() {
+    let project = Project::with_files(100, Path::new(BINARY));
+    for (shape, start, line) in [
+        ("heredoc", "cat > notes.md <<EOF\n", "Run npm install in $HOME, as of $(date).\n"),
+        ("script", "", "test -f \"$file\" && grep -c npm a.txt | tail -n 1\n"),
+    ] {
+        let calls = [1_000_000, 100_000]
+            .map(|bytes| project.guard(&(start.to_owned() + &line.repeat(bytes / line.len()))));
+        compare(&format!("guard on a 1 MB {shape}; against 100 kB"), calls, 50, Some(12.0), || ());
+    }
+}
+
+fn memory() {
+    let project = Project::with_files(100, Path::new(BINARY));
+    let print_row = |case: &str| {
+        let _ = fs::remove_file(project.root.join(".cache/stop-hook/fingerprint"));
+        println!("| {case} | | | | 32 MiB | {} |", project.stop().peak_memory());
+        assert!(project.root.join(".cache/stop-hook/fingerprint").exists(), "the check passed");
+    };
+    project.sh("yes | head -c 500000000 > large.txt");
+    print_row("stop with a new 500 MB file");
+    project.sh("git -c core.compression=1 add large.txt; git commit -qm large
+        git update-ref refs/remotes/origin/main HEAD; echo more >> large.txt");
+    print_row("stop with a tracked 500 MB file that grew");
+    project.sh("yes n | head -c 500000000 > large.txt");
+    print_row("stop with a tracked 500 MB file rewritten at the same size");
+
+    project.sh("rm large.txt; echo edited > a.txt");
+    project.program("pnpm", "yes 'a line of output from a passing test' | head -c 100000000");
+    print_row("stop whose check prints 100 MB");
+}

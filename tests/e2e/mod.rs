@@ -1,0 +1,49 @@
+//! End-to-end tests with the real agents and tools. `tests/e2e/run` installs them and runs these.
+
+mod claude;
+mod managers;
+mod model;
+mod other_agents;
+mod packages;
+mod reports;
+mod sealed;
+mod stacks;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::support::Repo;
+
+const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
+const TOOL_FOLDERS: [&str; 3] = ["node/node_modules/.bin", "python/bin", "conda/bin"];
+/// All that a package manager gets from outside, so that it can trust a registry's mirror.
+const CERTIFICATE_VARIABLES: [&str; 5] =
+    ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"];
+
+fn tools() -> PathBuf {
+    Path::new(SOURCE).join("target/tools")
+}
+
+/// The same repository, with the real tools on its `PATH`.
+fn with_tools(repo: &Repo) -> Repo {
+    let mut folders = vec![repo.top.join("bin")];
+    for folder in TOOL_FOLDERS.map(|folder| tools().join(folder)) {
+        assert!(folder.is_dir(), "{} is missing: run tests/e2e/run", folder.display());
+        folders.push(folder);
+    }
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+    folders.extend([toolchain.into(), "/usr/bin".into(), "/bin".into()]);
+    let certificates =
+        CERTIFICATE_VARIABLES.iter().filter_map(|key| Some((key, env::var_os(key)?)));
+    let repo = repo.with_env("PATH", env::join_paths(folders).unwrap());
+    certificates.fold(repo, |repo, (key, value)| repo.with_env(key, value))
+}
+
+/// The version that the tests pin for an npm or PyPI package.
+fn pinned(package: &str) -> String {
+    let manifest: serde_json::Value =
+        serde_json::from_str(include_str!("tools/package.json")).unwrap();
+    let mut requirements = include_str!("tools/requirements.txt").lines();
+    let from_pypi = || requirements.find_map(|line| line.strip_prefix(package)?.strip_prefix("=="));
+    manifest["dependencies"][package].as_str().or_else(from_pypi).unwrap().to_owned()
+}

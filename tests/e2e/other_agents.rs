@@ -1,0 +1,155 @@
+//! The real Codex, Gemini CLI and Copilot CLI, with a check that never passes and a model that
+//! never stops editing.
+
+use serde_json::json;
+
+use super::model::{Model, Turn};
+use super::sealed::sealed;
+use super::with_tools;
+use crate::support::{Repo, assert_has};
+
+const CONFIG: &str = r#"
+[[setup]]
+name = "install"
+run = "record install; test ! -e ~/offline || { cat ~/offline; exit 1; }"
+
+[[deny]]
+commands = ["npm"]
+instead = "pnpm"
+
+[[check]]
+name = "judge"
+run = "record check; cat ~/verdict; false"
+
+[stop]
+max-blocks = 3
+"#;
+
+struct Client {
+    shell: fn(&str) -> Turn,
+    run: fn(&Repo, &str),
+}
+
+fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) {
+    let repo = variables.iter().fold(repo.clone(), |repo, (key, value)| repo.with_env(key, value));
+    let args: Vec<&str> = ["120"].into_iter().chain(command.split(' ')).collect();
+    repo.run("timeout", &args).success();
+}
+
+const CODEX: Client = Client {
+    shell: |command| Turn::Call("exec_command", json!({ "cmd": command, "login": false })),
+    run: |repo, url| {
+        let config = format!(
+            "model = 'gpt-5.5'\nmodel_provider = 'mock'\n[projects.'{}']\ntrust_level = 'trusted'\n\
+             [model_providers.mock]\nname = 'mock'\nbase_url = '{url}'\nenv_key = 'KEY'\nwire_api = 'responses'",
+            repo.root.display()
+        );
+        repo.home().write(".codex/config.toml", config);
+        let command = "codex exec -s danger-full-access --dangerously-bypass-hook-trust go";
+        run_client(repo, &[("KEY", "dummy")], command);
+    },
+};
+
+const GEMINI: Client = Client {
+    shell: |command| Turn::Call("run_shell_command", json!({ "command": command })),
+    run: |repo, url| {
+        let settings = json!({
+            "security": { "auth": { "selectedType": "gemini-api-key" } },
+            "privacy": { "usageStatisticsEnabled": false },
+        });
+        repo.home().write(".gemini/settings.json", settings.to_string());
+        let variables = [
+            ("GEMINI_API_KEY", "dummy"),
+            ("GOOGLE_GEMINI_BASE_URL", url),
+            ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+        ];
+        run_client(repo, &variables, "gemini -m gemini-2.5-flash --yolo -p go");
+    },
+};
+
+const COPILOT: Client = Client {
+    shell: |command| Turn::Call("bash", json!({ "command": command, "description": "a step" })),
+    run: |repo, url| {
+        let variables = [
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_PROVIDER_BASE_URL", url),
+            ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "true"),
+        ];
+        run_client(repo, &variables, "copilot --model gpt-4.1 --allow-all-tools -p go");
+    },
+};
+
+fn project(entries: &[&str]) -> Repo {
+    let repo = with_tools(&Repo::new(CONFIG));
+    for agent in entries {
+        repo.checkrein(&["init", "--agent", agent]).success();
+    }
+    repo.land().home().write("verdict", "the judge rejects it");
+    repo
+}
+
+fn play(client: &Client, repo: &Repo, opening: &[&str]) -> Model {
+    let edit = |number| [(client.shell)(&format!("echo {number} > a.txt")), Turn::Finish];
+    let turns = opening.iter().map(|command| (client.shell)(command)).chain((0..20).flat_map(edit));
+    let model = Model::playing(turns.collect(), vec![]);
+    (client.run)(repo, &model.url);
+    model
+}
+
+fn assert_kept_on_the_rails(client: &Client, entries: &[&str]) {
+    let repo = project(entries);
+    let model = play(client, &repo, &["record first", "record denied; npm i zod"]);
+    assert_has(model.heard(), &["Run `pnpm add zod`", "the judge rejects it"]);
+    assert_eq!(repo.records(), ["install", "first", "check", "check", "check"]);
+    assert_eq!(model.requests().len(), 2 + 4 * 2, "three blocks, and then the run ends");
+
+    repo.home().write("offline", "the registry is down");
+    assert_has(&play(client, &repo, &[]).requests()[0], &["the registry is down"]);
+    repo.records();
+
+    repo.sh("rm ../bin/checkrein");
+    assert_eq!(play(client, &repo, &["record unguarded"]).requests().len(), 3);
+    assert_eq!(repo.records(), ["unguarded"]);
+}
+
+#[test]
+fn codex() {
+    sealed(|| assert_kept_on_the_rails(&CODEX, &["codex"]));
+}
+
+#[test]
+fn codex_hears_that_setup_failed_where_it_runs_a_command() {
+    sealed(|| {
+        let repo = project(&["codex"]);
+        let worktree = repo
+            .write("checkrein.toml", CONFIG.replace("! -e ~/offline", "-d .git"))
+            .land()
+            .worktree("w");
+        repo.home().write("offline", "the registry is down");
+        let call = json!({ "cmd": "record ran", "login": false, "workdir": worktree.cwd });
+        let model = Model::playing(vec![Turn::Call("exec_command", call)], vec![]);
+        (CODEX.run)(&repo, &model.url);
+        assert_has(model.heard(), &["the registry is down"]);
+        assert_eq!(repo.records(), ["install", "install", "ran"]);
+    });
+}
+
+#[test]
+fn gemini() {
+    sealed(|| assert_kept_on_the_rails(&GEMINI, &["gemini"]));
+}
+
+#[test]
+fn copilot() {
+    sealed(|| assert_kept_on_the_rails(&COPILOT, &["copilot"]));
+}
+
+#[test]
+fn copilot_through_claudes_entries() {
+    sealed(|| assert_kept_on_the_rails(&COPILOT, &["claude"]));
+}
+
+#[test]
+fn copilot_with_both_files_acts_once() {
+    sealed(|| assert_kept_on_the_rails(&COPILOT, &["claude", "copilot"]));
+}
