@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<bool> {
         if !edit.changes_anything() {
             output::status(QUIET, "unchanged", format_args!("{}: {}", edit.file, edit.summary));
         } else if args.dry_run {
-            output::status(WARY, "would write", format_args!("{}: {}", edit.file, edit.summary));
+            output::status(WARY, "to write", format_args!("{}: {}", edit.file, edit.summary));
             print_diff(edit);
         } else {
             edit.apply(&checkout)?;
@@ -95,11 +95,8 @@ pub fn run(args: &Args) -> Result<bool> {
 }
 
 fn print_diff(edit: &Edit) {
-    let diff = similar::TextDiff::from_lines(
-        edit.before.as_deref().unwrap_or_default(),
-        edit.after.as_str(),
-    );
-    for line in diff.unified_diff().to_string().lines() {
+    let patch = diffy::create_patch(edit.before.as_deref().unwrap_or_default(), &edit.after);
+    for line in patch.to_string().lines().skip_while(|line| !line.starts_with("@@")) {
         let style = match line.chars().next() {
             Some('+') => GOOD,
             Some('-') => BAD,

@@ -1,24 +1,38 @@
 //! A live line for each running step or check on a terminal, and plain lines elsewhere.
+//!
+//! indicatif would draw these, but it links libm, whose loading slows every call of the guard.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-use std::time::Duration;
-
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use super::output::{self, BAD, GOOD, QUIET};
 use crate::workspace::Progress;
 
+const FRAME: Duration = Duration::from_millis(100);
+const SPINNER: [char; 4] = ['|', '/', '-', '\\'];
+
 pub struct Lines {
     /// What to call a success.
     success: &'static str,
-    terminal: MultiProgress,
-    running: Mutex<HashMap<String, ProgressBar>>,
+    live: Option<Arc<Mutex<Live>>>,
 }
 
 impl Lines {
     pub fn new(success: &'static str) -> Self {
-        Self { success, terminal: MultiProgress::new(), running: Mutex::default() }
+        let can_redraw = io::stdout().is_terminal()
+            && env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
+            && anstyle_query::windows::enable_ansi_colors().unwrap_or(true);
+        let live = can_redraw.then(Arc::<Mutex<Live>>::default);
+        if let Some(live) = live.as_ref().map(Arc::downgrade) {
+            thread::spawn(move || {
+                while live.upgrade().map(|live| lock(&live).redraw_after(|| ())).is_some() {
+                    thread::sleep(FRAME);
+                }
+            });
+        }
+        Self { success, live }
     }
 }
 
@@ -28,25 +42,48 @@ impl Progress for Lines {
     }
 
     fn started(&self, name: &str) {
-        if self.terminal.is_hidden() {
+        let Some(mut live) = self.live.as_deref().map(lock) else {
             return output::status(QUIET, "running", name);
-        }
-        let style = ProgressStyle::with_template("{spinner} running {msg} ({elapsed})")
-            .expect("the template is valid");
-        let line = self
-            .terminal
-            .add(ProgressBar::new_spinner().with_style(style).with_message(name.to_owned()));
-        line.enable_steady_tick(Duration::from_millis(100));
-        self.running.lock().expect("no holder panics").insert(name.to_owned(), line);
+        };
+        live.running.push((name.to_owned(), Instant::now()));
+        live.redraw_after(|| ());
     }
 
     fn finished(&self, name: &str, succeeded: bool, took: Duration) {
-        if let Some(line) = self.running.lock().expect("no holder panics").remove(name) {
-            line.finish_and_clear();
-        }
         let (style, word) = if succeeded { (GOOD, self.success) } else { (BAD, "failed") };
-        self.terminal.suspend(|| {
-            output::status(style, word, format_args!("{name} ({})", output::duration(took)))
-        });
+        let print =
+            || output::status(style, word, format_args!("{name} ({})", output::duration(took)));
+        let Some(mut live) = self.live.as_deref().map(lock) else { return print() };
+        live.running.retain(|(running, _)| running != name);
+        live.redraw_after(print);
+    }
+}
+
+fn lock(live: &Mutex<Live>) -> MutexGuard<'_, Live> {
+    live.lock().expect("no holder panics")
+}
+
+/// The lines at the bottom of the terminal.
+#[derive(Default)]
+struct Live {
+    running: Vec<(String, Instant)>,
+    drawn: usize,
+}
+
+impl Live {
+    /// What `print` prints stays above the live lines.
+    fn redraw_after(&mut self, print: impl FnOnce()) {
+        let mut terminal = io::stdout().lock();
+        let _ = write!(terminal, "{}", "\x1b[F\x1b[K".repeat(self.drawn));
+        print();
+        for (name, started) in &self.running {
+            let elapsed = started.elapsed();
+            let spinner = SPINNER[elapsed.div_duration_f32(FRAME) as usize % SPINNER.len()];
+            // Wrapping is off for the line, so that it takes one row however narrow the terminal.
+            let line = format!("{spinner} running {name} ({} s)", elapsed.as_secs());
+            let _ = writeln!(terminal, "\x1b[?7l{line}\x1b[?7h");
+        }
+        self.drawn = self.running.len();
+        let _ = terminal.flush();
     }
 }
