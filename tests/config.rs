@@ -31,7 +31,8 @@ fn each_mistake_is_named_with_its_line() {
         (check("run = 'x'\ndir = '..'"), 4, "leaves the checkout"),
         (check("run = 'x'\nfiles = ['./src']"), 4, "matches nothing"),
         (check("run = 'x'\nfiles = ['!*.md']"), 4, "only takes files away"),
-        (check("run = 'x'\nfiles = ['[z-a]']"), 4, "invalid range"),
+        (check("run = 'x'\nfiles = ['*.{ts']"), 4, "unclosed brace"),
+        (check("run = 'x'\nfiles = ['[[:digit:]]']"), 4, "write a range"),
         (check("run = 'x'\n").repeat(2), 5, "used twice"),
     ];
     let repo = Repo::new("");

@@ -1,37 +1,63 @@
 //! Lists of patterns in `.gitignore` syntax.
+//!
+//! The `ignore` crate would read these, but its regex engine slows every start of the binary.
 
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 /// Patterns in `.gitignore` syntax, `!` included, relative to `dir`.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>")]
-pub struct Patterns(Vec<String>);
+pub struct Patterns(#[cfg_attr(test, schemars(with = "Vec<String>"))] Vec<Pattern>);
+
+#[derive(Debug, Serialize)]
+struct Pattern {
+    glob: String,
+    is_negated: bool,
+    /// It is about the whole path, and not just the last name in it.
+    is_anchored: bool,
+    only_folders: bool,
+}
+
+impl Pattern {
+    /// Refuses what could never match, since a check with such a pattern would never run.
+    fn parse(text: &str) -> Result<Self, String> {
+        let line = text.trim_end();
+        let body = line.strip_prefix('!').unwrap_or(line);
+        let path = body.strip_suffix('/').unwrap_or(body);
+        let glob = path.strip_prefix('/').unwrap_or(path);
+        if glob.split('/').any(|name| ["", ".", ".."].contains(&name)) {
+            return Err(format!(
+                "`{text}` matches nothing: a pattern names files below `dir`, with no `./` or `../`"
+            ));
+        }
+        if glob.contains("[[:") {
+            return Err(format!("`{text}` has a named class: write a range, such as [0-9]"));
+        }
+        fast_glob::validate(glob).map_err(|why| format!("`{text}` is no pattern: {why}"))?;
+        Ok(Self {
+            // Only our own first `!` negates.
+            glob: if glob.starts_with('!') { format!("\\{glob}") } else { glob.to_owned() },
+            is_negated: line.starts_with('!'),
+            is_anchored: path.contains('/'),
+            only_folders: body.ends_with('/'),
+        })
+    }
+}
 
 impl TryFrom<Vec<String>> for Patterns {
     type Error = String;
 
-    /// Refuses lists that could never match, since a check with one would never run.
-    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
-        for pattern in &patterns {
-            let body = pattern.trim_start_matches('!');
-            if body.split('/').any(|name| name == ".." || name == ".") {
-                return Err(format!(
-                    "`{pattern}` matches nothing: patterns start at `dir`, with no `./` or `../`"
-                ));
-            }
-            if body.contains(['[', '{', '}', '\\']) {
-                GitignoreBuilder::new("").add_line(None, pattern).map_err(|why| why.to_string())?;
-            }
-        }
-        if !patterns.is_empty() && patterns.iter().all(|pattern| pattern.starts_with('!')) {
+    fn try_from(texts: Vec<String>) -> Result<Self, String> {
+        let patterns = texts.iter().map(|text| Pattern::parse(text));
+        let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
+        if !patterns.is_empty() && patterns.iter().all(|pattern| pattern.is_negated) {
             return Err("a `!` pattern only takes files away: put \"*\" before it".into());
         }
-        Ok(Self(patterns.iter().map(|pattern| pattern.trim_end().to_owned()).collect()))
+        Ok(Self(patterns))
     }
 }
 
@@ -41,14 +67,13 @@ impl Patterns {
     }
 
     pub fn matcher(&self) -> Matcher<'_> {
-        Matcher { patterns: &self.0, compiled: None, folders: HashMap::new() }
+        Matcher { patterns: &self.0, folders: HashMap::new() }
     }
 }
 
 pub struct Matcher<'a> {
-    patterns: &'a [String],
-    /// Built at the first question, since it costs about as much as starting a process.
-    compiled: Option<Gitignore>,
+    patterns: &'a [Pattern],
+    /// The last pattern that matches each folder seen so far, or one above it.
     folders: HashMap<Vec<u8>, Option<usize>>,
 }
 
@@ -57,16 +82,21 @@ impl Matcher<'_> {
     /// `["*.ts", "!vendor/"]` means what it seems to.
     pub fn matches(&mut self, path: &[u8], is_folder: bool) -> bool {
         !self.patterns.is_empty()
-            && self.last(path, is_folder).is_some_and(|last| !self.patterns[last].starts_with('!'))
+            && self.last(path, is_folder).is_some_and(|last| !self.patterns[last].is_negated)
     }
 
     fn last(&mut self, path: &[u8], is_folder: bool) -> Option<usize> {
-        let inherited = path.rsplit_once_str("/").and_then(|(parent, _)| self.in_folder(parent));
-        let compiled = self.compiled.get_or_insert_with(|| compile(self.patterns));
-        let found = compiled.matched(path.to_path_lossy(), is_folder);
-        let own = found
-            .inner()
-            .and_then(|glob| self.patterns.iter().rposition(|text| text == glob.original()));
+        let (inherited, name) = match path.rfind_byte(b'/') {
+            Some(slash) => (self.in_folder(&path[..slash]), &path[slash + 1..]),
+            None => (None, path),
+        };
+        let own = self.patterns.iter().rposition(|pattern| {
+            (is_folder || !pattern.only_folders)
+                && fast_glob::glob_match(
+                    &pattern.glob,
+                    if pattern.is_anchored { path } else { name },
+                )
+        });
         own.max(inherited)
     }
 
@@ -78,12 +108,4 @@ impl Matcher<'_> {
         self.folders.insert(folder.to_owned(), last);
         last
     }
-}
-
-fn compile(patterns: &[String]) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(".");
-    for pattern in patterns {
-        builder.add_line(None, pattern).expect("patterns are validated as they are read");
-    }
-    builder.build().expect("valid patterns compile")
 }

@@ -5,6 +5,7 @@ mod cache;
 mod changes;
 mod fingerprints;
 mod loops;
+mod patterns;
 mod processes;
 mod report;
 mod selection;
