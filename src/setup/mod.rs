@@ -2,24 +2,23 @@
 
 mod attempt;
 mod inputs;
+mod pass;
 mod stamps;
+mod tools;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-pub use stamps::Problem;
+pub use stamps::{FAILED, Problem};
+pub use tools::{stamped_tool_path, tool_path};
 
 use crate::config::{RelativePath, Step};
 use crate::journal::Journal;
-use crate::process::{self, Halt};
 use crate::workspace::{JobError, Progress, SETUP, ToolPath, Workspace};
 
-use attempt::Attempt;
 use inputs::Inputs;
-use stamps::{Stamp, Stamps};
-
-/// One of the reasons that `staleness` gives.
-pub const FAILED: &str = "its last run failed";
+use pass::Pass;
+use stamps::{Stamps, why_stale};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
@@ -141,44 +140,6 @@ pub fn run<'a>(
     Ok(Summary { outcomes: pass.outcomes, tools: tools.in_dir(folder) })
 }
 
-/// The tool folders for checks. Where a step was never set up, as in CI, its `path-from` is asked.
-pub fn tool_path(workspace: &Workspace) -> ToolPath {
-    collect_tool_path(workspace, |attempt| {
-        let is_active = steps(workspace).any(|step| std::ptr::eq(step, attempt.step))
-            && !workspace.is_inside(SETUP);
-        is_active.then(|| attempt.find_tools().ok()).flatten().unwrap_or_default()
-    })
-}
-
-/// The tool folders that setup has found so far. Runs nothing.
-pub fn stamped_tool_path(workspace: &Workspace) -> ToolPath {
-    collect_tool_path(workspace, |_| Vec::new())
-}
-
-fn collect_tool_path(
-    workspace: &Workspace,
-    unstamped: impl Fn(&Attempt) -> Vec<PathBuf>,
-) -> ToolPath {
-    let stamps = Stamps::read(&workspace.state);
-    let mut tools = ToolPath::default();
-    for step in workspace.config.setup.iter().filter(|step| step.path_from.is_some()) {
-        if stamps.get(step, &step.dir).is_none() {
-            let printed = unstamped(&Attempt {
-                workspace,
-                step,
-                folder: &step.dir,
-                tools: &tools.in_dir(&step.dir),
-            });
-            tools.add(RelativePath::default(), printed);
-        }
-        for (folder, stamp) in stamps.of_step(step) {
-            let scope = if *folder == step.dir { RelativePath::default() } else { folder.clone() };
-            tools.add(scope, stamp.tools.clone());
-        }
-    }
-    tools
-}
-
 /// Why each step is not up to date, if it is not. Runs nothing.
 pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<&'static str>)>, JobError> {
     let stamps = Stamps::read(&workspace.state);
@@ -194,112 +155,4 @@ pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<&'static st
         Ok((step, why_stale(stamp, &key, step, &step.dir.under(workspace.root()))))
     });
     states.collect()
-}
-
-fn why_stale(
-    stamp: Option<&Stamp>,
-    key: &str,
-    step: &Step,
-    dir: &std::path::Path,
-) -> Option<&'static str> {
-    match stamp {
-        None => Some("it has not completed here yet"),
-        Some(stamp) if stamp.failure.is_some() => Some(FAILED),
-        Some(stamp) if stamp.key != key => Some("its inputs, definition or PATH changed"),
-        Some(stamp) if !stamp.outputs_exist(step, dir) => Some("an output is missing"),
-        Some(_) => None,
-    }
-}
-
-struct Pass<'a, 'p> {
-    workspace: &'a Workspace,
-    occasion: Occasion,
-    progress: &'p dyn Progress,
-    /// What another setup finished after this time, while we waited for it, is reused as it is.
-    waited_since: Option<SystemTime>,
-    stamps: Stamps,
-    inputs: Inputs<'a>,
-    outcomes: Vec<Outcome<'a>>,
-}
-
-impl<'a> Pass<'a, '_> {
-    fn is_stuck(&self) -> bool {
-        self.outcomes.last().is_some_and(Outcome::is_fatal)
-    }
-
-    /// Runs the step unless its last attempt stands, and returns its tool folders.
-    fn settle(
-        &mut self,
-        step: &'a Step,
-        folder: &RelativePath,
-        tools: &[PathBuf],
-    ) -> Result<Vec<PathBuf>, JobError> {
-        let attempt = Attempt { workspace: self.workspace, step, folder, tools };
-        let key = self.inputs.key(step, folder, tools)?;
-        let last = self.stamps.get(step, folder).cloned();
-        let stale = why_stale(last.as_ref(), &key, step, &attempt.dir());
-        let standing = last.filter(|stamp| {
-            let is_shared = self.waited_since.is_some_and(|asked| stamp.finished >= asked);
-            stamp.key == key && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion))
-        });
-
-        let started = Instant::now();
-        let (stamp, reason, took) = match standing {
-            Some(stamp)
-                if stamp.tools_failure.is_some()
-                    && matches!(self.occasion, Occasion::Start | Occasion::Retry) =>
-            {
-                (self.finish(&attempt, stamp.failure)?, "only its path-from was tried again", None)
-            }
-            Some(stamp) if stamp.failure.is_some() => {
-                (stamp, "it already failed with these inputs", None)
-            }
-            Some(stamp) => (stamp, "up to date", None),
-            None => {
-                // A step that is killed halfway must not look like its last success.
-                self.stamps.set(&self.workspace.state, step, folder, None);
-                self.progress.started(&attempt.label());
-                let failure = attempt.run().err();
-                self.progress.finished(&attempt.label(), failure.is_none(), started.elapsed());
-                self.inputs.forget();
-                let always =
-                    if self.occasion == Occasion::Forced { "forced" } else { "it has no inputs" };
-                (self.finish(&attempt, failure)?, stale.unwrap_or(always), Some(started.elapsed()))
-            }
-        };
-        let Stamp { failure, tools, tools_failure, finished: attempted, .. } = stamp;
-        let (label, in_subfolder) = (attempt.label(), *folder != step.dir);
-        self.outcomes.push(Outcome {
-            step,
-            label,
-            in_subfolder,
-            reason,
-            took,
-            failure,
-            tools_failure,
-            attempted,
-        });
-        Ok(tools)
-    }
-
-    /// Asks `path-from`, then stamps the step with its inputs as it left them.
-    fn finish(&mut self, attempt: &Attempt, failure: Option<Problem>) -> Result<Stamp, JobError> {
-        let Attempt { step, folder, tools, .. } = *attempt;
-        let found =
-            if failure.is_none() || step.optional { attempt.find_tools() } else { Ok(Vec::new()) };
-        if process::interrupted() {
-            return Err(Halt::Interrupted.into());
-        }
-        let mut stamp = Stamp {
-            key: self.inputs.key(step, folder, tools)?,
-            finished: SystemTime::now(),
-            failure,
-            tools_failure: found.as_ref().err().cloned(),
-            tools: found.unwrap_or_default(),
-            left_outputs: false,
-        };
-        stamp.left_outputs = stamp.outputs_exist(step, &attempt.dir());
-        self.stamps.set(&self.workspace.state, step, folder, Some(stamp.clone()));
-        Ok(stamp)
-    }
 }

@@ -11,6 +11,8 @@ use crate::config::{RelativePath, Step};
 use crate::store::State;
 
 const FILE: &str = "stamps.json";
+/// One of the reasons that `why_stale` gives.
+pub const FAILED: &str = "its last run failed";
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Stamp {
@@ -51,6 +53,21 @@ impl Stamp {
             // A step that never makes its outputs would otherwise run at every `cd`.
             (Occasion::Entry | Occasion::Retry, None) => !self.left_outputs || has_outputs(),
         }
+    }
+}
+
+pub fn why_stale(
+    stamp: Option<&Stamp>,
+    key: &str,
+    step: &Step,
+    dir: &Path,
+) -> Option<&'static str> {
+    match stamp {
+        None => Some("it has not completed here yet"),
+        Some(stamp) if stamp.failure.is_some() => Some(FAILED),
+        Some(stamp) if stamp.key != key => Some("its inputs, definition or PATH changed"),
+        Some(stamp) if !stamp.outputs_exist(step, dir) => Some("an output is missing"),
+        Some(_) => None,
     }
 }
 

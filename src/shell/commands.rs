@@ -1,7 +1,6 @@
-//! The POSIX grammar above words: lists, pipelines, compound and simple commands.
+//! The POSIX grammar above words: lists, pipelines and simple commands.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use super::cursor::{Cursor, is_name_char};
 use super::redirects::PendingHeredoc;
@@ -10,7 +9,7 @@ use super::{Assignment, Command, Node, Part, TooDeep, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
-const CASE_ENDS: [&str; 4] = [";;&", ";;", ";&", ";|"];
+pub(super) const CASE_ENDS: [&str; 4] = [";;&", ";;", ";&", ";|"];
 
 /// Where the arguments and comments of a script stand.
 #[derive(Default)]
@@ -48,7 +47,7 @@ impl Parser {
     }
 
     /// Reads commands up to a closer of any kind, which it leaves to the caller.
-    fn list(&mut self) -> Result<Node, TooDeep> {
+    pub(super) fn list(&mut self) -> Result<Node, TooDeep> {
         let mut nodes = Vec::new();
         loop {
             self.skip_lines()?;
@@ -111,7 +110,7 @@ impl Parser {
         self.cursor.at != start
     }
 
-    fn command(&mut self) -> Result<Node, TooDeep> {
+    pub(super) fn command(&mut self) -> Result<Node, TooDeep> {
         self.cursor.descend()?;
         let mut redirects = Vec::new();
         let node = match self.compound()? {
@@ -123,110 +122,8 @@ impl Parser {
         Ok(if redirects.is_empty() { node } else { Node::Redirected(Box::new(node), redirects) })
     }
 
-    fn compound(&mut self) -> Result<Option<Node>, TooDeep> {
-        self.skip_blanks();
-        Ok(Some(if let Some(arithmetic) = self.arithmetic_command()? {
-            arithmetic
-        } else if self.cursor.eat("(") {
-            Node::Subshell(Box::new(self.list_until(Some(")"))?))
-        } else if self.keyword("{") {
-            self.list_closed_by("}")?
-        } else if self.keyword("if") {
-            self.if_clause()?
-        } else if self.keyword("while") || self.keyword("until") {
-            Node::Sequence(vec![self.list()?, self.loop_body()?.perhaps()])
-        } else if self.keyword("for") || self.keyword("select") {
-            self.for_clause()?
-        } else if self.keyword("case") {
-            self.case_clause()?
-        } else if self.keyword("[[") {
-            Node::Words(self.words_until("]]")?)
-        } else if self.keyword("function") {
-            self.skip_blanks();
-            let name = self.cursor.take_while(|c| !ends_word(c)).to_owned();
-            self.empty_parentheses();
-            self.function(name)?
-        } else if self.keyword("coproc") {
-            self.coprocess()?
-        } else {
-            return Ok(None);
-        }))
-    }
-
-    fn arithmetic_command(&mut self) -> Result<Option<Node>, TooDeep> {
-        let start = self.cursor.at;
-        let parts = self.arithmetic()?;
-        Ok(parts.map(|parts| Node::Words(vec![self.cursor.word(start, parts)])))
-    }
-
-    fn list_closed_by(&mut self, closer: &str) -> Result<Node, TooDeep> {
-        let list = self.list()?;
-        self.keyword(closer);
-        Ok(list)
-    }
-
-    fn if_clause(&mut self) -> Result<Node, TooDeep> {
-        let condition = self.list_closed_by("then")?;
-        let mut branches = vec![self.list()?];
-        while self.keyword("elif") {
-            branches.push(Node::Sequence(vec![self.list_closed_by("then")?, self.list()?]));
-        }
-        branches.push(if self.keyword("else") { self.list()? } else { Node::NOTHING });
-        self.keyword("fi");
-        Ok(Node::Sequence(vec![condition, Node::Choice(branches)]))
-    }
-
-    fn for_clause(&mut self) -> Result<Node, TooDeep> {
-        self.skip_blanks();
-        if let Some(header) = self.arithmetic_command()? {
-            return Ok(Node::Sequence(vec![header, self.loop_body()?.perhaps()]));
-        }
-        let variable = self.cursor.take_while(is_name_char).to_owned();
-        self.skip_lines()?;
-        let mut words = Vec::new();
-        if self.keyword("in") {
-            while let Some(word) = self.argument()? {
-                words.push(word);
-            }
-        } else if self.cursor.eat("(") {
-            words = self.words_until(")")?;
-        } else {
-            let arguments = Part::Variable { name: "@".into(), index: None, quoted: true };
-            words.push(self.cursor.word(self.cursor.at, vec![arguments]));
-        }
-        Ok(Node::Loop { variable, words, body: Box::new(self.loop_body()?) })
-    }
-
-    fn loop_body(&mut self) -> Result<Node, TooDeep> {
-        self.skip_blanks();
-        self.cursor.eat(";");
-        self.skip_lines()?;
-        if self.keyword("do") { self.list_closed_by("done") } else { self.command() }
-    }
-
-    fn case_clause(&mut self) -> Result<Node, TooDeep> {
-        let mut words = Vec::from_iter(self.argument()?);
-        self.skip_lines()?;
-        self.keyword("in");
-        let mut branches = vec![Node::NOTHING];
-        loop {
-            self.skip_lines()?;
-            if self.keyword("esac") {
-                break;
-            }
-            self.cursor.eat("(");
-            words.append(&mut self.words_until(")")?);
-            branches.push(self.list()?);
-            if self.cursor.eat_any(&CASE_ENDS).is_none() {
-                self.keyword("esac");
-                break;
-            }
-        }
-        Ok(Node::Sequence(vec![Node::Words(words), Node::Choice(branches)]))
-    }
-
     /// Reads words through `end`, where operators join nothing: patterns, arrays and tests.
-    fn words_until(&mut self, end: &str) -> Result<Vec<Word>, TooDeep> {
+    pub(super) fn words_until(&mut self, end: &str) -> Result<Vec<Word>, TooDeep> {
         let mut words = Vec::new();
         loop {
             self.skip_lines()?;
@@ -239,33 +136,6 @@ impl Parser {
                 None => drop(self.cursor.take_char()),
             }
         }
-    }
-
-    fn coprocess(&mut self) -> Result<Node, TooDeep> {
-        self.skip_blanks();
-        // The first word is a name only before a compound command.
-        let start = self.cursor.at;
-        self.cursor.take_while(is_name_char);
-        self.skip_blanks();
-        if !self.sees_keyword("{") && !self.cursor.sees("(") {
-            self.cursor.at = start;
-        }
-        Ok(Node::Subshell(Box::new(self.command()?)))
-    }
-
-    fn empty_parentheses(&mut self) -> bool {
-        self.skip_blanks();
-        let inside = self.cursor.rest().strip_prefix('(');
-        let found = inside.is_some_and(|rest| rest.trim_start_matches(' ').starts_with(')'));
-        if found {
-            self.cursor.take_until(")");
-        }
-        found
-    }
-
-    fn function(&mut self, name: String) -> Result<Node, TooDeep> {
-        self.skip_lines()?;
-        Ok(Node::Function { name, body: Rc::new(self.command()?) })
     }
 
     fn simple(&mut self, redirects: &mut Vec<super::Redirect>) -> Result<Node, TooDeep> {
@@ -315,7 +185,7 @@ impl Parser {
         Ok(Some(Assignment { name, append: operator == "+=", is_array, words }))
     }
 
-    fn argument(&mut self) -> Result<Option<Word>, TooDeep> {
+    pub(super) fn argument(&mut self) -> Result<Option<Word>, TooDeep> {
         let word = self.word()?;
         if let (Some(outline), Some(word)) = (&mut self.outline, &word) {
             outline.words.push(word.source.span.clone());
@@ -323,14 +193,14 @@ impl Parser {
         Ok(word)
     }
 
-    fn sees_keyword(&self, keyword: &str) -> bool {
-        let after = self.cursor.rest().strip_prefix(keyword);
-        after.is_some_and(|after| {
+    pub(super) fn sees_keyword(&self, keyword: &str) -> bool {
+        self.cursor.sees(keyword) && {
+            let after = &self.cursor.rest()[keyword.len()..];
             after.chars().next().is_none_or(ends_word) || after.starts_with("\\\n")
-        })
+        }
     }
 
-    fn keyword(&mut self, keyword: &str) -> bool {
+    pub(super) fn keyword(&mut self, keyword: &str) -> bool {
         self.skip_blanks();
         self.sees_keyword(keyword) && self.cursor.eat(keyword)
     }
@@ -347,7 +217,7 @@ impl Parser {
         }
     }
 
-    fn skip_lines(&mut self) -> Result<(), TooDeep> {
+    pub(super) fn skip_lines(&mut self) -> Result<(), TooDeep> {
         self.skip_blanks();
         while self.cursor.eat("\n") {
             self.read_heredocs()?;

@@ -29,7 +29,9 @@ impl Cursor {
     }
 
     pub fn sees(&self, prefix: &str) -> bool {
-        self.rest().starts_with(prefix)
+        // Prefixes are a few bytes long and mostly differ at once, so a loop beats `memcmp`.
+        let mut rest = self.text.as_bytes()[self.at..].iter();
+        prefix.bytes().all(|byte| rest.next() == Some(&byte))
     }
 
     pub fn eat(&mut self, prefix: &str) -> bool {

@@ -5,6 +5,7 @@
 
 mod ansi_c;
 mod commands;
+mod compound;
 mod cursor;
 mod powershell;
 mod redirects;

@@ -1,60 +1,16 @@
 //! Records a program, and follows it to the next one if the table calls it a launcher.
 
 use super::expand::WORD_COST;
+use super::reading::{Reading, read};
 use super::variables::ARGUMENTS;
 use super::{Arg, Invocation, Printed, Tracer, UNKNOWN};
-use crate::guard::launchers::{self, Launcher, Starts};
+use crate::guard::launchers::{self, Starts};
 use crate::guard::options::{Options, listed};
 use crate::guard::program;
 use crate::shell::Dialect;
 
 /// A script named after a package manager is about it, like a build of the npm package.
 const PACKAGE_MANAGERS: &str = "npm npx yarn pnpm bun";
-
-/// A launcher's own arguments, read up to what it starts.
-struct Reading {
-    launcher: &'static Launcher,
-    subcommands: Vec<String>,
-    options: Options,
-    first_operand: usize,
-    inert: bool,
-}
-
-fn read(tool: &str, args: &[Arg]) -> Option<Reading> {
-    let mut chain = vec![launchers::find(tool)?];
-    let mut subcommands: Vec<String> = Vec::new();
-    let mut options = Options::default();
-    let mut at = 0;
-    let mut skipped = 0;
-    loop {
-        let launcher = *chain.last()?;
-        at = options.read(args, at, |option| {
-            let lists = chain.iter().flat_map(|level| [level.values, level.text, level.program]);
-            lists.into_iter().any(|list| listed(list, option))
-        });
-        let Some(operand) = args.get(at) else { break };
-        let name =
-            [&[tool.to_owned()], subcommands.as_slice(), std::slice::from_ref(&operand.text)]
-                .concat();
-        if let Some(subcommand) = launchers::find(&name.join(" ")).filter(|_| skipped == 0) {
-            subcommands.push(operand.text.clone());
-            chain.push(subcommand);
-        } else if skipped < launcher.skips
-            || (launcher.starts == Starts::AfterDashes && !options.ended)
-        {
-            skipped += 1;
-        } else {
-            break;
-        }
-        at += 1;
-    }
-    let launcher = *chain.last()?;
-    // What follows `python -m pytest` belongs to pytest.
-    let own_end = options.among(launcher.program).next().map_or(usize::MAX, |option| option.next);
-    let mut inert_lists = chain.iter().map(|level| level.inert).chain(["--help --version"]);
-    let inert = inert_lists.any(|list| options.among(list).any(|option| option.next <= own_end));
-    Some(Reading { launcher, subcommands, options, first_operand: at, inert })
-}
 
 fn joined(args: &[Arg]) -> String {
     args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" ")

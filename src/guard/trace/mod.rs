@@ -3,6 +3,7 @@
 mod builtins;
 mod expand;
 mod launch;
+mod reading;
 mod variables;
 
 use std::collections::HashMap;

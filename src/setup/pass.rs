@@ -1,0 +1,105 @@
+//! One pass over the steps, under the checkout's lock.
+
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
+
+use super::attempt::Attempt;
+use super::inputs::Inputs;
+use super::stamps::{Problem, Stamp, Stamps, why_stale};
+use super::{Occasion, Outcome};
+use crate::config::{RelativePath, Step};
+use crate::process::{self, Halt};
+use crate::workspace::{JobError, Progress, Workspace};
+
+pub struct Pass<'a, 'p> {
+    pub workspace: &'a Workspace,
+    pub occasion: Occasion,
+    pub progress: &'p dyn Progress,
+    /// What another setup finished after this time, while we waited for it, is reused as it is.
+    pub waited_since: Option<SystemTime>,
+    pub stamps: Stamps,
+    pub inputs: Inputs<'a>,
+    pub outcomes: Vec<Outcome<'a>>,
+}
+
+impl<'a> Pass<'a, '_> {
+    pub fn is_stuck(&self) -> bool {
+        self.outcomes.last().is_some_and(Outcome::is_fatal)
+    }
+
+    /// Runs the step unless its last attempt stands, and returns its tool folders.
+    pub fn settle(
+        &mut self,
+        step: &'a Step,
+        folder: &RelativePath,
+        tools: &[PathBuf],
+    ) -> Result<Vec<PathBuf>, JobError> {
+        let attempt = Attempt { workspace: self.workspace, step, folder, tools };
+        let key = self.inputs.key(step, folder, tools)?;
+        let last = self.stamps.get(step, folder).cloned();
+        let stale = why_stale(last.as_ref(), &key, step, &attempt.dir());
+        let standing = last.filter(|stamp| {
+            let is_shared = self.waited_since.is_some_and(|asked| stamp.finished >= asked);
+            stamp.key == key && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion))
+        });
+
+        let started = Instant::now();
+        let (stamp, reason, took) = match standing {
+            Some(stamp)
+                if stamp.tools_failure.is_some()
+                    && matches!(self.occasion, Occasion::Start | Occasion::Retry) =>
+            {
+                (self.finish(&attempt, stamp.failure)?, "only its path-from was tried again", None)
+            }
+            Some(stamp) if stamp.failure.is_some() => {
+                (stamp, "it already failed with these inputs", None)
+            }
+            Some(stamp) => (stamp, "up to date", None),
+            None => {
+                // A step that is killed halfway must not look like its last success.
+                self.stamps.set(&self.workspace.state, step, folder, None);
+                self.progress.started(&attempt.label());
+                let failure = attempt.run().err();
+                self.progress.finished(&attempt.label(), failure.is_none(), started.elapsed());
+                self.inputs.forget();
+                let always =
+                    if self.occasion == Occasion::Forced { "forced" } else { "it has no inputs" };
+                (self.finish(&attempt, failure)?, stale.unwrap_or(always), Some(started.elapsed()))
+            }
+        };
+        let Stamp { failure, tools, tools_failure, finished: attempted, .. } = stamp;
+        let (label, in_subfolder) = (attempt.label(), *folder != step.dir);
+        self.outcomes.push(Outcome {
+            step,
+            label,
+            in_subfolder,
+            reason,
+            took,
+            failure,
+            tools_failure,
+            attempted,
+        });
+        Ok(tools)
+    }
+
+    /// Asks `path-from`, then stamps the step with its inputs as it left them.
+    fn finish(&mut self, attempt: &Attempt, failure: Option<Problem>) -> Result<Stamp, JobError> {
+        let Attempt { step, folder, tools, .. } = *attempt;
+        let found =
+            if failure.is_none() || step.optional { attempt.find_tools() } else { Ok(Vec::new()) };
+        if process::interrupted() {
+            return Err(Halt::Interrupted.into());
+        }
+        let mut stamp = Stamp {
+            key: self.inputs.key(step, folder, tools)?,
+            finished: SystemTime::now(),
+            failure,
+            tools_failure: found.as_ref().err().cloned(),
+            tools: found.unwrap_or_default(),
+            left_outputs: false,
+        };
+        stamp.left_outputs = stamp.outputs_exist(step, &attempt.dir());
+        self.stamps.set(&self.workspace.state, step, folder, Some(stamp.clone()));
+        Ok(stamp)
+    }
+}
