@@ -106,7 +106,9 @@ fn memory() {
     let project = Project::with_files(100, Path::new(BINARY));
     let print_row = |case: &str| {
         let _ = fs::remove_file(project.root.join(".cache/stop-hook/fingerprint"));
-        println!("| {case} | | | | 32 MiB | {} |", project.stop().peak_memory());
+        let ours = project.stop().peak_memory();
+        let of_git = project.call("git", &["status", "--porcelain"]).peak_memory();
+        println!("| {case}; against `git status` | | {of_git} | | 32 MiB | {ours} |");
         assert!(project.root.join(".cache/stop-hook/fingerprint").exists(), "the check passed");
     };
     project.sh("yes | head -c 500000000 > large.txt");
@@ -117,7 +119,7 @@ fn memory() {
     project.sh("yes n | head -c 500000000 > large.txt");
     print_row("stop with a tracked 500 MB file rewritten at the same size");
 
-    project.sh("rm large.txt; echo edited > a.txt");
+    project.sh("git rm -qf large.txt; echo edited > a.txt");
     project.program("pnpm", "yes 'a line of output from a passing test' | head -c 100000000");
     print_row("stop whose check prints 100 MB");
 }

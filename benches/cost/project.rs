@@ -1,6 +1,6 @@
 //! A generated repository with the `renovate` preset, and stand-ins for mise and pnpm.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -27,7 +27,7 @@ impl Project {
         );
         project.program("mise", "");
         project.program("pnpm", "mkdir -p node_modules");
-        symlink(binary, project.root.join("../bin/checkrein")).unwrap();
+        fs::copy(binary, project.root.join("../bin/checkrein")).unwrap();
         project.edit(count, "original");
         project.write(".gitignore", "node_modules/\n");
         project.write(
