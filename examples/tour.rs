@@ -25,6 +25,9 @@ instead = "pnpm"
 name = "no-debugger"
 run = "! grep -Hn debugger {files}"
 files = ["*.js"]
+
+[stop]
+max-blocks = 3
 "#;
 
 fn main() -> Result<ExitCode> {
@@ -64,7 +67,7 @@ impl Tour {
         println!("    node_modules is there now.");
 
         for (story, command) in [
-            ("The agent reaches for the wrong package manager.", "cd . && npm i -D zod"),
+            ("The agent reaches for the wrong package manager.", "npm i -D zod"),
             ("A command that only mentions it passes.", "git log --grep 'npm install'"),
         ] {
             let call = json!({ "tool_name": "Bash", "tool_input": { "command": command } });
@@ -79,13 +82,8 @@ impl Tour {
         )?;
         self.write("cart.js", "export function total(items) {\n}\n")?;
         let continuing = json!({ "stop_hook_active": true });
-        self.event(
-            "It repairs the file. By default a turn is blocked only once.",
-            "Stop",
-            continuing,
-        )?;
-        self.event("At the end of the next turn the check runs, and passes.", "Stop", json!({}))?;
-        self.event("Nothing has changed since, so this stop runs nothing.", "Stop", json!({}))?;
+        self.event("It repairs the file, and now the check passes.", "Stop", continuing)?;
+        self.event("Its next turn changes nothing, so that stop runs nothing.", "Stop", json!({}))?;
 
         println!("\n`checkrein log` tells the same story:\n");
         println!("{}", indented(&self.run(env::current_exe()?, &["log"], "")?));

@@ -10,6 +10,7 @@ mod config;
 #[cfg(feature = "e2e")]
 mod e2e;
 mod guard;
+mod manual;
 mod reference;
 mod setup;
 mod support;
