@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{self, CHECKING_CHANGES, CHECKING_COMMAND, Entry, SETTING_UP};
+use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::doctor::Finding;
@@ -83,7 +84,12 @@ impl Agent for Claude {
             on("SubagentStop", None, CHECKING_CHANGES),
             on("Stop", None, CHECKING_CHANGES),
         ];
-        Registration { file: SETTINGS, is_flat: false, entries }
+        Registration {
+            file: SETTINGS,
+            is_flat: false,
+            refuses: &[Extension::Comment, Extension::TrailingComma],
+            entries,
+        }
     }
 
     fn trust_step(&self) -> &'static str {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::entry::{self, CHECKING_CHANGES, CHECKING_COMMAND, Entry, SETTING_UP};
 use super::payload::SYSTEM_SHELL;
+use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::doctor::Finding;
@@ -60,7 +61,7 @@ impl Agent for Codex {
             ),
             Entry::with_status("Stop", None, entry::command(self.name()), CHECKING_CHANGES),
         ];
-        Registration { file: SETTINGS, is_flat: false, entries }
+        Registration { file: SETTINGS, is_flat: false, refuses: Extension::ALL, entries }
     }
 
     fn trust_step(&self) -> &'static str {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{self, Entry, TIMEOUT_SECONDS};
+use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::doctor::Finding;
@@ -90,7 +91,7 @@ impl Agent for Copilot {
             on("preToolUse", Some("bash|powershell"), entry::command(self.name())),
             on("agentStop", None, entry::command(self.name())),
         ];
-        Registration { file: SETTINGS, is_flat: true, entries }
+        Registration { file: SETTINGS, is_flat: true, refuses: Extension::ALL, entries }
     }
 
     fn trust_step(&self) -> &'static str {

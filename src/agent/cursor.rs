@@ -78,7 +78,7 @@ impl Agent for Cursor {
             on("beforeShellExecution", entry::command(self.name())),
             on("stop", entry::command(self.name())),
         ];
-        Registration { file: ".cursor/hooks.json", is_flat: true, entries }
+        Registration { file: ".cursor/hooks.json", is_flat: true, refuses: &[], entries }
     }
 
     fn trust_step(&self) -> &'static str {

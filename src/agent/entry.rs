@@ -4,6 +4,8 @@
 
 use serde_json::Value;
 
+use super::syntax::Extension;
+
 /// Longer than the hook's own 55 minutes, so that it can report before the agent gives up on it.
 pub const TIMEOUT_SECONDS: u32 = 3600;
 pub const SETTING_UP: &str = "checkrein: setting up";
@@ -19,6 +21,8 @@ pub struct Registration {
     pub file: &'static str,
     /// Handlers stand directly under their event, in a file with `"version": 1`.
     pub is_flat: bool,
+    /// What the agent cannot read in that file.
+    pub refuses: &'static [Extension],
     pub entries: Vec<Entry>,
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::entry::{self, Entry, TIMEOUT_SECONDS};
 use super::payload::SYSTEM_SHELL;
+use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::doctor::Finding;
@@ -88,7 +89,12 @@ impl Agent for Gemini {
             on("BeforeTool", Some("run_shell_command"), entry::command(self.name())),
             on("AfterAgent", None, entry::command(self.name())),
         ];
-        Registration { file: SETTINGS, is_flat: false, entries }
+        Registration {
+            file: SETTINGS,
+            is_flat: false,
+            refuses: &[Extension::Bom, Extension::TrailingComma],
+            entries,
+        }
     }
 
     fn trust_step(&self) -> &'static str {

@@ -8,6 +8,7 @@ mod entry;
 mod gemini;
 mod payload;
 mod settings;
+mod syntax;
 
 use std::path::Path;
 
@@ -81,7 +82,7 @@ pub fn is_duplicate(
     let has_own_entries = || {
         let settings =
             Settings::read(&Checkout::containing(project)?.root, agent.registration()).ok()?;
-        Some(settings.missing_events().is_empty())
+        Some(settings.missing_events().is_empty() && settings.obstacle().is_none())
     };
     agent.is_borrowed_call(payload, entry) && has_own_entries() == Some(true)
 }
@@ -127,7 +128,7 @@ fn context_with_notice(reply: Reply) -> Option<String> {
 /// A settings file that we only look at. One that cannot be read says nothing.
 fn peek(path: &Path) -> Value {
     let text = std::fs::read_to_string(path).unwrap_or_default();
-    settings::parse(&text).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+    syntax::parse(&text).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
 }
 
 /// An agent's own folder: where `variable` says, or else `default` in the user's home.

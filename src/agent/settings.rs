@@ -3,15 +3,12 @@
 use std::path::Path;
 use std::{fs, io};
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
-use jsonc_parser::errors::ParseError;
 use serde_json::Value;
 
 use super::entry::{self, Entry, Registration};
+use super::syntax::{BOM, Extension, parse};
 use crate::guard;
-
-const BOM: &str = "\u{feff}";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file} is left untouched: {cause}")]
@@ -25,18 +22,6 @@ pub struct Settings {
     /// As it was read; `None` if there was no file.
     pub original: Option<String>,
     root: CstRootNode,
-}
-
-pub(super) fn parse(text: &str) -> Result<CstRootNode, ParseError> {
-    let options = ParseOptions {
-        allow_comments: true,
-        allow_trailing_commas: true,
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        ..ParseOptions::default()
-    };
-    CstRootNode::parse(text.trim_start_matches(BOM), &options)
 }
 
 /// One handler, with the object that holds its matcher.
@@ -94,8 +79,22 @@ impl Settings {
     }
 
     pub fn text(&self) -> String {
-        let has_bom = self.original.as_ref().is_some_and(|text| text.starts_with(BOM));
+        let has_bom = self.original.as_ref().is_some_and(|text| Extension::Bom.is_in(text));
         format!("{}{}", if has_bom { BOM } else { "" }, self.root)
+    }
+
+    /// Why the agent would run no hook of this file, though we can read it.
+    pub fn obstacle(&self) -> Option<String> {
+        let text = self.text();
+        let found = self.registration.refuses.iter().filter(|extension| extension.is_in(&text));
+        let found: Vec<String> = found.map(ToString::to_string).collect();
+        (!found.is_empty()).then(|| {
+            format!(
+                "{} has {}, so the agent runs none of its hooks",
+                self.file(),
+                found.join(" and ")
+            )
+        })
     }
 
     pub fn missing_events(&self) -> Vec<&'static str> {

@@ -6,7 +6,6 @@ use clap::builder::PossibleValuesParser;
 use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
 use crate::agent::{self, Agent};
 use crate::config::FILE_NAME;
-use crate::git::Git;
 use crate::init::{self, Edit, Origin};
 
 const EXAMPLES: &str = "\
@@ -63,16 +62,9 @@ pub fn run(args: &Args) -> Result<bool> {
             edit.apply(&checkout)?;
             output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
         }
-        if Git(&checkout).ignores(edit.file).unwrap_or(false) {
-            output::status(
-                WARY,
-                "warning",
-                format_args!(
-                    "{} is git-ignored, so worktrees and teammates will lack it",
-                    edit.file
-                ),
-            );
-        }
+    }
+    for warning in &plan.warnings {
+        output::status(WARY, "warning", warning);
     }
 
     let written: Vec<&str> =

@@ -93,6 +93,11 @@ fn registrations(checkout: &Checkout) -> Vec<Finding> {
                 format!("Run `checkrein init --agent {topic}`."),
             ),
         });
+        findings.extend(
+            settings
+                .obstacle()
+                .map(|obstacle| Finding::error(topic, obstacle, "Save it as plain JSON.")),
+        );
         if Git(checkout).ignores(file).unwrap_or(false) {
             let remedy = format!("Stop ignoring it, or commit it with `git add -f {file}`.");
             findings.push(Finding::error(

@@ -36,6 +36,8 @@ pub enum Origin {
 pub struct Plan {
     pub origin: Origin,
     pub edits: Vec<Edit>,
+    /// What would keep the hooks from working, even after the edits.
+    pub warnings: Vec<String>,
 }
 
 pub struct Edit {
@@ -64,7 +66,7 @@ pub fn plan(
     force: bool,
 ) -> Result<Plan> {
     let path = checkout.root.join(FILE_NAME);
-    let mut plan = Plan { origin: Origin::Kept, edits: Vec::new() };
+    let mut plan = Plan { origin: Origin::Kept, edits: Vec::new(), warnings: Vec::new() };
     if force || fs::symlink_metadata(&path).is_err() {
         let (origin, after) = configuration(checkout, preset)?;
         let config = Config::parse(&after)?;
@@ -81,11 +83,14 @@ pub fn plan(
             listed(checks, "check")
         );
         let before = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        plan = Plan { origin, edits: vec![Edit { file: FILE_NAME, summary, before, after }] };
+        plan.origin = origin;
+        plan.edits.push(Edit { file: FILE_NAME, summary, before, after });
     }
     for agent in agents {
         let settings = Settings::read(&checkout.root, agent.registration())?;
         settings.register()?;
+        plan.warnings
+            .extend(settings.obstacle().map(|obstacle| obstacle + ": save it as plain JSON"));
         let summary = format!("the hooks for {}", agent.title());
         plan.edits.push(Edit {
             file: settings.file(),
@@ -93,6 +98,12 @@ pub fn plan(
             after: settings.text(),
             before: settings.original,
         });
+    }
+    for Edit { file, .. } in &plan.edits {
+        if Git(checkout).ignores(file).unwrap_or(false) {
+            plan.warnings
+                .push(format!("{file} is git-ignored, so worktrees and teammates will lack it"));
+        }
     }
     Ok(plan)
 }

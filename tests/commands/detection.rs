@@ -102,7 +102,7 @@ fn each_package_manager_installs_without_rewriting_its_lock_file() {
 fn package_manager_overrules_a_lock_file() {
     let manifest = "\u{feff}{\r\n\"packageManager\": \"pnpm@12.0.0\"\r\n}";
     assert_snapshot!(outline(&[("package.json", manifest), ("package-lock.json", "")]), @r#"
-    run = "pnpm install --no-lockfile --config.confirmModulesPurge=false"
+    run = "pnpm install --config.confirmModulesPurge=false"
     commands = ["yarn", "bun install", "bun i", "bun add", "bun remove", "bun update", "npm", "npx"]
     instead = "pnpm"
     "#);

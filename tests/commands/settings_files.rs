@@ -40,12 +40,22 @@ fn other_hooks_order_and_formatting_survive_init_and_uninstall() {
             merged.matches("\r\n").count() == merged.matches('\n').count(),
             original.contains('\r')
         );
-        repo.checkrein(&["doctor"]).success();
+        assert_has(repo.checkrein(&["doctor"]).stdout, &["the hooks are registered"]);
 
         // A teammate's clone has no record of what the file was.
         repo.sh("rm -r .git/checkrein; checkrein uninstall");
         assert_eq!(repo.read(FILE), original);
     }
+}
+
+#[test]
+fn syntax_that_the_agent_cannot_read_is_named() {
+    for (text, cause) in [(THEIRS, "has a comment,"), ("{\"a\": [1,]}", "has a trailing comma,")] {
+        let repo = with_settings(text);
+        assert_has(repo.checkrein(&["init"]).success(), &["warning", cause]);
+        assert_has(repo.checkrein(&["doctor"]).exits(1), &[cause, "Save it as plain JSON"]);
+    }
+    with_settings("\u{feff}{\r\n\"a\": \"// x,]\"}").sh("checkrein init; checkrein doctor");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::model::{Model, SUBAGENT, Turn};
 use super::sealed::sealed;
-use super::with_tools;
+use super::{assert_doctor_knows_what_loads, with_tools};
 use crate::support::{Repo, assert_has, assert_lacks};
 
 const MANIFEST: &str = r#"{
@@ -169,5 +169,15 @@ fn a_teammate_without_the_binary_is_told_once_and_left_alone() {
         let model = Model::playing(vec![bash("record ran; echo BROKEN > a.txt")], vec![]);
         assert_has(claude(&repo, &model, &["-p", "go"]), &["checkrein is not installed"]);
         assert_eq!((model.requests().len(), repo.records()), (2, vec!["ran".to_owned()]));
+    });
+}
+
+#[test]
+fn doctor_knows_which_settings_files_load() {
+    sealed(|| {
+        assert_doctor_knows_what_loads(project, ".claude/settings.json", |repo| {
+            play(repo, vec![]);
+            repo.exists("node_modules")
+        });
     });
 }

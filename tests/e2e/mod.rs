@@ -39,6 +39,22 @@ fn with_tools(repo: &Repo) -> Repo {
     certificates.fold(repo, |repo, (key, value)| repo.with_env(key, value))
 }
 
+/// For each way in which people loosen JSON, `doctor` must know whether the client still runs hooks.
+fn assert_doctor_knows_what_loads(
+    project: impl Fn() -> Repo,
+    file: &str,
+    loads: impl Fn(&Repo) -> bool,
+) {
+    for (plain, loose) in
+        [("{", "\u{feff}{"), ("{", "{ // note"), ("]\n  }", "],\n  }"), ("\n", "\r\n")]
+    {
+        let repo = project();
+        repo.write(file, repo.read(file).replacen(plain, loose, 1));
+        let is_healthy = repo.checkrein(&["doctor"]).code == 0;
+        assert_eq!(loads(&repo), is_healthy, "{file} with {loose:?}");
+    }
+}
+
 /// The version that the tests pin for an npm or PyPI package.
 fn pinned(package: &str) -> String {
     let manifest: serde_json::Value =

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::model::{Model, Turn};
 use super::sealed::sealed;
-use super::with_tools;
-use crate::support::{Repo, assert_has};
+use super::{assert_doctor_knows_what_loads, with_tools};
+use crate::support::{Repo, Run, assert_has};
 
 const CONFIG: &str = r#"
 [[setup]]
@@ -27,13 +27,13 @@ max-blocks = 3
 
 struct Client {
     shell: fn(&str) -> Turn,
-    run: fn(&Repo, &str),
+    run: fn(&Repo, &str) -> Run,
 }
 
-fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) {
+fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) -> Run {
     let repo = variables.iter().fold(repo.clone(), |repo, (key, value)| repo.with_env(key, value));
     let args: Vec<&str> = ["120"].into_iter().chain(command.split(' ')).collect();
-    repo.run("timeout", &args).success();
+    repo.run("timeout", &args)
 }
 
 const CODEX: Client = Client {
@@ -46,7 +46,7 @@ const CODEX: Client = Client {
         );
         repo.home().write(".codex/config.toml", config);
         let command = "codex exec -s danger-full-access --dangerously-bypass-hook-trust go";
-        run_client(repo, &[("KEY", "dummy")], command);
+        run_client(repo, &[("KEY", "dummy")], command)
     },
 };
 
@@ -63,7 +63,7 @@ const GEMINI: Client = Client {
             ("GOOGLE_GEMINI_BASE_URL", url),
             ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
         ];
-        run_client(repo, &variables, "gemini -m gemini-2.5-flash --yolo -p go");
+        run_client(repo, &variables, "gemini -m gemini-2.5-flash --yolo -p go")
     },
 };
 
@@ -75,7 +75,7 @@ const COPILOT: Client = Client {
             ("COPILOT_PROVIDER_BASE_URL", url),
             ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "true"),
         ];
-        run_client(repo, &variables, "copilot --model gpt-4.1 --allow-all-tools -p go");
+        run_client(repo, &variables, "copilot --model gpt-4.1 --allow-all-tools -p go")
     },
 };
 
@@ -92,7 +92,7 @@ fn play(client: &Client, repo: &Repo, opening: &[&str]) -> Model {
     let edit = |number| [(client.shell)(&format!("echo {number} > a.txt")), Turn::Finish];
     let turns = opening.iter().map(|command| (client.shell)(command)).chain((0..20).flat_map(edit));
     let model = Model::playing(turns.collect(), vec![]);
-    (client.run)(repo, &model.url);
+    (client.run)(repo, &model.url).success();
     model
 }
 
@@ -128,7 +128,7 @@ fn codex_hears_that_setup_failed_where_it_runs_a_command() {
         repo.home().write("offline", "the registry is down");
         let call = json!({ "cmd": "record ran", "login": false, "workdir": worktree.cwd });
         let model = Model::playing(vec![Turn::Call("exec_command", call)], vec![]);
-        (CODEX.run)(&repo, &model.url);
+        (CODEX.run)(&repo, &model.url).success();
         assert_has(model.heard(), &["the registry is down"]);
         assert_eq!(repo.records(), ["install", "install", "ran"]);
     });
@@ -152,4 +152,24 @@ fn copilot_through_claudes_entries() {
 #[test]
 fn copilot_with_both_files_acts_once() {
     sealed(|| assert_kept_on_the_rails(&COPILOT, &["claude", "copilot"]));
+}
+
+#[test]
+fn doctor_knows_which_settings_files_load() {
+    sealed(|| {
+        for (agent, client, file) in [
+            ("codex", CODEX, ".codex/hooks.json"),
+            ("gemini", GEMINI, ".gemini/settings.json"),
+            ("copilot", COPILOT, ".github/hooks/checkrein.json"),
+        ] {
+            assert_doctor_knows_what_loads(
+                || project(&[agent]),
+                file,
+                |repo| {
+                    (client.run)(repo, &Model::playing(vec![], vec![]).url);
+                    repo.records().contains(&"install".to_owned())
+                },
+            );
+        }
+    });
 }
