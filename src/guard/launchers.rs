@@ -123,6 +123,9 @@ static TABLE: &[Launcher] = &[
     launcher("unshare", Command, "-R --root -w --wd -S --setuid -G --setgid --map-user --map-group --map-users \
         --map-groups --propagation --setgroups --monotonic --boottime"),
     launcher("strace", Command, "-a -b -e -E -I -o -O -p -P -s -S -u -U -X"),
+    launcher("chronic", Command, ""),
+    Launcher { inert: "-h", ..launcher("xvfb-run", Command,
+        "-e --error-file -f --auth-file -n --server-num -p --xauth-protocol -s --server-args -w --wait") },
     launcher("watch", Text, "-n --interval -q --equexit"),
     launcher("xargs", Xargs, "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars \
         --process-slot-var"),
@@ -172,6 +175,11 @@ static TABLE: &[Launcher] = &[
     launcher("mise", Nothing, "-C --cd -E --env -j --jobs"),
     Launcher { text: "-c --command", ..launcher("mise exec, mise x", AfterDashes,
         "--allow-env --allow-net --allow-read --allow-write") },
+    launcher("direnv, volta", Nothing, ""),
+    Launcher { skips: 1, ..launcher("direnv exec", Command, "") },
+    Launcher { inert: "-h", ..launcher("volta run", Command, "--node --npm --pnpm --yarn --env") },
+    launcher("fnm", Nothing, "--arch --fnm-dir --log-level --node-dist-mirror --version-file-strategy"),
+    Launcher { inert: "-h", ..launcher("fnm exec", Command, "--using") },
 
     // Python.
     Launcher { inert: "-c -V -h", program: "-m", ..launcher("python, pypy, py", Nothing, "-W -X --check-hash-based-pycs") },
