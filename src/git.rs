@@ -36,6 +36,7 @@ pub enum GitError {
 }
 
 /// Paths from the checkout's root, as git printed them.
+#[derive(Clone)]
 pub struct Listing(Vec<u8>);
 
 impl Listing {
@@ -76,8 +77,15 @@ pub struct Git<'a>(pub &'a Checkout);
 
 impl Git<'_> {
     pub fn files(self) -> Result<Files, GitError> {
-        let (untracked, tracked) =
-            both(|| self.untracked(), || self.output(&["ls-files", "-z", "--cached"]));
+        self.files_with(|| self.untracked())
+    }
+
+    /// For a caller that may already know the untracked files.
+    pub fn files_with(
+        self,
+        untracked: impl FnOnce() -> Result<Listing, GitError> + Send,
+    ) -> Result<Files, GitError> {
+        let (untracked, tracked) = both(untracked, || self.output(&["ls-files", "-z", "--cached"]));
         Ok(Files { tracked: Listing(tracked?), untracked: untracked? })
     }
 

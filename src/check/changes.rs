@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 use super::Base;
 use crate::checkout::Checkout;
 use crate::digest::{self, Digest};
-use crate::git::{self, Difference, Git, GitError};
+use crate::git::{self, Difference, Git, GitError, Listing};
 use crate::workspace::{JobError, Workspace};
 
 enum Kind {
@@ -55,13 +55,26 @@ impl Changes {
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, JobError> {
-        let mut changes = Self::in_checkout(&workspace.checkout, all, base)?;
+        Self::in_checkout(&workspace.checkout, all, base, || workspace.git().untracked())?
+            .without_cache(workspace)
+    }
+
+    /// The same, before any setup step has run.
+    pub fn list_at_first(
+        workspace: &Workspace,
+        base: impl FnOnce() -> Result<Base, GitError>,
+    ) -> Result<Self, JobError> {
+        Self::in_checkout(&workspace.checkout, false, base, || workspace.untracked_at_first())?
+            .without_cache(workspace)
+    }
+
+    fn without_cache(mut self, workspace: &Workspace) -> Result<Self, JobError> {
         let in_cache = |path: &BString| workspace.config.cache_dir.strip(path).is_some();
-        if changes.by_path.keys().any(in_cache) {
+        if self.by_path.keys().any(in_cache) {
             workspace.cache()?.verify()?;
-            changes.by_path.retain(|path, _| !in_cache(path));
+            self.by_path.retain(|path, _| !in_cache(path));
         }
-        Ok(changes)
+        Ok(self)
     }
 
     /// The same question, asked now.
@@ -73,12 +86,12 @@ impl Changes {
         checkout: &Checkout,
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
+        untracked: impl FnOnce() -> Result<Listing, GitError> + Send,
     ) -> Result<Self, GitError> {
         let git = Git(checkout);
-        let (untracked, compared) = git::both(
-            || git.untracked(),
-            || base().and_then(|base| Ok((git.differences(&base.commit)?, base))),
-        );
+        let (untracked, compared) = git::both(untracked, || {
+            base().and_then(|base| Ok((git.differences(&base.commit)?, base)))
+        });
         let (mut differences, base) = compared?;
         if all {
             differences.splice(..0, git.differences(&git.empty_tree()?)?);
@@ -151,7 +164,6 @@ fn kind_of(checkout: &Checkout, difference: Difference) -> Result<Kind, GitError
     };
     let git = Git(&submodule);
     let commit = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
-    let head = Box::new(move || Ok(Base { commit, source: super::Source::Head }))
-        as Box<dyn FnOnce() -> _>;
-    Ok(Kind::Submodule(Changes::in_checkout(&submodule, false, head)?.digest()))
+    let head = || Ok(Base { commit, source: super::Source::Head });
+    Ok(Kind::Submodule(Changes::in_checkout(&submodule, false, head, || git.untracked())?.digest()))
 }

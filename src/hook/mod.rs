@@ -13,11 +13,12 @@ use std::time::Instant;
 
 pub use event::{Event, Kind, Reply, Stop, Turn};
 
-use crate::check::StartingHead;
+use crate::check::{Base, Changes, StartingHead};
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
+use crate::git::GitError;
 use crate::journal::Journal;
-use crate::workspace::Workspace;
+use crate::workspace::{JobError, Workspace};
 
 use session::{Memory, Session};
 
@@ -100,6 +101,14 @@ impl Hook<'_> {
             let _ = self.memory.begin(session.clone());
             session
         })
+    }
+
+    fn base(&self, head: Option<&StartingHead>) -> Result<Base, GitError> {
+        Base::find(self.workspace.git(), self.workspace.config.base.as_deref(), head)
+    }
+
+    fn changes(&self, head: Option<&StartingHead>) -> Result<Changes, JobError> {
+        Changes::list(self.workspace, false, || self.base(head))
     }
 
     /// For what only spares work or repetition: losing it does no harm.

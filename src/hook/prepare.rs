@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use super::{Hook, Reply, shell_file};
-use crate::check::{Base, Changes, StartingHead};
+use crate::check::Changes;
 use crate::git;
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::shell;
@@ -145,8 +145,9 @@ impl Hook<'_> {
         let notes_state = is_untouched && self.workspace.config.stop.skip_idle;
         let begin = || {
             let session = Session { owner, ..self.first_sight() };
-            let state_at_start =
-                notes_state.then(|| self.state_now(session.head.as_ref())).flatten();
+            let list =
+                || Changes::list_at_first(self.workspace, || self.base(session.head.as_ref())).ok();
+            let state_at_start = notes_state.then(list).flatten().map(|changes| changes.digest());
             self.memory.begin(Session { state_at_start, ..session })
         };
         let (_, summary) = git::both(begin, || self.set_up(occasion));
@@ -156,21 +157,11 @@ impl Hook<'_> {
             .flat_map(|summary| &summary.outcomes)
             .any(|outcome| outcome.took.is_some());
         if notes_state && has_run && is_awaited {
-            let state = self.state_now(self.session().head.as_ref());
+            let state =
+                self.changes(self.session().head.as_ref()).ok().map(|changes| changes.digest());
             self.remember(|session| session.state_at_start = state);
         }
         summary
-    }
-
-    fn state_now(&self, head: Option<&StartingHead>) -> Option<String> {
-        self.changes(head).ok().map(|changes| changes.digest())
-    }
-
-    pub(super) fn changes(&self, head: Option<&StartingHead>) -> Result<Changes, JobError> {
-        let workspace = self.workspace;
-        Changes::list(workspace, false, || {
-            Base::find(workspace.git(), workspace.config.base.as_deref(), head)
-        })
     }
 
     fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {

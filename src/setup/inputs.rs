@@ -13,19 +13,27 @@ use crate::workspace::Workspace;
 pub struct Inputs<'a> {
     workspace: &'a Workspace,
     files: Option<Files>,
+    has_step_run: bool,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, files: None }
+        Self { workspace, files: None, has_step_run: false }
     }
 
+    /// A step has run, in this setup or in one that we waited for.
     pub fn forget(&mut self) {
+        self.has_step_run = true;
         self.files = None;
     }
 
     fn files(&mut self) -> Result<&Files, GitError> {
-        let files = self.files.take().map_or_else(|| self.workspace.git().files(), Ok)?;
+        let workspace = self.workspace;
+        let files = match self.files.take() {
+            Some(files) => files,
+            None if self.has_step_run => workspace.git().files()?,
+            None => workspace.git().files_with(|| workspace.untracked_at_first())?,
+        };
         Ok(self.files.insert(files))
     }
 

@@ -113,6 +113,9 @@ pub fn run<'a>(
         inputs: Inputs::new(workspace),
         outcomes: Vec::new(),
     };
+    if lock.waited {
+        pass.inputs.forget();
+    }
 
     let mut tools = ToolPath::default();
     let mut reached = Vec::new();
