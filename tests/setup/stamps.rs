@@ -62,8 +62,8 @@ fn a_killed_install_leaves_neither_stamp_nor_lock() {
 
 #[test]
 fn the_stamp_is_of_the_inputs_as_the_step_left_them() {
-    let repo =
-        project(&step("a", "record install; echo more >> lock.json", "inputs = ['lock.json']"));
+    let run = "record install; echo more >> lock.json; touch new.json";
+    let repo = project(&step("a", run, "inputs = ['*.json']"));
     assert_eq!(ran_at_start(&repo), ["install"]);
     assert_eq!(ran_at_start(&repo), [""; 0]);
 }
