@@ -57,7 +57,8 @@ impl Checkout {
         self.common_dir.parent().filter(|_| self.is_linked() && self.common_dir.ends_with(".git"))
     }
 
-    fn at(root: &Path) -> Option<Self> {
+    /// The work tree whose root is `root`, if there is one.
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let git_dir = match dot_git.is_dir() {
             true => dunce::canonicalize(dot_git).ok()?,

@@ -106,13 +106,9 @@ impl Agent for Claude {
         let switch = files
             .iter()
             .find_map(|file| Some((file, super::peek(file)["disableAllHooks"].as_bool()?)));
-        let disabled = switch.filter(|(_, is_off)| *is_off).map(|(file, _)| {
-            Finding::error(
-                "claude",
-                format!("disableAllHooks is set in {}", file.display()),
-                "Remove that key.",
-            )
-        });
+        let disabled = switch
+            .filter(|(_, is_off)| *is_off)
+            .map(|(file, _)| super::all_hooks_disabled(self, file));
         let subfolder = Finding::warning(
             "claude",
             "Claude Code loads no hooks when it is started in a subfolder",
@@ -121,8 +117,8 @@ impl Agent for Claude {
         disabled.into_iter().chain([subfolder]).collect()
     }
 
-    fn project_variable(&self) -> Option<&'static str> {
-        Some("CLAUDE_PROJECT_DIR")
+    fn project_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_PROJECT_DIR"]
     }
 
     fn shell_file_variable(&self) -> Option<&'static str> {

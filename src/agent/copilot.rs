@@ -103,13 +103,7 @@ impl Agent for Copilot {
         let files =
             [checkout.root.join(SETTINGS), user.join("settings.json"), user.join("config.json")];
         let disabled = files.iter().filter(|file| super::peek(file)["disableAllHooks"] == true);
-        let disabled = disabled.map(|file| {
-            Finding::error(
-                "copilot",
-                format!("disableAllHooks is set in {}", file.display()),
-                "Remove that key.",
-            )
-        });
+        let disabled = disabled.map(|file| super::all_hooks_disabled(self, file));
         let trust = Finding::warning(
             "copilot",
             "Copilot CLI skips hooks, without a word, in an untrusted folder",
@@ -118,8 +112,8 @@ impl Agent for Copilot {
         disabled.chain([trust]).collect()
     }
 
-    fn project_variable(&self) -> Option<&'static str> {
-        Some("COPILOT_PROJECT_DIR")
+    fn project_variables(&self) -> &'static [&'static str] {
+        &["COPILOT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
 
     fn is_borrowed_call(&self, payload: &Payload, entry: Option<&str>) -> bool {

@@ -93,8 +93,8 @@ impl Agent for Cursor {
         )]
     }
 
-    fn project_variable(&self) -> Option<&'static str> {
-        Some("CURSOR_PROJECT_DIR")
+    fn project_variables(&self) -> &'static [&'static str] {
+        &["CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
 
     fn is_borrowed_call(&self, _: &Payload, entry: Option<&str>) -> bool {

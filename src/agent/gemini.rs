@@ -128,7 +128,7 @@ impl Agent for Gemini {
         disabled.chain([trust]).collect()
     }
 
-    fn project_variable(&self) -> Option<&'static str> {
-        Some("GEMINI_PROJECT_DIR")
+    fn project_variables(&self) -> &'static [&'static str] {
+        &["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
 }

@@ -38,9 +38,9 @@ pub trait Agent: Sync {
     /// What `doctor` should know, beyond whether the entries are there.
     fn findings(&self, checkout: &Checkout) -> Vec<Finding>;
 
-    /// The variable that names the folder in which it was started.
-    fn project_variable(&self) -> Option<&'static str> {
-        None
+    /// The variables that name the folder in which it was started. The first that is set counts.
+    fn project_variables(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// The variable that names a file of shell code, which it runs before each of its commands.
@@ -123,6 +123,11 @@ fn context_with_notice(reply: Reply) -> Option<String> {
         }
         (context, notice) => notice.or(context),
     }
+}
+
+fn all_hooks_disabled(agent: &dyn Agent, file: &Path) -> Finding {
+    let problem = format!("disableAllHooks is set in {}", file.display());
+    Finding::error(agent.name(), problem, "Remove that key.")
 }
 
 /// A settings file that we only look at. One that cannot be read says nothing.

@@ -158,8 +158,7 @@ fn kind_of(checkout: &Checkout, difference: Difference) -> Result<Kind, GitError
         return Ok(Kind::Present(difference.object));
     }
     let root = checkout.root.join(difference.path.to_path_lossy());
-    let Some(submodule) = Checkout::containing(&root).filter(|submodule| submodule.root == root)
-    else {
+    let Some(submodule) = Checkout::at(&root) else {
         return Ok(Kind::Submodule(difference.object));
     };
     let git = Git(&submodule);

@@ -41,16 +41,12 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
     let agent = agent::calling(&payload, entry);
     let Some(event) = agent.decode(&payload)? else { return Ok(()) };
 
-    let path_in = |variable: Option<&str>| {
-        env::var_os(variable?).filter(|path| !path.is_empty()).map(PathBuf::from)
-    };
+    let path_in =
+        |variable: &str| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     let project = match directory {
         Some(directory) => dunce::canonicalize(&directory)
             .with_context(|| format!("cannot enter {}", directory.display()))?,
-        // An agent that runs Claude's entries sets Claude's variable too.
-        None => match path_in(agent.project_variable())
-            .or_else(|| path_in(agent.project_variable().and(agent::ALL[0].project_variable())))
-        {
+        None => match agent.project_variables().iter().copied().find_map(path_in) {
             Some(project) => project,
             None => env::current_dir().context("the agent's folder is gone")?,
         },
@@ -59,7 +55,7 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         return Ok(());
     }
 
-    let shell_file = path_in(agent.shell_file_variable());
+    let shell_file = agent.shell_file_variable().and_then(path_in);
     let caller = Caller {
         agent: agent.name(),
         project,

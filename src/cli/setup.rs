@@ -24,7 +24,7 @@ pub fn run(args: &Args) -> Result<bool> {
     let summary = setup::run(&workspace, &folder, occasion, &Lines::new("done"))?;
     summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
 
-    for outcome in summary.outcomes.iter().filter(|outcome| outcome.took.is_none()) {
+    for outcome in summary.outcomes.iter().filter(|outcome| !outcome.has_run()) {
         output::status(QUIET, "skipped", format_args!("{}: {}", outcome.label, outcome.reason));
     }
     for problem in summary.outcomes.iter().filter_map(|outcome| outcome.problem()) {

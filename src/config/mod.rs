@@ -192,7 +192,7 @@ impl Config {
         let mut config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
         refuse_duplicates(&text, config.setup.iter().map(|step| &step.name))?;
         refuse_duplicates(&text, config.check.iter().map(|check| &check.name))?;
-        config.digest = blake3::hash(text.as_bytes()).to_string();
+        config.digest = crate::digest::of_text(&text);
         Ok(config)
     }
 }

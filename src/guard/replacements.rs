@@ -71,9 +71,9 @@ fn manager(command: &str) -> &str {
 pub fn find(invocation: &Invocation, instead: &str, place: Place) -> Option<String> {
     let translation =
         Translation { invocation, from: manager(&invocation.program), to: manager(instead), place };
-    let candidates = TABLE.operation.iter().filter_map(|operation| translation.by(operation));
+    let mut candidates = TABLE.operation.iter().filter_map(|operation| translation.by(operation));
     // A longer `instead`, such as `uv pip`, narrows the choice.
-    candidates.into_iter().find(|text| {
+    candidates.find(|text| {
         !instead.contains(' ') || format!("{text} ").starts_with(&format!("{instead} "))
     })
 }

@@ -50,13 +50,20 @@ fn advice_to_exempt(rule: &Rule) -> Option<CommandForm> {
     let instead = rule.instead.clone()?;
     let started = trace::programs_started(&instead, Dialect::Posix).ok()?;
     let denied = started.iter().find(|invocation| denied_form(rule, invocation).is_some())?;
-    let outermost =
-        std::iter::successors(Some(denied), |inner| Some(&started[inner.parent?])).last()?;
+    let outermost = outwards(denied, &started).last()?;
     CommandForm::try_from(outermost.typed()).ok()
 }
 
+/// `inner`, then each launcher around it.
+fn outwards<'a>(
+    inner: &'a Invocation,
+    started: &'a [Invocation],
+) -> impl Iterator<Item = &'a Invocation> {
+    std::iter::successors(Some(inner), |inner| Some(&started[inner.parent?]))
+}
+
 fn exempts(form: &[String], denied: &Invocation, started: &[Invocation]) -> bool {
-    std::iter::successors(Some(denied), |inner| Some(&started[inner.parent?])).any(|around| {
+    outwards(denied, started).any(|around| {
         // `uv run pytest` also covers `uv run --with x python -m pytest`.
         let inner = form[1..].strip_prefix(around.subcommands.as_slice());
         let launches = !std::ptr::eq(around, denied) && is_program(&form[0], around);

@@ -19,7 +19,7 @@ impl Hook<'_> {
         };
         let is_failed = blocking_failure(&summary).is_some();
         // A compaction repeats no warning, but the agent may have forgotten a failure that stands.
-        let mut reply = self.report(&summary, |outcome| !is_compaction || outcome.took.is_some());
+        let mut reply = self.report(&summary, |outcome| !is_compaction || outcome.has_run());
         if is_failed && self.caller.can_block_prompts && !self.session().is_setup_waived {
             reply.tell_user(format!("Prompts are blocked until it succeeds. Put {WAIVER} in a prompt to go on without it."));
         }
@@ -67,7 +67,7 @@ impl Hook<'_> {
                 failure.report
             ));
         }
-        let mut reply = self.report(&summary, |outcome| outcome.took.is_some());
+        let mut reply = self.report(&summary, |outcome| outcome.has_run());
         reply.tell_agent("setup has succeeded after all, and the checkout is ready.");
         self.share_tools(session.shell_file.as_deref(), &summary, &mut reply);
         self.remember(|session| {
@@ -84,7 +84,7 @@ impl Hook<'_> {
             Err(error) => return self.could_not_run(&error),
         };
         let mut reply =
-            Reply { for_agent: None, ..self.report(&summary, |outcome| outcome.took.is_some()) };
+            Reply { for_agent: None, ..self.report(&summary, |outcome| outcome.has_run()) };
         self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
         self.remember(|session| {
             // The agent cannot hear this event. Leaving the folder new lets its next command tell it.
@@ -152,10 +152,7 @@ impl Hook<'_> {
         };
         let (_, summary) = git::both(begin, || self.set_up(occasion));
         // What an install writes is not the agent's work, provided that the agent was waiting.
-        let has_run = summary
-            .iter()
-            .flat_map(|summary| &summary.outcomes)
-            .any(|outcome| outcome.took.is_some());
+        let has_run = summary.as_ref().is_ok_and(Summary::has_run);
         if notes_state && has_run && is_awaited {
             let state =
                 self.changes(self.session().head.as_ref()).ok().map(|changes| changes.digest());
@@ -166,9 +163,7 @@ impl Hook<'_> {
 
     fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
         let summary = setup::run(self.workspace, &self.folder, occasion, &())?;
-        if occasion != Occasion::Entry
-            || summary.outcomes.iter().any(|outcome| outcome.took.is_some())
-        {
+        if occasion != Occasion::Entry || summary.has_run() {
             summary.record(&self.journal);
         }
         Ok(summary)

@@ -87,7 +87,6 @@ impl Nesting {
 }
 
 fn token(root: &Path, name: &str) -> String {
-    let hash =
-        blake3::hash(&[root.as_os_str().as_encoded_bytes(), b"\0", name.as_bytes()].concat());
-    hash.to_hex()[..16].to_owned()
+    let text = [root.as_os_str().as_encoded_bytes(), b"\0", name.as_bytes()].concat();
+    crate::digest::of_text(text)[..16].to_owned()
 }

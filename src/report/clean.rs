@@ -13,10 +13,9 @@ pub fn text(output: &[u8]) -> String {
             .iter()
             .filter(|_| line.contains('\x1b'))
             .fold(line.to_owned(), |line, redraw| line.replace(redraw, "\r"));
-        let drawings =
+        let mut drawings =
             redrawn.rsplit('\r').map(|drawing| anstream::adapter::strip_str(drawing).to_string());
-        let mut last =
-            drawings.into_iter().find(|drawing| !drawing.trim().is_empty()).unwrap_or_default();
+        let mut last = drawings.find(|drawing| !drawing.trim().is_empty()).unwrap_or_default();
         last.retain(|c| c == '\t' || !c.is_control());
         if !last.is_empty() || !(clean.is_empty() || clean.ends_with("\n\n")) {
             clean.push_str(last.trim_end());

@@ -21,8 +21,8 @@ pub fn rank(lines: &[&str]) -> [Vec<usize>; 2] {
         } else if speaks_of_failure && let Some(heading) = heading.take() {
             naming.push(heading);
             others.push(index);
-        } else if let Some(test) = failed_test(line) {
-            if seen.insert(test) { &mut naming } else { &mut others }.push(index);
+        } else if names_failed_test(line) {
+            if seen.insert(line) { &mut naming } else { &mut others }.push(index);
         } else if let Some(file) =
             located_file(line, index.checked_sub(1).map(|above| lines[above]))
         {
@@ -40,12 +40,10 @@ fn speaks_of_failure(line: &str) -> bool {
     !is_pass && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
 }
 
-/// What identifies the test. Vitest names each twice: `× name 3ms`, then `FAIL file > name`.
-fn failed_test(line: &str) -> Option<&str> {
-    let is_marked = TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
+fn names_failed_test(line: &str) -> bool {
+    TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
         || TEST_SUFFIXES.iter().any(|suffix| line.ends_with(suffix))
-        || line.contains(" FAILED ");
-    is_marked.then_some(line)
+        || line.contains(" FAILED ")
 }
 
 /// The file in `a.ts(1,2): error …`, `a.go:1:2: …`, or a `--> a.rs:1:2` that is under no warning.

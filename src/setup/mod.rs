@@ -60,12 +60,20 @@ impl Outcome<'_> {
         self.failure.as_ref().or(self.tools_failure.as_ref())
     }
 
+    pub fn has_run(&self) -> bool {
+        self.took.is_some()
+    }
+
     pub fn is_fatal(&self) -> bool {
         self.failure.is_some() && !self.step.optional
     }
 }
 
 impl Summary<'_> {
+    pub fn has_run(&self) -> bool {
+        self.outcomes.iter().any(Outcome::has_run)
+    }
+
     pub fn record(&self, journal: &Journal) {
         for outcome in &self.outcomes {
             let (label, reason) = match (outcome.took, &outcome.failure) {

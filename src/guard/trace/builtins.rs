@@ -1,7 +1,7 @@
 //! The few commands whose effect on variables, or whose output, decides what a later one starts.
 
 use super::variables::{ARGUMENTS, FOLDER};
-use super::{Arg, MAX_COMMAND_BYTES, Tracer, UNKNOWN};
+use super::{Arg, MAX_COMMAND_BYTES, Tracer, UNKNOWN, joined};
 use crate::shell::unescape;
 
 /// Whether these words pass the variables that they declare on to child processes.
@@ -88,7 +88,7 @@ fn echo(args: &[Arg]) -> String {
     };
     let (flags, words) = args.split_at(args.iter().take_while(is_flag).count());
     let has = |letter| flags.iter().any(|flag| flag.text.contains(letter));
-    let text = words.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" ");
+    let text = joined(words);
     (if has('e') { unescape(&text) } else { text }) + if has('n') { "" } else { "\n" }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::variables::{ARGUMENTS, MAX_READINGS, Value};
-use super::{Arg, Limit, Tracer, UNKNOWN};
+use super::{Arg, Limit, Tracer, UNKNOWN, joined};
 use crate::shell::{Assignment, Part, Word};
 
 /// What it costs to handle a word, however short, against the expansion limit.
@@ -85,7 +85,7 @@ impl Tracer {
         let texts = (0..readings.count).map(|reading| {
             let mut args = Vec::new();
             self.fields(&pieces, reading, false, &mut args)?;
-            Ok(args.into_iter().map(|arg| arg.text).collect::<Vec<_>>().join(" "))
+            Ok(joined(&args))
         });
         texts.collect()
     }

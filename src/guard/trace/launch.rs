@@ -3,7 +3,7 @@
 use super::expand::WORD_COST;
 use super::reading::{Reading, read};
 use super::variables::ARGUMENTS;
-use super::{Arg, Invocation, Printed, Tracer, UNKNOWN};
+use super::{Arg, Invocation, Printed, Tracer, UNKNOWN, joined};
 use crate::guard::launchers::{self, Starts};
 use crate::guard::options::{Options, listed};
 use crate::guard::program;
@@ -11,10 +11,6 @@ use crate::shell::Dialect;
 
 /// A script named after a package manager is about it, like a build of the npm package.
 const PACKAGE_MANAGERS: &str = "npm npx yarn pnpm bun";
-
-fn joined(args: &[Arg]) -> String {
-    args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" ")
-}
 
 fn with_program(program: &str, args: &[Arg]) -> Vec<Arg> {
     std::iter::once(Arg::new(program)).chain(args.iter().cloned()).collect()

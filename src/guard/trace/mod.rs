@@ -47,6 +47,10 @@ impl Arg {
     }
 }
 
+fn joined(args: &[Arg]) -> String {
+    args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
 /// One program that would start.
 #[derive(Default)]
 pub struct Invocation {

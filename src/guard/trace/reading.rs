@@ -22,8 +22,9 @@ pub fn read(tool: &str, args: &[Arg]) -> Option<Reading> {
     loop {
         let launcher = *chain.last()?;
         at = options.read(args, at, |option| {
-            let lists = chain.iter().flat_map(|level| [level.values, level.text, level.program]);
-            lists.into_iter().any(|list| listed(list, option))
+            let mut lists =
+                chain.iter().flat_map(|level| [level.values, level.text, level.program]);
+            lists.any(|list| listed(list, option))
         });
         let Some(operand) = args.get(at) else { break };
         let name =
