@@ -63,8 +63,9 @@ fn print(verdict: &Verdict) {
             format_args!("commands = {commands:?} matches `{}`", violation.command),
         );
     }
-    if !verdict.programs.is_empty() {
-        output::status(STRONG, "programs", verdict.programs.join(", "));
+    let programs = verdict.programs();
+    if !programs.is_empty() {
+        output::status(STRONG, "programs", programs.join(", "));
     }
 }
 
@@ -80,7 +81,7 @@ fn print_json(verdict: &Verdict) {
     output::json(&json!({
         "verdict": if verdict.denial().is_some() { "deny" } else { "pass" },
         "reason": verdict.denial(),
-        "programs": verdict.programs,
+        "programs": verdict.programs(),
         "violations": violations.collect::<Vec<_>>(),
     }));
 }

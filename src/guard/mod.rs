@@ -44,8 +44,7 @@ pub enum Limit {
 }
 
 pub struct Verdict<'a> {
-    /// Each program that would start, once, in order.
-    pub programs: Vec<String>,
+    started: Vec<trace::Invocation>,
     pub violations: Vec<Violation<'a>>,
     pub limit: Option<Limit>,
 }
@@ -66,17 +65,12 @@ pub enum Advice {
 }
 
 pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Place) -> Verdict<'a> {
-    let mut verdict = Verdict { programs: Vec::new(), violations: Vec::new(), limit: None };
+    let mut verdict = Verdict { started: Vec::new(), violations: Vec::new(), limit: None };
     let started = match trace::programs_started(command, dialect) {
         Ok(started) => started,
         // With no rule there is nothing that an unread command could hide.
         Err(limit) => return Verdict { limit: (!rules.is_empty()).then_some(limit), ..verdict },
     };
-    let mut seen = HashSet::new();
-    let names = started.iter().map(|invocation| &invocation.program);
-    verdict.programs =
-        names.filter(|name| seen.insert(*name)).map(|name| trace::shown(name)).collect();
-
     let judge = Judge::new(rules);
     let adviser = Adviser { judge: &judge, place, dialect };
     let mut seen = HashSet::new();
@@ -95,7 +89,7 @@ pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Plac
             advice: adviser.advise(&offence),
         });
     }
-    verdict
+    Verdict { started, ..verdict }
 }
 
 /// The words of every command that a POSIX script would run, through launchers too.
@@ -122,6 +116,13 @@ pub fn programs_needed(script: &str) -> Vec<String> {
 }
 
 impl Verdict<'_> {
+    /// Each program that would start, once, in order.
+    pub fn programs(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let names = self.started.iter().map(|invocation| &invocation.program);
+        names.filter(|name| seen.insert(*name)).map(|name| trace::shown(name)).collect()
+    }
+
     /// What to tell the agent, if the command is denied.
     pub fn denial(&self) -> Option<String> {
         if let Some(limit) = &self.limit {

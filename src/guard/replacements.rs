@@ -1,5 +1,6 @@
 //! Translates one package manager's command into another's, by the table in `replacements.toml`.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs;
 use std::io::Read;
@@ -69,8 +70,13 @@ fn manager(command: &str) -> &str {
 
 /// The command that does what `invocation` would, with the package manager that `instead` names.
 pub fn find(invocation: &Invocation, instead: &str, place: Place) -> Option<String> {
-    let translation =
-        Translation { invocation, from: manager(&invocation.program), to: manager(instead), place };
+    let translation = Translation {
+        invocation,
+        from: manager(&invocation.program),
+        to: manager(instead),
+        place,
+        is_yarn_classic: OnceCell::new(),
+    };
     let mut candidates = TABLE.operation.iter().filter_map(|operation| translation.by(operation));
     // A longer `instead`, such as `uv pip`, narrows the choice.
     candidates.find(|text| {
@@ -83,6 +89,7 @@ struct Translation<'a> {
     from: &'a str,
     to: &'a str,
     place: Place<'a>,
+    is_yarn_classic: OnceCell<bool>,
 }
 
 impl Translation<'_> {
@@ -207,7 +214,8 @@ impl Translation<'_> {
     }
 
     fn is_yarn_classic(&self) -> bool {
-        self.start_of_nearest("yarn.lock").contains_str("# yarn lockfile v1")
+        let read = || self.start_of_nearest("yarn.lock").contains_str("# yarn lockfile v1");
+        *self.is_yarn_classic.get_or_init(read)
     }
 
     /// Skips the folders of other repositories, whose files we never read.
