@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::output::{self, QUIET};
+use super::output::{self, QUIET, WARY};
 use super::progress::Lines;
 use crate::journal::Journal;
 use crate::setup::{self, Occasion};
@@ -27,6 +27,7 @@ pub fn run(args: &Args) -> Result<bool> {
     for outcome in summary.outcomes.iter().filter(|outcome| !outcome.has_run()) {
         output::status(QUIET, "skipped", format_args!("{}: {}", outcome.label, outcome.reason));
     }
+    summary.notes().for_each(|note| output::status(WARY, "note", note));
     for problem in summary.outcomes.iter().filter_map(|outcome| outcome.problem()) {
         output::line(format_args!("\n{}", problem.report));
     }

@@ -177,6 +177,7 @@ impl Hook<'_> {
     /// Tells the user of each problem that `is_news` picks, and the agent of the fatal ones.
     fn report(&self, summary: &Summary, is_news: impl Fn(&Outcome) -> bool) -> Reply {
         let mut reply = Reply::default();
+        summary.notes().for_each(|note| reply.tell_user(note));
         for outcome in summary.outcomes.iter().filter(|outcome| is_news(outcome)) {
             let retry = match outcome.in_subfolder {
                 true => format!(

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
+use super::links;
 use super::stamps::Problem;
 use crate::config::{RelativePath, Step};
 use crate::process::{Ending, Log, Script, Timer};
@@ -36,7 +37,15 @@ impl Attempt<'_> {
         }
     }
 
-    pub fn run(&self) -> Result<(), Problem> {
+    /// Adds to `notes` what the user should know, whatever the result.
+    pub fn run(&self, notes: &mut Vec<String>) -> Result<(), Problem> {
+        match links::detach(&self.workspace.checkout, &self.dir(), &self.step.outputs) {
+            Ok(removed) => notes.extend(removed),
+            Err(obstacle) => {
+                notes.push(format!("step `{}` did not run: {obstacle}.", self.label()));
+                return Ok(());
+            }
+        }
         // A refused cache costs setup only its log file. The stop and `doctor` say why.
         let cache = self.workspace.cache().ok().filter(|cache| cache.claim().is_ok());
         let mut log = cache.map(|cache| cache.log(SETUP, &self.label())).unwrap_or_default();

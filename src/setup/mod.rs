@@ -2,6 +2,7 @@
 
 mod attempt;
 mod inputs;
+mod links;
 mod pass;
 mod stamps;
 mod tools;
@@ -43,6 +44,8 @@ pub struct Outcome<'a> {
     pub took: Option<Duration>,
     pub failure: Option<Problem>,
     tools_failure: Option<Problem>,
+    /// What the user should know of this run, though nothing failed.
+    pub notes: Vec<String>,
     /// Tells this attempt from every other one.
     pub attempted: SystemTime,
 }
@@ -72,6 +75,10 @@ impl Outcome<'_> {
 impl Summary<'_> {
     pub fn has_run(&self) -> bool {
         self.outcomes.iter().any(Outcome::has_run)
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.outcomes.iter().flat_map(|outcome| &outcome.notes)
     }
 
     pub fn record(&self, journal: &Journal) {

@@ -44,6 +44,7 @@ impl<'a> Pass<'a, '_> {
         });
 
         let started = Instant::now();
+        let mut notes = Vec::new();
         let (stamp, reason, took) = match standing {
             Some(stamp)
                 if stamp.tools_failure.is_some()
@@ -59,7 +60,7 @@ impl<'a> Pass<'a, '_> {
                 // A step that is killed halfway must not look like its last success.
                 self.stamps.set(&self.workspace.state, step, folder, None);
                 self.progress.started(&attempt.label());
-                let failure = attempt.run().err();
+                let failure = attempt.run(&mut notes).err();
                 self.progress.finished(&attempt.label(), failure.is_none(), started.elapsed());
                 self.inputs.forget();
                 let always =
@@ -77,6 +78,7 @@ impl<'a> Pass<'a, '_> {
             took,
             failure,
             tools_failure,
+            notes,
             attempted,
         });
         Ok(tools)

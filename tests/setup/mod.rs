@@ -2,6 +2,7 @@
 
 mod failures;
 mod folders;
+mod links;
 mod locking;
 mod path;
 mod stamps;
