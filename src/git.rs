@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::checkout::Checkout;
 use crate::process::{self, Captured, Ending};
-use crate::report::clip;
+use crate::text::clip;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -36,7 +36,6 @@ pub enum GitError {
 }
 
 /// Paths from the checkout's root, as git printed them.
-#[derive(Clone)]
 pub struct Listing(Vec<u8>);
 
 impl Listing {
@@ -77,15 +76,8 @@ pub struct Git<'a>(pub &'a Checkout);
 
 impl Git<'_> {
     pub fn files(self) -> Result<Files, GitError> {
-        self.files_with(|| self.untracked())
-    }
-
-    /// For a caller that may already know the untracked files.
-    pub fn files_with(
-        self,
-        untracked: impl FnOnce() -> Result<Listing, GitError> + Send,
-    ) -> Result<Files, GitError> {
-        let (untracked, tracked) = both(untracked, || self.output(&["ls-files", "-z", "--cached"]));
+        let (untracked, tracked) =
+            both(|| self.untracked(), || self.output(&["ls-files", "-z", "--cached"]));
         Ok(Files { tracked: Listing(tracked?), untracked: untracked? })
     }
 

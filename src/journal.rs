@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::checkout::Checkout;
-use crate::report::clip;
 use crate::store::State;
+use crate::text::clip;
 
 const CURRENT: &str = "journal.jsonl";
 const PREVIOUS: &str = "journal.old.jsonl";

@@ -2,12 +2,11 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, RelativePath};
-use crate::git::{Git, GitError, Listing};
+use crate::git::{Git, GitError};
 use crate::process::{Halt, Nesting};
 use crate::store::{Cache, CacheError, State};
 
@@ -22,7 +21,6 @@ pub struct Workspace {
     pub state: State,
     pub nesting: Nesting,
     skipped: Vec<String>,
-    first_untracked: OnceLock<Option<Listing>>,
 }
 
 /// Why a job could not be done at all, as opposed to a step or check that failed.
@@ -49,7 +47,6 @@ impl Workspace {
             state: State::in_git_dir(&checkout.git_dir),
             nesting: Nesting::inherited(),
             skipped: skip_list(),
-            first_untracked: OnceLock::new(),
         }))
     }
 
@@ -59,13 +56,6 @@ impl Workspace {
 
     pub fn git(&self) -> Git<'_> {
         Git(&self.checkout)
-    }
-
-    /// The untracked files before any step ran. At a session's start, setup and `skip-idle` share
-    /// this walk of the work tree, which is most of what either costs.
-    pub fn untracked_at_first(&self) -> Result<Listing, GitError> {
-        let known = self.first_untracked.get_or_init(|| self.git().untracked().ok());
-        known.clone().map_or_else(|| self.git().untracked(), Ok)
     }
 
     pub fn cache(&self) -> Result<Cache<'_>, CacheError> {

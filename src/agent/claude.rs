@@ -6,7 +6,7 @@ use super::entry::{self, CHECKING_CHANGES, CHECKING_COMMAND, Entry, SETTING_UP};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
+use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply, Stop};
 use crate::shell::Dialect;
 
@@ -96,7 +96,7 @@ impl Agent for Claude {
         "Start Claude Code at the repository's root: started in a subfolder, it loads no hooks."
     }
 
-    fn findings(&self, checkout: &Checkout) -> Vec<Finding> {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
         let files = [
             checkout.root.join(".claude/settings.local.json"),
             checkout.root.join(SETTINGS),
@@ -109,7 +109,7 @@ impl Agent for Claude {
         let disabled = switch
             .filter(|(_, is_off)| *is_off)
             .map(|(file, _)| super::all_hooks_disabled(self, file));
-        let subfolder = Finding::warning(
+        let subfolder = Diagnosis::warning(
             "claude",
             "Claude Code loads no hooks when it is started in a subfolder",
             format!("Start it in {}.", checkout.root.display()),

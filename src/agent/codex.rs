@@ -9,7 +9,7 @@ use super::payload::SYSTEM_SHELL;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
+use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply};
 
 const SETTINGS: &str = ".codex/hooks.json";
@@ -68,13 +68,13 @@ impl Agent for Codex {
         "In Codex, trust this folder, then approve each checkrein hook with /hooks."
     }
 
-    fn findings(&self, checkout: &Checkout) -> Vec<Finding> {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
         let config = super::user_folder("CODEX_HOME", ".codex").join("config.toml");
         let text = fs::read_to_string(&config).unwrap_or_default();
         let settings: Value = toml::from_str(&text).unwrap_or_default();
         if settings["features"]["hooks"] == false || settings["features"]["codex_hooks"] == false {
             let problem = format!("hooks are disabled under [features] in {}", config.display());
-            return vec![Finding::error("codex", problem, "Remove that key.")];
+            return vec![Diagnosis::error("codex", problem, "Remove that key.")];
         }
         // A linked worktree uses the main checkout's file and approvals.
         let file =
@@ -84,11 +84,11 @@ impl Agent for Codex {
             key.starts_with(&file) && state["trusted_hash"].is_string() && state["enabled"] != false
         });
         vec![match approved.count() >= self.registration().entries.len() {
-            true => Finding::ok(
+            true => Diagnosis::ok(
                 "codex",
                 "you have approved hooks of this repository; /hooks shows whether the approvals are current",
             ),
-            false => Finding::warning(
+            false => Diagnosis::warning(
                 "codex",
                 "Codex skips hooks, without a word, until you approve them",
                 self.trust_step(),

@@ -6,7 +6,7 @@ use super::entry::{self, Entry, TIMEOUT_SECONDS};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
+use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply};
 use crate::shell::Dialect;
 
@@ -98,13 +98,13 @@ impl Agent for Copilot {
         "In Copilot CLI, trust this folder (headless: GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true)."
     }
 
-    fn findings(&self, checkout: &Checkout) -> Vec<Finding> {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
         let user = super::user_folder("COPILOT_HOME", ".copilot");
         let files =
             [checkout.root.join(SETTINGS), user.join("settings.json"), user.join("config.json")];
         let disabled = files.iter().filter(|file| super::peek(file)["disableAllHooks"] == true);
         let disabled = disabled.map(|file| super::all_hooks_disabled(self, file));
-        let trust = Finding::warning(
+        let trust = Diagnosis::warning(
             "copilot",
             "Copilot CLI skips hooks, without a word, in an untrusted folder",
             self.trust_step(),

@@ -8,7 +8,7 @@ use super::entry::{self, Entry, TIMEOUT_SECONDS};
 use super::payload::SYSTEM_SHELL;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
+use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply, Stop};
 
 pub struct Cursor;
@@ -85,8 +85,8 @@ impl Agent for Cursor {
         "Open the repository's root in Cursor and trust the workspace."
     }
 
-    fn findings(&self, _: &Checkout) -> Vec<Finding> {
-        vec![Finding::warning(
+    fn diagnose(&self, _: &Checkout) -> Vec<Diagnosis> {
+        vec![Diagnosis::warning(
             "cursor",
             "Cursor runs hooks only in a trusted workspace",
             self.trust_step(),

@@ -7,8 +7,9 @@ use super::payload::SYSTEM_SHELL;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
-use crate::hook::{Event, Kind, Reply, Stop, Turn};
+use crate::diagnosis::Diagnosis;
+use crate::hook::{Event, Kind, Reply, Stop};
+use crate::session::Turn;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const HOOK_NAME: &str = "checkrein";
@@ -101,7 +102,7 @@ impl Agent for Gemini {
         "Start Gemini CLI at the repository's root and trust the folder (headless: GEMINI_CLI_TRUST_WORKSPACE=true)."
     }
 
-    fn findings(&self, checkout: &Checkout) -> Vec<Finding> {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
         let files = [
             checkout.root.join(SETTINGS),
             super::user_folder("GEMINI_CLI_HOME", "").join(SETTINGS),
@@ -114,13 +115,13 @@ impl Agent for Gemini {
                     .is_some_and(|names| names.contains(&HOOK_NAME.into()))
         });
         let disabled = disabled.map(|file| {
-            Finding::error(
+            Diagnosis::error(
                 "gemini",
                 format!("the hooks are disabled by hooksConfig in {}", file.display()),
                 "Remove that setting.",
             )
         });
-        let trust = Finding::warning(
+        let trust = Diagnosis::warning(
             "gemini",
             "Gemini CLI runs no hooks in an untrusted folder, in a subfolder, or with --skip-trust",
             self.trust_step(),

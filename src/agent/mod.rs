@@ -19,7 +19,7 @@ pub use payload::{Payload, PayloadError};
 pub use settings::Settings;
 
 use crate::checkout::Checkout;
-use crate::doctor::Finding;
+use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply};
 
 pub trait Agent: Sync {
@@ -36,7 +36,7 @@ pub trait Agent: Sync {
     /// What its user must do before it runs the hooks.
     fn trust_step(&self) -> &'static str;
     /// What `doctor` should know, beyond whether the entries are there.
-    fn findings(&self, checkout: &Checkout) -> Vec<Finding>;
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis>;
 
     /// The variables that name the folder in which it was started. The first that is set counts.
     fn project_variables(&self) -> &'static [&'static str] {
@@ -125,9 +125,9 @@ fn context_with_notice(reply: Reply) -> Option<String> {
     }
 }
 
-fn all_hooks_disabled(agent: &dyn Agent, file: &Path) -> Finding {
+fn all_hooks_disabled(agent: &dyn Agent, file: &Path) -> Diagnosis {
     let problem = format!("disableAllHooks is set in {}", file.display());
-    Finding::error(agent.name(), problem, "Remove that key.")
+    Diagnosis::error(agent.name(), problem, "Remove that key.")
 }
 
 /// A settings file that we only look at. One that cannot be read says nothing.

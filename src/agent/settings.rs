@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::entry::{self, Entry, Registration};
 use super::syntax::{BOM, Extension, parse};
-use crate::guard;
+use crate::shell::effects;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file} is left untouched: {cause}")]
@@ -42,7 +42,7 @@ impl Handler {
             let calls_hook = |words: &Vec<String>| {
                 words.len() > 1 && words[0] == "checkrein" && words[1] == "hook"
             };
-            return guard::commands_in(self.command()).iter().any(calls_hook);
+            return effects::commands_in(self.command()).iter().any(calls_hook);
         }
         let matcher = self.group.to_serde_value().unwrap_or_default();
         let mut numbers = entry.fields.iter().filter(|(_, value)| value.is_number());

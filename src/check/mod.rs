@@ -1,20 +1,18 @@
 //! The check job: run each check exactly when its changes have not passed before.
 
-mod base;
 mod batches;
-mod changes;
-mod passes;
+mod execute;
 mod plan;
-mod run;
+mod results;
+mod snapshot;
 
 use std::time::Duration;
 
 use bstr::BString;
 
-pub use base::{Base, Source, StartingHead};
-pub use changes::Changes;
+pub use execute::run;
 pub use plan::Skip;
-pub use run::run;
+pub use snapshot::{Base, Snapshot, Source, StartingHead};
 
 use crate::config::Check;
 use crate::journal::Journal;
@@ -23,7 +21,7 @@ use crate::report::Failure;
 use crate::store::Lock;
 use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
 
-use passes::Passes;
+use results::Results;
 
 pub struct Request<'a> {
     pub checks: Vec<&'a Check>,
@@ -53,7 +51,7 @@ pub struct Summary<'a> {
     /// In the configuration's order, fixers first.
     pub outcomes: Vec<Outcome<'a>>,
     /// As the checks left them.
-    pub changes: Changes,
+    pub changes: Snapshot,
     /// What `fix` checks rewrote.
     pub rewritten: Vec<String>,
     /// What changed while the other checks ran.
@@ -67,7 +65,7 @@ impl<'a> Request<'a> {
 }
 
 /// Waits for setup, then for any other run in this checkout. Changes are listed only after this.
-pub fn take_turn(workspace: &Workspace, progress: &dyn Progress) -> Result<Option<Lock>, Halt> {
+pub fn lock(workspace: &Workspace, progress: &dyn Progress) -> Result<Option<Lock>, Halt> {
     if workspace.is_inside(SETUP) || workspace.is_inside(CHECK) {
         return Ok(None);
     }
@@ -79,9 +77,9 @@ pub fn take_turn(workspace: &Workspace, progress: &dyn Progress) -> Result<Optio
 pub fn dry_run<'a>(
     workspace: &Workspace,
     request: &Request<'a>,
-    changes: &Changes,
+    changes: &Snapshot,
 ) -> Result<Vec<Outcome<'a>>, JobError> {
-    let passes = Passes::read(&workspace.cache()?);
+    let passes = Results::read(&workspace.cache()?);
     let outcomes = request.checks.iter().map(|&check| {
         Ok(match plan::plan(workspace, check, changes, (!request.force).then_some(&passes))? {
             Ok(work) => Outcome {
@@ -128,7 +126,7 @@ impl Status {
 }
 
 impl<'a> Summary<'a> {
-    pub fn of(outcomes: Vec<Outcome<'a>>, changes: Changes) -> Self {
+    pub fn of(outcomes: Vec<Outcome<'a>>, changes: Snapshot) -> Self {
         Self { outcomes, changes, rewritten: Vec::new(), edited_meanwhile: Vec::new() }
     }
 
@@ -142,7 +140,7 @@ impl<'a> Summary<'a> {
             Status::Outdated => Some(format!(
                 "`{}` passed, but files changed while it ran, so they are not checked: {}. If it writes them itself, git-ignore them or set `fix = true`.",
                 check.name(),
-                crate::report::some_of(&self.edited_meanwhile),
+                crate::text::some_of(&self.edited_meanwhile),
             )),
             Status::Skipped(Skip::Conflicts) => Some(format!("`{}` did not run: {reason}.", check.name())),
             _ => None,

@@ -4,12 +4,12 @@ use std::fs;
 
 use bstr::{BString, ByteSlice};
 
-use super::changes::{Change, Changes};
-use super::passes::Passes;
+use super::results::Results;
+use super::snapshot::{Change, Snapshot};
 use crate::config::Check;
 use crate::digest::Digest;
 use crate::git::GitError;
-use crate::report::count;
+use crate::text::count;
 use crate::workspace::{CHECK, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,13 +45,13 @@ pub struct Work {
 /// The changes that one check is about.
 pub struct Scope<'a> {
     check: &'a Check,
-    changes: &'a Changes,
+    changes: &'a Snapshot,
     relevant: Vec<(&'a BString, &'a Change)>,
     changed_input: Option<&'a BString>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn of(check: &'a Check, changes: &'a Changes) -> Self {
+    pub fn of(check: &'a Check, changes: &'a Snapshot) -> Self {
         let mut is_file = file_matcher(check);
         let mut inputs = check.inputs.matcher();
         let mut scope = Self { check, changes, relevant: Vec::new(), changed_input: None };
@@ -116,8 +116,8 @@ fn file_matcher(check: &Check) -> impl FnMut(&[u8], bool) -> bool {
 pub fn plan(
     workspace: &Workspace,
     check: &Check,
-    changes: &Changes,
-    passes: Option<&Passes>,
+    changes: &Snapshot,
+    passes: Option<&Results>,
 ) -> Result<Result<Work, Skip>, GitError> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
         return Ok(Err(Skip::TurnedOff));

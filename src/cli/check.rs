@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::output::{self, QUIET, STRONG, WARY};
 use super::progress::Lines;
-use crate::check::{self, Base, Changes, Outcome, Request, Source, Status, Summary};
+use crate::check::{self, Base, Outcome, Request, Snapshot, Source, Status, Summary};
 use crate::journal::Journal;
-use crate::report::{self, count, some_of};
+use crate::report;
 use crate::setup;
+use crate::text::{count, some_of};
 use crate::workspace::{Progress, Workspace};
 
 const EXAMPLES: &str = "\
@@ -49,10 +50,10 @@ pub fn run(args: &Args) -> Result<bool> {
     let request = request(&workspace, args)?;
     let lines = Lines::new("passed");
     let progress: &dyn Progress = if args.json { &() } else { &lines };
-    let _turn = if args.dry_run { None } else { check::take_turn(&workspace, progress)? };
+    let _lock = if args.dry_run { None } else { check::lock(&workspace, progress)? };
 
     let base = base(&workspace, args)?;
-    let changes = Changes::list(&workspace, args.all, || Ok(base))?;
+    let changes = Snapshot::list(&workspace, args.all, || Ok(base))?;
     if !args.json {
         print_changes(&changes, args.dry_run);
     }
@@ -103,7 +104,7 @@ fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
     Ok(base)
 }
 
-fn print_changes(changes: &Changes, lists_files: bool) {
+fn print_changes(changes: &Snapshot, lists_files: bool) {
     output::status(STRONG, "base", &changes.base);
     output::status(STRONG, "changed", count(changes.iter().count(), "file"));
     for (path, change) in changes.iter().filter(|_| lists_files) {

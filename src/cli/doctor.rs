@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
-use crate::doctor::{self, Finding, Level};
-use crate::report::count;
+use crate::diagnosis::{Diagnosis, Level};
+use crate::doctor;
+use crate::text::count;
 
 /// See that everything is wired up, and how to mend what is not
 #[derive(clap::Args)]
@@ -17,13 +18,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
-    let findings = doctor::examine(&super::here()?.0);
-    let errors = findings.iter().filter(|finding| finding.level == Level::Error).count();
+    let diagnoses = doctor::examine(&super::here()?.0);
+    let errors = diagnoses.iter().filter(|diagnosis| diagnosis.level == Level::Error).count();
     if args.json {
-        output::json(&json!({ "ok": errors == 0, "findings": findings }));
+        output::json(&json!({ "ok": errors == 0, "findings": diagnoses }));
         return Ok(errors == 0);
     }
-    for Finding { level, topic, message, remedy } in &findings {
+    for Diagnosis { level, topic, message, remedy } in &diagnoses {
         let (style, word) = match level {
             Level::Ok => (GOOD, "ok"),
             Level::Warning => (WARY, "warning"),

@@ -1,59 +1,57 @@
 //! Is everything wired up, and how to mend what is not.
 
-mod finding;
-
 use std::collections::BTreeMap;
 use std::time::Duration;
-
-pub use finding::{Finding, Level};
 
 use crate::agent::{self, Settings};
 use crate::check::{Base, Source};
 use crate::checkout::Checkout;
 use crate::config::{FILE_NAME, RelativePath};
+use crate::diagnosis::Diagnosis;
 use crate::git::Git;
 use crate::process::{Log, Script, Timer};
-use crate::report::count;
+use crate::setup;
+use crate::shell::effects;
+use crate::text::count;
 use crate::workspace::{self, JobError, ToolPath, Workspace};
-use crate::{guard, setup};
 
 /// Runs none of the configuration's commands.
-pub fn examine(checkout: &Checkout) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn examine(checkout: &Checkout) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
     let workspace = Workspace::open(checkout);
-    findings.push(match &workspace {
+    diagnoses.push(match &workspace {
         Ok(Some(Workspace { config, .. })) => {
             let parts = [
                 count(config.setup.len(), "setup step"),
                 count(config.deny.len(), "rule"),
                 count(config.check.len(), "check"),
             ];
-            Finding::ok("config", format!("{FILE_NAME} is valid: {}", parts.join(", ")))
+            Diagnosis::ok("config", format!("{FILE_NAME} is valid: {}", parts.join(", ")))
         }
-        Ok(None) => Finding::error(
+        Ok(None) => Diagnosis::error(
             "config",
             format!("there is no {FILE_NAME}, so the hooks do nothing"),
             "Run `checkrein init`.",
         ),
-        Err(error) => Finding::error(
+        Err(error) => Diagnosis::error(
             "config",
             error.to_string(),
             format!("Mend {FILE_NAME}; until then the hooks are off."),
         ),
     });
-    findings.push(match which::which("checkrein") {
-        Ok(path) => Finding::ok("binary", format!("agents will run {}", path.display())),
-        Err(_) => Finding::error(
+    diagnoses.push(match which::which("checkrein") {
+        Ok(path) => Diagnosis::ok("binary", format!("agents will run {}", path.display())),
+        Err(_) => Diagnosis::error(
             "binary",
             "checkrein is not on PATH, so agents cannot run it",
             "Install it, or add its folder to PATH.",
         ),
     });
-    findings.extend(registrations(checkout));
+    diagnoses.extend(registrations(checkout));
     if let Ok(Some(workspace)) = &workspace
-        && let Err(error) = examine_jobs(workspace, &mut findings)
+        && let Err(error) = examine_jobs(workspace, &mut diagnoses)
     {
-        findings.push(Finding::error(
+        diagnoses.push(Diagnosis::error(
             "git",
             error.to_string(),
             "Mend this first; `git status` should show it too.",
@@ -62,13 +60,13 @@ pub fn examine(checkout: &Checkout) -> Vec<Finding> {
     let skipped = workspace::skip_list();
     if !skipped.is_empty() {
         let problem = format!("CHECKREIN_SKIP turns off {}", skipped.join(", "));
-        findings.push(Finding::warning("skip", problem, "Unset it, unless you mean it."));
+        diagnoses.push(Diagnosis::warning("skip", problem, "Unset it, unless you mean it."));
     }
-    findings
+    diagnoses
 }
 
-fn registrations(checkout: &Checkout) -> Vec<Finding> {
-    let mut findings = Vec::new();
+fn registrations(checkout: &Checkout) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
     let mut is_any_in_use = false;
     for agent in agent::ALL {
         let (topic, file) = (agent.name(), agent.registration().file);
@@ -76,7 +74,7 @@ fn registrations(checkout: &Checkout) -> Vec<Finding> {
             Ok(settings) if settings.is_in_use() => settings,
             Ok(_) => continue,
             Err(error) => {
-                findings.push(Finding::error(
+                diagnoses.push(Diagnosis::error(
                     topic,
                     format!("{file}: {}", error.cause),
                     "Mend the file; the agent cannot read it either.",
@@ -85,48 +83,48 @@ fn registrations(checkout: &Checkout) -> Vec<Finding> {
             }
         };
         is_any_in_use = true;
-        findings.push(match settings.missing_events().as_slice() {
-            [] => Finding::ok(topic, format!("the hooks are registered in {file}")),
-            missing => Finding::error(
+        diagnoses.push(match settings.missing_events().as_slice() {
+            [] => Diagnosis::ok(topic, format!("the hooks are registered in {file}")),
+            missing => Diagnosis::error(
                 topic,
                 format!("{file} lacks a working entry for {}", missing.join(", ")),
                 format!("Run `checkrein init --agent {topic}`."),
             ),
         });
-        findings.extend(
+        diagnoses.extend(
             settings
                 .obstacle()
-                .map(|obstacle| Finding::error(topic, obstacle, "Save it as plain JSON.")),
+                .map(|obstacle| Diagnosis::error(topic, obstacle, "Save it as plain JSON.")),
         );
         if Git(checkout).ignores(file).unwrap_or(false) {
             let remedy = format!("Stop ignoring it, or commit it with `git add -f {file}`.");
-            findings.push(Finding::error(
+            diagnoses.push(Diagnosis::error(
                 topic,
                 format!("{file} is git-ignored, so worktrees and teammates lack it"),
                 remedy,
             ));
         }
-        findings.extend(agent.findings(checkout));
+        diagnoses.extend(agent.diagnose(checkout));
     }
     if !is_any_in_use {
-        findings.push(Finding::error(
+        diagnoses.push(Diagnosis::error(
             "hooks",
             "the hooks are registered with no agent",
             "Run `checkrein init`, with `--agent NAME` if it is not Claude Code.",
         ));
     }
-    findings
+    diagnoses
 }
 
-fn examine_jobs(workspace: &Workspace, findings: &mut Vec<Finding>) -> Result<(), JobError> {
+fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result<(), JobError> {
     if let Err(error) = workspace.cache().and_then(|cache| cache.verify()) {
-        findings.push(Finding::error(
+        diagnoses.push(Diagnosis::error(
             "cache",
             error.to_string(),
             "Remove `cache-dir` to use the default.",
         ));
     }
-    findings.push(base(workspace)?);
+    diagnoses.push(base(workspace)?);
 
     let steps = setup::staleness(workspace)?;
     // Until setup has run, a program may be missing only because setup is what brings it.
@@ -145,31 +143,31 @@ fn examine_jobs(workspace: &Workspace, findings: &mut Vec<Finding>) -> Result<()
         .check
         .iter()
         .map(|check| ("check", check.name(), &check.run.script, &check.dir, &check.env, false));
-    let before = findings.len();
+    let before = diagnoses.len();
     for (kind, name, script, dir, env, is_optional) in step_commands.chain(check_commands) {
         if !dir.under(workspace.root()).is_dir() {
-            findings.push(Finding::error(
+            diagnoses.push(Diagnosis::error(
                 "programs",
                 format!("{kind} `{name}` runs in {dir}, which does not exist"),
                 "Mend its `dir`.",
             ));
-        } else if let Some(program) = guard::programs_needed(script)
+        } else if let Some(program) = effects::programs_needed(script)
             .into_iter()
             .find(|program| !is_found(workspace, program, dir, env, &tools))
         {
             let problem = format!("{kind} `{name}` needs `{program}`, which is not found");
-            findings.push(match (is_optional, is_pending(&program)) {
-                (true, _) => Finding::warning(
+            diagnoses.push(match (is_optional, is_pending(&program)) {
+                (true, _) => Diagnosis::warning(
                     "programs",
                     problem,
                     format!("Install {program}; setup goes on without it."),
                 ),
-                (_, true) => Finding::warning(
+                (_, true) => Diagnosis::warning(
                     "programs",
                     problem,
                     format!("Run `checkrein setup`. If that does not bring it, install {program}."),
                 ),
-                _ => Finding::error(
+                _ => Diagnosis::error(
                     "programs",
                     problem,
                     format!("Install {program}, or mend the command in {FILE_NAME}."),
@@ -177,21 +175,21 @@ fn examine_jobs(workspace: &Workspace, findings: &mut Vec<Finding>) -> Result<()
             });
         }
     }
-    if findings.len() == before {
-        findings.push(Finding::ok("programs", "every step and check finds its programs"));
+    if diagnoses.len() == before {
+        diagnoses.push(Diagnosis::ok("programs", "every step and check finds its programs"));
     }
 
-    findings.extend(steps.iter().map(|(step, stale)| match stale {
-        None => Finding::ok("setup", format!("`{}` is up to date", step.name())),
+    diagnoses.extend(steps.iter().map(|(step, stale)| match stale {
+        None => Diagnosis::ok("setup", format!("`{}` is up to date", step.name())),
         Some(why) => {
-            let finding = if *why == setup::FAILED && !step.optional {
-                Finding::error
+            let diagnosis = if *why == setup::Staleness::Failed && !step.optional {
+                Diagnosis::error
             } else {
-                Finding::warning
+                Diagnosis::warning
             };
-            finding(
+            diagnosis(
                 "setup",
-                format!("`{}` is not up to date: {why}", step.name()),
+                format!("`{}` is not up to date: {}", step.name(), why.reason()),
                 "Run `checkrein setup`.",
             )
         }
@@ -199,13 +197,13 @@ fn examine_jobs(workspace: &Workspace, findings: &mut Vec<Finding>) -> Result<()
     Ok(())
 }
 
-fn base(workspace: &Workspace) -> Result<Finding, JobError> {
+fn base(workspace: &Workspace) -> Result<Diagnosis, JobError> {
     if let Some(configured) = &workspace.config.base
         && Base::with(workspace.git(), configured)?.is_none()
     {
         let problem =
             format!("the base `{configured}` does not resolve, or shares no history with HEAD");
-        return Ok(Finding::error(
+        return Ok(Diagnosis::error(
             "base",
             problem,
             format!(
@@ -215,8 +213,8 @@ fn base(workspace: &Workspace) -> Result<Finding, JobError> {
     }
     let base = Base::find(workspace.git(), workspace.config.base.as_deref(), None)?;
     Ok(match base.source {
-        Source::MergeBase(_) => Finding::ok("base", format!("changes are measured from {base}")),
-        _ => Finding::warning(
+        Source::MergeBase(_) => Diagnosis::ok("base", format!("changes are measured from {base}")),
+        _ => Diagnosis::warning(
             "base",
             "there is no base branch here, so changes count from each session's start",
             format!("If work merges into some branch, name it as `base` in {FILE_NAME}."),

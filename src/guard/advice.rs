@@ -1,9 +1,9 @@
 //! Chooses what to tell the agent to run, and makes sure that no rule denies that too.
 
 use super::rules::{Judge, Offence};
-use super::trace::{self, Arg};
 use super::{Advice, Place, replacements};
 use crate::shell::Dialect;
+use crate::shell::effects::{self, Arg};
 
 /// A longer replacement would bury the point of the denial.
 const MAX_REPLACEMENT_BYTES: usize = 2000;
@@ -19,7 +19,7 @@ impl Adviser<'_> {
         let mut advice = self.first_thought(offence)?;
         // Advice that is denied leads on to that rule's advice. Rules that form a circle give none.
         for _ in self.judge.rules {
-            let started = trace::programs_started(advice.command(), self.dialect).ok()?;
+            let started = effects::programs_started(advice.command(), self.dialect).ok()?;
             let Some(next) = self.judge.offences(&started).last() else { return Some(advice) };
             advice = match (advice, next.rule.instead.clone()?) {
                 (Advice::Replacement(_), _) if next.index != offence.index => {

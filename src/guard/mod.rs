@@ -1,27 +1,21 @@
 //! The guard: which programs would this command start, and does a rule deny one?
 
 mod advice;
-mod launchers;
-mod options;
-mod program;
 mod replacements;
 mod rules;
-mod trace;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
 use crate::config::Rule;
-use crate::report::clip;
-use crate::shell::{Dialect, MAX_DEPTH};
+use crate::shell::Dialect;
+use crate::shell::effects::{self, Limit};
+use crate::text::clip;
 
 use advice::Adviser;
 use rules::Judge;
 
-const MAX_COMMAND_BYTES: usize = 4 << 20;
-/// Bounds what variables, loops and functions can multiply a command into.
-const MAX_EXPANDED_BYTES: usize = 64 << 20;
 /// More than this would not help the agent, and each one costs a look at the disk.
 const MAX_VIOLATIONS: usize = 8;
 const MAX_QUOTED_BYTES: usize = 300;
@@ -33,18 +27,8 @@ pub struct Place<'a> {
     pub folder: &'a Path,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Limit {
-    #[error("it is longer than the size limit of {} MiB", MAX_COMMAND_BYTES >> 20)]
-    Size,
-    #[error("it goes past the nesting limit of {MAX_DEPTH} levels")]
-    Nesting,
-    #[error("it expands past the size limit of {} MiB", MAX_EXPANDED_BYTES >> 20)]
-    Expansion,
-}
-
 pub struct Verdict<'a> {
-    started: Vec<trace::Invocation>,
+    started: Vec<effects::Invocation>,
     pub violations: Vec<Violation<'a>>,
     pub limit: Option<Limit>,
 }
@@ -66,7 +50,7 @@ pub enum Advice {
 
 pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Place) -> Verdict<'a> {
     let mut verdict = Verdict { started: Vec::new(), violations: Vec::new(), limit: None };
-    let started = match trace::programs_started(command, dialect) {
+    let started = match effects::programs_started(command, dialect) {
         Ok(started) => started,
         // With no rule there is nothing that an unread command could hide.
         Err(limit) => return Verdict { limit: (!rules.is_empty()).then_some(limit), ..verdict },
@@ -92,35 +76,12 @@ pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Plac
     Verdict { started, ..verdict }
 }
 
-/// The words of every command that a POSIX script would run, through launchers too.
-pub fn commands_in(script: &str) -> Vec<Vec<String>> {
-    let started = trace::programs_started(script, Dialect::Posix).unwrap_or_default();
-    let words = |invocation: trace::Invocation| {
-        std::iter::once(invocation.program)
-            .chain(invocation.args.into_iter().map(|arg| arg.text))
-            .collect()
-    };
-    started.into_iter().map(words).collect()
-}
-
-/// The programs, as written, that a POSIX script's own shell must find from its first folder.
-pub fn programs_needed(script: &str) -> Vec<String> {
-    let started = trace::programs_started(script, Dialect::Posix).unwrap_or_default();
-    let own = started.into_iter().filter(|invocation| {
-        let is_elsewhere = invocation.folder.is_some() && invocation.written.contains('/');
-        invocation.parent.is_none()
-            && !is_elsewhere
-            && trace::shown(&invocation.written) == invocation.written
-    });
-    own.map(|invocation| invocation.written).collect()
-}
-
 impl Verdict<'_> {
     /// Each program that would start, once, in order.
     pub fn programs(&self) -> Vec<String> {
         let mut seen = HashSet::new();
         let names = self.started.iter().map(|invocation| &invocation.program);
-        names.filter(|name| seen.insert(*name)).map(|name| trace::shown(name)).collect()
+        names.filter(|name| seen.insert(*name)).map(|name| effects::shown(name)).collect()
     }
 
     /// What to tell the agent, if the command is denied.

@@ -10,9 +10,10 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::options::listed;
-use super::trace::{Arg, Invocation};
-use super::{Place, program};
+use super::Place;
+use crate::shell::effects::{Arg, Invocation};
+use crate::shell::options::listed;
+use crate::shell::program;
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     toml::from_str(include_str!("replacements.toml")).expect("the built-in table is valid")

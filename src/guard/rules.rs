@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use super::options::{Options, listed};
-use super::trace::{self, Invocation};
-use super::{launchers, program};
 use crate::config::{CommandForm, Rule};
 use crate::shell::Dialect;
+use crate::shell::effects::{self, Invocation};
+use crate::shell::options::{Options, listed};
+use crate::shell::{launchers, program};
 
 pub struct Offence<'rule, 'command> {
     pub rule: &'rule Rule,
@@ -48,7 +48,7 @@ fn denied_form<'a>(rule: &'a Rule, invocation: &Invocation) -> Option<&'a Comman
 /// npm, and with one, `pnpm exec npm` would pass.
 fn advice_to_exempt(rule: &Rule) -> Option<CommandForm> {
     let instead = rule.instead.clone()?;
-    let started = trace::programs_started(&instead, Dialect::Posix).ok()?;
+    let started = effects::programs_started(&instead, Dialect::Posix).ok()?;
     let denied = started.iter().find(|invocation| denied_form(rule, invocation).is_some())?;
     let outermost = outwards(denied, &started).last()?;
     CommandForm::try_from(outermost.typed()).ok()

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::session::Turn;
 use crate::shell::Dialect;
 
 pub struct Event {
@@ -39,12 +40,6 @@ pub struct Stop {
     pub turn: Option<Turn>,
 }
 
-pub struct Turn {
-    pub prompt: String,
-    /// All that the agent has said since the prompt.
-    pub response: String,
-}
-
 /// There is no way to say "allow": that would skip the user's own permission rules.
 #[derive(Default)]
 pub struct Reply {
@@ -76,5 +71,5 @@ impl Reply {
 
 fn append(message: &mut Option<String>, text: &str) {
     let before = message.take().map_or_else(|| "checkrein: ".to_owned(), |before| before + "\n");
-    *message = Some(crate::report::clip(&(before + text), crate::report::MAX_BYTES).into_owned());
+    *message = Some(crate::text::clip(&(before + text), crate::report::MAX_BYTES).into_owned());
 }

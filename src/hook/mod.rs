@@ -4,23 +4,22 @@ mod command;
 mod event;
 mod gate;
 mod prepare;
-mod session;
 mod shell_file;
 mod stop;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub use event::{Event, Kind, Reply, Stop, Turn};
+pub use event::{Event, Kind, Reply, Stop};
 
-use crate::check::{Base, Changes, StartingHead};
+use crate::check::{Base, Snapshot, StartingHead};
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
 use crate::git::GitError;
 use crate::journal::Journal;
 use crate::workspace::{JobError, Workspace};
 
-use session::{Memory, Session};
+use crate::session::{Memory, Session};
 
 /// What the calling agent tells us outside the payload.
 pub struct Caller {
@@ -107,8 +106,8 @@ impl Hook<'_> {
         Base::find(self.workspace.git(), self.workspace.config.base.as_deref(), head)
     }
 
-    fn changes(&self, head: Option<&StartingHead>) -> Result<Changes, JobError> {
-        Changes::list(self.workspace, false, || self.base(head))
+    fn changes(&self, head: Option<&StartingHead>) -> Result<Snapshot, JobError> {
+        Snapshot::list(self.workspace, false, || self.base(head))
     }
 
     /// For what only spares work or repetition: losing it does no harm.

@@ -1,9 +1,8 @@
 //! The events that call for setup, and who hears of a failure.
 
-use super::session::Session;
 use super::{Hook, Reply, shell_file};
-use crate::check::Changes;
 use crate::git;
+use crate::session::Session;
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::shell;
 use crate::workspace::{JobError, SETUP};
@@ -145,8 +144,7 @@ impl Hook<'_> {
         let notes_state = is_untouched && self.workspace.config.stop.skip_idle;
         let begin = || {
             let session = Session { owner, ..self.first_sight() };
-            let list =
-                || Changes::list_at_first(self.workspace, || self.base(session.head.as_ref())).ok();
+            let list = || self.changes(session.head.as_ref()).ok();
             let state_at_start = notes_state.then(list).flatten().map(|changes| changes.digest());
             self.memory.begin(Session { state_at_start, ..session })
         };

@@ -1,12 +1,13 @@
 //! The agent is about to stop.
 
 use super::gate::{self, Decision, Facts};
-use super::session::{Blocked, Memory, Session, TurnMark};
 use super::{Hook, Reply, Stop};
-use crate::check::{self, Changes, Request, Skip, Status, Summary};
+use crate::check::{self, Request, Skip, Snapshot, Status, Summary};
 use crate::config::FILE_NAME;
-use crate::report::{self, some_of};
+use crate::report;
+use crate::session::{Blocked, Memory, Session, TurnMark};
 use crate::setup;
+use crate::text::some_of;
 use crate::workspace::{CHECK, JobError};
 
 const STOP: &str = "stop";
@@ -73,9 +74,9 @@ impl Hook<'_> {
         };
 
         // The facts that cost a look at the work tree are gathered only if they can still matter.
-        let _turn = match gate::decide(facts) {
+        let _lock = match gate::decide(facts) {
             Decision::LetThrough(reason) => return self.let_through(reason),
-            Decision::Check => check::take_turn(self.workspace, &())?,
+            Decision::Check => check::lock(self.workspace, &())?,
             Decision::StillFailing | Decision::RepairUnchecked => None,
         };
         let changes = self.changes(session.head.as_ref())?;
@@ -105,7 +106,7 @@ impl Hook<'_> {
         Ok(())
     }
 
-    fn give_up(&self, what: &str, changes: &Changes, reply: &mut Reply) -> Result<(), JobError> {
+    fn give_up(&self, what: &str, changes: &Snapshot, reply: &mut Reply) -> Result<(), JobError> {
         // Gemini's next turn may repeat this one word for word.
         self.remember(|session| session.blocked.iter_mut().for_each(|blocked| blocked.turn = None));
         let plans = check::dry_run(self.workspace, &Request::everything(self.workspace), changes)?;
@@ -124,7 +125,7 @@ impl Hook<'_> {
         &self,
         stop: &Stop,
         facts: Facts,
-        changes: Changes,
+        changes: Snapshot,
         reply: &mut Reply,
     ) -> Result<(), JobError> {
         let workspace = self.workspace;
@@ -167,7 +168,7 @@ impl Hook<'_> {
             self.record(
                 STOP,
                 "blocked",
-                &format!("{} failed", report::count(failures.len(), "check")),
+                &format!("{} failed", crate::text::count(failures.len(), "check")),
             );
             let advice = "Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.";
             let closing = rewritten(&summary)

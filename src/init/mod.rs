@@ -1,9 +1,6 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
-mod detect;
 mod propose;
-mod scripts;
-mod stack;
 mod uninstall;
 
 use std::fs;
@@ -17,8 +14,9 @@ use crate::agent::{Agent, Settings};
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::git::Git;
-use crate::report::count;
+use crate::project::Repository;
 use crate::store::{self, State};
+use crate::text::count;
 
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
 const TEMPLATE: &str = include_str!("template.toml");
@@ -112,7 +110,7 @@ fn configuration(checkout: &Checkout, preset: Option<&str>) -> Result<(Origin, S
     if let Some((_, text)) = PRESETS.into_iter().find(|(name, _)| Some(*name) == preset) {
         return Ok((Origin::Preset, text.to_owned()));
     }
-    let repository = detect::Repository::new(&checkout.root, &Git(checkout).files()?);
+    let repository = Repository::new(&checkout.root, &Git(checkout).files()?);
     let parts = repository.parts();
     if parts.is_empty() {
         return Ok((Origin::Template, TEMPLATE.to_owned()));

@@ -6,9 +6,9 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::TEMPLATE;
-use super::detect::{Part, Repository};
-use super::scripts::{KINDS, Script};
-use super::stack::{Block, Evidence, FAMILIES, STACKS};
+use crate::project::scripts::{KINDS, Script};
+use crate::project::stack::{Block, Evidence, FAMILIES, STACKS};
+use crate::project::{Part, Repository};
 
 const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n";
 

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{clip, count, failure_lines};
+use super::failure_lines;
+use crate::text::{clip, count};
 
 const MAX_LINE_BYTES: usize = 400;
 const MAX_FAILURE_LINE_BYTES: usize = 200;

@@ -4,10 +4,10 @@ mod clean;
 mod excerpt;
 mod failure_lines;
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use crate::process::{Ending, Log};
+use crate::text::clip;
 
 /// Agents pass on about 10,000 characters whole.
 pub const MAX_BYTES: usize = 9000;
@@ -87,31 +87,4 @@ pub fn render(failures: &[&Failure], closing: &str, room: usize) -> String {
         sections[index] = format!("{heading}{excerpt}{footing}\n");
     }
     (sections.concat() + closing).trim_end().to_owned()
-}
-
-/// `text` in at most `room` bytes, with its middle left out if need be.
-pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
-    const GAP: &str = " […] ";
-    if text.len() <= room {
-        return text.into();
-    }
-    let Some(kept) = room.checked_sub(GAP.len()) else { return "".into() };
-    let start = &text[..text.floor_char_boundary(kept - kept / 3)];
-    let end = &text[text.ceil_char_boundary(text.len() - kept / 3)..];
-    [start, GAP, end].concat().into()
-}
-
-/// The first few of `names`, and how many more there are.
-pub fn some_of(names: &[String]) -> String {
-    const MOST: usize = 10;
-    let shown: Vec<_> = names.iter().take(MOST).map(|name| clip(name, 100)).collect();
-    match names.len().saturating_sub(MOST) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// "1 file", "2 files".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -13,26 +13,22 @@ use crate::workspace::Workspace;
 pub struct Inputs<'a> {
     workspace: &'a Workspace,
     files: Option<Files>,
-    has_step_run: bool,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, files: None, has_step_run: false }
+        Self { workspace, files: None }
     }
 
-    /// A step has run, in this setup or in one that we waited for.
+    /// Drops the list, because a step has run and may have added files.
     pub fn forget(&mut self) {
-        self.has_step_run = true;
         self.files = None;
     }
 
     fn files(&mut self) -> Result<&Files, GitError> {
-        let workspace = self.workspace;
         let files = match self.files.take() {
             Some(files) => files,
-            None if self.has_step_run => workspace.git().files()?,
-            None => workspace.git().files_with(|| workspace.untracked_at_first())?,
+            None => self.workspace.git().files()?,
         };
         Ok(self.files.insert(files))
     }

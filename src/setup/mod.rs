@@ -3,14 +3,14 @@
 mod attempt;
 mod inputs;
 mod links;
-mod pass;
+mod sequence;
 mod stamps;
 mod tools;
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-pub use stamps::{FAILED, Problem};
+pub use stamps::{Problem, Staleness};
 pub use tools::{stamped_tool_path, tool_path};
 
 use crate::config::{RelativePath, Step};
@@ -18,8 +18,8 @@ use crate::journal::Journal;
 use crate::workspace::{JobError, Progress, SETUP, ToolPath, Workspace};
 
 use inputs::Inputs;
-use pass::Pass;
-use stamps::{Stamps, why_stale};
+use sequence::Sequence;
+use stamps::Stamps;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
@@ -119,7 +119,7 @@ pub fn run<'a>(
     }
     let asked = SystemTime::now();
     let lock = workspace.state.lock(SETUP, || progress.waiting(SETUP))?;
-    let mut pass = Pass {
+    let mut sequence = Sequence {
         workspace,
         occasion,
         progress,
@@ -128,38 +128,35 @@ pub fn run<'a>(
         inputs: Inputs::new(workspace),
         outcomes: Vec::new(),
     };
-    if lock.waited {
-        pass.inputs.forget();
-    }
 
     let mut tools = ToolPath::default();
     let mut reached = Vec::new();
     for step in steps(workspace) {
-        let printed = pass.settle(step, &step.dir, &tools.in_dir(&step.dir))?;
+        let printed = sequence.settle(step, &step.dir, &tools.in_dir(&step.dir))?;
         tools.add(RelativePath::default(), printed.clone());
         reached.push((step, printed));
-        if pass.is_stuck() {
+        if sequence.is_stuck() {
             break;
         }
     }
     // A step must see only what the steps before it printed, so the list is built up again.
     let mut earlier = ToolPath::default();
     for (step, printed_at_top) in reached {
-        if let Some(root) = pass.inputs.root_near(step, folder)? {
-            let printed = pass.settle(step, &root, &earlier.in_dir(&root))?;
+        if let Some(root) = sequence.inputs.root_near(step, folder)? {
+            let printed = sequence.settle(step, &root, &earlier.in_dir(&root))?;
             earlier.add(root.clone(), printed.clone());
             tools.add(root, printed);
-            if pass.is_stuck() {
+            if sequence.is_stuck() {
                 break;
             }
         }
         earlier.add(RelativePath::default(), printed_at_top);
     }
-    Ok(Summary { outcomes: pass.outcomes, tools: tools.in_dir(folder) })
+    Ok(Summary { outcomes: sequence.outcomes, tools: tools.in_dir(folder) })
 }
 
 /// Why each step is not up to date, if it is not. Runs nothing.
-pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<&'static str>)>, JobError> {
+pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)>, JobError> {
     let stamps = Stamps::read(&workspace.state);
     let mut inputs = Inputs::new(workspace);
     let mut tools = ToolPath::default();
@@ -170,7 +167,7 @@ pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<&'static st
             RelativePath::default(),
             stamp.map(|stamp| stamp.tools.clone()).unwrap_or_default(),
         );
-        Ok((step, why_stale(stamp, &key, step, &step.dir.under(workspace.root()))))
+        Ok((step, Staleness::of(stamp, &key, step, &step.dir.under(workspace.root()))))
     });
     states.collect()
 }

@@ -11,8 +11,6 @@ use crate::config::{RelativePath, Step};
 use crate::store::State;
 
 const FILE: &str = "stamps.json";
-/// One of the reasons that `why_stale` gives.
-pub const FAILED: &str = "its last run failed";
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Stamp {
@@ -56,18 +54,32 @@ impl Stamp {
     }
 }
 
-pub fn why_stale(
-    stamp: Option<&Stamp>,
-    key: &str,
-    step: &Step,
-    dir: &Path,
-) -> Option<&'static str> {
-    match stamp {
-        None => Some("it has not completed here yet"),
-        Some(stamp) if stamp.failure.is_some() => Some(FAILED),
-        Some(stamp) if stamp.key != key => Some("its inputs, definition or PATH changed"),
-        Some(stamp) if !stamp.outputs_exist(step, dir) => Some("an output is missing"),
-        Some(_) => None,
+/// Why a step is not up to date.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Staleness {
+    NeverCompleted,
+    Failed,
+    Changed,
+    OutputMissing,
+}
+
+impl Staleness {
+    pub fn of(stamp: Option<&Stamp>, key: &str, step: &Step, dir: &Path) -> Option<Self> {
+        match stamp {
+            None => Some(Self::NeverCompleted),
+            Some(stamp) if stamp.failure.is_some() => Some(Self::Failed),
+            Some(stamp) if stamp.key != key => Some(Self::Changed),
+            Some(stamp) => (!stamp.outputs_exist(step, dir)).then_some(Self::OutputMissing),
+        }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NeverCompleted => "it has not completed here yet",
+            Self::Failed => "its last run failed",
+            Self::Changed => "its inputs, definition or PATH changed",
+            Self::OutputMissing => "an output is missing",
+        }
     }
 }
 

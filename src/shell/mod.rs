@@ -1,4 +1,4 @@
-//! Shell syntax: from the text of a command to a small tree of what it would run.
+//! Shell commands: from text to a small tree, and from the tree to its [`effects`].
 //!
 //! The parsers never reject input. They read what can be read, in one pass with no backtracking,
 //! and fail only past the nesting limit.
@@ -7,7 +7,11 @@ mod ansi_c;
 mod commands;
 mod compound;
 mod cursor;
+pub mod effects;
+pub mod launchers;
+pub mod options;
 mod powershell;
+pub mod program;
 mod redirects;
 mod tree;
 mod words;

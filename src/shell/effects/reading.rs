@@ -1,8 +1,8 @@
 //! A launcher's own arguments, read up to what it starts.
 
 use super::Arg;
-use crate::guard::launchers::{self, Launcher, Starts};
-use crate::guard::options::{Options, listed};
+use crate::shell::launchers::{self, Launcher, Starts};
+use crate::shell::options::{Options, listed};
 
 pub struct Reading {
     pub launcher: &'static Launcher,

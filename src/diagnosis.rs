@@ -12,14 +12,14 @@ pub enum Level {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct Diagnosis {
     pub level: Level,
     pub topic: &'static str,
     pub message: String,
     pub remedy: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     pub fn ok(topic: &'static str, message: impl Into<String>) -> Self {
         Self { level: Level::Ok, topic, message: message.into(), remedy: None }
     }

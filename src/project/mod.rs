@@ -1,5 +1,8 @@
 //! Which stacks a repository uses, and where.
 
+pub mod scripts;
+pub mod stack;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fmt, fs};
@@ -7,7 +10,7 @@ use std::{fmt, fs};
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use super::stack::{Evidence, STACKS, Stack};
+use self::stack::{Evidence, STACKS, Stack};
 use crate::config::RelativePath;
 use crate::git::Files;
 

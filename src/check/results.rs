@@ -6,13 +6,13 @@ use crate::store::Cache;
 const KEPT_PER_CHECK: usize = 32;
 const KEPT_IN_ALL: usize = 1024;
 
-pub struct Passes {
+pub struct Results {
     /// Each a fingerprint and its check's name.
     entries: Vec<(String, String)>,
     is_changed: bool,
 }
 
-impl Passes {
+impl Results {
     pub fn read(cache: &Cache) -> Self {
         let text = cache.read_passes();
         let entries = text.lines().filter_map(|line| line.split_once(' '));

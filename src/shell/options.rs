@@ -1,6 +1,6 @@
 //! Splits a program's leading options from its operands, as `getopt` would.
 
-use super::trace::Arg;
+use super::effects::Arg;
 
 /// Whether a space-separated list holds `word`.
 pub fn listed(list: &str, word: &str) -> bool {

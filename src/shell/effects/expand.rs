@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::variables::{ARGUMENTS, MAX_READINGS, Value};
-use super::{Arg, Limit, Tracer, UNKNOWN, joined};
+use super::{Arg, Interpreter, Limit, UNKNOWN, joined};
 use crate::shell::{Assignment, Part, Word};
 
 /// What it costs to handle a word, however short, against the expansion limit.
@@ -54,7 +54,7 @@ impl<'a> Readings<'a> {
     }
 }
 
-impl Tracer {
+impl Interpreter {
     /// Each list of arguments that `words` may become.
     pub(super) fn expand(&mut self, words: &[Word]) -> Result<Vec<Vec<Arg>>, Limit> {
         let mut readings = Readings::new();

@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::Turn;
 use crate::check::StartingHead;
 use crate::checkout::Checkout;
 use crate::config::RelativePath;
@@ -45,6 +44,13 @@ pub struct Blocked {
     /// The digest of the work tree at the last one.
     pub state: String,
     pub turn: Option<TurnMark>,
+}
+
+/// What has been said since the user's last prompt.
+pub struct Turn {
+    pub prompt: String,
+    /// All that the agent has said since the prompt.
+    pub response: String,
 }
 
 /// Recognises a turn without keeping what was said in it.

@@ -3,11 +3,11 @@
 use super::expand::WORD_COST;
 use super::reading::{Reading, read};
 use super::variables::ARGUMENTS;
-use super::{Arg, Invocation, Printed, Tracer, UNKNOWN, joined};
-use crate::guard::launchers::{self, Starts};
-use crate::guard::options::{Options, listed};
-use crate::guard::program;
+use super::{Arg, Interpreter, Invocation, Printed, UNKNOWN, joined};
 use crate::shell::Dialect;
+use crate::shell::launchers::{self, Starts};
+use crate::shell::options::{Options, listed};
+use crate::shell::program;
 
 /// A script named after a package manager is about it, like a build of the npm package.
 const PACKAGE_MANAGERS: &str = "npm npx yarn pnpm bun";
@@ -20,11 +20,11 @@ fn unknown() -> Printed {
     Ok(UNKNOWN.to_owned())
 }
 
-impl Tracer {
+impl Interpreter {
     pub(super) fn start(&mut self, words: Vec<Arg>) -> Printed {
-        self.record(words, |tracer, invocation| {
-            if let Some(printed) = tracer.builtin(&invocation.program, &invocation.args) {
-                tracer.charge(printed.len())?;
+        self.record(words, |shell, invocation| {
+            if let Some(printed) = shell.builtin(&invocation.program, &invocation.args) {
+                shell.charge(printed.len())?;
                 return Ok(printed);
             }
             let tool = program::tool(&invocation.program);
@@ -32,7 +32,7 @@ impl Tracer {
             else {
                 return unknown();
             };
-            let printed = tracer.deeper(|tracer| tracer.follow(tool, &invocation.args, &reading));
+            let printed = shell.deeper(|shell| shell.follow(tool, &invocation.args, &reading));
             invocation.subcommands = reading.subcommands;
             printed
         })
@@ -103,7 +103,7 @@ impl Tracer {
                 self.subshell_script(&action.text)
             }
             (Starts::Sourced, [file, ..]) => match self.literal_file(file) {
-                Some(text) => self.reading(None, |tracer| tracer.script(&text)),
+                Some(text) => self.reading(None, |shell| shell.script(&text)),
                 None => unknown(),
             },
             (Starts::Cmd, _) => {
@@ -128,7 +128,7 @@ impl Tracer {
                 None => unknown(),
             },
             (Starts::Again, _) => match read(tool, operands).filter(|again| !again.inert) {
-                Some(again) => self.deeper(|tracer| tracer.follow(tool, operands, &again)),
+                Some(again) => self.deeper(|shell| shell.follow(tool, operands, &again)),
                 None => unknown(),
             },
             (Starts::Xargs, _) => self.xargs(options, operands),
@@ -139,14 +139,14 @@ impl Tracer {
         let is_assignment = |arg: &&Arg| arg.text == "-" || arg.text.contains('=');
         let (assignments, command) =
             operands.split_at(operands.iter().take_while(is_assignment).count());
-        self.apart(|tracer| {
-            assignments.iter().for_each(|assignment| tracer.export(&assignment.text));
-            tracer.start(command.to_vec())
+        self.apart(|shell| {
+            assignments.iter().for_each(|assignment| shell.export(&assignment.text));
+            shell.start(command.to_vec())
         })
     }
 
     fn subshell_script(&mut self, text: &str) -> Printed {
-        self.apart(|tracer| tracer.script(text))
+        self.apart(|shell| shell.script(text))
     }
 
     fn in_dialect(&mut self, dialect: Dialect, text: &str) -> Printed {
@@ -159,11 +159,11 @@ impl Tracer {
     /// Runs `text` in a new shell, with `parameters` as `$0`, `$1` and so on.
     fn child_shell(&mut self, text: &str, parameters: &[Arg]) -> Printed {
         self.variables.shell += 1;
-        let printed = self.apart(|tracer| {
+        let printed = self.apart(|shell| {
             let mut parameters = parameters.iter().map(|arg| arg.text.clone());
-            tracer.variables.set("0", vec![parameters.next().unwrap_or(UNKNOWN.to_owned())]);
-            tracer.variables.set(ARGUMENTS, parameters.collect());
-            tracer.in_dialect(Dialect::Posix, text)
+            shell.variables.set("0", vec![parameters.next().unwrap_or(UNKNOWN.to_owned())]);
+            shell.variables.set(ARGUMENTS, parameters.collect());
+            shell.in_dialect(Dialect::Posix, text)
         });
         self.variables.shell -= 1;
         printed
@@ -178,7 +178,7 @@ impl Tracer {
             _ => (self.input.clone(), with_program(UNKNOWN, operands)),
         };
         let Some(text) = text else { return unknown() };
-        self.reading(None, |tracer| tracer.child_shell(&text, &parameters))
+        self.reading(None, |shell| shell.child_shell(&text, &parameters))
     }
 
     /// The text of a file that the command line itself supplies. No file is ever opened.
@@ -219,23 +219,23 @@ impl Tracer {
         let input =
             self.input.clone().filter(|_| !options.has("-a --arg-file")).unwrap_or(UNKNOWN.into());
         self.charge(input.len())?;
-        self.reading(None, |tracer| {
+        self.reading(None, |shell| {
             let Some(replace) = options.among("-I -i --replace").last() else {
                 let items = match options.has("-0 --null") {
                     true => Some(input.split_terminator('\0').map(str::to_owned).collect()),
                     false => shlex::split(&input),
                 };
                 let items = items.unwrap_or_default().into_iter().map(Arg::new);
-                return tracer.start(command.iter().cloned().chain(items).collect());
+                return shell.start(command.iter().cloned().chain(items).collect());
             };
             let marker =
                 replace.value.as_deref().filter(|marker| !marker.is_empty()).unwrap_or("{}");
             // The program's own name is never replaced.
             let runs = input.lines().take(super::variables::MAX_READINGS).map(|line| {
                 let uses: usize = command.iter().map(|arg| arg.text.matches(marker).count()).sum();
-                tracer.charge(uses.saturating_mul(line.len()))?;
+                shell.charge(uses.saturating_mul(line.len()))?;
                 let args = command[1..].iter().map(|arg| filled(arg, marker, line.trim_start()));
-                tracer.start(command[..1].iter().cloned().chain(args).collect())
+                shell.start(command[..1].iter().cloned().chain(args).collect())
             });
             runs.collect()
         })

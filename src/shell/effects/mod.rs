@@ -9,10 +9,23 @@ mod variables;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{Limit, MAX_COMMAND_BYTES, MAX_EXPANDED_BYTES};
 use crate::shell::{self, Command, Dialect, MAX_DEPTH, Node, Redirect, Source};
 
 use variables::{ARGUMENTS, Variables};
+
+const MAX_COMMAND_BYTES: usize = 4 << 20;
+/// Bounds what variables, loops and functions can multiply a command into.
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("it is longer than the size limit of {} MiB", MAX_COMMAND_BYTES >> 20)]
+    Size,
+    #[error("it goes past the nesting limit of {MAX_DEPTH} levels")]
+    Nesting,
+    #[error("it expands past the size limit of {} MiB", MAX_EXPANDED_BYTES >> 20)]
+    Expansion,
+}
 
 /// Stands for text that only running the command would reveal. It is an ordinary character to
 /// the parser, so `bash -c "cd $PWD && npm test"` can still be read.
@@ -77,7 +90,7 @@ pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocatio
     if command.len() > MAX_COMMAND_BYTES {
         return Err(Limit::Size);
     }
-    let mut tracer = Tracer {
+    let mut shell = Interpreter {
         started: Vec::new(),
         variables: Variables::default(),
         functions: HashMap::new(),
@@ -88,18 +101,41 @@ pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocatio
         depth: 0,
         work: 0,
     };
-    tracer.script(command)?;
+    shell.script(command)?;
     // A trap fires late, and may call a function that was defined after it was set.
-    for trap in std::mem::take(&mut tracer.traps) {
-        tracer.script(&trap)?;
+    for trap in std::mem::take(&mut shell.traps) {
+        shell.script(&trap)?;
     }
-    Ok(tracer.started)
+    Ok(shell.started)
+}
+
+/// The words of every command that a POSIX script would run, through launchers too.
+pub fn commands_in(script: &str) -> Vec<Vec<String>> {
+    let started = programs_started(script, Dialect::Posix).unwrap_or_default();
+    let words = |invocation: Invocation| {
+        std::iter::once(invocation.program)
+            .chain(invocation.args.into_iter().map(|arg| arg.text))
+            .collect()
+    };
+    started.into_iter().map(words).collect()
+}
+
+/// The programs, as written, that a POSIX script's own shell must find from its first folder.
+pub fn programs_needed(script: &str) -> Vec<String> {
+    let started = programs_started(script, Dialect::Posix).unwrap_or_default();
+    let own = started.into_iter().filter(|invocation| {
+        let is_elsewhere = invocation.folder.is_some() && invocation.written.contains('/');
+        invocation.parent.is_none()
+            && !is_elsewhere
+            && shown(&invocation.written) == invocation.written
+    });
+    own.map(|invocation| invocation.written).collect()
 }
 
 /// What a piece of the command prints, as far as its text tells.
 type Printed = Result<String, Limit>;
 
-struct Tracer {
+struct Interpreter {
     started: Vec<Invocation>,
     variables: Variables,
     /// A function has no body while it runs, which ends recursion.
@@ -114,7 +150,7 @@ struct Tracer {
     work: usize,
 }
 
-impl Tracer {
+impl Interpreter {
     fn charge(&mut self, bytes: usize) -> Result<(), Limit> {
         self.work += bytes;
         if self.work > MAX_EXPANDED_BYTES { Err(Limit::Expansion) } else { Ok(()) }
@@ -156,7 +192,7 @@ impl Tracer {
     }
 
     fn subshell(&mut self, body: &Node) -> Printed {
-        self.deeper(|tracer| tracer.apart(|tracer| tracer.node(body)))
+        self.deeper(|shell| shell.apart(|shell| shell.node(body)))
     }
 
     fn node(&mut self, node: &Node) -> Printed {
@@ -170,7 +206,7 @@ impl Tracer {
             Node::Loop { variable, words, body } => {
                 let items = self.expand(words)?.into_iter().flatten();
                 self.variables.set_any_of(variable, items.map(|item| vec![item.text]));
-                self.deeper(|tracer| tracer.node(body))
+                self.deeper(|shell| shell.node(body))
             }
             Node::Function { name, body } => {
                 self.functions.insert(name.clone(), Some(Rc::clone(body)));
@@ -185,7 +221,7 @@ impl Tracer {
         let mut input = self.input.clone();
         let mut printed = String::new();
         for stage in stages {
-            printed = self.reading(input, |tracer| tracer.apart(|tracer| tracer.node(stage)))?;
+            printed = self.reading(input, |shell| shell.apart(|shell| shell.node(stage)))?;
             input = Some(printed.as_str().into());
         }
         Ok(printed)
@@ -196,7 +232,7 @@ impl Tracer {
         let mut printed = String::new();
         for branch in branches {
             let mark = self.variables.mark();
-            printed += &self.deeper(|tracer| tracer.node(branch))?;
+            printed += &self.deeper(|shell| shell.node(branch))?;
             outcomes.push(self.variables.undo(mark));
         }
         self.variables.merge(outcomes);
@@ -227,7 +263,7 @@ impl Tracer {
                 }
             }
         }
-        let printed = self.reading(input, |tracer| tracer.node(body))?;
+        let printed = self.reading(input, |shell| shell.node(body))?;
         Ok(if prints { printed } else { String::new() })
     }
 
@@ -258,7 +294,7 @@ impl Tracer {
         let Some(body) = function.take() else { return Ok(UNKNOWN.to_owned()) };
         let outer_arguments = self.variables.save(ARGUMENTS);
         self.variables.set(ARGUMENTS, words[1..].iter().map(|arg| arg.text.clone()).collect());
-        let printed = self.deeper(|tracer| tracer.node(&body));
+        let printed = self.deeper(|shell| shell.node(&body));
         self.variables.restore(ARGUMENTS, outer_arguments);
         self.functions.insert(words[0].text.clone(), Some(body));
         printed

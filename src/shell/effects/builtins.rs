@@ -1,7 +1,7 @@
 //! The few commands whose effect on variables, or whose output, decides what a later one starts.
 
 use super::variables::{ARGUMENTS, FOLDER};
-use super::{Arg, MAX_COMMAND_BYTES, Tracer, UNKNOWN, joined};
+use super::{Arg, Interpreter, MAX_COMMAND_BYTES, UNKNOWN, joined};
 use crate::shell::unescape;
 
 /// Whether these words pass the variables that they declare on to child processes.
@@ -12,7 +12,7 @@ pub fn exports(words: &[Arg]) -> bool {
         .is_some_and(|(name, args)| name.text == "export" || args.iter().any(is_export_flag))
 }
 
-impl Tracer {
+impl Interpreter {
     /// What `program` prints, if it is one that we model. Those start nothing themselves.
     pub(super) fn builtin(&mut self, program: &str, args: &[Arg]) -> Option<String> {
         let texts = || args.iter().map(|arg| arg.text.as_str());

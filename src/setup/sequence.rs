@@ -1,17 +1,17 @@
-//! One pass over the steps, under the checkout's lock.
+//! Goes through the steps once, under the checkout's lock.
 
 use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use super::attempt::Attempt;
 use super::inputs::Inputs;
-use super::stamps::{Problem, Stamp, Stamps, why_stale};
+use super::stamps::{Problem, Staleness, Stamp, Stamps};
 use super::{Occasion, Outcome};
 use crate::config::{RelativePath, Step};
 use crate::process::{self, Halt};
 use crate::workspace::{JobError, Progress, Workspace};
 
-pub struct Pass<'a, 'p> {
+pub struct Sequence<'a, 'p> {
     pub workspace: &'a Workspace,
     pub occasion: Occasion,
     pub progress: &'p dyn Progress,
@@ -22,7 +22,7 @@ pub struct Pass<'a, 'p> {
     pub outcomes: Vec<Outcome<'a>>,
 }
 
-impl<'a> Pass<'a, '_> {
+impl<'a> Sequence<'a, '_> {
     pub fn is_stuck(&self) -> bool {
         self.outcomes.last().is_some_and(Outcome::is_fatal)
     }
@@ -37,7 +37,7 @@ impl<'a> Pass<'a, '_> {
         let attempt = Attempt { workspace: self.workspace, step, folder, tools };
         let key = self.inputs.key(step, folder, tools)?;
         let last = self.stamps.get(step, folder).cloned();
-        let stale = why_stale(last.as_ref(), &key, step, &attempt.dir());
+        let stale = Staleness::of(last.as_ref(), &key, step, &attempt.dir());
         let standing = last.filter(|stamp| {
             let is_shared = self.waited_since.is_some_and(|asked| stamp.finished >= asked);
             stamp.key == key && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion))
@@ -65,7 +65,11 @@ impl<'a> Pass<'a, '_> {
                 self.inputs.forget();
                 let always =
                     if self.occasion == Occasion::Forced { "forced" } else { "it has no inputs" };
-                (self.finish(&attempt, failure)?, stale.unwrap_or(always), Some(started.elapsed()))
+                (
+                    self.finish(&attempt, failure)?,
+                    stale.map_or(always, Staleness::reason),
+                    Some(started.elapsed()),
+                )
             }
         };
         let Stamp { failure, tools, tools_failure, finished: attempted, .. } = stamp;

@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 use std::thread;
 
-use super::passes::Passes;
 use super::plan::{self, Scope, Work};
-use super::{Changes, Outcome, Request, Status, Summary, batches};
+use super::results::Results;
+use super::{Outcome, Request, Snapshot, Status, Summary, batches};
 use crate::config::Check;
 use crate::process::{self, Ending, Halt, Script, Timer};
 use crate::report::Failure;
@@ -16,17 +16,17 @@ use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
 pub fn run<'a>(
     workspace: &Workspace,
     request: &Request<'a>,
-    changes: Changes,
+    changes: Snapshot,
     tools: impl Fn() -> ToolPath,
     progress: &dyn Progress,
 ) -> Result<Summary<'a>, JobError> {
     let cache = workspace.cache()?;
-    let known = Passes::read(&cache);
-    let plan = |check, changes: &Changes| {
+    let known = Results::read(&cache);
+    let plan = |check, changes: &Snapshot| {
         plan::plan(workspace, check, changes, (!request.force).then_some(&known))
     };
     let tool_path = OnceLock::new();
-    let runner_on = |changes: &Changes| {
+    let runner_on = |changes: &Snapshot| {
         if tool_path.get().is_none() {
             cache.claim()?;
         }
@@ -107,7 +107,7 @@ fn remember(cache: &Cache, verdicts: Vec<(String, usize)>, outcomes: &[Outcome])
         return;
     }
     // Read again: a check may have called checkrein, which adds passes of its own.
-    let mut passes = Passes::read(cache);
+    let mut passes = Results::read(cache);
     for (fingerprint, index) in verdicts {
         match outcomes[index].status {
             Status::Passed => passes.add(fingerprint, outcomes[index].check.name()),

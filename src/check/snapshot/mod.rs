@@ -1,15 +1,18 @@
 //! How the work tree differs from the base.
 
+mod base;
+
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 
-use super::Base;
+pub use base::{Base, Source, StartingHead};
+
 use crate::checkout::Checkout;
 use crate::digest::{self, Digest};
-use crate::git::{self, Difference, Git, GitError, Listing};
+use crate::git::{self, Difference, Git, GitError};
 use crate::workspace::{JobError, Workspace};
 
 enum Kind {
@@ -26,7 +29,7 @@ pub struct Change {
     content: OnceCell<String>,
 }
 
-pub struct Changes {
+pub struct Snapshot {
     pub base: Base,
     /// Every file counts as changed.
     pub all: bool,
@@ -48,24 +51,14 @@ impl Change {
     }
 }
 
-impl Changes {
+impl Snapshot {
     /// `base` is found while git is already looking for untracked files.
     pub fn list(
         workspace: &Workspace,
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, JobError> {
-        Self::in_checkout(&workspace.checkout, all, base, || workspace.git().untracked())?
-            .without_cache(workspace)
-    }
-
-    /// The same, before any setup step has run.
-    pub fn list_at_first(
-        workspace: &Workspace,
-        base: impl FnOnce() -> Result<Base, GitError>,
-    ) -> Result<Self, JobError> {
-        Self::in_checkout(&workspace.checkout, false, base, || workspace.untracked_at_first())?
-            .without_cache(workspace)
+        Self::in_checkout(&workspace.checkout, all, base)?.without_cache(workspace)
     }
 
     fn without_cache(mut self, workspace: &Workspace) -> Result<Self, JobError> {
@@ -86,12 +79,12 @@ impl Changes {
         checkout: &Checkout,
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
-        untracked: impl FnOnce() -> Result<Listing, GitError> + Send,
     ) -> Result<Self, GitError> {
         let git = Git(checkout);
-        let (untracked, compared) = git::both(untracked, || {
-            base().and_then(|base| Ok((git.differences(&base.commit)?, base)))
-        });
+        let (untracked, compared) = git::both(
+            || git.untracked(),
+            || base().and_then(|base| Ok((git.differences(&base.commit)?, base))),
+        );
         let (mut differences, base) = compared?;
         if all {
             differences.splice(..0, git.differences(&git.empty_tree()?)?);
@@ -163,6 +156,6 @@ fn kind_of(checkout: &Checkout, difference: Difference) -> Result<Kind, GitError
     };
     let git = Git(&submodule);
     let commit = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
-    let head = || Ok(Base { commit, source: super::Source::Head });
-    Ok(Kind::Submodule(Changes::in_checkout(&submodule, false, head, || git.untracked())?.digest()))
+    let head = || Ok(Base { commit, source: Source::Head });
+    Ok(Kind::Submodule(Snapshot::in_checkout(&submodule, false, head)?.digest()))
 }

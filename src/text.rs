@@ -1,0 +1,30 @@
+//! Small helpers for the wording of messages.
+
+use std::borrow::Cow;
+
+/// `text` in at most `room` bytes, with its middle left out if need be.
+pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
+    const GAP: &str = " […] ";
+    if text.len() <= room {
+        return text.into();
+    }
+    let Some(kept) = room.checked_sub(GAP.len()) else { return "".into() };
+    let start = &text[..text.floor_char_boundary(kept - kept / 3)];
+    let end = &text[text.ceil_char_boundary(text.len() - kept / 3)..];
+    [start, GAP, end].concat().into()
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    const MOST: usize = 10;
+    let shown: Vec<_> = names.iter().take(MOST).map(|name| clip(name, 100)).collect();
+    match names.len().saturating_sub(MOST) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
