@@ -48,6 +48,23 @@ impl Checkout {
         (self.clone(), RelativePath::default())
     }
 
+    /// The other work trees of this repository.
+    pub fn siblings(&self) -> Vec<Self> {
+        let records =
+            fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let linked = records.filter_map(|record| {
+            let dot_git = record.path().join(pointer(&record.path().join("gitdir"), "")?);
+            dunce::canonicalize(dot_git.parent()?).ok()
+        });
+        let mut roots: Vec<PathBuf> = linked.chain(self.main_root().map(Path::to_owned)).collect();
+        roots.sort();
+        roots
+            .iter()
+            .filter(|root| **root != self.root)
+            .filter_map(|root| self.own_work_tree(root))
+            .collect()
+    }
+
     pub fn is_linked(&self) -> bool {
         self.git_dir != self.common_dir
     }

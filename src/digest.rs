@@ -1,6 +1,6 @@
-//! Digests of files and definitions, from which stamps and fingerprints are made.
+//! Digests of texts, files and definitions, from which keys are made.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -30,23 +30,7 @@ pub fn of_text(text: impl AsRef<[u8]>) -> String {
     blake3::hash(text.as_ref()).to_string()
 }
 
-/// Covers the kind, the executable bit and the content. A link is not followed.
-pub fn of_file(path: &Path) -> Option<String> {
-    let metadata = fs::symlink_metadata(path).ok()?;
-    let described = if metadata.is_symlink() {
-        fs::read_link(path)
-            .map(|target| format!("link {}", of_text(target.as_os_str().as_encoded_bytes())))
-    } else if metadata.is_file() {
-        of_content(path).map(|content| format!("file {} {content}", is_executable(&metadata)))
-    } else {
-        Ok("other".into())
-    };
-    Some(described.unwrap_or_else(|_| {
-        format!("unreadable {} {:?}", metadata.len(), metadata.modified().ok())
-    }))
-}
-
-fn of_content(path: &Path) -> io::Result<blake3::Hash> {
+pub fn of_file(path: &Path) -> io::Result<String> {
     let mut file = File::open(path)?;
     // Most files are small, and streaming starts by clearing a large buffer.
     let mut start = Vec::with_capacity(16 << 10);
@@ -56,15 +40,5 @@ fn of_content(path: &Path) -> io::Result<blake3::Hash> {
     if length == 16 << 10 {
         hasher.update_reader(file)?;
     }
-    Ok(hasher.finalize())
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
+    Ok(hasher.finalize().to_string())
 }

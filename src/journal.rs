@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkout::Checkout;
 use crate::store::State;
 use crate::text::clip;
+use crate::trace;
 
 const CURRENT: &str = "journal.jsonl";
 const PREVIOUS: &str = "journal.old.jsonl";
@@ -45,6 +46,7 @@ impl Journal<'_> {
         reason: &str,
         took: Duration,
     ) {
+        trace::line(format_args!("{job} {outcome}: {} {reason}", name.unwrap_or_default()));
         let entry = Entry {
             time: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             agent: self.agent.to_owned(),

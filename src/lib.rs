@@ -11,6 +11,7 @@ mod check;
 mod checkout;
 mod cli;
 mod config;
+mod content;
 mod diagnosis;
 mod digest;
 mod doctor;
@@ -27,6 +28,7 @@ mod setup;
 mod shell;
 mod store;
 mod text;
+mod trace;
 mod workspace;
 
 use std::process::ExitCode;

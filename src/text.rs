@@ -28,3 +28,8 @@ pub fn some_of(names: &[String]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// The names in backticks, with commas between them.
+pub fn quoted(names: &[String]) -> String {
+    some_of(&names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>())
+}

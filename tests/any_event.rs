@@ -28,7 +28,8 @@ fn npm_payload(repo: &Repo) -> Value {
 fn bad_input_gives_no_decision_and_one_line() {
     let repo = Repo::new(PRESET);
     let npm = npm_payload(&repo).to_string();
-    let unknown_event = repo.payload("claude/SessionEnd", json!({})).to_string();
+    let unknown_event =
+        repo.payload("claude/SessionEnd", json!({ "hook_event_name": "Notification" })).to_string();
     let too_deep = "[".repeat(100_000);
     let calls: [(&[&str], &[u8]); 10] = [
         (&["hook"], b""),
@@ -53,7 +54,7 @@ fn bad_input_gives_no_decision_and_one_line() {
     checkrein hook: expected one JSON payload on standard input: expected value at line 1 column 1
     checkrein hook: expected one JSON payload on standard input: invalid type: sequence, expected a map at line 1 column 0
     checkrein hook: expected one JSON payload on standard input: invalid type: sequence, expected a map at line 1 column 0
-    checkrein hook: there is nothing to do for the event "SessionEnd"
+    checkrein hook: there is nothing to do for the event "Notification"
     checkrein hook: unexpected argument '--frobnicate' found
     checkrein hook: unexpected argument '--frobnicate' found
     checkrein hook: invalid value 'nobody' for '--agent <NAME>'
@@ -94,7 +95,7 @@ fn a_mistake_in_the_configuration_is_shown_and_refuses_nothing() {
         assert_has(repo.send(event).notice(), &["checkrein.toml:3", "rnu = 'false'"]);
     }
     assert_snapshot!(repo.stop().notice(), @"
-    checkrein: the hooks are off until this is mended:
+    checkrein: the hooks are off until this is fixed:
     unknown field `rnu`, expected one of `name`, `run`, `dir`, `env`, `timeout`, `inputs`, `files`, `fix`, `fail-on-output`
      --> checkrein.toml:3:1
       |
@@ -145,9 +146,12 @@ fn outside_a_repository_only_the_start_says_so() {
 }
 
 #[test]
-fn a_closed_stdout_is_no_crash() {
+fn a_closed_stdout_loses_only_the_reply() {
     let repo = Repo::new(PRESET);
     let mut command = repo.command("sh");
     command.args(["-c", "checkrein hook >&- 2>&-"]);
     assert_eq!(Run::of(&mut command, npm_payload(&repo).to_string().as_bytes(), &repo.top).code, 0);
+    let log = repo.checkrein(&["log", "--json"]).json();
+    assert_eq!(log["entries"].as_array().unwrap().len(), 1);
+    assert_eq!(log["entries"][0]["outcome"], "denied");
 }

@@ -67,7 +67,7 @@ fn r2_a_failing_install_blocks_the_session() {
     $ pnpm install --config.confirmModulesPurge=false
     ERR_PNPM_META_FETCH_FAIL
     Full log: /project/.cache/stop-hook/logs/setup-dependencies.log
-    Mend it and send the prompt again, or retry with `checkrein setup`. To go on without it, put [skip setup] in your prompt.
+    Fix it and send the prompt again, or retry with `checkrein setup`. To go on without it, put [skip setup] in your prompt.
     ");
 }
 

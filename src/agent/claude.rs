@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::entry::{self, CHECKING_CHANGES, CHECKING_COMMAND, Entry, SETTING_UP};
+use super::entry::{CHECKING_CHANGES, CHECKING_COMMAND, CHECKING_EDIT, Call, Entry, SETTING_UP};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End};
 use crate::hook::{Event, Kind, Reply, Stop};
 use crate::shell::Dialect;
 
@@ -47,7 +48,17 @@ impl Agent for Claude {
             ("PreToolUse", Some("PowerShell")) => {
                 payload.command("tool_input.command", Dialect::PowerShell)
             }
-            ("PreToolUse" | "PostToolUse", _) => None,
+            ("PreToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
+                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
+            }
+            ("PostToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
+                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
+            }
+            ("PostToolUse" | "PostToolUseFailure", Some("Bash" | "PowerShell")) => {
+                Some(Kind::AfterCommand)
+            }
+            ("PreToolUse" | "PostToolUse" | "PostToolUseFailure", _) => None,
+            ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("Stop", _) => Some(Kind::Stop(Stop {
                 has_running_subagents: has_running_subagents(payload),
                 ..stop(payload)
@@ -66,23 +77,27 @@ impl Agent for Claude {
     }
 
     fn registration(&self) -> Registration {
-        let on = |event, matcher, status| {
-            Entry::with_status(event, matcher, entry::command(self.name()), status)
+        // Copilot runs these entries too, and on Windows it takes the `powershell` key.
+        let on = |trigger, status| {
+            Entry::with_status(trigger, Call::plain(self.name()), "powershell", status)
         };
+        let start = Call::at_start(self.name(), "systemMessage");
         let entries = vec![
-            Entry::with_status(
-                "SessionStart",
-                None,
-                entry::start_command(self.name(), "systemMessage"),
-                SETTING_UP,
+            Entry::with_status(("SessionStart", None, Core), start, "powershell", SETTING_UP),
+            on(("UserPromptSubmit", None, Core), SETTING_UP),
+            on(("CwdChanged", None, Core), SETTING_UP),
+            on(("PreToolUse", Some("Bash|Monitor|PowerShell"), Core), CHECKING_COMMAND),
+            on(("PostToolUse", Some("EnterWorktree"), Core), SETTING_UP),
+            on(("SubagentStart", None, Core), SETTING_UP),
+            on(("SubagentStop", None, Core), CHECKING_CHANGES),
+            on(("Stop", None, Core), CHECKING_CHANGES),
+            on(("PreToolUse", Some("Edit|Write|NotebookEdit"), BeforeEdit), CHECKING_EDIT),
+            on(
+                ("PostToolUse", Some("Edit|Write|NotebookEdit|Bash|PowerShell"), AfterTool),
+                CHECKING_EDIT,
             ),
-            on("UserPromptSubmit", None, SETTING_UP),
-            on("CwdChanged", None, SETTING_UP),
-            on("PreToolUse", Some("Bash|Monitor|PowerShell"), CHECKING_COMMAND),
-            on("PostToolUse", Some("EnterWorktree"), SETTING_UP),
-            on("SubagentStart", None, SETTING_UP),
-            on("SubagentStop", None, CHECKING_CHANGES),
-            on("Stop", None, CHECKING_CHANGES),
+            on(("PostToolUseFailure", Some("Bash|PowerShell"), AfterTool), CHECKING_EDIT),
+            on(("SessionEnd", None, End), CHECKING_CHANGES),
         ];
         Registration {
             file: SETTINGS,
@@ -109,12 +124,7 @@ impl Agent for Claude {
         let disabled = switch
             .filter(|(_, is_off)| *is_off)
             .map(|(file, _)| super::all_hooks_disabled(self, file));
-        let subfolder = Diagnosis::warning(
-            "claude",
-            "Claude Code loads no hooks when it is started in a subfolder",
-            format!("Start it in {}.", checkout.root.display()),
-        );
-        disabled.into_iter().chain([subfolder]).collect()
+        disabled.into_iter().collect()
     }
 
     fn project_variables(&self) -> &'static [&'static str] {
@@ -135,9 +145,10 @@ pub(super) fn event_name(kind: &Kind) -> &'static str {
         Kind::SessionStart { .. } => "SessionStart",
         Kind::Prompt(_) => "UserPromptSubmit",
         Kind::FolderChanged => "CwdChanged",
-        Kind::WorktreeEntered => "PostToolUse",
+        Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand => "PostToolUse",
+        Kind::SessionEnd => "SessionEnd",
         Kind::SubagentStart(_) => "SubagentStart",
-        Kind::Command(..) => "PreToolUse",
+        Kind::Command(..) | Kind::BeforeEdit(_) => "PreToolUse",
         Kind::Stop(_) => "Stop",
     }
 }

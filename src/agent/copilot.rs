@@ -2,19 +2,16 @@
 
 use serde_json::Value;
 
-use super::entry::{self, Entry, TIMEOUT_SECONDS};
+use super::entry::{self, Call, Entry};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Event, Kind, Reply};
 use crate::shell::Dialect;
 
 const SETTINGS: &str = ".github/hooks/checkrein.json";
-/// On Windows the POSIX command would fail, and a failing hook denies every command.
-const POWERSHELL: &str =
-    "if (Get-Command checkrein -ErrorAction SilentlyContinue) { checkrein hook --agent copilot }";
-
 pub struct Copilot;
 
 impl Agent for Copilot {
@@ -38,21 +35,33 @@ impl Agent for Copilot {
             true => ("session_id", "tool_name", "tool_input"),
             false => ("sessionId", "toolName", "toolArgs"),
         };
+        let tool = payload.text(tool).map(str::to_lowercase);
         let kind = match event_name(payload)? {
             "SessionStart" => Some(payload.session_start(true)),
             "PreToolUse" => {
                 let command = format!("{arguments}.command");
-                match payload.text(tool).map(str::to_lowercase).as_deref() {
+                match tool.as_deref() {
                     Some("bash") => payload.command(&command, Dialect::Posix),
                     Some("powershell") => payload.command(&command, Dialect::PowerShell),
+                    Some("edit" | "write" | "create" | "apply_patch") => {
+                        Some(Kind::BeforeEdit(payload.edited_files(arguments)))
+                    }
                     _ => None,
                 }
             }
+            "PostToolUse" | "PostToolUseFailure" => match tool.as_deref() {
+                Some("bash" | "powershell") => Some(Kind::AfterCommand),
+                Some("edit" | "write" | "create" | "apply_patch") => {
+                    Some(Kind::AfterEdit(payload.edited_files(arguments)))
+                }
+                _ => None,
+            },
+            "UserPromptSubmit" => Some(payload.prompt()),
+            "SessionEnd" => Some(Kind::SessionEnd),
             // It sends this for its subagents too, which share the main agent's checkout.
             "Stop" if payload.has("agentId") || payload.has("agent_id") => None,
             "Stop" => Some(Kind::Stop(claude::stop(payload))),
-            "PostToolUse" | "UserPromptSubmit" | "SubagentStart" | "SubagentStop"
-            | "CwdChanged" => None,
+            "SubagentStart" | "SubagentStop" | "CwdChanged" => None,
             _ => return Err(payload.unknown_event()),
         };
         Ok(payload.event(session, kind))
@@ -62,7 +71,7 @@ impl Agent for Copilot {
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
         let notice = ("systemMessage", reply.for_user.clone().map(Value::from));
         match kind {
-            Kind::Command(..) => super::object([
+            Kind::Command(..) | Kind::BeforeEdit(_) => super::object([
                 ("permissionDecision", reply.refusal.is_some().then(|| "deny".into())),
                 ("permissionDecisionReason", reply.refusal.map(Value::from)),
                 ("additionalContext", reply.for_agent.map(Value::from)),
@@ -77,19 +86,25 @@ impl Agent for Copilot {
     }
 
     fn registration(&self) -> Registration {
-        let on = |event, matcher, command: String| {
+        let entry = |(event, matcher, purpose), call: Call| {
+            let powershell = call.for_powershell();
             let fields = vec![
                 ("type", "command".into()),
-                ("command", command.into()),
-                ("powershell", POWERSHELL.into()),
-                ("timeoutSec", TIMEOUT_SECONDS.into()),
+                ("command", call.posix.into()),
+                ("powershell", powershell.into()),
+                ("timeoutSec", entry::timeout_seconds(purpose).into()),
             ];
-            Entry { event, matcher, fields }
+            Entry { event, matcher, purpose, fields }
         };
+        let on = |trigger| entry(trigger, Call::plain(self.name()));
         let entries = vec![
-            on("sessionStart", None, entry::start_command(self.name(), "additionalContext")),
-            on("preToolUse", Some("bash|powershell"), entry::command(self.name())),
-            on("agentStop", None, entry::command(self.name())),
+            entry(("sessionStart", None, Core), Call::at_start(self.name(), "additionalContext")),
+            on(("preToolUse", Some("bash|powershell"), Core)),
+            on(("agentStop", None, Core)),
+            on(("userPromptSubmitted", None, Prompt)),
+            on(("preToolUse", Some("edit|create|apply_patch"), BeforeEdit)),
+            on(("postToolUse", Some("edit|create|apply_patch|bash|powershell"), AfterTool)),
+            on(("sessionEnd", None, End)),
         ];
         Registration { file: SETTINGS, is_flat: true, refuses: Extension::ALL, entries }
     }
@@ -103,13 +118,7 @@ impl Agent for Copilot {
         let files =
             [checkout.root.join(SETTINGS), user.join("settings.json"), user.join("config.json")];
         let disabled = files.iter().filter(|file| super::peek(file)["disableAllHooks"] == true);
-        let disabled = disabled.map(|file| super::all_hooks_disabled(self, file));
-        let trust = Diagnosis::warning(
-            "copilot",
-            "Copilot CLI skips hooks, without a word, in an untrusted folder",
-            self.trust_step(),
-        );
-        disabled.chain([trust]).collect()
+        disabled.map(|file| super::all_hooks_disabled(self, file)).collect()
     }
 
     fn project_variables(&self) -> &'static [&'static str] {
@@ -128,6 +137,8 @@ fn event_name(payload: &Payload) -> Result<&str, PayloadError> {
         ("toolName", "PreToolUse"),
         ("stopReason", "Stop"),
         ("source", "SessionStart"),
+        ("prompt", "UserPromptSubmit"),
+        ("reason", "SessionEnd"),
     ];
     let inferred =
         || marks.into_iter().find(|(field, _)| payload.has(field)).map(|(_, event)| event);

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::entry::{self, Entry, TIMEOUT_SECONDS};
+use super::entry::{self, Call, Entry};
 use super::payload::SYSTEM_SHELL;
 use super::{Agent, Payload, PayloadError, Registration};
-use crate::checkout::Checkout;
-use crate::diagnosis::Diagnosis;
+
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Event, Kind, Reply, Stop};
 
 pub struct Cursor;
@@ -33,13 +33,22 @@ impl Agent for Cursor {
             ("sessionstart", _) => Some(payload.session_start(false)),
             ("beforeshellexecution", _) => payload.command("command", SYSTEM_SHELL),
             ("pretooluse", Some("Shell")) => payload.command("tool_input.command", SYSTEM_SHELL),
+            ("pretooluse", Some("Write" | "Delete")) => {
+                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
+            }
+            ("posttooluse", Some("Write")) => {
+                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
+            }
+            ("posttooluse", Some("Shell" | "Delete")) => Some(Kind::AfterCommand),
+            ("beforesubmitprompt", _) => Some(payload.prompt()),
+            ("sessionend", _) => Some(Kind::SessionEnd),
             ("stop", _) if payload.text("status").is_none_or(|status| status == "completed") => {
                 let is_continuing =
                     payload.get("loop_count").as_u64().is_some_and(|count| count > 0);
                 Some(Kind::Stop(Stop { is_continuing, ..Stop::default() }))
             }
             (
-                "stop" | "pretooluse" | "posttooluse" | "beforesubmitprompt" | "subagentstart"
+                "stop" | "pretooluse" | "posttooluse" | "posttoolusefailure" | "subagentstart"
                 | "subagentstop",
                 _,
             ) => None,
@@ -54,12 +63,13 @@ impl Agent for Cursor {
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
         match kind {
             // Any reply short of a permission may count as malformed, which blocks the command.
-            Kind::Command(..) => super::object([
+            Kind::Command(..) | Kind::BeforeEdit(_) => super::object([
                 ("permission", reply.refusal.is_some().then(|| "deny".into())),
                 ("agent_message", reply.refusal.clone().map(Value::from)),
                 ("user_message", reply.refusal.map(Value::from)),
             ]),
             Kind::Stop(_) => super::object([("followup_message", reply.refusal.map(Value::from))]),
+            Kind::Prompt(_) | Kind::SessionEnd => super::object([]),
             _ => super::object([(
                 "additional_context",
                 super::context_with_notice(reply).map(Value::from),
@@ -68,29 +78,28 @@ impl Agent for Cursor {
     }
 
     fn registration(&self) -> Registration {
-        let on = |event, command: String| Entry {
-            event,
-            matcher: None,
-            fields: vec![("command", command.into()), ("timeout", TIMEOUT_SECONDS.into())],
+        let entry = |(event, matcher, purpose), call: Call| {
+            let fields = vec![
+                ("command", call.for_both_shells().into()),
+                ("timeout", entry::timeout_seconds(purpose).into()),
+            ];
+            Entry { event, matcher, purpose, fields }
         };
+        let on = |trigger| entry(trigger, Call::plain(self.name()));
         let entries = vec![
-            on("sessionStart", entry::start_command(self.name(), "additional_context")),
-            on("beforeShellExecution", entry::command(self.name())),
-            on("stop", entry::command(self.name())),
+            entry(("sessionStart", None, Core), Call::at_start(self.name(), "additional_context")),
+            on(("beforeShellExecution", None, Core)),
+            on(("stop", None, Core)),
+            on(("beforeSubmitPrompt", None, Prompt)),
+            on(("preToolUse", Some("Write|Delete"), BeforeEdit)),
+            on(("postToolUse", Some("Write|Delete|Shell"), AfterTool)),
+            on(("sessionEnd", None, End)),
         ];
         Registration { file: ".cursor/hooks.json", is_flat: true, refuses: &[], entries }
     }
 
     fn trust_step(&self) -> &'static str {
         "Open the repository's root in Cursor and trust the workspace."
-    }
-
-    fn diagnose(&self, _: &Checkout) -> Vec<Diagnosis> {
-        vec![Diagnosis::warning(
-            "cursor",
-            "Cursor runs hooks only in a trusted workspace",
-            self.trust_step(),
-        )]
     }
 
     fn project_variables(&self) -> &'static [&'static str] {

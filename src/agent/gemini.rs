@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::entry::{self, Entry, TIMEOUT_SECONDS};
+use super::entry::{self, Call, Entry};
 use super::payload::SYSTEM_SHELL;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Event, Kind, Reply, Stop};
-use crate::session::Turn;
+use crate::session::Exchange;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const HOOK_NAME: &str = "checkrein";
@@ -27,9 +28,9 @@ impl Agent for Gemini {
 
     fn recognises(&self, payload: &Payload, entry: Option<&str>) -> bool {
         match payload.text("hook_event_name") {
-            Some("BeforeTool" | "AfterTool" | "AfterAgent") => true,
+            Some("BeforeTool" | "AfterTool" | "BeforeAgent" | "AfterAgent") => true,
             // It never runs Claude's entry, and Claude Code may add a timestamp one day.
-            Some("SessionStart") => {
+            Some("SessionStart" | "SessionEnd") => {
                 payload.has("timestamp")
                     && payload.has("transcript_path")
                     && entry != Some("claude")
@@ -48,9 +49,21 @@ impl Agent for Gemini {
             ("AfterAgent", _) => Some(Kind::Stop(Stop {
                 is_continuing: payload.is_true("stop_hook_active"),
                 // That flag is false again once the model has called a tool.
-                turn: Some(Turn { prompt: text("prompt"), response: text("prompt_response") }),
+                exchange: Some(Exchange {
+                    prompt: text("prompt"),
+                    response: text("prompt_response"),
+                }),
                 ..Stop::default()
             })),
+            ("BeforeAgent", _) => Some(payload.prompt()),
+            ("BeforeTool", Some("write_file" | "replace")) => {
+                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
+            }
+            ("AfterTool", Some("write_file" | "replace")) => {
+                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
+            }
+            ("AfterTool", Some("run_shell_command")) => Some(Kind::AfterCommand),
+            ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("BeforeTool" | "AfterTool", _) => None,
             _ => return Err(payload.unknown_event()),
         };
@@ -63,10 +76,14 @@ impl Agent for Gemini {
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
-        if let Kind::SessionStart { .. } = kind {
-            return super::claude_style_reply("SessionStart", reply);
-        }
-        let decision = if let Kind::Command(..) = kind { "deny" } else { "block" };
+        let decision = match kind {
+            Kind::SessionStart { .. } => return super::claude_style_reply("SessionStart", reply),
+            Kind::AfterEdit(_) | Kind::AfterCommand => {
+                return super::claude_style_reply("AfterTool", reply);
+            }
+            Kind::Command(..) | Kind::BeforeEdit(_) => "deny",
+            _ => "block",
+        };
         super::object([
             ("decision", reply.refusal.is_some().then(|| decision.into())),
             ("reason", reply.refusal.map(Value::from)),
@@ -75,20 +92,25 @@ impl Agent for Gemini {
     }
 
     fn registration(&self) -> Registration {
-        let on = |event, matcher, command: String| {
-            let milliseconds = TIMEOUT_SECONDS * 1000;
+        let entry = |(event, matcher, purpose), call: Call| {
+            let milliseconds = entry::timeout_seconds(purpose) * 1000;
             let fields = vec![
                 ("name", HOOK_NAME.into()),
                 ("type", "command".into()),
-                ("command", command.into()),
+                ("command", call.for_both_shells().into()),
                 ("timeout", milliseconds.into()),
             ];
-            Entry { event, matcher, fields }
+            Entry { event, matcher, purpose, fields }
         };
+        let on = |trigger| entry(trigger, Call::plain(self.name()));
         let entries = vec![
-            on("SessionStart", None, entry::start_command(self.name(), "systemMessage")),
-            on("BeforeTool", Some("run_shell_command"), entry::command(self.name())),
-            on("AfterAgent", None, entry::command(self.name())),
+            entry(("SessionStart", None, Core), Call::at_start(self.name(), "systemMessage")),
+            on(("BeforeTool", Some("run_shell_command"), Core)),
+            on(("AfterAgent", None, Core)),
+            on(("BeforeAgent", None, Prompt)),
+            on(("BeforeTool", Some("write_file|replace"), BeforeEdit)),
+            on(("AfterTool", Some("write_file|replace|run_shell_command"), AfterTool)),
+            on(("SessionEnd", None, End)),
         ];
         Registration {
             file: SETTINGS,
@@ -121,12 +143,12 @@ impl Agent for Gemini {
                 "Remove that setting.",
             )
         });
-        let trust = Diagnosis::warning(
-            "gemini",
-            "Gemini CLI runs no hooks in an untrusted folder, in a subfolder, or with --skip-trust",
-            self.trust_step(),
-        );
-        disabled.chain([trust]).collect()
+        let stripped = std::env::var_os("GITHUB_SHA").map(|_| Diagnosis::warning(
+"gemini",
+"GITHUB_SHA is set, so Gemini CLI strips most variables from its hooks, and steps and checks lack them",
+"Unset it for Gemini, or give the variables with `env` or `env-from`.",
+));
+        disabled.chain(stripped).collect()
     }
 
     fn project_variables(&self) -> &'static [&'static str] {

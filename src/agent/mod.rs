@@ -36,7 +36,9 @@ pub trait Agent: Sync {
     /// What its user must do before it runs the hooks.
     fn trust_step(&self) -> &'static str;
     /// What `doctor` should know, beyond whether the entries are there.
-    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis>;
+    fn diagnose(&self, _checkout: &Checkout) -> Vec<Diagnosis> {
+        Vec::new()
+    }
 
     /// The variables that name the folder in which it was started. The first that is set counts.
     fn project_variables(&self) -> &'static [&'static str] {
@@ -78,11 +80,13 @@ pub fn is_duplicate(
     payload: &Payload,
     entry: Option<&str>,
     project: &Path,
+    kind: &Kind,
 ) -> bool {
     let has_own_entries = || {
         let settings =
             Settings::read(&Checkout::containing(project)?.root, agent.registration()).ok()?;
-        Some(settings.missing_events().is_empty() && settings.obstacle().is_none())
+        let has_entry = settings.missing_events(kind.purpose()).is_empty();
+        Some(has_entry && settings.obstacle().is_none())
     };
     agent.is_borrowed_call(payload, entry) && has_own_entries() == Some(true)
 }

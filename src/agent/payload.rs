@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::hook::{Event, Kind};
-use crate::shell::Dialect;
+use crate::shell::{Dialect, files_in_patch};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PayloadError {
@@ -66,6 +66,24 @@ impl Payload {
     /// The shell command at `path`, if there is one.
     pub(super) fn command(&self, path: &str, dialect: Dialect) -> Option<Kind> {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
+    }
+
+    /// The files that an edit tool writes, given its arguments at `path`.
+    pub(super) fn edited_files(&self, path: &str) -> Vec<PathBuf> {
+        let arguments = self.get(path);
+        let named =
+            ["file_path", "notebook_path", "path"].iter().find_map(|key| arguments[key].as_str());
+        if let Some(file) = named {
+            return vec![file.into()];
+        }
+        let patch = [arguments, &arguments["command"], &arguments["input"]]
+            .into_iter()
+            .find_map(Value::as_str);
+        files_in_patch(patch.unwrap_or_default()).map(PathBuf::from).collect()
+    }
+
+    pub(super) fn prompt(&self) -> Kind {
+        Kind::Prompt(self.text("prompt").unwrap_or_default().to_owned())
     }
 
     /// An event in the session that the field `session` names.

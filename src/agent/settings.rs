@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::entry::{self, Entry, Registration};
 use super::syntax::{BOM, Extension, parse};
+use crate::hook::Purpose;
 use crate::shell::effects;
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +30,8 @@ struct Handler {
     node: CstObject,
     group: CstObject,
     fields: Value,
+    /// The position of its group in the event's list, and its own in that group.
+    place: (usize, usize),
 }
 
 impl Handler {
@@ -38,16 +41,21 @@ impl Handler {
 
     /// A user's own way of calling us is taken as it is. Ours must have its matcher and its time.
     fn serves(&self, entry: &Entry) -> bool {
+        let group = self.group.to_serde_value().unwrap_or_default();
+        let matcher = group["matcher"].as_str();
         if !entry::is_ours(self.command()) {
             let calls_hook = |words: &Vec<String>| {
                 words.len() > 1 && words[0] == "checkrein" && words[1] == "hook"
             };
-            return effects::commands_in(self.command()).iter().any(calls_hook);
+            let first_tool = entry.matcher.and_then(|tools| tools.split('|').next());
+            let misses_tool = matcher
+                .zip(first_tool)
+                .is_some_and(|(own, tool)| !own.contains(tool) && !["", "*", ".*"].contains(&own));
+            return !misses_tool && effects::commands_in(self.command()).iter().any(calls_hook);
         }
-        let matcher = self.group.to_serde_value().unwrap_or_default();
+
         let mut numbers = entry.fields.iter().filter(|(_, value)| value.is_number());
-        matcher["matcher"].as_str() == entry.matcher
-            && numbers.all(|(key, value)| self.fields[key] == *value)
+        matcher == entry.matcher && numbers.all(|(key, value)| self.fields[key] == *value)
     }
 }
 
@@ -97,9 +105,28 @@ impl Settings {
         })
     }
 
-    pub fn missing_events(&self) -> Vec<&'static str> {
-        let missing = self.registration.entries.iter().filter(|entry| !self.has(entry));
-        missing.map(|entry| entry.event).collect()
+    pub fn missing_events(&self, purpose: Purpose) -> Vec<&'static str> {
+        let wanted = self.registration.entries.iter().filter(|entry| entry.purpose == purpose);
+        wanted.filter(|entry| !self.has(entry)).map(|entry| entry.event).collect()
+    }
+
+    /// The event, group and position of each handler that serves an entry.
+    pub fn places(&self) -> Vec<(&'static str, usize, usize)> {
+        let places = self.registration.entries.iter().filter_map(|entry| {
+            let (group, at) =
+                self.handlers(entry.event).iter().find(|handler| handler.serves(entry))?.place;
+            Some((entry.event, group, at))
+        });
+        places.collect()
+    }
+
+    /// Whether an entry that version 0.1 wrote has no form that PowerShell can read.
+    pub fn has_posix_only_entry(&self) -> bool {
+        let mut handlers =
+            self.registration.entries.iter().flat_map(|entry| self.handlers(entry.event));
+        handlers.any(|handler| {
+            entry::is_ours(handler.command()) && !handler.fields.to_string().contains("Get-Command")
+        })
     }
 
     /// Whether any event calls checkrein, even through an entry that no longer works.
@@ -128,7 +155,11 @@ impl Settings {
             let list = hooks
                 .array_value_or_create(entry.event)
                 .ok_or_else(|| misshapen(format!("`hooks.{}` is not a list", entry.event)))?;
-            self.remove_ours(entry.event);
+            let is_broken = |handler: &Handler| {
+                let mut entries = self.registration.entries.iter();
+                !entries.any(|other| other.event == entry.event && handler.serves(other))
+            };
+            self.remove_ours(entry.event, is_broken);
             list.append(self.node_for(entry));
         }
         Ok(())
@@ -139,7 +170,7 @@ impl Settings {
         let Some(hooks) = self.hooks() else { return false };
         let mut removed = false;
         for entry in &self.registration.entries {
-            if self.remove_ours(entry.event) {
+            if self.remove_ours(entry.event, |_| true) {
                 removed = true;
                 if self.list(entry.event).is_some_and(|list| list.elements().is_empty()) {
                     hooks.get(entry.event).into_iter().for_each(|event| event.remove());
@@ -182,22 +213,26 @@ impl Settings {
                 .collect::<Vec<_>>()
         };
         let mut handlers = Vec::new();
-        for group in self.list(event).map(objects).unwrap_or_default() {
-            for node in group.array_value("hooks").map_or_else(|| vec![group.clone()], objects) {
+        for (group_at, group) in self.list(event).map(objects).into_iter().flatten().enumerate() {
+            let nodes = group.array_value("hooks").map_or_else(|| vec![group.clone()], objects);
+            for (at, node) in nodes.into_iter().enumerate() {
                 handlers.push(Handler {
                     fields: node.to_serde_value().unwrap_or_default(),
                     node,
                     group: group.clone(),
+                    place: (group_at, at),
                 });
             }
         }
         handlers
     }
 
-    fn remove_ours(&self, event: &str) -> bool {
+    fn remove_ours(&self, event: &str, is_unwanted: impl Fn(&Handler) -> bool) -> bool {
         let mut removed = false;
-        for handler in
-            self.handlers(event).into_iter().filter(|handler| entry::is_ours(handler.command()))
+        for handler in self
+            .handlers(event)
+            .into_iter()
+            .filter(|handler| entry::is_ours(handler.command()) && is_unwanted(handler))
         {
             let has_neighbours =
                 handler.group.array_value("hooks").is_some_and(|list| list.elements().len() > 1);

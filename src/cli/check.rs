@@ -10,7 +10,7 @@ use super::progress::Lines;
 use crate::check::{self, Base, Outcome, Request, Snapshot, Source, Status, Summary};
 use crate::journal::Journal;
 use crate::report;
-use crate::setup;
+use crate::session::Memory;
 use crate::text::{count, some_of};
 use crate::workspace::{Progress, Workspace};
 
@@ -52,16 +52,14 @@ pub fn run(args: &Args) -> Result<bool> {
     let progress: &dyn Progress = if args.json { &() } else { &lines };
     let _lock = if args.dry_run { None } else { check::lock(&workspace, progress)? };
 
-    let base = base(&workspace, args)?;
-    let changes = Snapshot::list(&workspace, args.all, || Ok(base))?;
+    let snapshot = snapshot(&workspace, args)?;
     if !args.json {
-        print_changes(&changes, args.dry_run);
+        print_changes(&snapshot, args.dry_run);
     }
     let summary = if args.dry_run {
-        Summary::of(check::dry_run(&workspace, &request, &changes)?, changes)
+        check::dry_run(&workspace, &request, snapshot)?
     } else {
-        let summary =
-            check::run(&workspace, &request, changes, || setup::tool_path(&workspace), progress)?;
+        let summary = check::run(&workspace, &request, snapshot, progress)?;
         summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
         summary
     };
@@ -85,6 +83,12 @@ fn request<'a>(workspace: &'a Workspace, args: &Args) -> Result<Request<'a>> {
     Ok(Request { checks, force: args.force })
 }
 
+fn snapshot(workspace: &Workspace, args: &Args) -> Result<Snapshot> {
+    workspace.git().verify_version()?;
+    let base = base(workspace, args)?;
+    Ok(Snapshot::take(workspace, args.all, || Ok(base))?)
+}
+
 fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
     if let Some(revision) = &args.base {
         let unresolved = || {
@@ -94,7 +98,8 @@ fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
         };
         return Base::with(workspace.git(), revision)?.with_context(unresolved);
     }
-    let base = Base::find(workspace.git(), workspace.config.base.as_deref(), None)?;
+    let start = Memory::latest(&workspace.checkout).and_then(|memory| memory.recall()?.start);
+    let base = Base::find(workspace.git(), workspace.config.base.as_deref(), start.as_ref())?;
     let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
     if is_ci && base.source == Source::Head && !args.all {
         bail!(
@@ -104,10 +109,10 @@ fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
     Ok(base)
 }
 
-fn print_changes(changes: &Snapshot, lists_files: bool) {
-    output::status(STRONG, "base", &changes.base);
-    output::status(STRONG, "changed", count(changes.iter().count(), "file"));
-    for (path, change) in changes.iter().filter(|_| lists_files) {
+fn print_changes(snapshot: &Snapshot, lists_files: bool) {
+    output::status(STRONG, "base", &snapshot.base);
+    output::status(STRONG, "changed", count(snapshot.changes().count(), "file"));
+    for (path, change) in snapshot.changes().filter(|_| lists_files) {
         output::status(
             QUIET,
             "",
@@ -117,15 +122,16 @@ fn print_changes(changes: &Snapshot, lists_files: bool) {
 }
 
 fn print_summary(summary: &Summary) {
-    for Outcome { check, status, reason, .. } in &summary.outcomes {
-        match status {
+    for outcome in &summary.outcomes {
+        let (check, reason) = (outcome.check, outcome.reason());
+        match outcome.status {
             Status::Skipped(_) => {
                 output::status(QUIET, "skipped", format_args!("{}: {reason}", check.name()))
             }
             Status::WouldRun => {
                 output::status(WARY, "would run", format_args!("{}: {reason}", check.name()))
             }
-            Status::Passed | Status::Outdated | Status::Failed(_) => {}
+            Status::Passed | Status::Outdated(_) | Status::Failed(_) => {}
         }
     }
     if summary.outcomes.is_empty() {
@@ -149,8 +155,8 @@ fn as_json(summary: &Summary) -> Value {
         json!({
             "name": outcome.check.name(),
             "status": outcome.status.label(),
-            "reason": outcome.reason,
-            "files": outcome.files.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "reason": outcome.reason(),
+            "files": outcome.task.iter().flat_map(|task| task.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
             "duration_ms": outcome.took.as_millis(),
             "failure": failure.map(|failure| json!({
                 "cause": failure.cause(),
@@ -160,10 +166,10 @@ fn as_json(summary: &Summary) -> Value {
             })),
         })
     };
-    let Base { commit, source } = &summary.changes.base;
+    let Base { commit, source, .. } = &summary.snapshot.base;
     let changes = summary
-        .changes
-        .iter()
+        .snapshot
+        .changes()
         .map(|(path, change)| json!({ "path": path.to_string(), "deleted": change.is_deleted() }));
     json!({
         "ok": summary.failures().is_empty(),

@@ -18,7 +18,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
-    let diagnoses = doctor::examine(&super::here()?.0);
+    let (checkout, folder) = super::here()?;
+    let diagnoses = doctor::examine(&checkout, &folder);
     let errors = diagnoses.iter().filter(|diagnosis| diagnosis.level == Level::Error).count();
     if args.json {
         output::json(&json!({ "ok": errors == 0, "findings": diagnoses }));

@@ -51,7 +51,7 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
             None => env::current_dir().context("the agent's folder is gone")?,
         },
     };
-    if agent::is_duplicate(agent, &payload, entry, &project) {
+    if agent::is_duplicate(agent, &payload, entry, &project, &event.kind) {
         return Ok(());
     }
 

@@ -37,6 +37,9 @@ pub fn run(args: &Args) -> Result<bool> {
     let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
     let plan = init::plan(&checkout, args.preset.as_deref(), &agents, args.force)?;
+    if !args.dry_run {
+        plan.apply(&checkout)?;
+    }
 
     match &plan.origin {
         Origin::Detected(stacks) => output::status(STRONG, "found", stacks.join(", ")),
@@ -59,7 +62,6 @@ pub fn run(args: &Args) -> Result<bool> {
             output::status(WARY, "to write", format_args!("{}: {}", edit.file, edit.summary));
             print_diff(edit);
         } else {
-            edit.apply(&checkout)?;
             output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
         }
     }

@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::agent;
 use crate::checkout::Checkout;
-use crate::config::{FILE_NAME, RelativePath};
+use crate::config::{self, FILE_NAME, RelativePath};
 use crate::git::GitError;
 use crate::store::CacheError;
 use crate::workspace::{JobError, Workspace};
@@ -157,7 +157,10 @@ fn here() -> Result<(Checkout, RelativePath)> {
 
 fn workspace_here() -> Result<(Workspace, RelativePath)> {
     let (checkout, folder) = here()?;
-    let missing =
-        || format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display());
+    let missing = || {
+        config::misplaced(&checkout.root, &folder).unwrap_or_else(|| {
+            format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display())
+        })
+    };
     Ok((Workspace::open(&checkout)?.with_context(missing)?, folder))
 }

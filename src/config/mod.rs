@@ -8,7 +8,7 @@ mod schema;
 mod values;
 
 use std::collections::{BTreeMap, HashSet};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::Path;
 use std::{fs, io};
 
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 pub use error::ConfigError;
-pub use patterns::Patterns;
+pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun};
 pub use values::{CommandForm, Name, RelativePath, Timeout, Version};
 
@@ -110,6 +110,8 @@ pub struct StopRules {
     pub max_blocks: NonZeroU32,
     /// Run nothing when the checkout is as at the session's start or its last checked stop.
     pub skip_idle: bool,
+    /// How many checks run at once. By default, as many as there are cores, and at least 2.
+    pub jobs: Option<NonZeroUsize>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -157,7 +159,7 @@ impl Check {
 
 impl Default for StopRules {
     fn default() -> Self {
-        Self { max_blocks: NonZeroU32::MIN, skip_idle: false }
+        Self { max_blocks: NonZeroU32::MIN, skip_idle: false, jobs: None }
     }
 }
 
@@ -192,9 +194,41 @@ impl Config {
         let mut config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
         refuse_duplicates(&text, config.setup.iter().map(|step| &step.name))?;
         refuse_duplicates(&text, config.check.iter().map(|check| &check.name))?;
+        config.refuse_contradictions(&text)?;
         config.digest = crate::digest::of_text(&text);
         Ok(config)
     }
+
+    /// Mistakes that only show between the keys of one table.
+    fn refuse_contradictions(&self, text: &str) -> Result<(), ConfigError> {
+        let refuse = |name: &Spanned<Name>, why| Err(ConfigError::at(text, Some(name.span()), why));
+        let of_steps = self
+            .setup
+            .iter()
+            .map(|step| (&step.name, &step.dir, [Some(&step.inputs), Some(&step.roots)]));
+        let of_checks = self
+            .check
+            .iter()
+            .map(|check| (&check.name, &check.dir, [Some(&check.inputs), check.files.as_ref()]));
+        for (name, dir, lists) in of_steps.chain(of_checks) {
+            if lists.into_iter().flatten().any(|patterns| patterns.climb_out_of(dir)) {
+                return refuse(
+                    name,
+                    "a `../` pattern of this one leaves the checkout, so it matches nothing",
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What to tell the user if the root has no configuration, but `folder` or one above it has.
+pub fn misplaced(root: &Path, folder: &RelativePath) -> Option<String> {
+    let has_one =
+        |folder: &RelativePath| !folder.is_root() && folder.under(root).join(FILE_NAME).is_file();
+    folder.ancestors().find(has_one).map(|folder| {
+        format!("{folder}/{FILE_NAME} is not used, so the hooks do nothing. Move it to the repository's root, and give its steps and checks `dir = \"{folder}\"`.")
+    })
 }
 
 fn refuse_duplicates<'a>(

@@ -7,6 +7,8 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::RelativePath;
+
 /// Patterns in `.gitignore` syntax, `!` included, relative to `dir`.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -20,6 +22,8 @@ struct Pattern {
     /// It is about the whole path, and not just the last name in it.
     is_anchored: bool,
     only_folders: bool,
+    /// How many `../` it starts with.
+    climbs: usize,
 }
 
 impl Pattern {
@@ -28,10 +32,11 @@ impl Pattern {
         let line = text.trim_end();
         let body = line.strip_prefix('!').unwrap_or(line);
         let path = body.strip_suffix('/').unwrap_or(body);
-        let glob = path.strip_prefix('/').unwrap_or(path);
+        let climbed = path.trim_start_matches("../");
+        let glob = climbed.strip_prefix('/').unwrap_or(climbed);
         if glob.split('/').any(|name| ["", ".", ".."].contains(&name)) {
             return Err(format!(
-                "`{text}` matches nothing: a pattern names files below `dir`, with no `./` or `../`"
+                "`{text}` matches nothing: a pattern has no `./`, and `../` only at its start"
             ));
         }
         if glob.contains("[[:") {
@@ -44,6 +49,7 @@ impl Pattern {
             is_negated: line.starts_with('!'),
             is_anchored: path.contains('/'),
             only_folders: body.ends_with('/'),
+            climbs: (path.len() - climbed.len()) / "../".len(),
         })
     }
 }
@@ -66,13 +72,21 @@ impl Patterns {
         self.0.is_empty()
     }
 
-    pub fn matcher(&self) -> Matcher<'_> {
-        Matcher { patterns: &self.0, folders: HashMap::new() }
+    /// Whether a `../` would leave the checkout from `dir`.
+    pub fn climb_out_of(&self, dir: &RelativePath) -> bool {
+        self.0.iter().any(|pattern| dir.ancestors().nth(pattern.climbs).is_none())
+    }
+
+    /// Matches paths from the checkout's root against these patterns, which start at `dir`.
+    pub fn matcher(&self, dir: &RelativePath) -> Matcher<'_> {
+        Matcher { patterns: &self.0, starts: dir.ancestors().collect(), folders: HashMap::new() }
     }
 }
 
 pub struct Matcher<'a> {
     patterns: &'a [Pattern],
+    /// The folder at which a pattern starts, by how far it climbs.
+    starts: Vec<RelativePath>,
     /// The last pattern that matches each folder seen so far, or one above it.
     folders: HashMap<Vec<u8>, Option<usize>>,
 }
@@ -91,11 +105,13 @@ impl Matcher<'_> {
             None => (None, path),
         };
         let own = self.patterns.iter().rposition(|pattern| {
-            (is_folder || !pattern.only_folders)
-                && fast_glob::glob_match(
+            let inside = self.starts.get(pattern.climbs).and_then(|start| start.strip(path));
+            inside.filter(|_| is_folder || !pattern.only_folders).is_some_and(|inside| {
+                fast_glob::glob_match(
                     &pattern.glob,
-                    if pattern.is_anchored { path } else { name },
+                    if pattern.is_anchored { inside } else { name },
                 )
+            })
         });
         own.max(inherited)
     }

@@ -76,6 +76,14 @@ impl RelativePath {
         path.strip_prefix(self.0.as_bytes())?.strip_prefix(b"/")
     }
 
+    /// A path from the checkout's root as seen from this folder, with `../` where need be.
+    pub fn reach(&self, path: &[u8]) -> Vec<u8> {
+        let mut ways = self.ancestors().enumerate();
+        let way = ways.find_map(|(climbs, folder)| Some((climbs, folder.strip(path)?)));
+        let (climbs, rest) = way.expect("the root holds every path");
+        ["../".repeat(climbs).as_bytes(), rest].concat()
+    }
+
     /// Whether `other` is this folder or lies inside it.
     pub fn holds(&self, other: &Self) -> bool {
         self == other || self.strip(other.0.as_bytes()).is_some()

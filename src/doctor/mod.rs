@@ -1,12 +1,14 @@
 //! Is everything wired up, and how to mend what is not.
 
+mod checks;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::agent::{self, Settings};
 use crate::check::{Base, Source};
 use crate::checkout::Checkout;
-use crate::config::{FILE_NAME, RelativePath};
+use crate::config::{self, FILE_NAME, RelativePath};
 use crate::diagnosis::Diagnosis;
 use crate::git::Git;
 use crate::process::{Log, Script, Timer};
@@ -16,7 +18,7 @@ use crate::text::count;
 use crate::workspace::{self, JobError, ToolPath, Workspace};
 
 /// Runs none of the configuration's commands.
-pub fn examine(checkout: &Checkout) -> Vec<Diagnosis> {
+pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
     let workspace = Workspace::open(checkout);
     diagnoses.push(match &workspace {
@@ -30,7 +32,8 @@ pub fn examine(checkout: &Checkout) -> Vec<Diagnosis> {
         }
         Ok(None) => Diagnosis::error(
             "config",
-            format!("there is no {FILE_NAME}, so the hooks do nothing"),
+            config::misplaced(&checkout.root, folder)
+                .unwrap_or(format!("there is no {FILE_NAME}, so the hooks do nothing")),
             "Run `checkrein init`.",
         ),
         Err(error) => Diagnosis::error(
@@ -54,7 +57,7 @@ pub fn examine(checkout: &Checkout) -> Vec<Diagnosis> {
         diagnoses.push(Diagnosis::error(
             "git",
             error.to_string(),
-            "Mend this first; `git status` should show it too.",
+            "Fix this first: no change can be checked until then.",
         ));
     }
     let skipped = workspace::skip_list();
@@ -83,7 +86,7 @@ fn registrations(checkout: &Checkout) -> Vec<Diagnosis> {
             }
         };
         is_any_in_use = true;
-        diagnoses.push(match settings.missing_events().as_slice() {
+        diagnoses.push(match settings.missing_events(crate::hook::Purpose::Core).as_slice() {
             [] => Diagnosis::ok(topic, format!("the hooks are registered in {file}")),
             missing => Diagnosis::error(
                 topic,
@@ -117,6 +120,15 @@ fn registrations(checkout: &Checkout) -> Vec<Diagnosis> {
 }
 
 fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result<(), JobError> {
+    workspace.git().verify_version()?;
+    if let Err(error) = workspace.state.write_bytes("probe", b"") {
+        diagnoses.push(Diagnosis::error(
+            "state",
+            error.to_string(),
+            "Free some space, or give that folder back to your user (after a run with sudo).",
+        ));
+    }
+    workspace.state.remove("probe");
     if let Err(error) = workspace.cache().and_then(|cache| cache.verify()) {
         diagnoses.push(Diagnosis::error(
             "cache",
@@ -125,6 +137,7 @@ fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result
         ));
     }
     diagnoses.push(base(workspace)?);
+    diagnoses.extend(checks::examine(workspace)?);
 
     let steps = setup::staleness(workspace)?;
     // Until setup has run, a program may be missing only because setup is what brings it.
@@ -199,7 +212,7 @@ fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result
 
 fn base(workspace: &Workspace) -> Result<Diagnosis, JobError> {
     if let Some(configured) = &workspace.config.base
-        && Base::with(workspace.git(), configured)?.is_none()
+        && Base::configured(workspace.git(), configured, None)?.is_none()
     {
         let problem =
             format!("the base `{configured}` does not resolve, or shares no history with HEAD");

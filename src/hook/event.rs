@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::session::Turn;
+use crate::session::Exchange;
 use crate::shell::Dialect;
 
 pub struct Event {
@@ -18,14 +18,41 @@ pub enum Kind {
         /// The agent does nothing until we have answered.
         is_awaited: bool,
     },
-    /// A prompt from the user, which we can block.
+    /// A prompt from the user.
     Prompt(String),
     /// Not awaited, and our answer reaches only the user.
     FolderChanged,
     WorktreeEntered,
     SubagentStart(String),
     Command(String, Dialect),
+    /// An edit tool is about to write these files, named from the agent's folder.
+    BeforeEdit(Vec<PathBuf>),
+    AfterEdit(Vec<PathBuf>),
+    AfterCommand,
     Stop(Stop),
+    SessionEnd,
+}
+
+/// What an agent's entry is there for. Every configuration needs only the first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Core,
+    Prompt,
+    BeforeEdit,
+    AfterTool,
+    End,
+}
+
+impl Kind {
+    pub fn purpose(&self) -> Purpose {
+        match self {
+            Self::Prompt(_) => Purpose::Prompt,
+            Self::BeforeEdit(_) => Purpose::BeforeEdit,
+            Self::AfterEdit(_) | Self::AfterCommand => Purpose::AfterTool,
+            Self::SessionEnd => Purpose::End,
+            _ => Purpose::Core,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -37,7 +64,7 @@ pub struct Stop {
     /// The agent says that a hook has already kept this turn going.
     pub is_continuing: bool,
     /// From an agent whose own word on that cannot be relied on.
-    pub turn: Option<Turn>,
+    pub exchange: Option<Exchange>,
 }
 
 /// There is no way to say "allow": that would skip the user's own permission rules.

@@ -1,4 +1,4 @@
-//! The loop rules: whether a stop is checked at all.
+//! The loop rules: whether a stop is checked, and whether it may be blocked.
 
 #[derive(Clone, Copy)]
 pub struct Facts {
@@ -11,43 +11,42 @@ pub struct Facts {
     pub blocks: u32,
     pub can_count: bool,
     pub is_unchanged_since_block: bool,
-    /// `skip-idle` is on, and the checkout is as at the session's start or its last checked stop.
+    /// The agent has left nothing new in this checkout, and that is a reason to skip it.
     pub is_idle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
     Check,
-    /// Let it through, for this reason, and disturb nobody.
-    LetThrough(&'static str),
-    /// Give up after a block, and tell the user.
-    StillFailing,
-    RepairUnchecked,
+    /// The agent has answered a block without a change that git sees. It may have repaired
+    /// something else, so the checks run, but a failure only goes to the user.
+    CheckWithoutBlocking,
+    /// The work stays due for a later stop, for this reason.
+    Defer(&'static str),
+    Idle,
+    /// We may block no more, so nothing runs and the user is told.
+    GiveUp,
 }
 
 pub fn decide(facts: Facts) -> Decision {
     let is_spent = facts.max_blocks == 1 || facts.blocks >= facts.max_blocks;
     match facts {
-        Facts { in_plan_mode: true, .. } => Decision::LetThrough("plan mode"),
-        Facts { has_running_subagents: true, .. } => {
-            Decision::LetThrough("a subagent is still running")
-        }
-        Facts { is_continuing: true, blocks: 1.., is_unchanged_since_block: true, .. } => {
-            Decision::StillFailing
-        }
-        Facts { is_continuing: true, can_count: false, .. } => Decision::RepairUnchecked,
-        Facts { is_continuing: true, blocks: 1.., .. } if is_spent => Decision::RepairUnchecked,
+        Facts { in_plan_mode: true, .. } => Decision::Defer("plan mode"),
+        Facts { has_running_subagents: true, .. } => Decision::Defer("a subagent is still running"),
+        Facts { is_continuing: true, can_count: false, .. } => Decision::GiveUp,
+        Facts { is_continuing: true, blocks: 1.., .. } if is_spent => Decision::GiveUp,
         Facts { is_continuing: true, .. } if is_spent => {
-            Decision::LetThrough("another hook kept the turn going")
+            Decision::Defer("another hook kept the turn going")
         }
-        Facts { is_idle: true, .. } => Decision::LetThrough("nothing changed (skip-idle)"),
+        Facts { is_unchanged_since_block: true, .. } => Decision::CheckWithoutBlocking,
+        Facts { is_idle: true, .. } => Decision::Idle,
         _ => Decision::Check,
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Decision::{Check, LetThrough, RepairUnchecked, StillFailing};
+    use super::Decision::{Check, CheckWithoutBlocking, Defer, GiveUp, Idle};
     use super::{Facts, decide};
 
     #[test]
@@ -67,22 +66,22 @@ mod tests {
         let table = [
             (first, Check),
             (Facts { can_count: false, ..first }, Check),
-            (Facts { in_plan_mode: true, ..first }, LetThrough("plan mode")),
-            (
-                Facts { has_running_subagents: true, ..first },
-                LetThrough("a subagent is still running"),
-            ),
-            (Facts { is_idle: true, ..first }, LetThrough("nothing changed (skip-idle)")),
-            (again, RepairUnchecked),
-            (Facts { is_unchanged_since_block: true, ..again }, StillFailing),
-            (Facts { blocks: 0, ..again }, LetThrough("another hook kept the turn going")),
+            (Facts { in_plan_mode: true, ..first }, Defer("plan mode")),
+            (Facts { has_running_subagents: true, ..first }, Defer("a subagent is still running")),
+            (Facts { is_idle: true, ..first }, Idle),
+            (again, GiveUp),
+            (Facts { is_unchanged_since_block: true, ..again }, GiveUp),
+            (Facts { blocks: 0, ..again }, Defer("another hook kept the turn going")),
             (of_three, Check),
             (Facts { blocks: 0, ..of_three }, Check),
             (Facts { blocks: 2, ..of_three }, Check),
-            (Facts { blocks: 3, ..of_three }, RepairUnchecked),
-            (Facts { blocks: 0, can_count: false, ..of_three }, RepairUnchecked),
-            (Facts { is_unchanged_since_block: true, is_idle: true, ..of_three }, StillFailing),
-            (Facts { is_idle: true, ..of_three }, LetThrough("nothing changed (skip-idle)")),
+            (Facts { blocks: 3, ..of_three }, GiveUp),
+            (Facts { blocks: 0, can_count: false, ..of_three }, GiveUp),
+            (
+                Facts { is_unchanged_since_block: true, is_idle: true, ..of_three },
+                CheckWithoutBlocking,
+            ),
+            (Facts { is_idle: true, ..of_three }, Idle),
         ];
         for (row, (facts, expected)) in table.into_iter().enumerate() {
             assert_eq!(decide(facts), expected, "row {row}");

@@ -4,22 +4,21 @@ mod command;
 mod event;
 mod gate;
 mod prepare;
+mod prompt;
 mod shell_file;
 mod stop;
+mod stop_in_checkout;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub use event::{Event, Kind, Reply, Stop};
+pub use event::{Event, Kind, Purpose, Reply, Stop};
 
-use crate::check::{Base, Snapshot, StartingHead};
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
-use crate::git::GitError;
 use crate::journal::Journal;
-use crate::workspace::{JobError, Workspace};
-
-use crate::session::{Memory, Session};
+use crate::session::{Arrival, Memory, Session};
+use crate::workspace::Workspace;
 
 /// What the calling agent tells us outside the payload.
 pub struct Caller {
@@ -31,21 +30,20 @@ pub struct Caller {
     pub can_block_prompts: bool,
 }
 
-/// One call of the hook.
+/// One call of the hook, in one checkout.
 struct Hook<'a> {
-    workspace: &'a Workspace,
+    workspace: Workspace,
     caller: &'a Caller,
+    session_id: &'a str,
     /// The agent's folder in the checkout.
     folder: RelativePath,
     memory: Memory,
-    journal: Journal<'a>,
     started: Instant,
 }
 
 pub fn answer(event: &Event, caller: &Caller) -> Reply {
-    let started = Instant::now();
+    let is_start = matches!(event.kind, Kind::SessionStart { .. });
     let Some(project) = Checkout::containing(&caller.project) else {
-        let is_start = matches!(event.kind, Kind::SessionStart { .. });
         return match is_start && caller.project.join(config::FILE_NAME).exists() {
             true => Reply::notice(
                 "the hooks are off, because this is no git repository. Run `git init`.",
@@ -54,60 +52,80 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         };
     };
     let (checkout, folder) = project.locate(event.cwd.as_ref().unwrap_or(&caller.project));
-    let memory = Memory::of(&checkout, &event.session);
-    let workspace = match Workspace::open(&checkout) {
-        Ok(Some(workspace)) => workspace,
-        Ok(None) if matches!(event.kind, Kind::Stop(_)) => {
-            return stop::notice_config_change(&memory, None);
+    let hook = match Workspace::open(&checkout) {
+        Ok(Some(workspace)) => Hook { folder, ..Hook::new(workspace, caller, &event.session) },
+        Ok(None) if is_start || matches!(event.kind, Kind::Stop(_)) => {
+            let memory = Memory::of(&checkout, &event.session);
+            let vanished = (!is_start).then(|| stop::config_change(&memory, None)).flatten();
+            let notice = vanished.or_else(|| config::misplaced(&checkout.root, &folder));
+            return notice.map(Reply::notice).unwrap_or_default();
         }
         Ok(None) => return Reply::default(),
+        // The events around each edit would only repeat what the others say.
+        Err(_) if !matches!(event.kind.purpose(), Purpose::Core | Purpose::Prompt) => {
+            return Reply::default();
+        }
         Err(error) => {
-            return Reply::notice(format!("the hooks are off until this is mended:\n{error}"));
+            return Reply::notice(format!("the hooks are off until this is fixed:\n{error}"));
         }
     };
-    let journal = Journal { checkout: &checkout, agent: caller.agent };
-    let hook = Hook { workspace: &workspace, caller, folder, memory, journal, started };
     match &event.kind {
         Kind::SessionStart { is_compaction, is_awaited } => {
             hook.session_start(*is_compaction, *is_awaited)
         }
         Kind::Prompt(text) => hook.prompt(text),
         Kind::FolderChanged => hook.folder_changed(),
-        Kind::WorktreeEntered => hook.arrive(None, false),
+        Kind::WorktreeEntered => hook.checkout_entered(None, false),
         Kind::SubagentStart(id) => {
-            hook.arrive(Some(id), checkout.is_linked() && checkout != project)
+            hook.checkout_entered(Some(id), checkout.is_linked() && checkout != project)
         }
         Kind::Command(text, dialect) => hook.command(text, *dialect),
+        Kind::BeforeEdit(_) | Kind::AfterEdit(_) | Kind::AfterCommand | Kind::SessionEnd => {
+            Reply::default()
+        }
         Kind::Stop(stop) => hook.stop(stop),
     }
 }
 
-impl Hook<'_> {
-    /// What a session knows at its first sight of this checkout.
-    fn first_sight(&self) -> Session {
-        Session {
-            // If git fails here it fails at the stop too, where the user is told.
-            head: StartingHead::now(self.workspace.git()).ok(),
-            config: Some(self.workspace.config.digest.clone()),
-            ..Session::default()
+impl<'a> Hook<'a> {
+    fn new(workspace: Workspace, caller: &'a Caller, session_id: &'a str) -> Self {
+        let memory = Memory::of(&workspace.checkout, session_id);
+        Self {
+            workspace,
+            caller,
+            session_id,
+            folder: RelativePath::default(),
+            memory,
+            started: Instant::now(),
         }
     }
 
-    /// This session's memory, begun now if need be.
+    /// The same call in each other checkout that the main agent has been in, with its session there.
+    fn elsewhere(&self) -> Vec<(Self, Session)> {
+        let visited = self.workspace.checkout.siblings().into_iter().filter_map(|checkout| {
+            let session = Memory::of(&checkout, self.session_id).recall()?;
+            let workspace = Workspace::open(&checkout).ok()??;
+            Some((Self::new(workspace, self.caller, self.session_id), session))
+        });
+        visited.filter(|(_, session)| session.owner.is_none()).collect()
+    }
+
+    /// The session in this checkout. If this is the first that we hear of it, it begins late.
     fn session(&self) -> Session {
         self.memory.recall().unwrap_or_else(|| {
-            let session = self.first_sight();
+            let began = self
+                .elsewhere()
+                .iter()
+                .filter_map(|(_, session)| {
+                    session
+                        .began
+                        .filter(|_| session.start.as_ref().is_some_and(|start| start.is_witnessed))
+                })
+                .min();
+            let session = Session::begin(&self.workspace, Arrival::Late(began));
             let _ = self.memory.begin(session.clone());
             session
         })
-    }
-
-    fn base(&self, head: Option<&StartingHead>) -> Result<Base, GitError> {
-        Base::find(self.workspace.git(), self.workspace.config.base.as_deref(), head)
-    }
-
-    fn changes(&self, head: Option<&StartingHead>) -> Result<Snapshot, JobError> {
-        Snapshot::list(self.workspace, false, || self.base(head))
     }
 
     /// For what only spares work or repetition: losing it does no harm.
@@ -115,7 +133,11 @@ impl Hook<'_> {
         let _ = self.memory.update(change);
     }
 
+    fn journal(&self) -> Journal<'_> {
+        Journal { checkout: &self.workspace.checkout, agent: self.caller.agent }
+    }
+
     fn record(&self, job: &str, outcome: &str, reason: &str) {
-        self.journal.record(job, None, outcome, reason, self.started.elapsed());
+        self.journal().record(job, None, outcome, reason, self.started.elapsed());
     }
 }

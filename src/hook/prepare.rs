@@ -2,17 +2,17 @@
 
 use super::{Hook, Reply, shell_file};
 use crate::git;
-use crate::session::Session;
+use crate::session::{Arrival, Session, Turn};
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::shell;
 use crate::workspace::{JobError, SETUP};
 
-const WAIVER: &str = "[skip setup]";
+pub(super) const WAIVER: &str = "[skip setup]";
 
 impl Hook<'_> {
     pub(super) fn session_start(&self, is_compaction: bool, is_awaited: bool) -> Reply {
         let occasion = if is_compaction { Occasion::Compaction } else { Occasion::Start };
-        let summary = match self.meet_checkout(occasion, is_awaited, None) {
+        let summary = match self.begin_and_set_up(occasion, is_awaited, None) {
             Ok(summary) => summary,
             Err(error) => return self.could_not_run(&error),
         };
@@ -36,48 +36,14 @@ impl Hook<'_> {
             session.is_setup_failed = is_failed;
             session.shell_file.clone_from(&self.caller.shell_file);
         });
-        reply
-    }
-
-    /// A session's start cannot be blocked, so its prompts are.
-    pub(super) fn prompt(&self, text: &str) -> Reply {
-        let session = self
-            .memory
-            .recall()
-            .filter(|session| session.is_setup_failed && !session.is_setup_waived);
-        let Some(session) = session else { return Reply::default() };
-        if text.to_lowercase().contains(WAIVER) {
-            self.remember(|session| session.is_setup_waived = true);
-            self.record(SETUP, "waived", "the prompt asked to skip it");
-            return Reply::default();
+        if !is_compaction && let Err(error) = self.memory.verify_writable() {
+            reply.tell_user(format!("this session cannot be remembered, so setup repeats and a repair is not checked: {error}."));
         }
-        let summary = match self.set_up(Occasion::Retry) {
-            Ok(summary) => summary,
-            Err(error) => return self.could_not_run(&error),
-        };
-        if let Some(failure) = blocking_failure(&summary) {
-            self.record(
-                SETUP,
-                "blocked",
-                &format!("a prompt, because a required step failed: {}", failure.cause),
-            );
-            return Reply::refuse(format!(
-                "checkrein: {}\nMend it and send the prompt again, or retry with `checkrein setup`. To go on without it, put {WAIVER} in your prompt.",
-                failure.report
-            ));
-        }
-        let mut reply = self.report(&summary, |outcome| outcome.has_run());
-        reply.tell_agent("setup has succeeded after all, and the checkout is ready.");
-        self.share_tools(session.shell_file.as_deref(), &summary, &mut reply);
-        self.remember(|session| {
-            self.mark_seen(session, &summary);
-            session.is_setup_failed = false;
-        });
         reply
     }
 
     pub(super) fn folder_changed(&self) -> Reply {
-        self.session();
+        self.open_turn();
         let summary = match self.set_up(Occasion::Entry) {
             Ok(summary) => summary,
             Err(error) => return self.could_not_run(&error),
@@ -101,16 +67,23 @@ impl Hook<'_> {
     }
 
     /// The agent has entered a worktree, or a subagent has started.
-    pub(super) fn arrive(&self, subagent: Option<&String>, may_own_checkout: bool) -> Reply {
+    pub(super) fn checkout_entered(
+        &self,
+        subagent: Option<&String>,
+        may_own_checkout: bool,
+    ) -> Reply {
         let owner = subagent.filter(|_| may_own_checkout).cloned();
-        self.after_entry(self.meet_checkout(Occasion::Entry, true, owner), subagent.is_some())
+        let summary = self.begin_and_set_up(Occasion::Entry, true, owner);
+        self.open_turn();
+        self.report_entry(summary, subagent.is_some())
     }
 
-    pub(super) fn enter(&self) -> Reply {
-        self.after_entry(self.set_up(Occasion::Entry), false)
+    /// A command comes from a folder that setup has not seen to.
+    pub(super) fn set_up_folder(&self) -> Reply {
+        self.report_entry(self.set_up(Occasion::Entry), false)
     }
 
-    fn after_entry(&self, result: Result<Summary, JobError>, is_subagent: bool) -> Reply {
+    fn report_entry(&self, result: Result<Summary, JobError>, is_subagent: bool) -> Reply {
         let summary = match result {
             Ok(summary) => summary,
             Err(error) => {
@@ -128,52 +101,57 @@ impl Hook<'_> {
         reply
     }
 
-    /// Runs setup, and if the checkout is new to the session, notes how the session found it.
-    fn meet_checkout(
+    /// The agent is at work in this checkout, so its next stop must look here.
+    pub(super) fn open_turn(&self) {
+        if self.session().turn != Turn::Open {
+            self.remember(|session| session.turn = Turn::Open);
+        }
+    }
+
+    /// Runs setup, and if the checkout is new to the session, records how the session found it.
+    fn begin_and_set_up(
         &self,
         occasion: Occasion,
         is_awaited: bool,
         owner: Option<String>,
     ) -> Result<Summary<'_>, JobError> {
-        if self.memory.recall().is_some() {
-            return self.set_up(occasion);
-        }
         // At a compaction, or in the main checkout later on, the agent may already have made changes.
         let is_untouched = occasion == Occasion::Start
             || (occasion == Occasion::Entry && self.workspace.checkout.is_linked());
-        let notes_state = is_untouched && self.workspace.config.stop.skip_idle;
+        if self.memory.recall().is_some() || !is_untouched {
+            self.session();
+            return self.set_up(occasion);
+        }
         let begin = || {
-            let session = Session { owner, ..self.first_sight() };
-            let list = || self.changes(session.head.as_ref()).ok();
-            let state_at_start = notes_state.then(list).flatten().map(|changes| changes.digest());
-            self.memory.begin(Session { state_at_start, ..session })
+            let mut session = Session::begin(&self.workspace, Arrival::BeforeAnyWork);
+            session.owner = owner;
+            self.memory.begin(session)
         };
         let (_, summary) = git::both(begin, || self.set_up(occasion));
         // What an install writes is not the agent's work, provided that the agent was waiting.
-        let has_run = summary.as_ref().is_ok_and(Summary::has_run);
-        if notes_state && has_run && is_awaited {
-            let state =
-                self.changes(self.session().head.as_ref()).ok().map(|changes| changes.digest());
-            self.remember(|session| session.state_at_start = state);
+        if is_awaited && summary.as_ref().is_ok_and(Summary::has_run) {
+            self.remember(|session| {
+                _ = session.record_starting_tree(&self.workspace, Arrival::BeforeAnyWork)
+            });
         }
         summary
     }
 
-    fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
-        let summary = setup::run(self.workspace, &self.folder, occasion, &())?;
+    pub(super) fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
+        let summary = setup::run(&self.workspace, &self.folder, occasion, &())?;
         if occasion != Occasion::Entry || summary.has_run() {
-            summary.record(&self.journal);
+            summary.record(&self.journal());
         }
         Ok(summary)
     }
 
-    fn could_not_run(&self, error: &JobError) -> Reply {
+    pub(super) fn could_not_run(&self, error: &JobError) -> Reply {
         self.record(SETUP, "error", &error.to_string());
         Reply::notice(format!("setup could not run: {error}\nRetry with `checkrein setup`."))
     }
 
     /// Tells the user of each problem that `is_news` picks, and the agent of the fatal ones.
-    fn report(&self, summary: &Summary, is_news: impl Fn(&Outcome) -> bool) -> Reply {
+    pub(super) fn report(&self, summary: &Summary, is_news: impl Fn(&Outcome) -> bool) -> Reply {
         let mut reply = Reply::default();
         summary.notes().for_each(|note| reply.tell_user(note));
         for outcome in summary.outcomes.iter().filter(|outcome| is_news(outcome)) {
@@ -194,13 +172,18 @@ impl Hook<'_> {
         reply
     }
 
-    fn mark_seen(&self, session: &mut Session, summary: &Summary) {
+    pub(super) fn mark_seen(&self, session: &mut Session, summary: &Summary) {
         session.folders.insert(self.folder.clone());
         let troubled = summary.outcomes.iter().filter(|outcome| outcome.problem().is_some());
         session.told.extend(troubled.map(|outcome| outcome.attempted));
     }
 
-    fn share_tools(&self, file: Option<&std::path::Path>, summary: &Summary, reply: &mut Reply) {
+    pub(super) fn share_tools(
+        &self,
+        file: Option<&std::path::Path>,
+        summary: &Summary,
+        reply: &mut Reply,
+    ) {
         if let Some(file) = file
             && let Err(error) = shell_file::put_on_path(file, &summary.tools)
         {
@@ -213,7 +196,7 @@ impl Hook<'_> {
 }
 
 /// A failure in a subfolder never blocks a prompt.
-fn blocking_failure<'a>(summary: &'a Summary) -> Option<&'a setup::Problem> {
+pub(super) fn blocking_failure<'a>(summary: &'a Summary) -> Option<&'a setup::Problem> {
     summary
         .outcomes
         .iter()

@@ -1,27 +1,20 @@
-//! The agent is about to stop.
+//! The agent is about to stop: every checkout that it worked in has its say.
 
-use super::gate::{self, Decision, Facts};
+use super::gate::Facts;
+use super::stop_in_checkout::Verdict;
 use super::{Hook, Reply, Stop};
-use crate::check::{self, Request, Skip, Snapshot, Status, Summary};
 use crate::config::FILE_NAME;
-use crate::report;
-use crate::session::{Blocked, Memory, Session, TurnMark};
-use crate::setup;
-use crate::text::some_of;
-use crate::workspace::{CHECK, JobError};
+use crate::session::{Memory, Turn};
+use crate::text::count;
+use crate::{report, shell};
 
-const STOP: &str = "stop";
+pub(super) const STOP: &str = "stop";
 
-/// The configuration decides what is checked, and the agent can edit it.
-pub fn notice_config_change(memory: &Memory, now: Option<&String>) -> Reply {
-    if memory
-        .recall()
-        .is_none_or(|session| session.config.is_none() || session.config.as_ref() == now)
-    {
-        return Reply::default();
-    }
+/// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
+pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
+    memory.recall()?.config.filter(|known| Some(known) != now)?;
     let _ = memory.update(|session| session.config = now.cloned());
-    Reply::notice(match now {
+    Some(match now {
         Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
         None => format!("{FILE_NAME} vanished during this session, so nothing was checked."),
     })
@@ -35,151 +28,81 @@ impl Hook<'_> {
         {
             return Reply::default();
         }
-        let mut reply = notice_config_change(&self.memory, Some(&self.workspace.config.digest));
-        if self.workspace.config.check.is_empty() {
-            return reply;
-        }
-        if self.workspace.skips(CHECK) {
-            self.record(STOP, "skipped", Skip::TurnedOff.reason());
-        } else if let Err(error) = self.gate(stop, &mut reply) {
-            self.record(STOP, "error", &error.to_string());
-            reply.tell_user(format!("the changes were not checked: {error}"));
-        }
-        reply
-    }
+        let mut others = if stop.subagent.is_none() { self.elsewhere() } else { Vec::new() };
+        others.retain(|(_, session)| session.turn != Turn::Closed || !session.failing.is_empty());
+        let hooks: Vec<&Self> =
+            [self].into_iter().chain(others.iter().map(|(hook, _)| hook)).collect();
 
-    fn gate(&self, stop: &Stop, reply: &mut Reply) -> Result<(), JobError> {
-        let rules = &self.workspace.config.stop;
-        let session = self.session();
-        let marks = session
-            .blocked
-            .as_ref()
-            .and_then(|blocked| blocked.turn.as_ref())
-            .zip(stop.turn.as_ref());
-        let is_continuing =
-            stop.is_continuing || marks.is_some_and(|(mark, turn)| mark.is_continued_by(turn));
-        if !is_continuing && session.blocked.is_some() {
-            self.remember(|session| session.blocked = None);
-        }
-        let blocked = session.blocked.as_ref().filter(|_| is_continuing);
-        let mut facts = Facts {
+        // Blocks count for the whole turn, whichever checkout caused them.
+        let blocked: Vec<_> =
+            hooks.iter().filter_map(|hook| hook.memory.blocked(&hook.workspace)).collect();
+        let is_continuing = stop.is_continuing
+            || stop
+                .exchange
+                .iter()
+                .any(|said| blocked.iter().any(|block| block.is_continued_by(said)));
+        let facts = Facts {
             in_plan_mode: stop.in_plan_mode,
             has_running_subagents: stop.has_running_subagents,
             is_continuing,
-            max_blocks: rules.max_blocks.get(),
-            blocks: blocked.map_or(0, |blocked| blocked.times),
-            can_count: !is_continuing || self.memory.is_writable(),
+            max_blocks: self.workspace.config.stop.max_blocks.get(),
+            blocks: blocked
+                .iter()
+                .filter(|_| is_continuing)
+                .map(|block| block.times)
+                .max()
+                .unwrap_or(0),
+            can_count: true,
             is_unchanged_since_block: false,
             is_idle: false,
         };
+        let verdicts = hooks.iter().enumerate().map(|(index, hook)| {
+            let elsewhere =
+                (index > 0).then(|| hook.workspace.root().to_string_lossy().into_owned());
+            (elsewhere, hook.stop_in_checkout(stop, facts, index == 0))
+        });
+        self.reply_to_stop(verdicts.collect())
+    }
 
-        // The facts that cost a look at the work tree are gathered only if they can still matter.
-        let _lock = match gate::decide(facts) {
-            Decision::LetThrough(reason) => return self.let_through(reason),
-            Decision::Check => check::lock(self.workspace, &())?,
-            Decision::StillFailing | Decision::RepairUnchecked => None,
-        };
-        let changes = self.changes(session.head.as_ref())?;
-        if rules.skip_idle || blocked.is_some() {
-            let state = Some(changes.digest());
-            facts.is_unchanged_since_block =
-                blocked.map(|blocked| &blocked.state) == state.as_ref();
-            facts.is_idle = rules.skip_idle
-                && (state == session.state_at_start || state == session.state_last_checked);
-        }
-        match gate::decide(facts) {
-            Decision::LetThrough(reason) => self.let_through(reason),
-            Decision::Check => self.run_checks(stop, facts, changes, reply),
-            Decision::StillFailing => self.give_up(
-                "the check still fails, and the agent changed nothing.",
-                &changes,
-                reply,
-            ),
-            Decision::RepairUnchecked => {
-                self.give_up("the agent's repair was not checked.", &changes, reply)
+    /// Each verdict comes with its checkout's root, unless the agent is in that checkout.
+    fn reply_to_stop(&self, verdicts: Vec<(Option<String>, Verdict)>) -> Reply {
+        let mut reply = Reply::default();
+        let blocking = verdicts.iter().filter(|(_, verdict)| !verdict.failures.is_empty()).count();
+        let mut reports = Vec::new();
+        for (elsewhere, Verdict { failures, notices, rewritten }) in &verdicts {
+            let place = elsewhere
+                .as_ref()
+                .map(|root| format!("in the checkout at {root}: "))
+                .unwrap_or_default();
+            let rewritten_notice = rewritten.iter().filter(|_| failures.is_empty());
+            notices
+                .iter()
+                .chain(rewritten_notice)
+                .for_each(|notice| reply.tell_user(format!("{place}{notice}")));
+            if failures.is_empty() {
+                continue;
             }
-        }
-    }
-
-    fn let_through(&self, reason: &str) -> Result<(), JobError> {
-        self.record(STOP, "skipped", reason);
-        Ok(())
-    }
-
-    fn give_up(&self, what: &str, changes: &Snapshot, reply: &mut Reply) -> Result<(), JobError> {
-        // Gemini's next turn may repeat this one word for word.
-        self.remember(|session| session.blocked.iter_mut().for_each(|blocked| blocked.turn = None));
-        let plans = check::dry_run(self.workspace, &Request::everything(self.workspace), changes)?;
-        let has = |wanted: fn(&Status) -> bool| plans.iter().any(|plan| wanted(&plan.status));
-        if has(|status| matches!(status, Status::Skipped(Skip::AlreadyPassed)))
-            && !has(|status| matches!(status, Status::WouldRun | Status::Skipped(Skip::Conflicts)))
-        {
-            return self.let_through("the repair has already passed");
-        }
-        self.record(STOP, "gave-up", what);
-        reply.tell_user(format!("{what} Run `checkrein check` to see where it stands."));
-        Ok(())
-    }
-
-    fn run_checks(
-        &self,
-        stop: &Stop,
-        facts: Facts,
-        changes: Snapshot,
-        reply: &mut Reply,
-    ) -> Result<(), JobError> {
-        let workspace = self.workspace;
-        let summary = check::run(
-            workspace,
-            &Request::everything(workspace),
-            changes,
-            || setup::tool_path(workspace),
-            &(),
-        )?;
-        summary.record(&self.journal);
-        let failures = summary.failures();
-        let caveats = summary.caveats();
-        caveats.iter().for_each(|caveat| reply.tell_user(caveat));
-
-        let skips_any = summary.outcomes.iter().any(|outcome| {
-            matches!(outcome.status, Status::Skipped(Skip::TurnedOff | Skip::Conflicts))
-        });
-        let is_checked =
-            workspace.config.stop.skip_idle && !skips_any && summary.edited_meanwhile.is_empty();
-        let stored = self.memory.update(|session: &mut Session| {
-            session.state_last_checked = is_checked.then(|| summary.changes.digest());
-            session.blocked = (!failures.is_empty()).then(|| Blocked {
-                times: facts.blocks + 1,
-                state: summary.changes.digest(),
-                turn: stop.turn.as_ref().map(TurnMark::of),
+            let (opening, option) = elsewhere.as_ref().map_or_else(Default::default, |root| {
+                (
+                    format!("You also worked in the checkout at {root}.\n"),
+                    format!("-C {} ", shell::quote(root)),
+                )
             });
-        });
-
-        if failures.is_empty() {
-            rewritten(&summary).iter().for_each(|note| reply.tell_user(note));
-        } else if stored.is_err() && (facts.is_continuing || stop.turn.is_some()) {
-            // With no count and no reliable word from the agent, a block could repeat for ever.
-            reply.tell_user(report::render(
-                &failures,
-                "The stop was not blocked, because the git folder cannot be written.",
-                4000,
-            ));
-        } else {
-            self.record(
-                STOP,
-                "blocked",
-                &format!("{} failed", crate::text::count(failures.len(), "check")),
+            let note =
+                rewritten.as_ref().map(|note| format!("Note that {note}\n")).unwrap_or_default();
+            let closing = format!(
+                "{note}Fix this before you finish; `checkrein {option}check` runs the checks again. If your work is not the cause, say so."
             );
-            let advice = "Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.";
-            let closing = rewritten(&summary)
-                .map_or(advice.to_owned(), |note| format!("Note that {note}\n{advice}"));
-            reply.refusal = Some(report::render(&failures, &closing, report::MAX_BYTES));
+            let room = ((report::MAX_BYTES + 2) / blocking).saturating_sub(opening.len() + 2);
+            reports.push(
+                opening + &report::render(&failures.iter().collect::<Vec<_>>(), &closing, room),
+            );
         }
-        Ok(())
+        if !reports.is_empty() {
+            let failed = verdicts.iter().map(|(_, verdict)| verdict.failures.len()).sum();
+            self.record(STOP, "blocked", &format!("{} failed", count(failed, "check")));
+            reply.refusal = Some(reports.join("\n\n"));
+        }
+        reply
     }
-}
-
-fn rewritten(summary: &Summary) -> Option<String> {
-    (!summary.rewritten.is_empty())
-        .then(|| format!("a fixing check rewrote {}.", some_of(&summary.rewritten)))
 }

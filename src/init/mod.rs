@@ -15,7 +15,7 @@ use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::git::Git;
 use crate::project::Repository;
-use crate::store::{self, State};
+use crate::store::{self, Draft, State};
 use crate::text::count;
 
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
@@ -89,6 +89,9 @@ pub fn plan(
         settings.register()?;
         plan.warnings
             .extend(settings.obstacle().map(|obstacle| obstacle + ": save it as plain JSON"));
+        if settings.has_posix_only_entry() {
+            plan.warnings.push(format!("{} keeps entries from checkrein 0.1, which PowerShell cannot run. If a teammate is on Windows, run `checkrein uninstall`, then `checkrein init` again", settings.file()));
+        }
         let summary = format!("the hooks for {}", agent.title());
         plan.edits.push(Edit {
             file: settings.file(),
@@ -125,14 +128,24 @@ impl Edit {
     pub fn changes_anything(&self) -> bool {
         self.before.as_ref() != Some(&self.after)
     }
+}
 
+impl Plan {
+    /// Makes every edit, or none if one of them cannot be written.
     pub fn apply(&self, checkout: &Checkout) -> Result<()> {
-        store::write_user_file(&checkout.root.join(self.file), &self.after)
-            .with_context(|| format!("cannot write {}", self.file))?;
-        if self.file != FILE_NAME {
-            // Without this, `uninstall` still removes our entries, if not always to the byte.
-            let undo = Undo { before: self.before.clone(), after: self.after.clone() };
-            let _ = State::in_git_dir(&checkout.git_dir).write(&undo_name(self.file), &undo);
+        let edits = || self.edits.iter().filter(|edit| edit.changes_anything());
+        let cannot_write = |edit: &Edit| format!("cannot write {}", edit.file);
+        let drafts = edits().map(|edit| {
+            Draft::new(&checkout.root.join(edit.file), &edit.after)
+                .with_context(|| cannot_write(edit))
+        });
+        for (draft, edit) in drafts.collect::<Result<Vec<_>>>()?.into_iter().zip(edits()) {
+            draft.put_in_place().with_context(|| cannot_write(edit))?;
+            if edit.file != FILE_NAME {
+                // Without this, `uninstall` still removes our entries, if not always to the byte.
+                let undo = Undo { before: edit.before.clone(), after: edit.after.clone() };
+                let _ = State::in_git_dir(&checkout.git_dir).write(&undo_name(edit.file), &undo);
+            }
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::{Undo, undo_name};
 use crate::agent::{self, Agent, Settings};
 use crate::checkout::Checkout;
-use crate::store::{self, State};
+use crate::store::{Draft, State};
 use crate::workspace::Workspace;
 
 /// Returns what was removed, in words.
@@ -29,7 +29,7 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
     for (file, remainder) in edits {
         let path = checkout.root.join(file);
         match remainder {
-            Remainder::Text(text) => store::write_user_file(&path, &text),
+            Remainder::Text(text) => Draft::new(&path, &text).and_then(Draft::put_in_place),
             Remainder::Nothing => {
                 fs::remove_file(&path).map(|()| remove_empty_folders(&checkout.root, file))
             }

@@ -17,7 +17,26 @@ pub use halt::{Halt, halted, interrupted, set_deadline};
 pub use log::Log;
 pub use script::{Nesting, Script};
 
+use crate::trace;
+
 use group::Group;
+
+/// Git sets these for its hooks. Inherited, they would point every git command at that repository.
+pub const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_CONFIG",
+];
 
 /// How often a quiet child is looked at.
 const TICK: Duration = Duration::from_millis(10);
@@ -122,9 +141,15 @@ fn run(command: Command, kind: Kind, timer: Timer, sink: Sink) -> Ending {
     if let Some(ending) = cut_short(kind, timer) {
         return ending;
     }
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(20));
+    let shown = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    trace::line(format_args!("starting: {shown}"));
+    let started = Instant::now();
     let ending = spawn(command, kind)
-        .and_then(|(group, output)| supervise(group, &output, kind, timer, sink));
-    ending.unwrap_or_else(|error| Ending::NotRun(error.to_string()))
+        .and_then(|(group, output)| supervise(group, &output, kind, timer, sink))
+        .unwrap_or_else(|error| Ending::NotRun(error.to_string()));
+    trace::line(format_args!("ended after {:.2?}, {ending}: {shown}", started.elapsed()));
+    ending
 }
 
 fn cut_short(kind: Kind, timer: Timer) -> Option<Ending> {

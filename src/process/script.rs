@@ -41,6 +41,9 @@ impl Script<'_> {
             return Ending::NotRun(format!("there is no folder {}", self.dir.display()));
         }
         let mut command = Command::new(shell_program());
+        for variable in super::REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
         command.args(["-ec", self.text, "sh"]).args(args).current_dir(self.dir).envs(self.env);
         command.env(NESTING_VARIABLE, &self.nesting.0);
         if !self.tools.is_empty() {

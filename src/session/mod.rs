@@ -1,24 +1,29 @@
-//! What we remember of one session in one checkout.
+//! What we remember of an agent's session in one checkout: how it found the checkout, where its
+//! turn stands, and how often we have blocked it. The hook and the command line share this.
+
+mod blocks;
+mod memory;
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::StartingHead;
-use crate::checkout::Checkout;
-use crate::config::RelativePath;
-use crate::digest;
-use crate::store::{self, State};
+pub use blocks::{Blocked, Exchange, ExchangeMark};
+pub use memory::Memory;
 
-const FOLDER: &str = "sessions";
-const FORGOTTEN_AFTER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+use crate::check::{Base, Snapshot, Start};
+use crate::config::RelativePath;
+use crate::store::{TreeId, Trees};
+use crate::workspace::{JobError, Workspace};
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct Session {
-    pub head: Option<StartingHead>,
+    pub began: Option<SystemTime>,
+    pub start: Option<Start>,
+    /// The commit and the uncommitted work from before the agent's, if we saw them in time.
+    pub starting_tree: Option<TreeId>,
     /// The digest of `checkrein.toml` as the user last knew it; `None` once it has vanished.
     pub config: Option<String>,
     /// The subagent for which this worktree was made.
@@ -31,92 +36,78 @@ pub struct Session {
     pub is_setup_waived: bool,
     /// The file through which the session's start could reach the agent's shell.
     pub shell_file: Option<PathBuf>,
-    /// Digests of the work tree, for `skip-idle`.
+    pub turn: Turn,
+    /// Digests of the work tree in which none of the agent's work awaits a check.
     pub state_at_start: Option<String>,
-    pub state_last_checked: Option<String>,
-    pub blocked: Option<Blocked>,
+    pub state_settled: Option<String>,
+    /// The checks that failed when they last ran.
+    pub failing: Vec<String>,
+    blocked: Option<Blocked>,
 }
 
-/// The stops that we have blocked in a row.
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub struct Blocked {
-    pub times: u32,
-    /// The digest of the work tree at the last one.
-    pub state: String,
-    pub turn: Option<TurnMark>,
+/// Where the agent's turn stands in this checkout.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+pub enum Turn {
+    /// No prompt has come yet.
+    #[default]
+    Awaited,
+    /// The agent may have made changes that no stop has dealt with.
+    Open,
+    Closed,
 }
 
-/// What has been said since the user's last prompt.
-pub struct Turn {
-    pub prompt: String,
-    /// All that the agent has said since the prompt.
-    pub response: String,
+/// How early in a session we first hear of a checkout.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    BeforeAnyWork,
+    /// The agent may already have worked here, though not before this time, if it is known.
+    Late(Option<SystemTime>),
 }
 
-/// Recognises a turn without keeping what was said in it.
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub struct TurnMark {
-    prompt: String,
-    response: String,
-    response_length: usize,
-}
+impl Session {
+    /// If git fails here it fails at the stop too, where the user is told.
+    pub fn begin(workspace: &Workspace, arrival: Arrival) -> Self {
+        let is_early = arrival == Arrival::BeforeAnyWork;
+        let mut session = Self {
+            began: Some(SystemTime::now()),
+            start: Start::now(workspace.git(), workspace.config.base.as_deref(), is_early).ok(),
+            config: Some(workspace.config.digest.clone()),
+            turn: if is_early { Turn::Awaited } else { Turn::Open },
+            ..Self::default()
+        };
+        let _ = session.record_starting_tree(workspace, arrival);
+        session
+    }
 
-impl TurnMark {
-    pub fn of(turn: &Turn) -> Self {
-        Self {
-            prompt: digest::of_text(&turn.prompt),
-            response: digest::of_text(&turn.response),
-            response_length: turn.response.len(),
+    /// Takes the work tree as it is now for the user's, unless the agent may have touched it.
+    pub fn record_starting_tree(
+        &mut self,
+        workspace: &Workspace,
+        arrival: Arrival,
+    ) -> Result<(), JobError> {
+        if workspace.config.check.is_empty() || arrival == Arrival::Late(None) {
+            return Ok(());
         }
-    }
-
-    pub fn is_continued_by(&self, turn: &Turn) -> bool {
-        let start = turn.response.get(..self.response_length);
-        self.prompt == digest::of_text(&turn.prompt)
-            && start.is_some_and(|start| digest::of_text(start) == self.response)
-    }
-}
-
-pub struct Memory {
-    state: State,
-    file: String,
-}
-
-impl Memory {
-    pub fn of(checkout: &Checkout, session: &str) -> Self {
-        Self {
-            state: State::in_git_dir(&checkout.git_dir),
-            file: format!("{FOLDER}/{}.json", store::file_name(session)),
+        let snapshot = self.snapshot(workspace)?;
+        if matches!(arrival, Arrival::Late(Some(time)) if !snapshot.is_older_than(time)) {
+            return Ok(());
         }
+        self.state_at_start = Some(snapshot.digest());
+        let trees = Trees::of(&workspace.checkout);
+        trees.prune();
+        self.starting_tree =
+            trees.save(&snapshot.against(Base::head(workspace.git())?)?.tree()).ok();
+        Ok(())
     }
 
-    /// `None` if the session has not been in this checkout.
-    pub fn recall(&self) -> Option<Session> {
-        self.state.read(&self.file)
+    pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot, JobError> {
+        Snapshot::since(workspace, self.start.as_ref())
     }
 
-    /// Stores `session`, unless another hook of the same session was quicker.
-    pub fn begin(&self, session: Session) -> io::Result<()> {
-        self.state.prune(FOLDER, FORGOTTEN_AFTER);
-        self.replace(|known| Some(known.unwrap_or(session)))
-    }
-
-    pub fn update(&self, change: impl FnOnce(&mut Session)) -> io::Result<()> {
-        self.replace(|known| {
-            let mut session = known.clone().unwrap_or_default();
-            change(&mut session);
-            (known.as_ref() != Some(&session)).then_some(session)
-        })
-    }
-
-    /// Finds out by writing.
-    pub fn is_writable(&self) -> bool {
-        self.replace(|known| Some(known.unwrap_or_default())).is_ok()
-    }
-
-    fn replace(&self, next: impl FnOnce(Option<Session>) -> Option<Session>) -> io::Result<()> {
-        // The lock is held for a moment only, so a wait that is cut short may go ahead.
-        let _lock = self.state.lock(FOLDER, || ());
-        next(self.recall()).map_or(Ok(()), |session| self.state.write(&self.file, &session))
+    /// Whether a work tree with this digest holds nothing of the agent's that awaits a check.
+    pub fn is_idle(&self, state: &str) -> bool {
+        [&self.state_at_start, &self.state_settled]
+            .iter()
+            .any(|known| known.as_deref() == Some(state))
     }
 }

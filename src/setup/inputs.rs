@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use crate::config::{RelativePath, Step};
-use crate::digest::{self, Digest};
+use crate::content::Content;
+use crate::digest::Digest;
 use crate::git::{Files, GitError};
 use crate::workspace::Workspace;
 
@@ -44,16 +45,17 @@ impl<'a> Inputs<'a> {
         if step.inputs.is_empty() {
             return Ok(digest.finish());
         }
-        let dir = folder.under(self.workspace.root());
-        let mut inputs = step.inputs.matcher();
-        let inside = self.files()?.paths().filter_map(|path| folder.strip(path));
-        let mut paths: Vec<&[u8]> = inside.filter(|path| inputs.matches(path, false)).collect();
+        let root = self.workspace.root();
+        let mut inputs = step.inputs.matcher(folder);
+        let mut paths: Vec<&[u8]> =
+            self.files()?.paths().filter(|path| inputs.matches(path, false)).collect();
         // Staging a file moves it in git's list, and must not move the key.
         paths.sort_unstable();
         paths.dedup();
         for path in paths {
-            if let Some(content) = digest::of_file(&dir.join(path.to_path_lossy())) {
-                digest.add(path).add(content);
+            match Content::at(&root.join(path.to_path_lossy())) {
+                Content::Absent => {}
+                content => content.add_to(digest.add(path)),
             }
         }
         Ok(digest.finish())
@@ -68,18 +70,13 @@ impl<'a> Inputs<'a> {
         if step.roots.is_empty() {
             return Ok(None);
         }
-        let mut roots = step.roots.matcher();
+        let mut roots = step.roots.matcher(&step.dir);
         for folder in
             from.ancestors().take_while(|folder| *folder != step.dir && step.dir.holds(folder))
         {
             let is_here =
                 |path: &&[u8]| folder.strip(path).is_some_and(|name| !name.contains(&b'/'));
-            let mut here = self
-                .files()?
-                .tracked
-                .paths()
-                .filter(is_here)
-                .filter_map(|path| step.dir.strip(path));
+            let mut here = self.files()?.tracked.paths().filter(is_here);
             if here.any(|path| roots.matches(path, false)) {
                 return Ok(Some(folder));
             }

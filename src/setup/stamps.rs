@@ -107,6 +107,9 @@ impl Stamps {
             Some(stamp) => folders.insert(folder.clone(), stamp),
             None => folders.remove(folder),
         };
-        let _ = state.write(FILE, self);
+        // On a full disk the old file would go on vouching for a step that is about to fail.
+        if state.write(FILE, self).is_err() {
+            state.remove(FILE);
+        }
     }
 }

@@ -86,13 +86,21 @@ impl Parser {
     }
 
     fn pipeline(&mut self) -> Result<Node, TooDeep> {
-        while self.keyword("!") || self.time_keyword() {}
+        let mut is_negated = false;
+        loop {
+            if self.keyword("!") {
+                is_negated = true;
+            } else if !self.time_keyword() {
+                break;
+            }
+        }
         let mut nodes = vec![self.command()?];
         while !self.cursor.sees("||") && self.cursor.eat_any(&["|&", "|"]).is_some() {
             self.skip_lines()?;
             nodes.push(self.command()?);
         }
-        Ok(Node::join(nodes, Node::Pipeline))
+        let pipeline = Node::join(nodes, Node::Pipeline);
+        Ok(if is_negated { Node::Negated(Box::new(pipeline)) } else { pipeline })
     }
 
     /// With options that the keyword lacks, `time` is meant as the program of that name.

@@ -9,6 +9,7 @@ mod compound;
 mod cursor;
 pub mod effects;
 pub mod launchers;
+mod masking;
 pub mod options;
 mod powershell;
 pub mod program;
@@ -17,6 +18,7 @@ mod tree;
 mod words;
 
 pub use ansi_c::unescape;
+pub use masking::{Masking, masking_in};
 pub use tree::{Assignment, Command, Node, Part, Redirect, Source, Word};
 
 use cursor::Cursor;
@@ -59,6 +61,13 @@ pub fn places_of_word(text: &str, word: &str) -> Option<Vec<usize>> {
     });
     let is_word = |&start: &usize| outline.words.contains(&(start..start + word.len()));
     places.iter().all(is_word).then_some(places)
+}
+
+/// The files that a patch for Codex's `apply_patch` tool adds, changes, moves or deletes.
+pub fn files_in_patch(patch: &str) -> impl Iterator<Item = &str> {
+    const HEADS: [&str; 4] =
+        ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    patch.lines().filter_map(|line| HEADS.iter().find_map(|head| line.trim().strip_prefix(head)))
 }
 
 /// Writes `text` as one word of a POSIX shell.

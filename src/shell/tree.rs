@@ -9,6 +9,8 @@ pub enum Node {
     Command(Command),
     Sequence(Vec<Node>),
     Pipeline(Vec<Node>),
+    /// After a `!`.
+    Negated(Box<Node>),
     /// Its variables end with it.
     Subshell(Box<Node>),
     /// Exactly one of these runs.

@@ -9,6 +9,7 @@ use crate::git::{Git, GitError};
 use crate::process::Log;
 
 const PASSES: &str = "fingerprint";
+const BLOCKS: &str = "blocks";
 const LOGS: &str = "logs";
 const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_TEXT: &str = "# Written by checkrein. This folder is safe to delete.\n*\n";
@@ -55,7 +56,7 @@ impl<'a> Cache<'a> {
         self.verify()?;
         let ignore_file = self.dir.join(IGNORE_FILE);
         if !ignore_file.exists() && fs::create_dir_all(&self.dir).is_ok() {
-            let _ = super::replace(&ignore_file, IGNORE_TEXT.as_bytes(), None);
+            let _ = super::replace(&ignore_file, IGNORE_TEXT.as_bytes());
         }
         Ok(())
     }
@@ -76,7 +77,18 @@ impl<'a> Cache<'a> {
     }
 
     pub fn write_passes(&self, text: &str) {
-        let _ = super::replace(&self.dir.join(PASSES), text.as_bytes(), None);
+        let _ = super::replace(&self.dir.join(PASSES), text.as_bytes());
+    }
+
+    /// A second copy of a session's count of blocks, in case its own file is lost.
+    pub fn read_blocks(&self) -> String {
+        self.read(BLOCKS)
+    }
+
+    pub fn write_blocks(&self, text: Option<&str>) {
+        let path = self.dir.join(BLOCKS);
+        let _ = text
+            .map_or_else(|| fs::remove_file(&path), |text| super::replace(&path, text.as_bytes()));
     }
 
     /// Starts the log of one step or check afresh.
@@ -96,6 +108,7 @@ impl<'a> Cache<'a> {
             return false;
         }
         let _ = fs::remove_file(self.dir.join(PASSES));
+        self.write_blocks(None);
         let logs = self.dir.join(LOGS);
         for entry in
             fs::read_dir(&logs).into_iter().flatten().flatten().filter(|_| !logs.is_symlink())

@@ -2,32 +2,55 @@
 
 mod cache;
 mod state;
+mod trees;
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
 
 pub use cache::{Cache, CacheError};
 pub use state::{Lock, State};
+pub use trees::{Tree, TreeId, Trees};
+
+/// How long a session, and what it refers to, is kept after its last use.
+pub const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Puts `bytes` at `path` in one step, so that no reader sees half. A link there is replaced.
-fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    if let Some(permissions) = permissions {
-        file.as_file().set_permissions(permissions)?;
-    }
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.as_file_mut().write_all(bytes)?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Writes a file that belongs to the user: through a link, and with the mode that it had.
-pub fn write_user_file(path: &Path, text: &str) -> io::Result<()> {
-    match dunce::canonicalize(path) {
-        Ok(real) => replace(&real, text.as_bytes(), Some(fs::metadata(&real)?.permissions())),
-        Err(_) => {
-            fs::create_dir_all(path.parent().unwrap_or(path))?;
-            fs::write(path, text)
+/// The new text of a file that belongs to the user. It is on the disk, but not yet in its place, so
+/// that a full disk can stop a change to several files before the first of them.
+pub struct Draft {
+    file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// A link is written through, and a file keeps its mode.
+    pub fn new(path: &Path, text: &str) -> io::Result<Self> {
+        let linked = || Some(path.parent()?.join(fs::read_link(path).ok()?));
+        let path = dunce::canonicalize(path).ok().or_else(linked).unwrap_or(path.to_owned());
+        let folder = path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&path);
+        // Opened in the ordinary way, a new file gets the mode that the user's umask gives.
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        if let Ok(metadata) = fs::metadata(&path) {
+            file.as_file().set_permissions(metadata.permissions())?;
         }
+        file.as_file_mut().write_all(text.as_bytes())?;
+        Ok(Self { file, path })
+    }
+
+    pub fn put_in_place(self) -> io::Result<()> {
+        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+        self.file.persist(self.path).map(drop).map_err(|failure| failure.error)
     }
 }
 

@@ -35,7 +35,21 @@ impl State {
     }
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
-        super::replace(&self.prepare(name)?, &serde_json::to_vec(value)?, None)
+        self.write_bytes(name, &serde_json::to_vec(value)?)
+    }
+
+    /// The error names our folder, since whoever reads it has to repair that.
+    pub fn write_bytes(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.prepare(name).and_then(|path| super::replace(&path, bytes)).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot write in {}: {}", self.dir.display(), error.kind()),
+            )
+        })
+    }
+
+    pub fn remove(&self, name: &str) {
+        let _ = fs::remove_file(self.path(name));
     }
 
     pub fn open_to_append(&self, name: &str) -> io::Result<File> {
@@ -55,7 +69,7 @@ impl State {
         Ok(path)
     }
 
-    /// Waits for its turn. Where no lock can be made, as on a read-only disk, it goes ahead.
+    /// Waits until the lock is free. Where no lock can be made, as on a read-only disk, it goes ahead.
     pub fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<Lock, Halt> {
         let file = self.open_to_append(&format!("{name}.lock")).ok();
         let waited =

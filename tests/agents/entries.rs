@@ -27,14 +27,53 @@ fn run_entry(repo: &Repo, handler: &Value, payload: &Value) -> Reply {
     Reply::of(Run::of(&mut shell, format!("{payload}\n").as_bytes(), &repo.top))
 }
 
-/// Users have committed these files, and any edit to an entry withdraws its approval in Codex.
-/// Never update them: a new release must write and accept the very same text.
+fn released(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// Users have committed these files, and an edit to an entry withdraws its approval in Codex.
 #[test]
-fn entries_stay_as_they_were_released() {
+fn released_entries_work_unchanged_and_init_only_appends() {
     for (agent, file) in FILES {
-        let released = format!("{}/tests/data/entries/{agent}.json", env!("CARGO_MANIFEST_DIR"));
-        let repo = project(&[agent]);
-        assert_eq!(repo.read(file), std::fs::read_to_string(released).unwrap(), "{agent}");
+        let repo = project(&[]);
+        let text = released(&format!("entries/{agent}.json"));
+        repo.write(file, &text).checkrein(&["doctor"]).success();
+        let said = repo.checkrein(&["init", "--agent", agent]).success();
+        assert_eq!(said.contains("PowerShell cannot run"), agent != "copilot", "{said}");
+
+        let [old, new] =
+            [text, repo.read(file)].map(|text| serde_json::from_str::<Value>(&text).unwrap());
+        for (event, entries) in old["hooks"].as_object().unwrap() {
+            assert_eq!(entries[0], new["hooks"][event][0], "{agent} {event}");
+        }
+        assert_ne!(old, new, "{agent}");
+    }
+}
+
+#[test]
+fn a_new_codex_file_keeps_what_its_approvals_cover() {
+    let repo = project(&["codex"]);
+    let old: Value = serde_json::from_str(&released("entries/codex.json")).unwrap();
+    for (event, mut handler) in handlers(&repo, FILES[1].1) {
+        handler.as_object_mut().unwrap().remove("commandWindows").unwrap();
+        let before = &old["hooks"][event][0]["hooks"][0];
+        assert!(before.is_null() || *before == handler, "{handler}");
+    }
+}
+
+#[test]
+fn released_configurations_work_unchanged() {
+    for name in ["detected", "renovate", "template"] {
+        let repo = Repo::new(&released(&format!("configurations/{name}.toml")));
+        repo.write(FILES[0].1, released("entries/claude.json"));
+        for program in ["mise", "pnpm", "uv", "cargo", "go", "gofmt"] {
+            repo.program(program, "mkdir -p node_modules .venv; ! grep -s BROKEN a.txt");
+        }
+        repo.write(".gitignore", "node_modules/\n.venv/\n").land().start().assert_silent();
+        repo.checkrein(&["doctor"]).success();
+        let has_rules = name != "template";
+        assert_eq!(repo.bash("npm i").is_denial(), has_rules, "{name}");
+        assert_eq!(repo.write("a.txt", "BROKEN").stop().is_block(), has_rules, "{name}");
     }
 }
 
@@ -72,7 +111,8 @@ fn every_entry_has_an_hour_in_its_agents_unit() {
             _ => ("timeout", 3600),
         };
         for (event, handler) in handlers(&project(&[agent]), file) {
-            assert_eq!(handler[key], hour, "{agent} {event}");
+            let is_end = event.eq_ignore_ascii_case("SessionEnd");
+            assert_eq!(handler[key], if is_end { hour / 1200 } else { hour }, "{agent} {event}");
         }
     }
 }

@@ -184,5 +184,5 @@ fn the_agents_own_worktree_decides() {
 
     main.write("a.txt", "a\n");
     worktree.write("b.txt", "BROKEN").stop().block();
-    assert_skipped(&main);
+    assert_skipped(&main.in_session("another"));
 }

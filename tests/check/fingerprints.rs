@@ -57,8 +57,7 @@ fn a_fixer_is_fingerprinted_after_its_rewrite() {
 fn an_edit_during_a_plain_check_stores_no_pass() {
     let run = "lint {files}; test -e ~/edited || { touch ~/edited; echo BROKEN > a.txt; }";
     let repo = Repo::new(&(check("lint", run, "") + "[stop]\nskip-idle = true"));
-    assert_snapshot!(repo.write("a.txt", "fine").stop().notice(), @"checkrein: `lint` passed, but files changed while it ran, so they are not checked: a.txt. If it writes them itself, git-ignore them or set `fix = true`.");
-    repo.stop().block();
+    assert_has(repo.write("a.txt", "fine").stop().block(), &["a.txt:BROKEN"]);
     assert_eq!(ran_at_stop(repo.write("a.txt", "fine")), ["lint a.txt"]);
 }
 

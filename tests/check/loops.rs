@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::{assert_skipped, ran_at_stop};
+use super::assert_skipped;
 use crate::support::{LINT, Repo, assert_has};
 
 fn with_stop_rules(rules: &str) -> Repo {
@@ -27,8 +27,8 @@ fn three_failing_repairs_are_blocked_three_times_and_then_the_user_is_told() {
 fn an_answer_in_words_only_is_blocked_once() {
     let repo = with_stop_rules("max-blocks = 3");
     repo.write("a.txt", "BROKEN").stop().block();
-    assert_snapshot!(repo.stop_again().notice(), @"checkrein: the check still fails, and the agent changed nothing. Run `checkrein check` to see where it stands.");
-    assert_eq!(repo.records().len(), 1);
+    assert_snapshot!(repo.stop_again().notice(), @"checkrein: `lint` still fails, and the agent changed nothing. Run `checkrein check` to see where it stands.");
+    assert_eq!(repo.records().len(), 2);
 }
 
 #[test]
@@ -63,7 +63,9 @@ fn skip_idle_spares_a_turn_that_changed_nothing() {
 
     repo.write("b.txt", "the agent's work").send("SessionStart-compact");
     repo.stop().block();
-    assert_skipped(&repo);
+    repo.records();
+    assert_has(repo.stop().notice(), &["`lint` failed at an earlier stop"]);
+    repo.assert_nothing_ran();
 }
 
 #[test]
@@ -100,7 +102,7 @@ fn a_subagent_is_checked_in_its_own_worktree() {
     worktree.write("a.txt", "BROKEN").send("SubagentStop-worktree").block();
     let again =
         worktree.payload("claude/SubagentStop-worktree", json!({ "stop_hook_active": true }));
-    assert_has(worktree.hook("claude", &again).notice(), &["still fails"]);
+    assert_has(worktree.hook("claude", &again).notice(), &["was not run again"]);
     assert_skipped(&main);
 }
 
@@ -115,5 +117,6 @@ fn a_subagent_that_shares_its_parents_checkout_is_not_checked() {
         shared.send("SubagentStop-worktree").assert_silent();
         shared.send("SubagentStop-compaction").assert_silent();
     }
-    assert_eq!(ran_at_stop(main.write("a.txt", "fine")), ["lint a.txt"]);
+    main.assert_nothing_ran();
+    assert_has(main.write("a.txt", "fine").stop().block(), &["You also worked in"]);
 }

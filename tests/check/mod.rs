@@ -1,15 +1,19 @@
 //! The stop gate.
 
 mod base;
+mod branches;
 mod cache;
 mod changes;
 mod fingerprints;
+mod fixers;
 mod loops;
 mod patterns;
 mod processes;
 mod report;
 mod selection;
+mod surroundings;
 mod trust_in_passes;
+mod turns;
 
 use crate::support::Repo;
 

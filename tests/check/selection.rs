@@ -51,7 +51,7 @@ fn fixers_run_first_and_later_checks_see_what_they_made() {
     let second = check("second", "record second {files}", "fix = true");
     let repo = Repo::new(&[LINT, &first, &second].concat());
     assert_has(repo.write("a.txt", "edited").stop().notice(), &["rewrote made.txt"]);
-    assert_eq!(repo.records(), ["first", "second a.txt made.txt", "lint a.txt made.txt"]);
+    assert_eq!(repo.records(), ["first", "second a.txt made.txt", "first", "lint a.txt made.txt"]);
 }
 
 #[test]

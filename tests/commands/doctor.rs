@@ -19,8 +19,6 @@ fn a_healthy_repository_is_said_to_be_so() {
     ok        config: checkrein.toml is valid: 1 setup step, 0 rules, 1 check
     ok        binary: agents will run /scratch/bin/checkrein
     ok        claude: the hooks are registered in .claude/settings.json
-    warning   claude: Claude Code loads no hooks when it is started in a subfolder
-              Start it in /project.
     ok        base: changes are measured from [commit], the merge base with origin/main
     ok        programs: every step and check finds its programs
     ok        setup: `tools` is up to date

@@ -29,7 +29,7 @@ fn it_tells_a_sessions_story() {
     [time] claude  guard denied [took]  This repository does not allow `npm`. Run `pnpm install --frozen-lockfile` instead of `npm ci`.
     [time] claude  check failed [took]  lint: exit status 1
     [time] claude  stop  blocked [took]  1 check failed
-    [time] claude  stop  gave-up [took]  the check still fails, and the agent changed nothing.
+    [time] claude  stop  gave-up [took]  the agent stopped without changing a file after a check failed, and the check was not run again.
     [time] claude  check passed [took]  lint: 1 change
     [time] claude  check cached [took]  lint: already passed on this content
     [time] claude  stop  skipped [took]  plan mode

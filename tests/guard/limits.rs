@@ -66,3 +66,18 @@ fn a_random_soup_of_syntax_is_answered_without_a_crash() {
 fn with_no_rule_there_is_no_limit() {
     Repo::new("").bash(&"$(".repeat(10_000)).assert_silent();
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_array_expanded_over_and_over_is_refused_within_256_mib() {
+    let repo = guarded();
+    let command = format!("a=({}); echo {}", "x ".repeat(4000), "${a[@]} ".repeat(40_000));
+    let payload = repo.payload(
+        "claude/PreToolUse-Bash",
+        serde_json::json!({ "tool_input": { "command": command } }),
+    );
+    let mut capped = repo.command("bash");
+    capped.args(["-c", "ulimit -v 262144; checkrein hook"]);
+    let run = crate::support::Run::of(&mut capped, payload.to_string().as_bytes(), &repo.top);
+    assert_has(crate::support::Reply::of(run).denial(), &["size limit"]);
+}

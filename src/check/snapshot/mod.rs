@@ -1,45 +1,63 @@
-//! How the work tree differs from the base.
+//! A work tree against its base at one moment: the changes, and what each one holds.
 
 mod base;
+mod candidates;
+mod digests;
+mod writes;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
 
-pub use base::{Base, Source, StartingHead};
+pub use base::{Base, Source};
+pub use candidates::Start;
+pub use writes::Writes;
 
 use crate::checkout::Checkout;
-use crate::digest::{self, Digest};
+use crate::content::{Content, Stat};
+use crate::digest::Digest;
 use crate::git::{self, Difference, Git, GitError};
+use crate::store::Tree;
+use crate::trace;
 use crate::workspace::{JobError, Workspace};
 
+use digests::Digests;
+
+#[derive(Clone)]
 enum Kind {
-    /// With its object in the index, if it is tracked.
-    Present(String),
+    Untracked,
+    /// With its object in the index.
+    Tracked(String),
     Deleted,
-    /// With a digest of its commit and of its own changes.
-    Submodule(String),
+    Submodule(Content),
 }
 
+#[derive(Clone)]
 pub struct Change {
     kind: Kind,
+    /// It comes only from the other side of a merge, so no check is about it.
+    is_foreign: bool,
     /// Read at the first need, since no check may be about this file.
-    content: OnceCell<String>,
+    read: OnceCell<(Content, Option<Stat>)>,
 }
 
 pub struct Snapshot {
     pub base: Base,
     /// Every file counts as changed.
     pub all: bool,
-    root: PathBuf,
+    checkout: Checkout,
+    taken: SystemTime,
     by_path: BTreeMap<BString, Change>,
+    digests: Digests,
 }
 
 impl Change {
     fn new(kind: Kind) -> Self {
-        Self { kind, content: OnceCell::new() }
+        Self { kind, is_foreign: false, read: OnceCell::new() }
     }
 
     pub fn is_deleted(&self) -> bool {
@@ -52,35 +70,48 @@ impl Change {
 }
 
 impl Snapshot {
+    /// The changes of a session that began at `start`, or with none, of the branch.
+    pub fn since(workspace: &Workspace, start: Option<&Start>) -> Result<Self, JobError> {
+        let git = workspace.git();
+        let base = || Base::find(git, workspace.config.base.as_deref(), start);
+        let (version, snapshot) =
+            git::both(|| git.verify_version(), || Self::take(workspace, false, base));
+        version?;
+        snapshot
+    }
+
     /// `base` is found while git is already looking for untracked files.
-    pub fn list(
+    pub fn take(
         workspace: &Workspace,
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, JobError> {
-        Self::in_checkout(&workspace.checkout, all, base)?.without_cache(workspace)
-    }
-
-    fn without_cache(mut self, workspace: &Workspace) -> Result<Self, JobError> {
+        let mut snapshot = Self::of_checkout(&workspace.checkout, all, base)?;
         let in_cache = |path: &BString| workspace.config.cache_dir.strip(path).is_some();
-        if self.by_path.keys().any(in_cache) {
+        if snapshot.by_path.keys().any(in_cache) {
             workspace.cache()?.verify()?;
-            self.by_path.retain(|path, _| !in_cache(path));
+            snapshot.by_path.retain(|path, _| !in_cache(path));
         }
-        Ok(self)
+        trace::line(format_args!(
+            "snapshot: {} changed since {}",
+            snapshot.by_path.len(),
+            snapshot.base
+        ));
+        Ok(snapshot)
     }
 
-    /// The same question, asked now.
-    pub fn list_again(&self, workspace: &Workspace) -> Result<Self, JobError> {
-        Self::list(workspace, self.all, || Ok(self.base.clone()))
+    /// The same tree against the same base, as it is now.
+    pub fn again(&self, workspace: &Workspace) -> Result<Self, JobError> {
+        self.digests.store();
+        Self::take(workspace, self.all, || Ok(self.base.clone()))
     }
 
-    fn in_checkout(
+    fn of_checkout(
         checkout: &Checkout,
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, GitError> {
-        let git = Git(checkout);
+        let (git, taken) = (Git(checkout), SystemTime::now());
         let (untracked, compared) = git::both(
             || git.untracked(),
             || base().and_then(|base| Ok((git.differences(&base.commit)?, base))),
@@ -89,20 +120,31 @@ impl Snapshot {
         if all {
             differences.splice(..0, git.differences(&git.empty_tree()?)?);
         }
-        let mut by_path = BTreeMap::new();
-        for difference in differences {
-            by_path.insert(difference.path.clone(), Change::new(kind_of(checkout, difference)?));
+        let mut by_path = changes_of(checkout, differences)?;
+        for side in base.other_sides.iter().filter(|_| !all) {
+            let edited: HashSet<_> =
+                git.differences(&side.tip)?.into_iter().map(|edit| edit.path).collect();
+            for theirs in git.differences_between(&side.fork, &side.tip)? {
+                if let Some(change) = by_path.get_mut(&theirs.path) {
+                    change.is_foreign |= !edited.contains(&theirs.path);
+                }
+            }
         }
         // This also overrules a deletion: after `git rm --cached` the file is still there.
-        for path in untracked?.paths() {
-            by_path.insert(path.into(), Change::new(Kind::Present(String::new())));
-        }
-        Ok(Self { base, all, root: checkout.root.clone(), by_path })
+        by_path.extend(untracked?.paths().map(|path| (path.into(), Change::new(Kind::Untracked))));
+        Ok(Self {
+            base,
+            all,
+            checkout: checkout.clone(),
+            taken,
+            by_path,
+            digests: Digests::of(checkout),
+        })
     }
 
     /// Sorted by path.
-    pub fn iter(&self) -> impl Iterator<Item = (&BString, &Change)> {
-        self.by_path.iter()
+    pub fn changes(&self) -> impl Iterator<Item = (&BString, &Change)> {
+        self.by_path.iter().filter(|(_, change)| !change.is_foreign)
     }
 
     pub fn get(&self, path: &BString) -> Option<&Change> {
@@ -110,52 +152,98 @@ impl Snapshot {
     }
 
     /// The same whether the change is untracked, staged or committed.
-    pub fn content<'a>(&self, path: &BString, change: &'a Change) -> &'a str {
-        change.content.get_or_init(|| match &change.kind {
-            Kind::Deleted => "deleted".to_owned(),
-            Kind::Submodule(state) => format!("submodule {state}"),
-            Kind::Present(object) => digest::of_file(&self.root.join(path.to_path_lossy()))
-                .unwrap_or_else(|| format!("absent {object}")),
+    pub fn content<'a>(&self, path: &BString, change: &'a Change) -> &'a Content {
+        &self.read(path, change).0
+    }
+
+    fn on_disk(&self, path: &[u8]) -> PathBuf {
+        self.checkout.root.join(path.to_path_lossy())
+    }
+
+    fn read<'a>(&self, path: &BString, change: &'a Change) -> &'a (Content, Option<Stat>) {
+        change.read.get_or_init(|| {
+            let path = self.on_disk(path);
+            match (&change.kind, fs::symlink_metadata(&path)) {
+                (Kind::Submodule(content), _) => (content.clone(), None),
+                (Kind::Deleted, _) | (Kind::Untracked, Err(_)) => (Content::Absent, None),
+                (Kind::Tracked(object), Err(_)) => (Content::Unknown(object.clone()), None),
+                (_, Ok(metadata)) => {
+                    let stat = Stat::of(&metadata);
+                    let digest = |path: &_| self.digests.of_file(path, stat);
+                    (Content::of(&path, &metadata, digest), Some(stat))
+                }
+            }
         })
     }
 
-    /// Identifies the whole state of the work tree. Reading every change also pins what
-    /// `differing_from` later compares.
-    pub fn digest(&self) -> String {
-        let mut digest = Digest::default();
-        digest.add(&self.base.commit);
-        for (path, change) in self.iter() {
-            digest.add(path).add(self.content(path, change));
+    /// Reads every change now, so that a later snapshot can be compared with this one.
+    pub fn pin(&self) {
+        for (path, change) in &self.by_path {
+            self.read(path, change);
         }
-        digest.finish()
     }
 
-    pub fn differing_from(&self, earlier: &Self) -> Vec<String> {
-        let content = |changes: &Self, path| {
-            changes.by_path.get(path).map(|change| changes.content(path, change).to_owned())
-        };
-        let undone = earlier.by_path.keys().filter(|path| !self.by_path.contains_key(*path));
-        let paths = self.by_path.keys().chain(undone);
-        paths
-            .filter(|&path| content(self, path) != content(earlier, path))
-            .map(ToString::to_string)
-            .collect()
+    /// Identifies the whole state of the work tree.
+    pub fn digest(&self) -> String {
+        self.key_of(self.changes()).finish()
+    }
+
+    /// Covers the base and `changes`.
+    pub fn key_of<'a>(&self, changes: impl Iterator<Item = (&'a BString, &'a Change)>) -> Digest {
+        let mut key = Digest::default();
+        key.add(&self.base.commit);
+        self.base.other_sides.iter().for_each(|side| _ = key.add(&side.tip));
+        for (path, change) in changes {
+            self.content(path, change).add_to(key.add(path));
+        }
+        key
+    }
+
+    /// The whole work tree, as the base and what differs from it.
+    pub fn tree(&self) -> Tree {
+        let files = self.by_path.iter();
+        let files = files.map(|(path, change)| (path.clone(), self.content(path, change).clone()));
+        Tree { commit: self.base.commit.clone(), files: files.collect() }
+    }
+
+    /// The same moment against another commit, without walking the folders again.
+    pub fn against(&self, base: Base) -> Result<Self, GitError> {
+        let mut by_path = self.by_path.clone();
+        if base.commit != self.base.commit || self.all {
+            by_path.retain(|_, change| matches!(change.kind, Kind::Untracked));
+            let differences = Git(&self.checkout).differences(&base.commit)?;
+            for (path, change) in changes_of(&self.checkout, differences)? {
+                by_path.entry(path).or_insert(change);
+            }
+        }
+        self.digests.store();
+        let (checkout, digests) = (self.checkout.clone(), Digests::of(&self.checkout));
+        Ok(Self { base, all: false, checkout, taken: self.taken, by_path, digests })
     }
 }
 
-fn kind_of(checkout: &Checkout, difference: Difference) -> Result<Kind, GitError> {
-    if difference.is_deleted {
-        return Ok(Kind::Deleted);
-    }
-    if !difference.is_submodule {
-        return Ok(Kind::Present(difference.object));
-    }
-    let root = checkout.root.join(difference.path.to_path_lossy());
-    let Some(submodule) = Checkout::at(&root) else {
-        return Ok(Kind::Submodule(difference.object));
+fn changes_of(
+    checkout: &Checkout,
+    differences: Vec<Difference>,
+) -> Result<BTreeMap<BString, Change>, GitError> {
+    let change = |difference: Difference| {
+        let Difference { path, is_deleted, is_submodule, object } = difference;
+        let kind = match (is_deleted, is_submodule) {
+            (true, _) => Kind::Deleted,
+            (_, false) => Kind::Tracked(object),
+            (_, true) => {
+                Kind::Submodule(match Checkout::at(&checkout.root.join(path.to_path_lossy())) {
+                    None => Content::Submodule { commit: object.clone(), digest: object },
+                    Some(submodule) => {
+                        let own = Snapshot::of_checkout(&submodule, false, || {
+                            Base::head(Git(&submodule))
+                        })?;
+                        Content::Submodule { digest: own.digest(), commit: own.base.commit }
+                    }
+                })
+            }
+        };
+        Ok((path, Change::new(kind)))
     };
-    let git = Git(&submodule);
-    let commit = git.commit("HEAD")?.map_or_else(|| git.empty_tree(), Ok)?;
-    let head = || Ok(Base { commit, source: Source::Head });
-    Ok(Kind::Submodule(Snapshot::in_checkout(&submodule, false, head)?.digest()))
+    differences.into_iter().map(change).collect()
 }

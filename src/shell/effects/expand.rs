@@ -10,6 +10,9 @@ use crate::shell::{Assignment, Part, Word};
 /// What it costs to handle a word, however short, against the expansion limit.
 pub const WORD_COST: usize = 12;
 
+/// What each further argument costs that one word expands into. This is near its size in memory.
+pub const EXTRA_WORD_COST: usize = 256;
+
 /// A part of a word once its substitutions have been traced.
 enum Piece<'a> {
     /// Text that is never split into words.
@@ -175,6 +178,7 @@ impl Interpreter {
     ) -> Result<(), Limit> {
         let mut fields = Fields { args, open: None, bytes: WORD_COST };
         for piece in pieces {
+            let before = fields.args.len();
             match piece {
                 Piece::Fixed(text) => fields.add(text, false),
                 Piece::Result { text, quoted } => fields.add(text, splits && !quoted),
@@ -196,7 +200,8 @@ impl Interpreter {
                     }
                 }
             }
-            self.charge(std::mem::take(&mut fields.bytes))?;
+            let extra_words = fields.args.len() - before;
+            self.charge(std::mem::take(&mut fields.bytes) + extra_words * EXTRA_WORD_COST)?;
         }
         fields.close();
         Ok(())

@@ -1,6 +1,6 @@
 //! Records a program, and follows it to the next one if the table calls it a launcher.
 
-use super::expand::WORD_COST;
+use super::expand::{EXTRA_WORD_COST, WORD_COST};
 use super::reading::{Reading, read};
 use super::variables::ARGUMENTS;
 use super::{Arg, Interpreter, Invocation, Printed, UNKNOWN, joined};
@@ -11,6 +11,7 @@ use crate::shell::program;
 
 /// A script named after a package manager is about it, like a build of the npm package.
 const PACKAGE_MANAGERS: &str = "npm npx yarn pnpm bun";
+const LONG_LIST: usize = 20_000;
 
 fn with_program(program: &str, args: &[Arg]) -> Vec<Arg> {
     std::iter::once(Arg::new(program)).chain(args.iter().cloned()).collect()
@@ -48,7 +49,9 @@ impl Interpreter {
             return Ok(String::new());
         }
         if self.parent.is_some() {
-            self.charge(words.iter().map(|arg| arg.text.len() + WORD_COST).sum())?;
+            // Each launcher keeps a copy of the words, which for a long list is most of the memory.
+            let cost = if words.len() > LONG_LIST { EXTRA_WORD_COST } else { WORD_COST };
+            self.charge(words.iter().map(|arg| arg.text.len() + cost).sum())?;
         }
         let written = words.remove(0).text;
         let program = program::name(&written, self.dialect);

@@ -1,4 +1,4 @@
-//! The fingerprints of recent passes, one a line, the oldest first.
+//! The keys of recent passes, one a line, the oldest first.
 
 use crate::store::Cache;
 
@@ -6,35 +6,34 @@ use crate::store::Cache;
 const KEPT_PER_CHECK: usize = 32;
 const KEPT_IN_ALL: usize = 1024;
 
-pub struct Results {
-    /// Each a fingerprint and its check's name.
+pub struct Passes {
+    /// Each a key and its check's name.
     entries: Vec<(String, String)>,
     is_changed: bool,
 }
 
-impl Results {
+impl Passes {
     pub fn read(cache: &Cache) -> Self {
         let text = cache.read_passes();
         let entries = text.lines().filter_map(|line| line.split_once(' '));
-        let entries =
-            entries.filter(|(fingerprint, _)| blake3::Hash::from_hex(fingerprint).is_ok());
+        let entries = entries.filter(|(key, _)| blake3::Hash::from_hex(key).is_ok());
         Self {
-            entries: entries.map(|(fingerprint, name)| (fingerprint.into(), name.into())).collect(),
+            entries: entries.map(|(key, name)| (key.into(), name.into())).collect(),
             is_changed: false,
         }
     }
 
-    pub fn contains(&self, fingerprint: &str) -> bool {
-        self.entries.iter().any(|(known, _)| known == fingerprint)
+    pub fn contains(&self, key: &str) -> bool {
+        self.entries.iter().any(|(known, _)| known == key)
     }
 
-    pub fn remove(&mut self, fingerprint: &str) {
-        self.is_changed |= self.contains(fingerprint);
-        self.entries.retain(|(known, _)| known != fingerprint);
+    pub fn remove(&mut self, key: &str) {
+        self.is_changed |= self.contains(key);
+        self.entries.retain(|(known, _)| known != key);
     }
 
-    pub fn add(&mut self, fingerprint: String, name: &str) {
-        self.remove(&fingerprint);
+    pub fn add(&mut self, key: String, name: &str) {
+        self.remove(&key);
         let own: Vec<usize> =
             (0..self.entries.len()).filter(|&index| self.entries[index].1 == name).collect();
         if own.len() >= KEPT_PER_CHECK {
@@ -42,14 +41,13 @@ impl Results {
         } else if self.entries.len() >= KEPT_IN_ALL {
             self.entries.remove(0);
         }
-        self.entries.push((fingerprint, name.to_owned()));
+        self.entries.push((key, name.to_owned()));
         self.is_changed = true;
     }
 
     pub fn write(&self, cache: &Cache) {
         if self.is_changed {
-            let lines =
-                self.entries.iter().map(|(fingerprint, name)| format!("{fingerprint} {name}\n"));
+            let lines = self.entries.iter().map(|(key, name)| format!("{key} {name}\n"));
             cache.write_passes(&lines.collect::<String>());
         }
     }

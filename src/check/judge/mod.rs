@@ -1,0 +1,42 @@
+//! From runs to results, and from results to a verdict. Nothing here touches the system.
+
+use super::results::CheckResult;
+use super::snapshot::Writes;
+use crate::config::Check;
+use crate::report::Failure;
+
+/// `writes` holds only files of the check. `previous` is its last result in this pipeline.
+pub fn result_of(
+    check: &Check,
+    failure: Option<Failure>,
+    writes: Writes,
+    previous: Option<&CheckResult>,
+) -> CheckResult {
+    // What is written back unaltered in two runs in a row is written by the check itself.
+    let is_repeat = matches!(previous, Some(CheckResult::Inconclusive { .. }));
+    let is_undisturbed = writes.altered.is_empty()
+        && (writes.restored.is_empty() || (is_repeat && check.fix))
+        && (writes.touched.is_empty() || is_repeat);
+    match failure {
+        // A run that hung or never started would only do so again.
+        Some(failure) if is_undisturbed || failure.ending.code().is_none() => {
+            CheckResult::Failed(failure)
+        }
+        None if is_undisturbed => CheckResult::Passed,
+        failure => CheckResult::Inconclusive { failure, writes },
+    }
+}
+
+/// Whether a check that has had these results, each under its key, must run on `key`.
+pub fn must_run(check: &Check, key: &str, results: &[(String, CheckResult)]) -> bool {
+    const MOST_RUNS: usize = 4;
+    let is_inconclusive = |result: &CheckResult| matches!(result, CheckResult::Inconclusive { .. });
+    let inconclusive = results.iter().filter(|(_, result)| is_inconclusive(result)).count();
+    // A fixer is expected to write, and one fix may make room for the next.
+    let may_run = results.len() < MOST_RUNS && (check.fix || inconclusive < 2);
+    match results.last() {
+        Some((_, CheckResult::Failed(failure))) if failure.ending.code().is_none() => false,
+        Some((last, result)) if last == key => may_run && is_inconclusive(result),
+        _ => may_run,
+    }
+}

@@ -1,0 +1,232 @@
+//! Plans, runs and takes the snapshot again, until every check has a result for the tree as it stands.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bstr::BString;
+
+use super::execute::{Executor, Run};
+use super::plan::{self, Plan, Scope, Skip, Task};
+use super::results::{CheckResult, Habits, Passes};
+use super::snapshot::Writes;
+use super::{Outcome, Request, Snapshot, Status, Summary, judge};
+use crate::config::Check;
+use crate::process::{self, Halt};
+use crate::store::Cache;
+use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
+use crate::{setup, trace};
+
+/// One check on its way through the pipeline.
+struct Entry<'a> {
+    check: &'a Check,
+    /// For the current snapshot.
+    plan: Plan<'a>,
+    last_task: Option<Task<'a>>,
+    /// Each under the key of its task, the oldest first.
+    results: Vec<(String, CheckResult)>,
+    took: Duration,
+}
+
+pub struct Pipeline<'a, 'w> {
+    workspace: &'w Workspace,
+    request: &'w Request<'a>,
+    cache: Cache<'w>,
+    passes: Passes,
+    snapshot: Snapshot,
+    /// Fixers first.
+    entries: Vec<Entry<'a>>,
+    rewritten: BTreeSet<BString>,
+}
+
+impl<'a, 'w> Pipeline<'a, 'w> {
+    pub fn new(
+        workspace: &'w Workspace,
+        request: &'w Request<'a>,
+        snapshot: Snapshot,
+    ) -> Result<Self, JobError> {
+        let cache = workspace.cache()?;
+        let entries = request.checks.iter().map(|&check| Entry {
+            check,
+            plan: Plan::Skip(Skip::NoChanges),
+            last_task: None,
+            results: Vec::new(),
+            took: Duration::ZERO,
+        });
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_by_key(|entry| !entry.check.fix);
+        let passes = Passes::read(&cache);
+        let mut pipeline = Self {
+            workspace,
+            request,
+            cache,
+            passes,
+            snapshot,
+            entries,
+            rewritten: BTreeSet::new(),
+        };
+        pipeline.plan()?;
+        Ok(pipeline)
+    }
+
+    fn plan(&mut self) -> Result<(), JobError> {
+        for entry in &mut self.entries {
+            let ran_now = |key: &str| entry.results.last().is_some_and(|(last, _)| last == key);
+            let has_passed =
+                |key: &str| !self.request.force && !ran_now(key) && self.passes.contains(key);
+            entry.plan = plan::plan(self.workspace, entry.check, &self.snapshot, has_passed)?;
+            let reason = match &entry.plan {
+                Plan::Run(task) => &task.reason,
+                Plan::Skip(skip) => skip.reason(),
+            };
+            trace::line(format_args!("plan for {}: {reason}", entry.check.name()));
+        }
+        Ok(())
+    }
+
+    /// What runs next, each with the index of its entry: one fixer alone, or all other checks.
+    fn due(&self) -> Vec<(usize, Task<'a>)> {
+        let due = self.entries.iter().enumerate().filter_map(|(index, entry)| match &entry.plan {
+            Plan::Run(task) if judge::must_run(entry.check, &task.key, &entry.results) => {
+                Some((index, task.clone()))
+            }
+            _ => None,
+        });
+        let (fixers, others): (Vec<_>, Vec<_>) = due.partition(|(_, task)| task.check.fix);
+        let fixer = fixers.into_iter().min_by_key(|(index, _)| self.entries[*index].results.len());
+        fixer.map_or(others, |fixer| vec![fixer])
+    }
+
+    pub fn run(mut self, progress: &dyn Progress) -> Result<Summary<'a>, JobError> {
+        if !self.due().is_empty() {
+            self.cache.claim()?;
+            let tools = setup::tool_path(self.workspace);
+            let mut habits = Habits::read(&self.workspace.state);
+            while self.run_due(&tools, &mut habits, progress)? {}
+            habits.write(&self.workspace.state);
+        }
+        Ok(self.summary())
+    }
+
+    /// Returns whether anything was due.
+    fn run_due(
+        &mut self,
+        tools: &ToolPath,
+        habits: &mut Habits,
+        progress: &dyn Progress,
+    ) -> Result<bool, JobError> {
+        let mut due = self.due();
+        if due.is_empty() {
+            return Ok(false);
+        }
+        // The longest goes first, so that it does not end up running alone.
+        due.sort_by_key(|(_, task)| Reverse(habits.of(task.check).took));
+        self.snapshot.pin();
+        let cache = &self.cache;
+        let executor = Executor {
+            workspace: self.workspace,
+            tools,
+            base: &self.snapshot.base.commit,
+            open_log: &|task| cache.log(CHECK, task.check.name()),
+            progress,
+        };
+        let runs = executor.run_all(&due.iter().map(|(_, task)| task).collect::<Vec<_>>());
+        if process::interrupted() {
+            return Err(Halt::Interrupted.into());
+        }
+        let writes = self.snapshot.refresh(self.workspace)?;
+        // A check may have called checkrein, which adds passes of its own.
+        self.passes = Passes::read(&self.cache);
+        for ((index, task), run) in due.into_iter().zip(runs) {
+            self.record(index, task, run, &writes, habits);
+        }
+        self.passes.write(&self.cache);
+        self.plan()?;
+        Ok(true)
+    }
+
+    fn record(
+        &mut self,
+        index: usize,
+        task: Task<'a>,
+        run: Run,
+        writes: &Writes,
+        habits: &mut Habits,
+    ) {
+        let (check, entry) = (task.check, &mut self.entries[index]);
+        if check.fix {
+            self.rewritten.extend(writes.altered.iter().cloned());
+        }
+        let (habit, mut scope) = (habits.of(check), Scope::of(check));
+        let is_submodule =
+            |path: &BString| self.snapshot.get(path).is_some_and(|change| change.is_submodule());
+        let mut own = writes.among(|path| scope.covers(path, is_submodule(path)));
+        own.touched.retain(|path| habit.touches.binary_search(path).is_err());
+
+        let previous = entry.results.last().map(|(_, result)| result);
+        if let Some(CheckResult::Inconclusive { writes: before, .. }) = previous {
+            habit
+                .touches
+                .extend(own.touched.iter().filter(|path| before.touched.contains(path)).cloned());
+            habit.touches.sort();
+        }
+        habit.took = Some(run.took);
+        let result = judge::result_of(check, run.failure, own, previous);
+        match &result {
+            CheckResult::Passed => self.passes.add(task.key.clone(), check.name()),
+            // A forced run can contradict an earlier pass.
+            CheckResult::Failed(_) => self.passes.remove(&task.key),
+            CheckResult::Inconclusive { writes, .. } => {
+                trace::line(format_args!(
+                    "{} is inconclusive: {:?} written",
+                    check.name(),
+                    writes.names()
+                ));
+            }
+        }
+        entry.took += run.took;
+        entry.results.push((task.key.clone(), result));
+        entry.last_task = Some(task);
+    }
+
+    /// Before a run, this says what would run.
+    pub fn summary(self) -> Summary<'a> {
+        Summary {
+            outcomes: self.entries.into_iter().map(Entry::outcome).collect(),
+            snapshot: self.snapshot,
+            rewritten: self.rewritten.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn outcome(mut self) -> Outcome<'a> {
+        let (current_key, planned) = match self.plan {
+            Plan::Run(task) => (Ok(task.key.clone()), Some(task)),
+            Plan::Skip(skip) => (Err(skip), None),
+        };
+        let status = match (current_key, self.results.pop()) {
+            (Ok(_), None) => Status::WouldRun,
+            // A fixer has taken the change back, or made content that has passed before.
+            (
+                Err(_),
+                Some((_, CheckResult::Passed | CheckResult::Inconclusive { failure: None, .. })),
+            ) => Status::Passed,
+            (Err(skip), _) => Status::Skipped(skip),
+            (Ok(key), Some((last, CheckResult::Passed))) if key == last => Status::Passed,
+            (Ok(_), Some((_, CheckResult::Passed))) => Status::Outdated(Vec::new()),
+            (Ok(_), Some((_, CheckResult::Inconclusive { failure: None, writes }))) => {
+                Status::Outdated(writes.names())
+            }
+            (
+                Ok(_),
+                Some((
+                    _,
+                    CheckResult::Failed(failure)
+                    | CheckResult::Inconclusive { failure: Some(failure), .. },
+                )),
+            ) => Status::Failed(failure),
+        };
+        Outcome { check: self.check, status, task: self.last_task.or(planned), took: self.took }
+    }
+}

@@ -1,0 +1,37 @@
+//! What a check's past runs say about its next one. None of it decides a verdict alone.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Check;
+use crate::store::State;
+
+const FILE: &str = "habits.json";
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Habit {
+    pub took: Option<Duration>,
+    /// Unchanged files that it writes again on every run, with the same bytes.
+    pub touches: Vec<BString>,
+}
+
+/// By the check's name.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Habits(BTreeMap<String, Habit>);
+
+impl Habits {
+    pub fn read(state: &State) -> Self {
+        state.read(FILE).unwrap_or_default()
+    }
+
+    pub fn of(&mut self, check: &Check) -> &mut Habit {
+        self.0.entry(check.name().to_owned()).or_default()
+    }
+
+    pub fn write(&self, state: &State) {
+        let _ = state.write(FILE, self);
+    }
+}

@@ -1,0 +1,21 @@
+//! What is known about tasks, by key.
+
+mod habits;
+mod passes;
+
+pub use habits::Habits;
+pub use passes::Passes;
+
+use super::snapshot::Writes;
+use crate::report::Failure;
+
+/// What a run says about the content that its task's key names.
+pub enum CheckResult {
+    Passed,
+    Failed(Failure),
+    /// Files of the check were written while it ran, so it may have seen other content.
+    Inconclusive {
+        failure: Option<Failure>,
+        writes: Writes,
+    },
+}

@@ -1,0 +1,125 @@
+//! What the pipeline gives back: an outcome for each check.
+
+use std::time::Duration;
+
+use super::plan::{Skip, Task};
+use super::snapshot::Snapshot;
+use crate::config::Check;
+use crate::journal::Journal;
+use crate::report::Failure;
+use crate::text::some_of;
+use crate::workspace::CHECK;
+
+pub enum Status {
+    Skipped(Skip),
+    WouldRun,
+    Passed,
+    /// It passed each time, but these files kept changing, so it vouches for nothing.
+    Outdated(Vec<String>),
+    Failed(Failure),
+}
+
+pub struct Outcome<'a> {
+    pub check: &'a Check,
+    pub status: Status,
+    /// What ran last, or would run.
+    pub task: Option<Task<'a>>,
+    pub took: Duration,
+}
+
+pub struct Summary<'a> {
+    /// In the configuration's order, fixers first.
+    pub outcomes: Vec<Outcome<'a>>,
+    /// As the checks left the tree.
+    pub snapshot: Snapshot,
+    /// What `fix` checks rewrote.
+    pub rewritten: Vec<String>,
+}
+
+impl Status {
+    /// The word for it in the journal and in `--json`.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Skipped(Skip::AlreadyPassed) => "cached",
+            Self::Skipped(_) => "skipped",
+            Self::WouldRun => "would-run",
+            Self::Passed => "passed",
+            Self::Outdated(_) => "outdated",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Failed(failure) = self { Some(failure) } else { None }
+    }
+
+    /// Whether the check has work that it has not judged.
+    pub fn is_unchecked(&self) -> bool {
+        matches!(
+            self,
+            Self::WouldRun | Self::Outdated(_) | Self::Skipped(Skip::TurnedOff | Skip::Conflicts)
+        )
+    }
+}
+
+impl Outcome<'_> {
+    /// Why it ran, or why not.
+    pub fn reason(&self) -> &str {
+        match (&self.status, &self.task) {
+            (Status::Skipped(skip), _) => skip.reason(),
+            (_, task) => task.as_ref().map_or("", |task| &task.reason),
+        }
+    }
+
+    /// One line if work is left unchecked, though the check did not fail on it.
+    fn caveat(&self) -> Option<String> {
+        let name = self.check.name();
+        match &self.status {
+            Status::Outdated(files) if self.check.fix || files.is_empty() => Some(format!(
+                "`{name}` passed, but its files were still being rewritten after several runs, so they are not checked. See whether two checks undo each other's work."
+            )),
+            Status::Outdated(files) => Some(format!(
+                "`{name}` passed, but files changed while it ran, so they are not checked: {}. If it writes them itself, git-ignore them or set `fix = true`.",
+                some_of(files),
+            )),
+            Status::Skipped(Skip::Conflicts) => {
+                Some(format!("`{name}` did not run: {}.", self.reason()))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Summary<'_> {
+    pub fn failures(&self) -> Vec<&Failure> {
+        self.outcomes.iter().filter_map(|outcome| outcome.status.failure()).collect()
+    }
+
+    pub fn into_failures(self) -> Vec<Failure> {
+        let statuses = self.outcomes.into_iter().map(|outcome| outcome.status);
+        statuses
+            .filter_map(
+                |status| if let Status::Failed(failure) = status { Some(failure) } else { None },
+            )
+            .collect()
+    }
+
+    /// The names of the checks whose status `is_wanted` picks.
+    pub fn names(&self, is_wanted: impl Fn(&Status) -> bool) -> Vec<String> {
+        let wanted = self.outcomes.iter().filter(|outcome| is_wanted(&outcome.status));
+        wanted.map(|outcome| outcome.check.name().to_owned()).collect()
+    }
+
+    pub fn caveats(&self) -> Vec<String> {
+        self.outcomes.iter().filter_map(Outcome::caveat).collect()
+    }
+
+    pub fn record(&self, journal: &Journal) {
+        for outcome in &self.outcomes {
+            let Outcome { check, status, took, .. } = outcome;
+            let reason =
+                status.failure().map_or_else(|| outcome.reason().to_owned(), Failure::cause);
+            journal.record(CHECK, Some(check.name()), status.label(), &reason, *took);
+        }
+    }
+}

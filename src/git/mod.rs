@@ -1,0 +1,107 @@
+//! Everything that we ask of git. Paths stay bytes, nothing is fetched, and no call takes the
+//! index lock.
+
+mod files;
+mod history;
+
+use std::process::Command;
+use std::time::Duration;
+use std::{io, thread};
+
+use bstr::ByteSlice;
+
+pub use files::{Difference, Files};
+pub use history::Branch;
+
+use crate::checkout::Checkout;
+use crate::process::{self, Captured, Ending};
+use crate::text::clip;
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// The first whose `rev-parse` takes `--end-of-options`.
+const OLDEST_VERSION: [u32; 2] = [2, 30];
+
+/// Variables that change how git reads our arguments or shapes its output.
+const STYLE_VARIABLES: [&str; 5] = [
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_DIFF_OPTS",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("`git {command}` failed ({ending}): {stderr}")]
+    Failed { command: String, ending: Ending, stderr: String },
+    #[error("cannot make a temporary file for git: {0}")]
+    Scratch(#[from] io::Error),
+    #[error(
+        "{0} is too old: checkrein needs git {major}.{minor} or newer, so upgrade git",
+        major = OLDEST_VERSION[0],
+        minor = OLDEST_VERSION[1]
+    )]
+    TooOld(String),
+    #[error(
+        "this partial clone lacks the files of commit {0}, and checkrein fetches nothing. Run `git diff --stat {0}` once to fetch them"
+    )]
+    NotFetched(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Git<'a>(pub &'a Checkout);
+
+impl Git<'_> {
+    /// An older git does not fail on all that it lacks: some of its answers would just be wrong.
+    pub fn verify_version(self) -> Result<(), GitError> {
+        let text = self.line(&["version"])?;
+        let numbers = text.split([' ', '.']).filter_map(|part| part.parse().ok());
+        let version: Vec<u32> = numbers.take(2).collect();
+        if version[..] < OLDEST_VERSION[..] { Err(GitError::TooOld(text)) } else { Ok(()) }
+    }
+
+    fn command(self, args: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.args(args).current_dir(&self.0.root).env("GIT_OPTIONAL_LOCKS", "0");
+        // A git that does not know the first of these is stopped by the second.
+        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+        for variable in process::REPOSITORY_VARIABLES.iter().chain(&STYLE_VARIABLES) {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    pub fn output(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+        succeeded(args, process::capture(self.command(args), TIME_LIMIT))
+    }
+
+    pub fn line(self, args: &[&str]) -> Result<String, GitError> {
+        Ok(self.output(args)?.trim_ascii().to_str_lossy().into())
+    }
+
+    /// `None` where git says "no" with status 1.
+    fn answer(self, args: &[&str]) -> Result<Option<String>, GitError> {
+        let captured = process::capture(self.command(args), TIME_LIMIT);
+        if captured.ending == Ending::Exited(1) {
+            return Ok(None);
+        }
+        Ok(Some(succeeded(args, captured)?.trim_ascii().to_str_lossy().into()))
+    }
+}
+
+fn succeeded(args: &[&str], captured: Captured) -> Result<Vec<u8>, GitError> {
+    if captured.ending.is_success() {
+        return Ok(captured.stdout);
+    }
+    let stderr = clip(captured.stderr.to_str_lossy().trim(), 1000).into_owned();
+    Err(GitError::Failed { command: args.join(" "), ending: captured.ending, stderr })
+}
+
+/// Runs two things side by side.
+pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
+}

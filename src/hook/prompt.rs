@@ -1,0 +1,79 @@
+//! A prompt from the user, which starts a turn.
+
+use super::prepare::{WAIVER, blocking_failure};
+use super::{Hook, Reply};
+use crate::session::{Session, Turn};
+use crate::setup::Occasion;
+use crate::workspace::SETUP;
+
+impl Hook<'_> {
+    pub(super) fn prompt(&self, text: &str) -> Reply {
+        let reply =
+            if self.caller.can_block_prompts { self.retry_setup(text) } else { Reply::default() };
+        let others = self.elsewhere();
+        for (hook, session) in &others {
+            hook.settle_users_edits(session);
+        }
+        if let Some(session) = self.memory.recall() {
+            if self.workspace.config.stop.skip_idle || !others.is_empty() {
+                self.settle_users_edits(&session);
+            }
+            // The agent never sees a blocked prompt, and the user may now go and repair the setup.
+            if reply.refusal.is_none() {
+                self.remember(|session| session.turn = Turn::Open);
+            }
+        }
+        reply
+    }
+
+    /// What has changed since the last turn ended is the user's. After an interrupted turn we
+    /// cannot tell, so all of it stays due.
+    fn settle_users_edits(&self, session: &Session) {
+        if session.turn != Turn::Open
+            && !self.workspace.config.check.is_empty()
+            && let Ok(snapshot) = session.snapshot(&self.workspace)
+        {
+            self.remember(|session| {
+                session.state_settled = Some(snapshot.digest());
+                session.turn = Turn::Closed;
+            });
+        }
+    }
+
+    /// A session's start cannot be blocked, so its prompts are.
+    fn retry_setup(&self, text: &str) -> Reply {
+        let session = self
+            .memory
+            .recall()
+            .filter(|session| session.is_setup_failed && !session.is_setup_waived);
+        let Some(session) = session else { return Reply::default() };
+        if text.to_lowercase().contains(WAIVER) {
+            self.remember(|session| session.is_setup_waived = true);
+            self.record(SETUP, "waived", "the prompt asked to skip it");
+            return Reply::default();
+        }
+        let summary = match self.set_up(Occasion::Retry) {
+            Ok(summary) => summary,
+            Err(error) => return self.could_not_run(&error),
+        };
+        if let Some(failure) = blocking_failure(&summary) {
+            self.record(
+                SETUP,
+                "blocked",
+                &format!("a prompt, because a required step failed: {}", failure.cause),
+            );
+            return Reply::refuse(format!(
+                "checkrein: {}\nFix it and send the prompt again, or retry with `checkrein setup`. To go on without it, put {WAIVER} in your prompt.",
+                failure.report
+            ));
+        }
+        let mut reply = self.report(&summary, |outcome| outcome.has_run());
+        reply.tell_agent("setup has succeeded after all, and the checkout is ready.");
+        self.share_tools(session.shell_file.as_deref(), &summary, &mut reply);
+        self.remember(|session| {
+            self.mark_seen(session, &summary);
+            session.is_setup_failed = false;
+        });
+        reply
+    }
+}

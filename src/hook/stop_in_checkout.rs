@@ -1,0 +1,204 @@
+//! What one checkout says to a stop.
+
+use std::io;
+
+use super::gate::{self, Decision, Facts};
+use super::stop::{STOP, config_change};
+use super::{Hook, Stop};
+use crate::check::{self, Request, Skip, Snapshot, Status, Summary};
+use crate::report::{self, Failure};
+use crate::session::{Blocked, ExchangeMark, Session, Turn};
+use crate::text::{quoted, some_of};
+use crate::workspace::{CHECK, JobError};
+
+const LOOK: &str = "Run `checkrein check` to see where it stands.";
+
+#[derive(Default)]
+pub struct Verdict {
+    /// These block the stop.
+    pub failures: Vec<Failure>,
+    /// For the user.
+    pub notices: Vec<String>,
+    /// A sentence that names what fixers rewrote.
+    pub rewritten: Option<String>,
+}
+
+impl Verdict {
+    fn notice(text: String) -> Self {
+        Self { notices: vec![text], ..Self::default() }
+    }
+}
+
+impl Hook<'_> {
+    /// `is_here` is false for a checkout that the agent has left.
+    pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Verdict {
+        let config_change = config_change(&self.memory, Some(&self.workspace.config.digest));
+        let mut verdict = if self.workspace.config.check.is_empty() {
+            Verdict::default()
+        } else if self.workspace.skips(CHECK) {
+            self.let_through(Skip::TurnedOff.reason())
+        } else {
+            self.apply_gate(stop, facts, is_here).unwrap_or_else(|error| {
+                self.record(STOP, "error", &error.to_string());
+                Verdict::notice(format!("the changes were not checked: {error}"))
+            })
+        };
+        verdict.notices.splice(..0, config_change);
+        verdict
+    }
+
+    fn apply_gate(
+        &self,
+        stop: &Stop,
+        mut facts: Facts,
+        is_here: bool,
+    ) -> Result<Verdict, JobError> {
+        let workspace = &self.workspace;
+        let session = self.session();
+        if !facts.is_continuing {
+            let _ = self.memory.set_blocked(workspace, None);
+        }
+        let blocked = self.memory.blocked(workspace).filter(|_| facts.is_continuing);
+        let unwritable = facts.is_continuing.then(|| self.memory.verify_writable().err()).flatten();
+        facts.can_count = unwritable.is_none();
+
+        // The facts that cost a look at the work tree are gathered only if they can still matter.
+        let _lock = match gate::decide(facts) {
+            Decision::Defer(reason) => return Ok(self.let_through(reason)),
+            Decision::GiveUp => None,
+            _ => check::lock(workspace, &())?,
+        };
+        let snapshot = session.snapshot(workspace)?;
+        if workspace.config.stop.skip_idle || blocked.is_some() || !is_here {
+            let state = snapshot.digest();
+            let is_left_alone = !is_here && session.turn == Turn::Closed;
+            facts.is_unchanged_since_block =
+                blocked.as_ref().is_some_and(|block| block.state == state);
+            facts.is_idle = (workspace.config.stop.skip_idle || !is_here)
+                && (is_left_alone || session.is_idle(&state));
+        }
+        match gate::decide(facts) {
+            Decision::Defer(reason) => Ok(self.let_through(reason)),
+            Decision::GiveUp if facts.is_idle && blocked.is_none() => self.idle(&session, snapshot),
+            Decision::Idle => self.idle(&session, snapshot),
+            Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
+            decision @ (Decision::Check | Decision::CheckWithoutBlocking) => {
+                let summary =
+                    check::run(workspace, &Request::everything(workspace), snapshot, &())?;
+                Ok(self.conclude(stop, facts, decision == Decision::Check, summary))
+            }
+        }
+    }
+
+    fn let_through(&self, reason: &str) -> Verdict {
+        self.record(STOP, "skipped", reason);
+        Verdict::default()
+    }
+
+    /// Nothing runs, but the user is reminded of what the agent left failing.
+    fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Verdict, JobError> {
+        let mut request = Request::everything(&self.workspace);
+        request.checks.retain(|check| session.failing.iter().any(|name| name == check.name()));
+        let failing =
+            check::dry_run(&self.workspace, &request, snapshot)?.names(Status::is_unchecked);
+        self.remember(|session| {
+            session.failing.clone_from(&failing);
+            session.turn = Turn::Closed;
+        });
+        let mut verdict = self.let_through("nothing changed (skip-idle)");
+        if !failing.is_empty() {
+            verdict.notices.push(format!(
+                "{} failed at an earlier stop, and has not passed since. {LOOK}",
+                quoted(&failing)
+            ));
+        }
+        Ok(verdict)
+    }
+
+    fn give_up(
+        &self,
+        facts: Facts,
+        blocked: Option<Blocked>,
+        unwritable: Option<io::Error>,
+        snapshot: Snapshot,
+    ) -> Result<Verdict, JobError> {
+        let summary =
+            check::dry_run(&self.workspace, &Request::everything(&self.workspace), snapshot)?;
+        let is_due =
+            |status: &Status| matches!(status, Status::WouldRun | Status::Skipped(Skip::Conflicts));
+        let has_passes = !summary
+            .names(|status| matches!(status, Status::Skipped(Skip::AlreadyPassed)))
+            .is_empty();
+        let is_clear = summary.names(is_due).is_empty() && (has_passes || blocked.is_none());
+        if is_clear || facts.is_unchanged_since_block {
+            self.settle(&summary, Turn::Closed);
+        }
+        self.stop_blocking(blocked);
+        if is_clear {
+            self.remember(|session| session.failing.clear());
+            return Ok(self.let_through("the repair has already passed"));
+        }
+        let what = match unwritable {
+            Some(error) => format!("the agent's repair was not checked, because blocks cannot be counted: {error}."),
+            None if facts.is_unchanged_since_block => {
+                "the agent stopped without changing a file after a check failed, and the check was not run again.".to_owned()
+            }
+            None => "the agent's repair was not checked.".to_owned(),
+        };
+        self.record(STOP, "gave-up", &what);
+        Ok(Verdict::notice(format!("{what} {LOOK}")))
+    }
+
+    /// Keeps the count, but forgets what was said: Gemini's next turn may repeat it word for word.
+    fn stop_blocking(&self, blocked: Option<Blocked>) {
+        let _ = self
+            .memory
+            .set_blocked(&self.workspace, blocked.map(|block| Blocked { exchange: None, ..block }));
+    }
+
+    /// Notes that the tree which `summary` describes has been dealt with.
+    fn settle(&self, summary: &Summary, turn: Turn) {
+        self.remember(|session| {
+            session.state_settled = Some(summary.snapshot.digest());
+            session.turn = turn;
+        });
+    }
+
+    fn conclude(&self, stop: &Stop, facts: Facts, may_block: bool, summary: Summary) -> Verdict {
+        summary.record(&self.journal());
+        let failing = summary.names(|status| status.failure().is_some());
+        let is_blocking = may_block && !failing.is_empty();
+        if summary.names(Status::is_unchecked).is_empty() {
+            self.settle(&summary, if is_blocking { Turn::Open } else { Turn::Closed });
+        } else {
+            self.remember(|session| (session.state_settled, session.turn) = (None, Turn::Open));
+        }
+        self.remember(|session| session.failing.clone_from(&failing));
+
+        let rewritten = (!summary.rewritten.is_empty())
+            .then(|| format!("a fixing check rewrote {}.", some_of(&summary.rewritten)));
+        let mut verdict = Verdict { failures: Vec::new(), notices: summary.caveats(), rewritten };
+        if !may_block && !failing.is_empty() {
+            self.stop_blocking(self.memory.blocked(&self.workspace));
+            let what = format!("{} still fails, and the agent changed nothing.", quoted(&failing));
+            self.record(STOP, "gave-up", &what);
+            verdict.notices.push(format!("{what} {LOOK}"));
+            return verdict;
+        }
+        let blocked = is_blocking.then(|| Blocked {
+            times: facts.blocks + 1,
+            state: summary.snapshot.digest(),
+            exchange: stop.exchange.as_ref().map(ExchangeMark::of),
+        });
+        match self.memory.set_blocked(&self.workspace, blocked) {
+            // With no count and no reliable word from the agent, a block could repeat for ever.
+            Err(error) if is_blocking && (facts.is_continuing || stop.exchange.is_some()) => {
+                let closing =
+                    format!("The stop was not blocked, because blocks cannot be counted: {error}.");
+                verdict.notices.push(report::render(&summary.failures(), &closing, 4000));
+            }
+            _ => verdict.failures = summary.into_failures(),
+        }
+        verdict
+    }
+}

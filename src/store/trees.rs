@@ -1,0 +1,95 @@
+//! Work trees as they once were: a commit, and copies of the files that differed from it.
+//!
+//! They are kept in our own folder, so git's index, stash, refs and objects stay as they are.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use super::{KEPT_FOR, State};
+use crate::checkout::Checkout;
+use crate::content::Content;
+use crate::digest::{self, Digest};
+
+const FOLDER: &str = "trees";
+/// A file past these limits is not copied. It can be had for as long as the checkout has it.
+const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_TREE_BYTES: u64 = 128 << 20;
+const MAX_FILES: usize = 5000;
+
+#[derive(Clone)]
+pub struct Tree {
+    pub commit: String,
+    pub files: BTreeMap<BString, Content>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub struct TreeId(String);
+
+impl Tree {
+    pub fn id(&self) -> TreeId {
+        let mut key = Digest::default();
+        key.add(&self.commit);
+        self.files.iter().for_each(|(path, content)| content.add_to(key.add(path)));
+        TreeId(key.finish())
+    }
+}
+
+/// One store serves all work trees of a repository.
+pub struct Trees<'a> {
+    checkout: &'a Checkout,
+    state: State,
+}
+
+impl<'a> Trees<'a> {
+    pub fn of(checkout: &'a Checkout) -> Self {
+        Self { checkout, state: State::in_git_dir(&checkout.common_dir) }
+    }
+
+    /// `tree` must be what the checkout holds now.
+    pub fn save(&self, tree: &Tree) -> io::Result<TreeId> {
+        let mut room = MAX_TREE_BYTES;
+        for (path, content) in tree.files.iter().take(MAX_FILES) {
+            let Content::File { digest, .. } = content else { continue };
+            let source = self.in_checkout(path);
+            let length = fs::metadata(&source).map_or(u64::MAX, |file| file.len());
+            if length > MAX_FILE_BYTES.min(room) {
+                continue;
+            }
+            room -= length;
+            // A copy that is used again must not be pruned.
+            let copy = File::options().append(true).open(self.copy_of(digest));
+            if copy.and_then(|copy| copy.set_modified(SystemTime::now())).is_err() {
+                self.add(&fs::read(source)?)?;
+            }
+        }
+        let id = tree.id();
+        let files: Vec<_> = tree.files.iter().collect();
+        self.state.write(&format!("{FOLDER}/{}.json", id.0), &(&tree.commit, files))?;
+        Ok(id)
+    }
+
+    /// Stores a file's content, and returns its digest.
+    pub fn add(&self, bytes: &[u8]) -> io::Result<String> {
+        let digest = digest::of_text(bytes);
+        self.state.write_bytes(&format!("{FOLDER}/{digest}"), bytes)?;
+        Ok(digest)
+    }
+
+    pub fn prune(&self) {
+        self.state.prune(FOLDER, KEPT_FOR);
+    }
+
+    fn copy_of(&self, digest: &str) -> PathBuf {
+        self.state.path(FOLDER).join(digest)
+    }
+
+    fn in_checkout(&self, path: &BString) -> PathBuf {
+        self.checkout.root.join(path.to_path_lossy())
+    }
+}
