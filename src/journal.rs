@@ -54,7 +54,7 @@ impl Journal<'_> {
             job: job.to_owned(),
             name: name.map(str::to_owned),
             outcome: outcome.to_owned(),
-            reason: clip(reason, 500).into_owned(),
+            reason: clip(reason, 800).into_owned(),
             duration_ms: took.as_millis() as u64,
         };
         let state = State::in_git_dir(&self.checkout.common_dir);

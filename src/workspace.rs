@@ -2,12 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, RelativePath};
 use crate::git::{Git, GitError};
-use crate::process::{Halt, Nesting};
+use crate::process::{Halt, Nesting, Overrides};
 use crate::store::{Cache, CacheError, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
@@ -17,9 +18,12 @@ pub const CHECK: &str = "check";
 
 pub struct Workspace {
     pub checkout: Checkout,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub state: State,
     pub nesting: Nesting,
+    pub overrides: Overrides,
+    /// It is our own copy of the repository, where no agent works.
+    pub is_spare: bool,
     skipped: Vec<String>,
 }
 
@@ -41,13 +45,24 @@ impl Workspace {
             (None, Some(main)) => Config::load(main)?,
             (own, _) => own,
         };
-        Ok(config.map(|config| Self {
+        Ok(config.map(|config| Self::with_config(checkout, config.into())))
+    }
+
+    pub fn with_config(checkout: &Checkout, config: Arc<Config>) -> Self {
+        Self {
             checkout: checkout.clone(),
             config,
             state: State::in_git_dir(&checkout.git_dir),
             nesting: Nesting::inherited(),
+            overrides: Overrides::new(),
+            is_spare: false,
             skipped: skip_list(),
-        }))
+        }
+    }
+
+    /// What all work trees of the repository share.
+    pub fn shared_state(&self) -> State {
+        State::in_git_dir(&self.checkout.common_dir)
     }
 
     pub fn root(&self) -> &Path {

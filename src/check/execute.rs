@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use super::batches;
 use super::plan::Task;
-use crate::process::{Ending, Log, Script, Timer};
+use crate::process::{Ending, Log, Nesting, Script, Timer};
 use crate::report::Failure;
+use crate::store::{self, State};
 use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
 
 pub struct Executor<'a> {
     pub workspace: &'a Workspace,
+    /// Where the checks' own locks are.
+    pub locks: &'a State,
     pub tools: &'a ToolPath,
     /// The commit for `CHECKREIN_BASE`.
     pub base: &'a str,
@@ -23,6 +26,8 @@ pub struct Executor<'a> {
 pub struct Run {
     pub failure: Option<Failure>,
     pub took: Duration,
+    /// It failed, and then passed on a retry.
+    pub is_flaky: bool,
 }
 
 impl Executor<'_> {
@@ -49,23 +54,52 @@ impl Executor<'_> {
         runs.into_iter().map(|(_, run)| run).collect()
     }
 
-    fn run(&self, task: &Task) -> Run {
+    pub fn run(&self, task: &Task) -> Run {
+        let check = task.check;
+        let lock = check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
+        // A checkrein inside the check would wait for its own parent. If the wait is cut short, so is the run.
+        let _held = lock
+            .as_ref()
+            .filter(|lock| !self.workspace.nesting.is_inside(&self.locks.path(""), lock))
+            .map(|lock| {
+                self.locks.lock(lock, || self.progress.waiting("check with the same lock"))
+            });
+        let nesting = lock.iter().fold(self.workspace.nesting.clone(), |nesting, lock| {
+            nesting.entering(&self.locks.path(""), lock)
+        });
+
+        let mut run = self.attempt(task, &nesting);
+        for _ in 0..check.retries {
+            if run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) {
+                let again = self.attempt(task, &nesting);
+                run = Run {
+                    is_flaky: again.failure.is_none(),
+                    took: run.took + again.took,
+                    failure: again.failure,
+                };
+            }
+        }
+        run
+    }
+
+    fn attempt(&self, task: &Task, nesting: &Nesting) -> Run {
         let (check, root) = (task.check, self.workspace.root());
         let mut env = check.env.clone();
         env.insert("CHECKREIN_BASE".to_owned(), self.base.to_owned());
         let script = Script {
-            text: &check.run.script,
+            text: &task.run.script,
             dir: &check.dir.under(root),
             env: &env,
             tools: &self.tools.in_dir(&check.dir),
-            nesting: self.workspace.nesting.entering(root, CHECK).entering(root, check.name()),
+            nesting: nesting.entering(root, CHECK).entering(root, check.name()),
+            overrides: &self.workspace.overrides,
         };
         self.progress.started(check.name());
         let timer = Timer::start(check.timeout.0);
         let mut log = (self.open_log)(task);
         let mut ending = Ending::Exited(0);
         // A failing batch does not end the run, so that the report names every failing file.
-        for batch in batches::of(check.run.placeholder, &task.operands()) {
+        for batch in batches::of(task.run.placeholder, &task.operands()) {
             match script.run(&batch, timer, &mut log) {
                 exited @ Ending::Exited(_) if ending.is_success() => ending = exited,
                 Ending::Exited(_) => {}
@@ -83,9 +117,9 @@ impl Executor<'_> {
             let place =
                 if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
             let subject = format!("Check `{}`{place}", check.name());
-            Some(Failure::new(subject, &check.run.text, ending, log))
+            Some(Failure::new(subject, &task.run.text, ending, log))
         };
         self.progress.finished(check.name(), passed, timer.elapsed());
-        Run { failure, took: timer.elapsed() }
+        Run { failure, took: timer.elapsed(), is_flaky: false }
     }
 }

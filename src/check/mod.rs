@@ -5,7 +5,9 @@
 //! ```
 
 mod batches;
+mod earlier;
 mod execute;
+mod findings;
 mod judge;
 mod pipeline;
 mod plan;
@@ -13,11 +15,12 @@ mod results;
 mod snapshot;
 mod summary;
 
+pub use earlier::{Before, Change};
 pub use plan::Skip;
 pub use snapshot::{Base, Snapshot, Source, Start};
 pub use summary::{Outcome, Status, Summary};
 
-use crate::config::Check;
+use crate::config::{Check, Moment};
 use crate::process::Halt;
 use crate::store::Lock;
 use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
@@ -28,11 +31,14 @@ pub struct Request<'a> {
     pub checks: Vec<&'a Check>,
     /// Run even what has passed before.
     pub force: bool,
+    /// What `only-new` compares with. With `None`, every failure counts.
+    pub before: Option<Before>,
 }
 
 impl<'a> Request<'a> {
-    pub fn everything(workspace: &'a Workspace) -> Self {
-        Self { checks: workspace.config.check.iter().collect(), force: false }
+    pub fn at(workspace: &'a Workspace, moment: Moment, before: Before) -> Self {
+        let checks = workspace.config.check.iter().filter(|check| check.on.contains(&moment));
+        Self { checks: checks.collect(), force: false, before: Some(before) }
     }
 }
 
@@ -60,5 +66,5 @@ pub fn dry_run<'a>(
     request: &Request<'a>,
     snapshot: Snapshot,
 ) -> Result<Summary<'a>, JobError> {
-    Ok(Pipeline::new(workspace, request, snapshot)?.summary())
+    Ok(Pipeline::new(workspace, request, snapshot)?.preview())
 }

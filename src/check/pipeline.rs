@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
+use super::earlier::Inquiry;
 use super::execute::{Executor, Run};
 use super::plan::{self, Plan, Scope, Skip, Task};
 use super::results::{CheckResult, Habits, Passes};
@@ -26,6 +27,7 @@ struct Entry<'a> {
     /// Each under the key of its task, the oldest first.
     results: Vec<(String, CheckResult)>,
     took: Duration,
+    is_flaky: bool,
 }
 
 pub struct Pipeline<'a, 'w> {
@@ -52,6 +54,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             last_task: None,
             results: Vec::new(),
             took: Duration::ZERO,
+            is_flaky: false,
         });
         let mut entries: Vec<_> = entries.collect();
         entries.sort_by_key(|entry| !entry.check.fix);
@@ -98,14 +101,53 @@ impl<'a, 'w> Pipeline<'a, 'w> {
     }
 
     pub fn run(mut self, progress: &dyn Progress) -> Result<Summary<'a>, JobError> {
-        if !self.due().is_empty() {
-            self.cache.claim()?;
-            let tools = setup::tool_path(self.workspace);
-            let mut habits = Habits::read(&self.workspace.state);
-            while self.run_due(&tools, &mut habits, progress)? {}
-            habits.write(&self.workspace.state);
+        if self.due().is_empty() {
+            return Ok(self.summary());
         }
-        Ok(self.summary())
+        self.cache.claim()?;
+        let (workspace, request) = (self.workspace, self.request);
+        let tools = setup::tool_path(workspace);
+        let mut habits = Habits::read(&workspace.state);
+        while self.run_due(&tools, &mut habits, progress)? {}
+
+        let mut summary = self.summary();
+        let Summary { outcomes, snapshot, .. } = &mut summary;
+        for outcome in
+            outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new() && !snapshot.all)
+        {
+            if let (Some(before), Some(task), Status::Failed(failure)) =
+                (&request.before, &outcome.task, &outcome.status)
+            {
+                let standing = Inquiry {
+                    workspace,
+                    before,
+                    now: snapshot,
+                    task,
+                    force: request.force,
+                    progress,
+                }
+                .judge(failure);
+                habits.of(task.check).comparison = Some((task.key.clone(), standing.explanation()));
+                outcome.apply(standing);
+            }
+        }
+        habits.write(&workspace.state);
+        if process::interrupted() { Err(Halt::Interrupted.into()) } else { Ok(summary) }
+    }
+
+    /// What would run, each with what its last failure on this content was found to be.
+    pub fn preview(self) -> Summary<'a> {
+        let mut habits = Habits::read(&self.workspace.state);
+        let mut summary = self.summary();
+        for outcome in summary.outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new()) {
+            let last = habits
+                .of(outcome.check)
+                .comparison
+                .take()
+                .filter(|(key, _)| outcome.task.as_ref().is_some_and(|task| task.key == *key));
+            outcome.comparison = last.map(|(_, said)| format!("It failed on this content. {said}"));
+        }
+        summary
     }
 
     /// Returns whether anything was due.
@@ -125,6 +167,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         let cache = &self.cache;
         let executor = Executor {
             workspace: self.workspace,
+            locks: &self.workspace.shared_state(),
             tools,
             base: &self.snapshot.base.commit,
             open_log: &|task| cache.log(CHECK, task.check.name()),
@@ -185,12 +228,12 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             }
         }
         entry.took += run.took;
+        entry.is_flaky |= run.is_flaky && matches!(result, CheckResult::Passed);
         entry.results.push((task.key.clone(), result));
         entry.last_task = Some(task);
     }
 
-    /// Before a run, this says what would run.
-    pub fn summary(self) -> Summary<'a> {
+    fn summary(self) -> Summary<'a> {
         Summary {
             outcomes: self.entries.into_iter().map(Entry::outcome).collect(),
             snapshot: self.snapshot,
@@ -227,6 +270,13 @@ impl<'a> Entry<'a> {
                 )),
             ) => Status::Failed(failure),
         };
-        Outcome { check: self.check, status, task: self.last_task.or(planned), took: self.took }
+        Outcome {
+            check: self.check,
+            status,
+            task: self.last_task.or(planned),
+            took: self.took,
+            is_flaky: self.is_flaky,
+            comparison: None,
+        }
     }
 }

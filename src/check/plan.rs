@@ -5,7 +5,7 @@ use std::fs;
 use bstr::{BString, ByteSlice};
 
 use super::snapshot::{Change, Snapshot};
-use crate::config::{Check, Matcher};
+use crate::config::{Check, CheckRun, Matcher};
 use crate::git::GitError;
 use crate::text::count;
 use crate::workspace::{CHECK, Workspace};
@@ -37,6 +37,8 @@ impl Skip {
 #[derive(Clone)]
 pub struct Task<'a> {
     pub check: &'a Check,
+    /// Its `run`, or its `run-all`.
+    pub run: &'a CheckRun,
     /// Covers the check's definition, the base, and the changes that it is about.
     pub key: String,
     pub reason: String,
@@ -107,7 +109,12 @@ pub fn plan<'a>(
     }
 
     let input = changes.iter().find(|(path, change)| scope.is_input(path, change.is_submodule()));
-    let has_placeholder = check.run.placeholder.is_some();
+    let is_beyond_a_list = snapshot.all
+        || input.is_some()
+        || changes.iter().any(|(_, change)| change.is_deleted() || change.is_submodule());
+    let run =
+        check.run_all.as_ref().filter(|_| is_beyond_a_list).map_or(&check.run, |whole| &whole.0);
+    let has_placeholder = run.placeholder.is_some();
     let mut files: Vec<BString> = match input {
         Some(_) if has_placeholder => workspace.git().files()?.paths().map(BString::from).collect(),
         _ => changes.iter().map(|(path, _)| (*path).clone()).collect(),
@@ -126,7 +133,7 @@ pub fn plan<'a>(
         Some((input, _)) => format!("its input {input} changed"),
         None => count(changes.len(), "change"),
     };
-    Ok(Plan::Run(Task { check, key, reason, files }))
+    Ok(Plan::Run(Task { check, run, key, reason, files }))
 }
 
 fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -> bool {
@@ -136,6 +143,11 @@ fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -
 }
 
 impl Task<'_> {
+    /// Whether its tool picks the work itself, from what has changed since the base.
+    pub fn selects_by_base(&self) -> bool {
+        self.run.script.contains("CHECKREIN_BASE")
+    }
+
     /// Its files as the command gets them: from the check's `dir`.
     pub fn operands(&self) -> Vec<BString> {
         self.files.iter().map(|path| self.check.dir.reach(path).into()).collect()

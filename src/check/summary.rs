@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use super::earlier::{Age, Standing};
 use super::plan::{Skip, Task};
 use super::snapshot::Snapshot;
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::report::Failure;
-use crate::text::some_of;
+use crate::text::{clip, some_of};
 use crate::workspace::CHECK;
 
 pub enum Status {
@@ -17,6 +18,8 @@ pub enum Status {
     /// It passed each time, but these files kept changing, so it vouches for nothing.
     Outdated(Vec<String>),
     Failed(Failure),
+    /// Every failure was there before the agent's work.
+    AlreadyFailing(Failure),
 }
 
 pub struct Outcome<'a> {
@@ -25,6 +28,10 @@ pub struct Outcome<'a> {
     /// What ran last, or would run.
     pub task: Option<Task<'a>>,
     pub took: Duration,
+    /// It passed only on a retry.
+    pub is_flaky: bool,
+    /// How its failure stands against the code before, in words.
+    pub comparison: Option<String>,
 }
 
 pub struct Summary<'a> {
@@ -46,6 +53,7 @@ impl Status {
             Self::Passed => "passed",
             Self::Outdated(_) => "outdated",
             Self::Failed(_) => "failed",
+            Self::AlreadyFailing(_) => "already-failing",
         }
     }
 
@@ -63,6 +71,34 @@ impl Status {
 }
 
 impl Outcome<'_> {
+    /// Narrows a failure down to what is new in it.
+    pub(super) fn apply(&mut self, standing: Standing) {
+        self.comparison = Some(standing.explanation());
+        self.status = match (std::mem::replace(&mut self.status, Status::WouldRun), standing.age) {
+            (Status::Failed(failure), Age::Old) => Status::AlreadyFailing(failure),
+            (Status::Failed(mut failure), age) => {
+                failure.remark.clone_from(&self.comparison);
+                if let Age::New { report, .. } = age {
+                    failure.output = report;
+                }
+                Status::Failed(failure)
+            }
+            (other, _) => other,
+        };
+    }
+
+    /// The reason or the cause, with what the comparison found.
+    pub fn account(&self) -> String {
+        let first = match &self.status {
+            Status::Failed(failure) | Status::AlreadyFailing(failure) => failure.cause(),
+            Status::Passed if self.is_flaky => "flaky: it passed only on a retry".to_owned(),
+            _ => self.reason().to_owned(),
+        };
+        self.comparison
+            .iter()
+            .fold(first, |first, comparison| format!("{first}. {}", comparison.replace('\n', " ")))
+    }
+
     /// Why it ran, or why not.
     pub fn reason(&self) -> &str {
         match (&self.status, &self.task) {
@@ -71,7 +107,7 @@ impl Outcome<'_> {
         }
     }
 
-    /// One line if work is left unchecked, though the check did not fail on it.
+    /// One line if the check lets the work through without vouching for it.
     fn caveat(&self) -> Option<String> {
         let name = self.check.name();
         match &self.status {
@@ -82,6 +118,16 @@ impl Outcome<'_> {
                 "`{name}` passed, but files changed while it ran, so they are not checked: {}. If it writes them itself, git-ignore them or set `fix = true`.",
                 some_of(files),
             )),
+            Status::AlreadyFailing(failure) if failure.ending.code() == Some(127) => Some(format!(
+                "`{name}` was already failing, and checks nothing until its program is installed: {}",
+                clip(failure.output.lines().last().unwrap_or_default(), 200)
+            )),
+            Status::AlreadyFailing(_) => Some(format!(
+                "`{name}` was already failing before this work. It shows nothing new, but it vouches for little until it passes."
+            )),
+            Status::Passed if self.is_flaky => {
+                Some(format!("`{name}` is flaky: it failed, and passed on a retry."))
+            }
             Status::Skipped(Skip::Conflicts) => {
                 Some(format!("`{name}` did not run: {}.", self.reason()))
             }
@@ -117,9 +163,7 @@ impl Summary<'_> {
     pub fn record(&self, journal: &Journal) {
         for outcome in &self.outcomes {
             let Outcome { check, status, took, .. } = outcome;
-            let reason =
-                status.failure().map_or_else(|| outcome.reason().to_owned(), Failure::cause);
-            journal.record(CHECK, Some(check.name()), status.label(), &reason, *took);
+            journal.record(CHECK, Some(check.name()), status.label(), &outcome.account(), *took);
         }
     }
 }

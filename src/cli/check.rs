@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::output::{self, QUIET, STRONG, WARY};
 use super::progress::Lines;
 use crate::check::{self, Base, Outcome, Request, Snapshot, Source, Status, Summary};
+use crate::config::Moment;
 use crate::journal::Journal;
 use crate::report;
-use crate::session::Memory;
+use crate::session::{Memory, Session};
 use crate::text::{count, some_of};
 use crate::workspace::{Progress, Workspace};
 
@@ -34,6 +35,12 @@ pub struct Args {
     /// Also run what has already passed
     #[arg(long)]
     force: bool,
+    /// Count every failure, also those that were there before
+    #[arg(long)]
+    strict: bool,
+    /// Run the checks of this moment [default: stop]
+    #[arg(long, value_name = "MOMENT")]
+    on: Option<Moment>,
     /// Show the base, the files, and why each check would run or not
     #[arg(long)]
     dry_run: bool,
@@ -47,12 +54,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (workspace, _) = super::workspace_here()?;
-    let request = request(&workspace, args)?;
+    // With `--base`, the question is about the branch and not about a session.
+    let memory = Memory::latest(&workspace.checkout).filter(|_| args.base.is_none());
+    let session = memory.as_ref().and_then(Memory::recall).unwrap_or_default();
+    let request = request(&workspace, &session, args)?;
     let lines = Lines::new("passed");
     let progress: &dyn Progress = if args.json { &() } else { &lines };
     let _lock = if args.dry_run { None } else { check::lock(&workspace, progress)? };
 
-    let snapshot = snapshot(&workspace, args)?;
+    let snapshot = snapshot(&workspace, &session, args)?;
     if !args.json {
         print_changes(&snapshot, args.dry_run);
     }
@@ -61,6 +71,9 @@ pub fn run(args: &Args) -> Result<bool> {
     } else {
         let summary = check::run(&workspace, &request, snapshot, progress)?;
         summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
+        if let Some(memory) = memory.filter(|_| !args.all) {
+            let _ = memory.update(|session| session.before.accept(&workspace, &summary));
+        }
         summary
     };
     if args.json {
@@ -71,25 +84,30 @@ pub fn run(args: &Args) -> Result<bool> {
     Ok(summary.failures().is_empty())
 }
 
-fn request<'a>(workspace: &'a Workspace, args: &Args) -> Result<Request<'a>> {
-    let mut checks = Request::everything(workspace).checks;
+fn request<'a>(workspace: &'a Workspace, session: &Session, args: &Args) -> Result<Request<'a>> {
+    let mut checks: Vec<_> = workspace.config.check.iter().collect();
     let known: Vec<&str> = checks.iter().map(|check| check.name()).collect();
     if let Some(unknown) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
         bail!("there is no check named `{unknown}`; the checks are: {}", known.join(", "));
     }
-    checks.retain(|check| {
-        args.names.is_empty() || args.names.iter().any(|name| name == check.name())
+    checks.retain(|check| match args.names.is_empty() {
+        true => check.on.contains(&args.on.unwrap_or(Moment::Stop)),
+        false => args.names.iter().any(|name| name == check.name()),
     });
-    Ok(Request { checks, force: args.force })
+    Ok(Request {
+        checks,
+        force: args.force,
+        before: (!args.strict).then(|| session.before.clone()),
+    })
 }
 
-fn snapshot(workspace: &Workspace, args: &Args) -> Result<Snapshot> {
+fn snapshot(workspace: &Workspace, session: &Session, args: &Args) -> Result<Snapshot> {
     workspace.git().verify_version()?;
-    let base = base(workspace, args)?;
+    let base = base(workspace, session, args)?;
     Ok(Snapshot::take(workspace, args.all, || Ok(base))?)
 }
 
-fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
+fn base(workspace: &Workspace, session: &Session, args: &Args) -> Result<Base> {
     if let Some(revision) = &args.base {
         let unresolved = || {
             format!(
@@ -98,8 +116,9 @@ fn base(workspace: &Workspace, args: &Args) -> Result<Base> {
         };
         return Base::with(workspace.git(), revision)?.with_context(unresolved);
     }
-    let start = Memory::latest(&workspace.checkout).and_then(|memory| memory.recall()?.start);
-    let base = Base::find(workspace.git(), workspace.config.base.as_deref(), start.as_ref())?;
+
+    let base =
+        Base::find(workspace.git(), workspace.config.base.as_deref(), session.start.as_ref())?;
     let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
     if is_ci && base.source == Source::Head && !args.all {
         bail!(
@@ -123,7 +142,7 @@ fn print_changes(snapshot: &Snapshot, lists_files: bool) {
 
 fn print_summary(summary: &Summary) {
     for outcome in &summary.outcomes {
-        let (check, reason) = (outcome.check, outcome.reason());
+        let (check, reason) = (outcome.check, outcome.account());
         match outcome.status {
             Status::Skipped(_) => {
                 output::status(QUIET, "skipped", format_args!("{}: {reason}", check.name()))
@@ -131,11 +150,14 @@ fn print_summary(summary: &Summary) {
             Status::WouldRun => {
                 output::status(WARY, "would run", format_args!("{}: {reason}", check.name()))
             }
-            Status::Passed | Status::Outdated(_) | Status::Failed(_) => {}
+            Status::Passed
+            | Status::Outdated(_)
+            | Status::Failed(_)
+            | Status::AlreadyFailing(_) => {}
         }
     }
     if summary.outcomes.is_empty() {
-        output::line("There is no check in checkrein.toml.");
+        output::line("There is no check in checkrein.toml for this moment.");
     }
     if !summary.rewritten.is_empty() {
         output::status(WARY, "rewrote", some_of(&summary.rewritten));
@@ -151,11 +173,16 @@ fn print_summary(summary: &Summary) {
 
 fn as_json(summary: &Summary) -> Value {
     let check = |outcome: &Outcome| {
-        let failure = outcome.status.failure();
+        let failure = match &outcome.status {
+            Status::Failed(failure) | Status::AlreadyFailing(failure) => Some(failure),
+            _ => None,
+        };
         json!({
             "name": outcome.check.name(),
             "status": outcome.status.label(),
             "reason": outcome.reason(),
+            "comparison": outcome.comparison,
+            "flaky": outcome.is_flaky,
             "files": outcome.task.iter().flat_map(|task| task.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
             "duration_ms": outcome.took.as_millis(),
             "failure": failure.map(|failure| json!({

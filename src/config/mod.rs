@@ -17,8 +17,8 @@ use toml::Spanned;
 
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
-pub use run::{CheckRun, Placeholder, StepRun};
-pub use values::{CommandForm, Name, RelativePath, Timeout, Version};
+pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
+pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version};
 
 pub const FILE_NAME: &str = "checkrein.toml";
 
@@ -84,6 +84,15 @@ pub struct Step {
     pub roots: Patterns,
     /// A command that prints folders, one a line, to put first on `PATH`.
     pub path_from: Option<StepRun>,
+    /// A command that prints `NAME=value` lines, for later steps, checks and the agent's shell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env_from: Option<StepRun>,
+    /// Its output is context for the agent, at each start and after each compaction.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tell: bool,
+    /// What it starts lives on after it has ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leave_running: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -112,6 +121,8 @@ pub struct StopRules {
     pub skip_idle: bool,
     /// How many checks run at once. By default, as many as there are cores, and at least 2.
     pub jobs: Option<NonZeroUsize>,
+    /// A failure that was there before the agent's work does not block.
+    pub only_new: bool,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -143,6 +154,23 @@ pub struct Check {
     /// Any output is a failure.
     #[serde(default)]
     pub fail_on_output: bool,
+    /// Runs in place of `run` when a list of files cannot stand for the change.
+    pub run_all: Option<WholeRun>,
+    /// A failure that was there before the agent's work does not block. By default, as in `[stop]`.
+    #[serde(skip_serializing)]
+    only_new: Option<bool>,
+    /// More tries after a failure.
+    #[serde(default)]
+    pub retries: u8,
+    /// When it runs.
+    #[serde(default = "default_moments", skip_serializing)]
+    pub on: Vec<Moment>,
+    /// Run it in the background while the agent works.
+    #[serde(default, skip_serializing)]
+    pub ahead: bool,
+    /// Checks with the same lock take turns, across all checkouts of the repository.
+    #[serde(skip_serializing)]
+    pub lock: Option<String>,
 }
 
 impl Step {
@@ -152,6 +180,10 @@ impl Step {
 }
 
 impl Check {
+    pub fn is_only_new(&self) -> bool {
+        self.only_new == Some(true)
+    }
+
     pub fn name(&self) -> &str {
         self.name.get_ref().as_str()
     }
@@ -159,8 +191,12 @@ impl Check {
 
 impl Default for StopRules {
     fn default() -> Self {
-        Self { max_blocks: NonZeroU32::MIN, skip_idle: false, jobs: None }
+        Self { max_blocks: NonZeroU32::MIN, skip_idle: false, jobs: None, only_new: false }
     }
+}
+
+fn default_moments() -> Vec<Moment> {
+    vec![Moment::Stop]
 }
 
 fn default_cache_dir() -> RelativePath {
@@ -195,6 +231,9 @@ impl Config {
         refuse_duplicates(&text, config.setup.iter().map(|step| &step.name))?;
         refuse_duplicates(&text, config.check.iter().map(|check| &check.name))?;
         config.refuse_contradictions(&text)?;
+        for check in &mut config.check {
+            check.only_new.get_or_insert(config.stop.only_new);
+        }
         config.digest = crate::digest::of_text(&text);
         Ok(config)
     }
@@ -215,6 +254,26 @@ impl Config {
                 return refuse(
                     name,
                     "a `../` pattern of this one leaves the checkout, so it matches nothing",
+                );
+            }
+        }
+        for check in &self.check {
+            if check.ahead && check.fix {
+                return refuse(
+                    &check.name,
+                    "a check with `fix` cannot run `ahead`: it would rewrite files under the agent",
+                );
+            }
+            if check.on.is_empty() {
+                return refuse(
+                    &check.name,
+                    "with `on = []` this check never runs: name a moment, such as \"stop\"",
+                );
+            }
+            if check.run_all.is_some() && check.run.placeholder.is_none() {
+                return refuse(
+                    &check.name,
+                    "`run-all` stands in for a `run` with `{files}` or `{dirs}`, and this `run` has neither",
                 );
             }
         }

@@ -81,3 +81,24 @@ impl From<CheckRun> for String {
         run.text
     }
 }
+
+/// A shell command that takes no list of files.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "String")]
+pub struct WholeRun(pub CheckRun);
+
+impl TryFrom<String> for WholeRun {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let run = CheckRun::try_from(text)?;
+        match run.placeholder {
+            Some(placeholder) => Err(format!(
+                "`run-all` gets no list of files, so `{}` has no meaning in it",
+                placeholder.word()
+            )),
+            None => Ok(Self(run)),
+        }
+    }
+}

@@ -222,3 +222,25 @@ pub fn some_commands<'de, D: Deserializer<'de>>(
     }
     Ok(commands)
 }
+
+/// When a check runs.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Moment {
+    Edit,
+    Commit,
+    Push,
+    Stop,
+}
+
+impl Moment {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edit => "edit",
+            Self::Commit => "commit",
+            Self::Push => "push",
+            Self::Stop => "stop",
+        }
+    }
+}

@@ -12,10 +12,10 @@ use crate::config::{self, FILE_NAME, RelativePath};
 use crate::diagnosis::Diagnosis;
 use crate::git::Git;
 use crate::process::{Log, Script, Timer};
-use crate::setup;
 use crate::shell::effects;
 use crate::text::count;
 use crate::workspace::{self, JobError, ToolPath, Workspace};
+use crate::{setup, spare};
 
 /// Runs none of the configuration's commands.
 pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
@@ -60,6 +60,16 @@ pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
             "Fix this first: no change can be checked until then.",
         ));
     }
+    diagnoses.extend(spare::size(checkout).map(|(folder, bytes)| {
+        Diagnosis::ok(
+            "spare",
+            format!(
+                "the spare copy takes {:.1} MB in {}, and is safe to delete",
+                bytes as f64 / 1e6,
+                folder.display()
+            ),
+        )
+    }));
     let skipped = workspace::skip_list();
     if !skipped.is_empty() {
         let problem = format!("CHECKREIN_SKIP turns off {}", skipped.join(", "));
@@ -249,6 +259,7 @@ fn is_found(
         env,
         tools: &tools.in_dir(dir),
         nesting: workspace.nesting.clone(),
+        overrides: &workspace.overrides,
     };
     script
         .run(&[program.into()], Timer::start(Duration::from_secs(30)), &mut Log::default())

@@ -41,6 +41,8 @@ pub struct Difference {
     pub path: BString,
     pub is_deleted: bool,
     pub is_submodule: bool,
+    pub is_link: bool,
+    pub is_executable: bool,
     /// The object in the index, which is all there is of a file outside a sparse checkout.
     pub object: String,
 }
@@ -126,6 +128,8 @@ impl Git<'_> {
                 path: path.into(),
                 is_deleted: summary.ends_with('D'),
                 is_submodule: mode == Some("160000"),
+                is_link: mode == Some("120000"),
+                is_executable: mode == Some("100755"),
                 object,
             });
         }

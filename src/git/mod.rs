@@ -1,15 +1,18 @@
 //! Everything that we ask of git. Paths stay bytes, nothing is fetched, and no call takes the
 //! index lock.
 
+mod blobs;
 mod files;
 mod history;
 
-use std::process::Command;
+use std::io::{self, Seek, Write};
+use std::process::{Command, Stdio};
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
 use bstr::ByteSlice;
 
+pub use blobs::Blob;
 pub use files::{Difference, Files};
 pub use history::Branch;
 
@@ -62,7 +65,11 @@ impl Git<'_> {
 
     fn command(self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.args(args).current_dir(&self.0.root).env("GIT_OPTIONAL_LOCKS", "0");
+        command
+            .args(args)
+            .stdin(Stdio::null())
+            .current_dir(&self.0.root)
+            .env("GIT_OPTIONAL_LOCKS", "0");
         // A git that does not know the first of these is stopped by the second.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
         for variable in process::REPOSITORY_VARIABLES.iter().chain(&STYLE_VARIABLES) {
@@ -73,6 +80,15 @@ impl Git<'_> {
 
     pub fn output(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
         succeeded(args, process::capture(self.command(args), TIME_LIMIT))
+    }
+
+    pub fn output_for(self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        let mut command = self.command(args);
+        command.stdin(file);
+        succeeded(args, process::capture(command, TIME_LIMIT))
     }
 
     pub fn line(self, args: &[&str]) -> Result<String, GitError> {

@@ -5,7 +5,8 @@ use std::io;
 use super::gate::{self, Decision, Facts};
 use super::stop::{STOP, config_change};
 use super::{Hook, Stop};
-use crate::check::{self, Request, Skip, Snapshot, Status, Summary};
+use crate::check::{self, Skip, Snapshot, Status, Summary};
+use crate::config::Moment;
 use crate::report::{self, Failure};
 use crate::session::{Blocked, ExchangeMark, Session, Turn};
 use crate::text::{quoted, some_of};
@@ -83,8 +84,12 @@ impl Hook<'_> {
             Decision::Idle => self.idle(&session, snapshot),
             Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
             decision @ (Decision::Check | Decision::CheckWithoutBlocking) => {
-                let summary =
-                    check::run(workspace, &Request::everything(workspace), snapshot, &())?;
+                let summary = check::run(
+                    workspace,
+                    &session.request(workspace, Moment::Stop),
+                    snapshot,
+                    &(),
+                )?;
                 Ok(self.conclude(stop, facts, decision == Decision::Check, summary))
             }
         }
@@ -97,7 +102,7 @@ impl Hook<'_> {
 
     /// Nothing runs, but the user is reminded of what the agent left failing.
     fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Verdict, JobError> {
-        let mut request = Request::everything(&self.workspace);
+        let mut request = session.request(&self.workspace, Moment::Stop);
         request.checks.retain(|check| session.failing.iter().any(|name| name == check.name()));
         let failing =
             check::dry_run(&self.workspace, &request, snapshot)?.names(Status::is_unchecked);
@@ -122,8 +127,11 @@ impl Hook<'_> {
         unwritable: Option<io::Error>,
         snapshot: Snapshot,
     ) -> Result<Verdict, JobError> {
-        let summary =
-            check::dry_run(&self.workspace, &Request::everything(&self.workspace), snapshot)?;
+        let summary = check::dry_run(
+            &self.workspace,
+            &self.session().request(&self.workspace, Moment::Stop),
+            snapshot,
+        )?;
         let is_due =
             |status: &Status| matches!(status, Status::WouldRun | Status::Skipped(Skip::Conflicts));
         let has_passes = !summary
@@ -173,8 +181,10 @@ impl Hook<'_> {
         } else {
             self.remember(|session| (session.state_settled, session.turn) = (None, Turn::Open));
         }
-        self.remember(|session| session.failing.clone_from(&failing));
-
+        self.remember(|session| {
+            session.failing.clone_from(&failing);
+            session.before.accept(&self.workspace, &summary);
+        });
         let rewritten = (!summary.rewritten.is_empty())
             .then(|| format!("a fixing check rewrote {}.", some_of(&summary.rewritten)));
         let mut verdict = Verdict { failures: Vec::new(), notices: summary.caveats(), rewritten };

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::{Undo, undo_name};
 use crate::agent::{self, Agent, Settings};
 use crate::checkout::Checkout;
+use crate::spare;
 use crate::store::{Draft, State};
 use crate::workspace::Workspace;
 
@@ -41,6 +42,9 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         && workspace.cache().is_ok_and(|cache| cache.delete())
     {
         removed.push(format!("the passes and logs in {}", workspace.config.cache_dir));
+    }
+    if spare::delete(checkout)? {
+        removed.push("the spare copy".to_owned());
     }
     if state.delete().context("cannot remove checkrein's folder in the git folder")? {
         removed.push("the stamps, sessions and journal in the git folder".to_owned());

@@ -27,6 +27,11 @@ impl Log {
         Self { file, ..Self::default() }
     }
 
+    /// Whether all that was written is still there.
+    pub fn is_whole(&self) -> bool {
+        self.dropped == 0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.start.is_empty()
     }
@@ -36,7 +41,7 @@ impl Log {
         self.start.extend_from_slice(early);
         self.persist(early);
         self.end.extend_from_slice(late);
-        if self.end.len() > KEPT + KEPT / 4 {
+        if self.end.len() > KEPT + KEPT / 2 {
             let excess = self.end.len() - KEPT;
             let cut = self.end[..excess].rfind_byte(b'\n').map_or(excess, |newline| newline + 1);
             self.salvage(cut);

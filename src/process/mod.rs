@@ -8,14 +8,14 @@ mod script;
 
 use std::cell::Cell;
 use std::io::{self, PipeReader, Read};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 pub use halt::{Halt, halted, interrupted, set_deadline};
 pub use log::Log;
-pub use script::{Nesting, Script};
+pub use script::{Nesting, Overrides, Script};
 
 use crate::trace;
 
@@ -123,7 +123,7 @@ pub struct Captured {
     pub stderr: Vec<u8>,
 }
 
-/// Runs one of our own helpers and keeps all that it prints.
+/// Runs one of our own helpers, whose standard input the caller has set, and keeps all that it prints.
 pub fn capture(command: Command, limit: Duration) -> Captured {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let ending =
@@ -165,7 +165,7 @@ fn spawn(mut command: Command, kind: Kind) -> io::Result<(Group, Receiver<Chunk>
         Kind::Merged => (None, stdout_end.try_clone()?),
         Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
     };
-    command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end);
+    command.stdout(stdout_end).stderr(stderr_end);
     let group = Group::spawn(command, kind != Kind::Helper)?;
     if let Some(stderr) = stderr {
         forward(stderr, Stream::Stderr, sender.clone())?;

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::{Ending, Kind, Log, Stream, Timer};
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
 const MAX_ANSWER_BYTES: usize = 64 << 10;
+
+/// Changes to the environment that we inherited. `None` removes a variable.
+pub type Overrides = BTreeMap<OsString, Option<OsString>>;
 
 pub struct Script<'a> {
     pub text: &'a str,
@@ -18,6 +21,7 @@ pub struct Script<'a> {
     /// Folders to put first on `PATH`.
     pub tools: &'a [PathBuf],
     pub nesting: Nesting,
+    pub overrides: &'a Overrides,
 }
 
 impl Script<'_> {
@@ -44,20 +48,30 @@ impl Script<'_> {
         for variable in super::REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
+        for (name, value) in self.overrides {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command.stdin(Stdio::null());
         command.args(["-ec", self.text, "sh"]).args(args).current_dir(self.dir).envs(self.env);
         command.env(NESTING_VARIABLE, &self.nesting.0);
         if !self.tools.is_empty() {
-            command.env("PATH", search_path(self.tools, self.env));
+            command.env("PATH", self.search_path());
         }
         super::run(command, kind, timer, sink)
     }
-}
 
-/// The `PATH` of a script with these tool folders and this `env`.
-fn search_path(tools: &[PathBuf], own: &BTreeMap<String, String>) -> OsString {
-    let rest = own.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"));
-    let folders = tools.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
-    env::join_paths(folders).ok().or(rest).unwrap_or_default()
+    /// The tool folders, then the rest of `PATH`.
+    fn search_path(&self) -> OsString {
+        let inherited = || {
+            self.overrides.get(OsStr::new("PATH")).cloned().unwrap_or_else(|| env::var_os("PATH"))
+        };
+        let rest = self.env.get("PATH").map(OsString::from).or_else(inherited);
+        let folders = self.tools.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
+        env::join_paths(folders).ok().or(rest).unwrap_or_default()
+    }
 }
 
 fn shell_program() -> PathBuf {

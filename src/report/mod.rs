@@ -19,17 +19,24 @@ pub struct Failure {
     pub ending: Ending,
     /// Clean text.
     pub output: String,
+    /// Nothing of the output was dropped for its length.
+    pub is_whole: bool,
+    /// What the comparison with the code before says.
+    pub remark: Option<String>,
     pub log: Option<PathBuf>,
 }
 
 impl Failure {
     pub fn new(subject: String, command: &str, ending: Ending, log: Log) -> Self {
+        let is_whole = log.is_whole();
         let (output, log) = log.finish();
         Self {
             subject,
             command: command.trim().to_owned(),
             ending,
             output: clean::text(&output),
+            is_whole,
+            remark: None,
             log,
         }
     }
@@ -60,7 +67,8 @@ impl Failure {
             Some(log) => format!("Full log: {}\n", log.display()),
             None => String::new(),
         };
-        (heading, footing)
+        let remark = self.remark.as_ref().map(|remark| format!("{remark}\n"));
+        (heading, remark.unwrap_or_default() + &footing)
     }
 }
 

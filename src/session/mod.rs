@@ -13,17 +13,16 @@ use serde::{Deserialize, Serialize};
 pub use blocks::{Blocked, Exchange, ExchangeMark};
 pub use memory::Memory;
 
-use crate::check::{Base, Snapshot, Start};
-use crate::config::RelativePath;
-use crate::store::{TreeId, Trees};
+use crate::check::{Base, Before, Request, Snapshot, Start};
+use crate::config::{Moment, RelativePath};
+use crate::store::Trees;
 use crate::workspace::{JobError, Workspace};
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct Session {
     pub began: Option<SystemTime>,
     pub start: Option<Start>,
-    /// The commit and the uncommitted work from before the agent's, if we saw them in time.
-    pub starting_tree: Option<TreeId>,
+    pub before: Before,
     /// The digest of `checkrein.toml` as the user last knew it; `None` once it has vanished.
     pub config: Option<String>,
     /// The subagent for which this worktree was made.
@@ -95,9 +94,13 @@ impl Session {
         self.state_at_start = Some(snapshot.digest());
         let trees = Trees::of(&workspace.checkout);
         trees.prune();
-        self.starting_tree =
+        self.before.starting_tree =
             trees.save(&snapshot.against(Base::head(workspace.git())?)?.tree()).ok();
         Ok(())
+    }
+
+    pub fn request<'a>(&self, workspace: &'a Workspace, moment: Moment) -> Request<'a> {
+        Request::at(workspace, moment, self.before.clone())
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot, JobError> {

@@ -90,6 +90,7 @@ impl Attempt<'_> {
                         self.step.name()
                     ),
                     cause,
+                    log: None,
                 })
             }
         }
@@ -97,8 +98,14 @@ impl Attempt<'_> {
 
     fn with_script<T>(&self, text: &str, run: impl FnOnce(&Script, Timer) -> T) -> T {
         let nesting = self.workspace.nesting.entering(self.workspace.root(), SETUP);
-        let script =
-            Script { text, dir: &self.dir(), env: &self.step.env, tools: self.tools, nesting };
+        let script = Script {
+            text,
+            dir: &self.dir(),
+            env: &self.step.env,
+            tools: self.tools,
+            nesting,
+            overrides: &self.workspace.overrides,
+        };
         run(&script, Timer::start(self.step.timeout.0))
     }
 
@@ -114,6 +121,10 @@ impl Attempt<'_> {
             if self.folder.is_root() { String::new() } else { format!(" in {}", self.folder) };
         let failure =
             Failure::new(format!("{subject} `{}`{place}", self.step.name()), command, ending, log);
-        Problem { cause: failure.cause(), report: report::render(&[&failure], "", room) }
+        Problem {
+            cause: failure.cause(),
+            report: report::render(&[&failure], "", room),
+            log: failure.log,
+        }
     }
 }

@@ -104,7 +104,16 @@ fn steps(workspace: &Workspace) -> impl Iterator<Item = &Step> {
         .config
         .setup
         .iter()
-        .filter(|step| !workspace.skips(SETUP) && !workspace.skips(step.name()))
+        .filter(|step| is_on(workspace, step) && (!workspace.is_spare || installs(step)))
+}
+
+fn is_on(workspace: &Workspace, step: &Step) -> bool {
+    !workspace.skips(SETUP) && !workspace.skips(step.name())
+}
+
+/// Other steps are for the session, such as those that start a service, and the spare copy has none.
+fn installs(step: &Step) -> bool {
+    !step.inputs.is_empty() && !step.leave_running
 }
 
 /// Sets up the checkout, and then the subfolders that `roots` finds at or above `folder`.

@@ -29,6 +29,7 @@ pub struct Stamp {
 pub struct Problem {
     pub cause: String,
     pub report: String,
+    pub log: Option<PathBuf>,
 }
 
 impl Stamp {

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use super::attempt::Attempt;
+use super::is_on;
 use super::stamps::Stamps;
-use super::steps;
 use crate::config::RelativePath;
 use crate::workspace::{SETUP, ToolPath, Workspace};
 
 /// The tool folders for checks. Where a step was never set up, as in CI, its `path-from` is asked.
 pub fn tool_path(workspace: &Workspace) -> ToolPath {
     collect_tool_path(workspace, |attempt| {
-        let is_active = steps(workspace).any(|step| std::ptr::eq(step, attempt.step))
-            && !workspace.is_inside(SETUP);
+        let is_active = is_on(workspace, attempt.step) && !workspace.is_inside(SETUP);
         is_active.then(|| attempt.find_tools().ok()).flatten().unwrap_or_default()
     })
 }

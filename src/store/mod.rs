@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 pub use cache::{Cache, CacheError};
 pub use state::{Lock, State};
-pub use trees::{Tree, TreeId, Trees};
+pub use trees::{MAX_FILE_BYTES, Tree, TreeId, Trees};
 
 /// How long a session, and what it refers to, is kept after its last use.
 pub const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);

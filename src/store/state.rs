@@ -25,6 +25,10 @@ impl State {
         Self { dir: git_dir.join("checkrein") }
     }
 
+    pub fn at(dir: PathBuf) -> Self {
+        Self { dir }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.dir.join(name)
     }
@@ -75,6 +79,12 @@ impl State {
         let waited =
             file.as_ref().map_or(Ok(false), |file| acquire(|| file.try_lock(), on_wait))?;
         Ok(Lock { _file: file, waited })
+    }
+
+    /// `None` if someone else holds the lock.
+    pub fn try_lock(&self, name: &str) -> Option<Lock> {
+        let file = self.open_to_append(&format!("{name}.lock")).ok()?;
+        file.try_lock().ok().map(|()| Lock { _file: Some(file), waited: false })
     }
 
     /// Waits until nobody holds the lock.

@@ -18,7 +18,7 @@ use crate::digest::{self, Digest};
 
 const FOLDER: &str = "trees";
 /// A file past these limits is not copied. It can be had for as long as the checkout has it.
-const MAX_FILE_BYTES: u64 = 8 << 20;
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_TREE_BYTES: u64 = 128 << 20;
 const MAX_FILES: usize = 5000;
 
@@ -72,6 +72,19 @@ impl<'a> Trees<'a> {
         let files: Vec<_> = tree.files.iter().collect();
         self.state.write(&format!("{FOLDER}/{}.json", id.0), &(&tree.commit, files))?;
         Ok(id)
+    }
+
+    pub fn load(&self, id: &TreeId) -> Option<Tree> {
+        let (commit, files): (_, Vec<_>) = self.state.read(&format!("{FOLDER}/{}.json", id.0))?;
+        Some(Tree { commit, files: files.into_iter().collect() })
+    }
+
+    /// A file that holds the content with this digest: our copy, or the checkout's if it is unchanged.
+    pub fn file_with(&self, path: &BString, digest: &str) -> Option<PathBuf> {
+        let is_unchanged = |file: &PathBuf| digest::of_file(file).is_ok_and(|now| now == digest);
+        Some(self.copy_of(digest))
+            .filter(|copy| copy.is_file())
+            .or_else(|| Some(self.in_checkout(path)).filter(is_unchanged))
     }
 
     /// Stores a file's content, and returns its digest.

@@ -79,7 +79,7 @@ fn init_mends_an_entry_that_no_longer_works() {
     repo.write(".claude/settings.json", registered.replace("Bash|Monitor|PowerShell", "bash"));
     repo.checkrein(&["doctor"]).exits(1);
     repo.sh("checkrein init; checkrein doctor");
-    assert_eq!(repo.read(".claude/settings.json").matches("checkrein hook").count(), 8);
+    assert_eq!(repo.read(".claude/settings.json").matches("exec checkrein hook").count(), 12);
 }
 
 #[test]
@@ -92,6 +92,7 @@ fn each_agent_is_told_its_trust_step() {
     ] {
         let repo = Repo::new(LINT);
         assert_has(repo.checkrein(&["init", "--agent", agent]).exits(0), &[step]);
-        assert_has(repo.checkrein(&["doctor"]).exits(0), &[step]);
+        // Only Codex's approvals can be read, so the others get no warning that would always stand.
+        assert_eq!(repo.checkrein(&["doctor"]).exits(0).contains(step), agent == "codex");
     }
 }

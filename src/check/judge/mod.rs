@@ -1,5 +1,9 @@
 //! From runs to results, and from results to a verdict. Nothing here touches the system.
 
+mod compare;
+
+pub use compare::{Comparison, Output, compare};
+
 use super::results::CheckResult;
 use super::snapshot::Writes;
 use crate::config::Check;

@@ -16,6 +16,8 @@ pub struct Habit {
     pub took: Option<Duration>,
     /// Unchanged files that it writes again on every run, with the same bytes.
     pub touches: Vec<BString>,
+    /// The key of its last task that failed, and what the comparison with before said.
+    pub comparison: Option<(String, String)>,
 }
 
 /// By the check's name.

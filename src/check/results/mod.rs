@@ -2,9 +2,11 @@
 
 mod habits;
 mod passes;
+mod records;
 
 pub use habits::Habits;
 pub use passes::Passes;
+pub use records::Record;
 
 use super::snapshot::Writes;
 use crate::report::Failure;

@@ -227,7 +227,7 @@ fn changes_of(
     differences: Vec<Difference>,
 ) -> Result<BTreeMap<BString, Change>, GitError> {
     let change = |difference: Difference| {
-        let Difference { path, is_deleted, is_submodule, object } = difference;
+        let Difference { path, is_deleted, is_submodule, object, .. } = difference;
         let kind = match (is_deleted, is_submodule) {
             (true, _) => Kind::Deleted,
             (_, false) => Kind::Tracked(object),

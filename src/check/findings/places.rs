@@ -1,0 +1,241 @@
+//! Writes the file names and line numbers of an output as they are after the change.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use crate::diff::{Diff, FileDiff};
+
+/// What stands between a file and its line, and between that and the column.
+const LINE_MARKS: [(&str, &str); 9] = [
+    (":[", ","),
+    (":", ":"),
+    ("(", ","),
+    ("\", line ", ", column "),
+    (", line ", ", column "),
+    (": line ", ", col "),
+    (" line ", ", column "),
+    (" on line ", ":"),
+    (" at line ", ":"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Before,
+    After,
+}
+
+pub struct Places<'a> {
+    side: Side,
+    root: Option<String>,
+    /// The changed files, by the last name of their path on this side.
+    by_name: HashMap<&'a str, Vec<(&'a str, &'a FileDiff)>>,
+    /// The old and the new name of each renamed file, without folder and ending.
+    stems: HashMap<&'a str, &'a str>,
+    /// The file that a line of its own has named, for the bare line numbers below it.
+    current: Option<&'a FileDiff>,
+}
+
+#[derive(Default)]
+pub struct Placed {
+    pub text: String,
+    pub has_line: bool,
+    pub starts_with_line: bool,
+    /// The line is a file's name and nothing else.
+    pub is_file: bool,
+}
+
+fn is_path_character(c: char) -> bool {
+    c.is_alphanumeric() || "/\\._-@+~".contains(c)
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn has_ending(path: &str) -> bool {
+    last_name(path)
+        .rsplit_once('.')
+        .is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
+}
+
+fn number(text: &str) -> Option<(usize, &str)> {
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, rest))
+}
+
+impl<'a> Places<'a> {
+    /// `root` is the folder in which `output` was made.
+    pub fn new(diff: &'a Diff, side: Side, root: &str, output: &str) -> Self {
+        let mut places = Self {
+            side,
+            root: None,
+            by_name: HashMap::new(),
+            stems: HashMap::new(),
+            current: None,
+        };
+        for file in &diff.files {
+            let path = if side == Side::Before { &file.old_path } else { &file.new_path };
+            let Some(path) = path else { continue };
+            places.by_name.entry(last_name(path)).or_default().push((path, file));
+            let stem = |path: &'a str| last_name(path).split('.').next().unwrap_or_default();
+            if let Some(new) = file.new_path.as_deref().filter(|new| stem(new) != stem(path)) {
+                places.stems.insert(stem(path), stem(new));
+            }
+        }
+        let root = if output.contains(root) { Some(root) } else { places.root_shown_in(output) };
+        places.root = root.map(str::to_owned);
+        places
+    }
+
+    /// A tool in a container prints another root than ours. A changed file's full path gives it away.
+    fn root_shown_in<'o>(&self, output: &'o str) -> Option<&'o str> {
+        output.split(|c| !is_path_character(c)).filter(|word| word.starts_with('/')).find_map(
+            |word| {
+                let mut files = self.by_name.get(last_name(word))?.iter();
+                let root =
+                    files.find_map(|(path, _)| word.strip_suffix(path)?.strip_suffix('/'))?;
+                Some(root.strip_prefix("//").unwrap_or(root)).filter(|root| !root.is_empty())
+            },
+        )
+    }
+
+    /// Tools name a file from the root, from a package, or by its last name alone.
+    fn file(&self, word: &str) -> Option<(&'a str, &'a FileDiff)> {
+        let files = self.by_name.get(last_name(word))?;
+        let word = word.replace('\\', "/");
+        let word = word.trim_start_matches(['.', '/']);
+        let exact = files.iter().find(|(path, _)| path.trim_start_matches('.') == word);
+        let mut near = files.iter().filter(|(path, _)| {
+            path.strip_suffix(word).is_some_and(|start| start.ends_with(['/', '.']))
+        });
+        exact.or_else(|| near.next().filter(|_| near.next().is_none())).copied()
+    }
+
+    pub fn rewrite(&mut self, line: &str, names_test: bool) -> Placed {
+        let line = self.root.as_ref().map_or(line.to_owned(), |root| line.replace(root, "."));
+        let mut placed = Placed::default();
+        let mut rest = self.bare_line_number(&line, &mut placed).unwrap_or(&line);
+        let mut last_file = None;
+        while let Some(start) = rest.find(is_path_character) {
+            placed.text.push_str(&rest[..start]);
+            let is_first = placed.text.is_empty();
+            let (word, after) =
+                rest[start..].split_at(self.length_of_path(&rest[start..], is_first));
+            rest = after;
+            let file = self.file(word);
+            self.write_name(word, file, names_test, &mut placed.text);
+            if file.is_none() && !has_ending(word) && !word.ends_with("akefile") {
+                // As in "already defined on line 3".
+                if word == "line"
+                    && let Some(after) =
+                        self.position(last_file, rest, (" ", ":"), &mut placed.text)
+                {
+                    rest = after;
+                }
+                continue;
+            }
+            last_file = file.map(|(_, file)| file);
+            if is_first && rest.trim_end_matches(':').is_empty() {
+                (self.current, placed.is_file) = (last_file, true);
+            }
+            if let Some(after) = LINE_MARKS
+                .iter()
+                .find_map(|marks| self.position(last_file, rest, *marks, &mut placed.text))
+            {
+                rest = after;
+                placed.has_line = true;
+                placed.starts_with_line |= is_first;
+            }
+        }
+        placed.text.push_str(rest);
+        placed
+    }
+
+    /// A path ends at the first character that paths seldom hold, unless a changed file's goes on.
+    fn length_of_path(&self, text: &str, is_first: bool) -> usize {
+        let plain = text.find(|c| !is_path_character(c)).unwrap_or(text.len());
+        if !text[plain..].starts_with([' ', '(', '[', '$'])
+            || !(is_first || text[..plain].contains('/'))
+            || has_ending(&text[..plain])
+        {
+            return plain;
+        }
+        let reach = &text[..text.floor_char_boundary(plain + 200)];
+        let mut ends = reach.match_indices([':', '"']).map(|(at, _)| at).chain([reach.len()]);
+        ends.next().filter(|&end| end > plain && self.file(&text[..end]).is_some()).unwrap_or(plain)
+    }
+
+    fn write_name(
+        &self,
+        word: &str,
+        file: Option<(&str, &FileDiff)>,
+        names_test: bool,
+        text: &mut String,
+    ) {
+        match file.and_then(|(path, file)| {
+            Some((path, file.new_path.as_deref().filter(|new| *new != path)?))
+        }) {
+            Some((old, new)) => {
+                let named = word.trim_start_matches(['.', '/']);
+                let unnamed = old.len().saturating_sub(named.len());
+                let new = if named == last_name(old) && unnamed > 0 {
+                    last_name(new)
+                } else {
+                    new.strip_prefix(old.get(..unnamed).unwrap_or_default()).unwrap_or(new)
+                };
+                text.push_str(&word[..word.len() - named.len()]);
+                text.push_str(new);
+            }
+            // A test's dotted name holds its module's.
+            None if names_test && file.is_none() && !self.stems.is_empty() => {
+                let parts =
+                    word.split('.').map(|part| self.stems.get(part).copied().unwrap_or(part));
+                text.push_str(&parts.collect::<Vec<_>>().join("."));
+            }
+            None => text.push_str(word),
+        }
+    }
+
+    /// Reads the `12:3` with which linters start a line under a file's name.
+    fn bare_line_number<'l>(&self, line: &'l str, placed: &mut Placed) -> Option<&'l str> {
+        let (_, after) = number(line)?;
+        let is_position = after
+            .strip_prefix(':')
+            .and_then(number)
+            .is_some_and(|(_, rest)| rest.starts_with([' ', '\t']))
+            || (self.current.is_some()
+                && after.starts_with([':', ' '])
+                && !after.starts_with(" !"));
+        let rest = is_position
+            .then(|| self.position(self.current, line, ("", ":"), &mut placed.text))??;
+        (placed.has_line, placed.starts_with_line) = (true, true);
+        Some(rest)
+    }
+
+    /// Writes the line and column that `text` starts with, and returns what follows them.
+    fn position<'l>(
+        &self,
+        file: Option<&FileDiff>,
+        text: &'l str,
+        (line_mark, column_mark): (&str, &str),
+        out: &mut String,
+    ) -> Option<&'l str> {
+        let (line, rest) = number(text.strip_prefix(line_mark)?)?;
+        let now = match file {
+            Some(file) if self.side == Side::Before => {
+                file.line_now(line).filter(|_| file.new_path.is_some())
+            }
+            _ => Some(line),
+        };
+        let _ =
+            write!(out, "{line_mark}{}", now.map_or("gone".to_owned(), |line| line.to_string()));
+        // On a line that was edited, the same failure may have moved along.
+        let is_edited = file.zip(now).is_some_and(|(file, line)| file.has_written(line));
+        let past_column = rest.strip_prefix(column_mark).and_then(number).filter(|_| is_edited);
+        Some(past_column.map_or(rest, |(_, rest)| rest))
+    }
+
+    pub fn forget_file(&mut self) {
+        self.current = None;
+    }
+}

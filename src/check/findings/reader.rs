@@ -1,0 +1,305 @@
+//! Goes through an output once, and keeps track of what each line stands under.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use bstr::ByteSlice;
+
+use super::counts::{self, Tally};
+use super::places::{Placed, Places, Side};
+use super::shapes::{self, Role};
+use super::{Fact, Finding, Findings, frames, volatile};
+use crate::diff::Diff;
+
+/// The kind of the findings that no pattern knows, but that name a line of a file.
+const LOCATED: usize = usize::MAX;
+const MAX_LITERAL_BYTES: usize = 32 << 10;
+
+/// What the current line stands under.
+#[derive(Clone, Copy)]
+struct Section {
+    /// `None` where only its words suggest a failure. A blank line ends such a section.
+    role: Option<Role>,
+    key: u64,
+    indent: usize,
+}
+
+struct Reader<'a, 'd> {
+    found: Findings<'a>,
+    places: Places<'d>,
+    added_lines: HashSet<&'d str>,
+    /// The changed files' names, and the added lines that hold a string.
+    literals: String,
+    section: Option<Section>,
+    heading: Option<usize>,
+    /// The indentation and key of each line that the next one may be nested under.
+    parents: Vec<(usize, u64)>,
+    /// The indentation of the line above, if that was a fact.
+    above: Option<usize>,
+}
+
+/// `root` is the folder in which the output was made.
+pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Findings<'a> {
+    let lines: Vec<&str> = output.lines().collect();
+    let mut literals = String::new();
+    for line in diff
+        .added_lines()
+        .filter(|line| line.contains(['"', '\'', '`']))
+        .chain(diff.files.iter().filter_map(|file| file.new_path.as_deref()))
+    {
+        if literals.len() < MAX_LITERAL_BYTES {
+            literals.extend([line, "\n"]);
+        }
+    }
+    let mut reader = Reader {
+        found: Findings::default(),
+        places: Places::new(diff, side, root, output),
+        added_lines: diff.added_lines().collect(),
+        literals,
+        section: None,
+        heading: None,
+        parents: Vec::new(),
+        above: None,
+    };
+    let mut at = 0;
+    while at < lines.len() {
+        at += match frames::read(&lines[at..]) {
+            Ok(parts) => {
+                parts.iter().enumerate().for_each(|(row, part)| reader.frame_row(at + row, part));
+                parts.len()
+            }
+            Err(rows) => {
+                (at..at + rows.max(1)).for_each(|at| reader.line(&lines, at));
+                rows.max(1)
+            }
+        };
+    }
+    Findings { lines, ..reader.found }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn speaks_of_failure(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    lower.contains("fail") || lower.contains("error")
+}
+
+impl Reader<'_, '_> {
+    fn role(&self) -> Option<Role> {
+        self.section?.role
+    }
+
+    fn is_in_failure(&self) -> bool {
+        matches!(self.role(), Some(Role::Failure | Role::Listing | Role::Patch))
+    }
+
+    fn close(&mut self) {
+        (self.section, self.heading) = (None, None);
+        self.parents.clear();
+        self.places.forget_file();
+    }
+
+    fn line(&mut self, lines: &[&str], at: usize) {
+        let (raw, above) = (lines[at], self.above.take());
+        let (text, indent) = (volatile::shorten_rules(raw.trim()), indent_of(raw));
+        if text.is_empty() {
+            self.section.take_if(|section| section.role.is_none());
+            return;
+        }
+        self.section.take_if(|section| indent + 2 <= section.indent);
+        let is_literal = || self.literals.as_bytes().contains_str(raw.trim().trim_end_matches(':'));
+        let shape = shapes::of(&text);
+        match shape.as_ref().map(|shape| (shape.role, shape.kind)) {
+            Some((Role::Ending | Role::Summary, _)) if is_literal() => {
+                self.fact(at, indent, &text, above)
+            }
+            Some((Role::Ending, kind)) => {
+                // An indented one may be quoted inside a failure, so only its presence counts.
+                *self.found.endings.entry(shapes::tool_of(kind)).or_default() +=
+                    usize::from(indent == 0);
+                self.summary(at, &text);
+            }
+            Some((Role::Summary, _)) => self.summary(at, &text),
+            Some((Role::Aside, _)) => {
+                self.section = Some(Section { role: Some(Role::Aside), key: 0, indent })
+            }
+            Some((Role::Noise, _)) => {}
+            Some((Role::Start, _)) => {
+                self.close();
+                self.start_finding(at, None);
+                self.section = Some(Section {
+                    role: Some(Role::Failure),
+                    key: hash(shape.map(|shape| shape.text)),
+                    indent,
+                });
+            }
+            Some((Role::Pass, _)) if !speaks_of_verdict(&text) => {
+                self.found.passes += 1;
+                self.section.take_if(|section| indent <= section.indent);
+            }
+            _ if self.is_summary(lines, at, above) && !is_literal() => self.summary(at, &text),
+            Some((role @ (Role::Listing | Role::Patch | Role::Failure | Role::Heading), kind)) => {
+                self.open(at, indent, role, kind, &shape.expect("it has a role").text);
+            }
+            _ if self.is_noise(raw, &text) => {}
+            Some((Role::Detail, _)) => {
+                self.fact(at, indent, &shape.expect("it has a role").text, above);
+                self.found.facts.last_mut().into_iter().for_each(|fact| fact.is_loose = false);
+            }
+            _ if self.is_title(lines, at) && is_literal() => drop(self.nest(indent, hash(&text))),
+            _ => self.fact(at, indent, &text, above),
+        }
+    }
+
+    fn is_noise(&self, raw: &str, text: &str) -> bool {
+        match self.role() {
+            Some(Role::Aside) => !speaks_of_verdict(text),
+            Some(Role::Listing) if raw.starts_with("    ") => {
+                self.added_lines.contains(raw.trim()) || volatile::is_rule(text)
+            }
+            Some(Role::Patch) if raw.starts_with(' ') => !speaks_of_failure(text),
+            _ => {
+                volatile::is_rule(text)
+                    || (counts::is_progress(text)
+                        && (!self.is_in_failure() || text.bytes().all(|byte| byte == b'.')))
+            }
+        }
+    }
+
+    /// A failure's own text can look like a summary, so inside one the layout must agree.
+    fn is_summary(&self, lines: &[&str], at: usize, above: Option<usize>) -> bool {
+        let Some(tally) = counts::tally(lines[at].trim()) else { return false };
+        let indent = indent_of(lines[at]);
+        let is_last = at + 1 == lines.len() && tally == Tally::Results;
+        let stands_apart = above.is_none_or(|above| indent < above) || is_last;
+        match self.section {
+            Some(section) if self.is_in_failure() => stands_apart && indent <= section.indent + 1,
+            Some(Section { role: None, .. }) if tally == Tally::Time => stands_apart,
+            _ => above.is_none_or(|above| indent <= above),
+        }
+    }
+
+    /// Whether this is the name of a group of tests whose first test passed.
+    fn is_title(&self, lines: &[&str], at: usize) -> bool {
+        let mut title = lines[at];
+        for next in lines[at + 1..].iter().take(4).take_while(|next| !next.trim().is_empty()) {
+            if speaks_of_failure(title)
+                || (indent_of(next) <= indent_of(title) && !title.ends_with(':'))
+            {
+                return false;
+            }
+            if next.trim_start().starts_with(['✓', '✔', '√', '(']) {
+                return shapes::of(next.trim()).is_some_and(|shape| shape.role == Role::Pass);
+            }
+            title = next;
+        }
+        false
+    }
+
+    fn summary(&mut self, at: usize, text: &str) {
+        self.found.summaries.push(at);
+        self.found.failures_counted =
+            self.found.failures_counted.saturating_add(counts::failures_in(text));
+        self.close();
+    }
+
+    fn open(&mut self, at: usize, indent: usize, role: Role, kind: usize, text: &str) {
+        // The hunks of a patch belong to the file that was named above them.
+        let file = if role == Role::Patch && text.starts_with("@@") {
+            self.section.map(|section| section.key)
+        } else {
+            None
+        };
+        self.close();
+        let text = hash(volatile::erase(&self.places.rewrite(text, true).text));
+        self.start_finding(at, (role != Role::Heading).then_some(kind));
+        self.push(at, text, 0, false);
+        self.section = Some(Section { role: Some(role), key: file.unwrap_or(text), indent });
+        self.heading = (role == Role::Heading).then_some(at);
+        self.above = Some(indent);
+    }
+
+    fn fact(&mut self, at: usize, indent: usize, text: &str, above: Option<usize>) {
+        let Placed { text: placed, has_line, starts_with_line, is_file } =
+            self.places.rewrite(text, false);
+        let stable = volatile::erase(&placed);
+        // Linters pad their columns to the longest entry.
+        let key = if starts_with_line {
+            hash(stable.split_whitespace().collect::<Vec<_>>())
+        } else {
+            hash(&stable)
+        };
+        let stands_alone = indent == 0 && (has_line || is_file || speaks_of_failure(text));
+        if !self.is_in_failure()
+            && (stands_alone || starts_with_line || (indent == 0 && above.is_none()))
+        {
+            self.heading.take_if(|_| is_file);
+            self.start_finding(at, None);
+            self.heading = self.heading.or(is_file.then_some(at));
+        }
+        if self.role().is_none() && stands_alone {
+            self.section = None;
+        }
+        let context = self.nest(indent, key);
+        self.push(at, key, context, indent == 0 && !has_line && !is_file);
+        if self.role().is_none()
+            && (stands_alone || (has_line && !starts_with_line && self.section.is_none()))
+        {
+            self.section = Some(Section { role: None, key, indent });
+        }
+        if has_line && let Some(finding) = self.found.list.last_mut() {
+            finding.kind.get_or_insert(LOCATED);
+        }
+        self.above = Some(indent);
+    }
+
+    fn frame_row(&mut self, at: usize, part: &str) {
+        if part.is_empty() {
+            self.found.list.last_mut().into_iter().for_each(|finding| finding.lines.end = at + 1);
+        } else {
+            let context =
+                hash(self.section.filter(|_| self.is_in_failure()).map(|section| section.key));
+            self.push(at, hash(part), context, false);
+        }
+        self.above = Some(usize::MAX);
+    }
+
+    /// Returns the context of a line, and makes it the parent of more indented ones.
+    fn nest(&mut self, indent: usize, key: u64) -> u64 {
+        self.parents.truncate(self.parents.partition_point(|(outer, _)| *outer < indent));
+        let parent = self.parents.last().map(|(_, key)| *key);
+        self.parents.push((indent, hash((parent, key))));
+        hash((self.section.map(|section| section.key), parent))
+    }
+
+    fn start_finding(&mut self, at: usize, kind: Option<usize>) {
+        self.found.list.push(Finding { lines: at..at + 1, heading: self.heading, kind });
+    }
+
+    fn push(&mut self, at: usize, text: u64, context: u64, is_loose: bool) {
+        let follows_summary = |finding: &Finding| {
+            self.found.summaries.last().is_some_and(|last| *last > finding.lines.start)
+        };
+        if self.found.list.last().is_none_or(follows_summary) {
+            self.start_finding(at, None);
+        }
+        let finding = self.found.list.len() - 1;
+        self.found.list[finding].lines.end = at + 1;
+        self.found.facts.push(Fact { text, context, finding: finding as u32, is_loose });
+    }
+}
+
+/// A line that starts as a failure does is none the less one for ending in "ok".
+fn speaks_of_verdict(text: &str) -> bool {
+    ["FAIL", "ERROR", "E ", "not ok", "error:", "Error:"]
+        .iter()
+        .any(|start| text.starts_with(start))
+}

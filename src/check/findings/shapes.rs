@@ -1,0 +1,113 @@
+//! What is known of single lines of tools' output, from `shapes.toml`.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::pattern::Pattern;
+
+/// What a line is. The table tries the roles in this order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// A test runner's last word, which a run that died would lack.
+    Ending,
+    Summary,
+    /// It starts a part of the output that holds no failure.
+    Aside,
+    Noise,
+    /// It starts a test, which may yet pass.
+    Start,
+    Pass,
+    /// It belongs to what stands before it, whatever it looks like.
+    Detail,
+    /// It starts a failure whose details echo the source without marking it.
+    Listing,
+    /// It starts a patch, whose unchanged lines say nothing.
+    Patch,
+    Failure,
+    /// It names what the failures below it are about.
+    Heading,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tool {
+    ending: Vec<String>,
+    summary: Vec<String>,
+    aside: Vec<String>,
+    noise: Vec<String>,
+    start: Vec<String>,
+    pass: Vec<String>,
+    detail: Vec<String>,
+    listing: Vec<String>,
+    patch: Vec<String>,
+    failure: Vec<String>,
+    heading: Vec<String>,
+}
+
+struct Table {
+    /// Each with the number of its tool.
+    patterns: Vec<(Role, Pattern, usize)>,
+    /// Indexes into `patterns`, by the first byte of the line.
+    by_start: Vec<Vec<usize>>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let tools: std::collections::BTreeMap<String, Tool> =
+        toml::from_str(include_str!("shapes.toml")).expect("the built-in table is valid");
+    let mut patterns = Vec::new();
+    for (number, tool) in tools.into_values().enumerate() {
+        let lists = [
+            (Role::Ending, tool.ending),
+            (Role::Summary, tool.summary),
+            (Role::Aside, tool.aside),
+            (Role::Noise, tool.noise),
+            (Role::Start, tool.start),
+            (Role::Pass, tool.pass),
+            (Role::Detail, tool.detail),
+            (Role::Listing, tool.listing),
+            (Role::Patch, tool.patch),
+            (Role::Failure, tool.failure),
+            (Role::Heading, tool.heading),
+        ];
+        for (role, texts) in lists {
+            patterns.extend(texts.into_iter().map(|text| (role, text, number)));
+        }
+    }
+    // The longer pattern is the more particular one.
+    patterns.sort_by_key(|(role, text, _)| (*role as u8, usize::MAX - text.len()));
+    let patterns: Vec<_> =
+        patterns.into_iter().map(|(role, text, tool)| (role, Pattern::new(&text), tool)).collect();
+    let starting_with = |byte| {
+        (0..patterns.len()).filter(|&index| patterns[index].1.may_start_with(byte)).collect()
+    };
+    Table { by_start: (0..=u8::MAX).map(starting_with).collect(), patterns }
+});
+
+pub struct Shape<'a> {
+    pub role: Role,
+    /// Tells its pattern from all others.
+    pub kind: usize,
+    /// The line, less what the tool itself varies.
+    pub text: Cow<'a, str>,
+}
+
+/// `line` is trimmed, and not empty.
+pub fn of(line: &str) -> Option<Shape<'_>> {
+    TABLE.by_start[usize::from(line.as_bytes()[0])].iter().find_map(|&kind| {
+        let (role, pattern, _) = &TABLE.patterns[kind];
+        let mut text = Cow::from(line);
+        for part in pattern.find(line)?.into_iter().rev() {
+            text.to_mut().replace_range(
+                line.floor_char_boundary(part.start)..line.floor_char_boundary(part.end),
+                "",
+            );
+        }
+        Some(Shape { role: *role, kind, text })
+    })
+}
+
+pub fn tool_of(kind: usize) -> usize {
+    TABLE.patterns[kind].2
+}

@@ -1,0 +1,140 @@
+//! A change between two trees, read from git's patch format.
+
+use std::collections::HashMap;
+
+use crate::shell::unescape;
+
+#[derive(Default)]
+pub struct Diff {
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Default)]
+pub struct FileDiff {
+    /// `None` on the side where the file does not exist.
+    pub old_path: Option<String>,
+    pub new_path: Option<String>,
+    edits: Vec<Edit>,
+}
+
+/// A run of removed lines and the run that took their place. Lines count from 1.
+#[derive(Default)]
+struct Edit {
+    old_start: usize,
+    new_start: usize,
+    removed: Vec<String>,
+    added: Vec<String>,
+    /// For each removed line, the offset of the added line that it became.
+    successors: Vec<Option<usize>>,
+}
+
+impl Diff {
+    pub fn parse(patch: &str) -> Self {
+        let mut files: Vec<FileDiff> = Vec::new();
+        // The next line's number on each side, once a file's header has ended.
+        let mut position = None;
+        for line in patch.lines() {
+            if line.starts_with("diff --git ") {
+                files.push(FileDiff::default());
+                position = None;
+            } else if let Some(file) = files.last_mut() {
+                match &mut position {
+                    _ if line.starts_with("@@ ") => position = start_of_hunk(line),
+                    Some(position) => file.read_hunk_line(line, position),
+                    None => file.read_header(line),
+                }
+            }
+        }
+        files.iter_mut().flat_map(|file| &mut file.edits).for_each(Edit::find_successors);
+        Self { files }
+    }
+
+    pub fn added_lines(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(FileDiff::added_lines)
+    }
+}
+
+fn start_of_hunk(header: &str) -> Option<(usize, usize)> {
+    let mut starts = header.split(' ').skip(1).map(|range| {
+        let (start, length) = range.get(1..)?.split_once(',').unwrap_or((range.get(1..)?, "1"));
+        // An empty range is named after the line before it.
+        Some(start.parse::<usize>().ok()? + usize::from(length == "0"))
+    });
+    starts.next()?.zip(starts.next()?)
+}
+
+impl FileDiff {
+    fn read_header(&mut self, line: &str) {
+        let unquoted = |path: &str| match path.trim_end_matches('\t').strip_prefix('"') {
+            Some(quoted) => unescape(quoted.strip_suffix('"').unwrap_or(quoted)),
+            None => path.trim_end_matches('\t').to_owned(),
+        };
+        if let Some(path) = line.strip_prefix("rename from ") {
+            self.old_path = Some(unquoted(path));
+        } else if let Some(path) = line.strip_prefix("rename to ") {
+            self.new_path = Some(unquoted(path));
+        } else if let Some(path) = line.strip_prefix("--- ") {
+            self.old_path = unquoted(path).strip_prefix("a/").map(str::to_owned);
+        } else if let Some(path) = line.strip_prefix("+++ ") {
+            self.new_path = unquoted(path).strip_prefix("b/").map(str::to_owned);
+        }
+    }
+
+    fn read_hunk_line(&mut self, line: &str, (old, new): &mut (usize, usize)) {
+        let (sign, text) = line.split_at_checked(1).unwrap_or((" ", ""));
+        if sign == "-" || sign == "+" {
+            if self.edits.last().is_none_or(|edit| edit.ends() != (*old, *new)) {
+                self.edits.push(Edit { old_start: *old, new_start: *new, ..Edit::default() });
+            }
+            let edit = self.edits.last_mut().expect("one was just made");
+            if sign == "-" { &mut edit.removed } else { &mut edit.added }
+                .push(text.trim().to_owned());
+        }
+        *old += usize::from(sign == "-" || sign == " ");
+        *new += usize::from(sign == "+" || sign == " ");
+    }
+
+    /// Where an earlier line is now. `None` if it is gone.
+    pub fn line_now(&self, line: usize) -> Option<usize> {
+        let before = self.edits.partition_point(|edit| edit.old_start <= line);
+        let Some(edit) = self.edits[..before].last() else { return Some(line) };
+        let (old_end, new_end) = edit.ends();
+        match edit.successors.get(line - edit.old_start) {
+            Some(successor) => successor.map(|offset| edit.new_start + offset),
+            None => (line - old_end).checked_add(new_end),
+        }
+    }
+
+    /// Whether the change wrote what is now at `line`.
+    pub fn has_written(&self, line: usize) -> bool {
+        let before = self.edits.partition_point(|edit| edit.new_start <= line);
+        self.edits[..before].last().is_some_and(|edit| line < edit.ends().1)
+    }
+
+    pub fn added_lines(&self) -> impl Iterator<Item = &str> {
+        self.edits.iter().flat_map(|edit| &edit.added).map(String::as_str)
+    }
+
+    pub fn removed_lines(&self) -> impl Iterator<Item = &str> {
+        self.edits.iter().flat_map(|edit| &edit.removed).map(String::as_str)
+    }
+}
+
+impl Edit {
+    fn ends(&self) -> (usize, usize) {
+        (self.old_start + self.removed.len(), self.new_start + self.added.len())
+    }
+
+    /// A line lives on if it was only indented anew, or if it was rewritten in its place.
+    fn find_successors(&mut self) {
+        let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (offset, text) in self.added.iter().enumerate().rev() {
+            places.entry(text).or_default().push(offset);
+        }
+        let is_one_for_one = self.removed.len() == self.added.len();
+        let successors = self.removed.iter().enumerate().map(|(offset, text)| {
+            places.get_mut(text.as_str()).and_then(Vec::pop).or(is_one_for_one.then_some(offset))
+        });
+        self.successors = successors.collect();
+    }
+}
