@@ -31,6 +31,7 @@ mod spare;
 mod store;
 mod text;
 mod trace;
+mod trial;
 mod workspace;
 
 use std::process::ExitCode;

@@ -151,7 +151,7 @@ fn r9_a_pass_is_stored_and_a_failure_is_not() {
     assert!(!repo.exists(FINGERPRINT));
     repo.stop().block();
 
-    repo.write("a.txt", "mended\n").stop().assert_silent();
+    repo.write("a.txt", "fixed\n").stop().assert_silent();
     assert!(repo.exists(FINGERPRINT));
     repo.records();
     repo.stop().assert_silent();

@@ -6,6 +6,7 @@
 
 mod batches;
 mod earlier;
+mod everything;
 mod execute;
 mod findings;
 mod judge;
@@ -16,6 +17,7 @@ mod snapshot;
 mod summary;
 
 pub use earlier::{Before, Change};
+pub use everything::run_on_everything;
 pub use plan::Skip;
 pub use snapshot::{Base, Snapshot, Source, Start};
 pub use summary::{Outcome, Status, Summary};

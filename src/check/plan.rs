@@ -109,9 +109,14 @@ pub fn plan<'a>(
     }
 
     let input = changes.iter().find(|(path, change)| scope.is_input(path, change.is_submodule()));
+    // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
         || input.is_some()
-        || changes.iter().any(|(_, change)| change.is_deleted() || change.is_submodule());
+        || changes.iter().any(|(_, change)| {
+            change.is_deleted()
+                || change.is_submodule()
+                || (change.is_untracked() && check.run.selects_by_base())
+        });
     let run =
         check.run_all.as_ref().filter(|_| is_beyond_a_list).map_or(&check.run, |whole| &whole.0);
     let has_placeholder = run.placeholder.is_some();
@@ -143,11 +148,6 @@ fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -
 }
 
 impl Task<'_> {
-    /// Whether its tool picks the work itself, from what has changed since the base.
-    pub fn selects_by_base(&self) -> bool {
-        self.run.script.contains("CHECKREIN_BASE")
-    }
-
     /// Its files as the command gets them: from the check's `dir`.
     pub fn operands(&self) -> Vec<BString> {
         self.files.iter().map(|path| self.check.dir.reach(path).into()).collect()

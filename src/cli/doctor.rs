@@ -1,17 +1,25 @@
 //! `checkrein doctor`.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
+use super::progress::Lines;
 use crate::diagnosis::{Diagnosis, Level};
 use crate::doctor;
 use crate::text::count;
+use crate::trial::Trial;
+use crate::workspace::{Progress, Workspace};
 
-/// See that everything is wired up, and how to mend what is not
+/// See that everything is wired up, and how to fix what is not
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  checkrein doctor\n  checkrein doctor --json")]
+#[command(after_help = "Examples:\n  checkrein doctor\n  checkrein doctor --try")]
 pub struct Args {
+    /// Also run every step and check, in a spare copy
+    #[arg(long = "try")]
+    tries: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -19,7 +27,18 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, folder) = super::here()?;
-    let diagnoses = doctor::examine(&checkout, &folder);
+    let mut diagnoses = doctor::examine(&checkout, &folder);
+    if args.tries
+        && let Ok(Some(workspace)) = Workspace::open(&checkout)
+    {
+        let lines = Lines::new("done");
+        let progress: &dyn Progress = if args.json { &() } else { &lines };
+        let rows = Trial::begin(&checkout, Arc::clone(&workspace.config), progress)?.run_all()?;
+        if !args.json {
+            super::trial::print(&rows, &workspace.config);
+        }
+        diagnoses.extend(rows.iter().map(|row| doctor::of_trial(row, &workspace.config)));
+    }
     let errors = diagnoses.iter().filter(|diagnosis| diagnosis.level == Level::Error).count();
     if args.json {
         output::json(&json!({ "ok": errors == 0, "findings": diagnoses }));
@@ -36,7 +55,7 @@ pub fn run(args: &Args) -> Result<bool> {
     }
     output::line(match errors {
         0 => "\nThe hooks are ready.".to_owned(),
-        _ => format!("\n{} to mend.", count(errors, "problem")),
+        _ => format!("\n{} to fix.", count(errors, "problem")),
     });
     Ok(errors == 0)
 }

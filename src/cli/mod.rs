@@ -9,6 +9,7 @@ mod log;
 mod output;
 mod progress;
 mod setup;
+mod trial;
 mod uninstall;
 
 use std::env;
@@ -29,7 +30,7 @@ use crate::workspace::{JobError, Workspace};
 
 const EXAMPLES: &str = "\
 Examples:
-  checkrein init                 Write checkrein.toml and register the hooks
+  checkrein init --try           Write checkrein.toml, try it, and register the hooks
   checkrein doctor               See that everything is wired up
   checkrein check                Run the checks, as a stop would
   checkrein explain 'npx jest'   Ask the guard about a command

@@ -100,8 +100,11 @@ pub struct Step {
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Each a program with optional leading words, such as "pip install".
-    #[serde(deserialize_with = "values::some_commands")]
+    #[serde(default, deserialize_with = "values::some_commands")]
     pub commands: Vec<CommandForm>,
+    /// Files that the agent may not change.
+    #[serde(default)]
+    pub edits: Patterns,
     /// The command to use in their place.
     pub instead: Option<String>,
     /// Why, in words for the agent.
@@ -270,10 +273,13 @@ impl Config {
                     "with `on = []` this check never runs: name a moment, such as \"stop\"",
                 );
             }
-            if check.run_all.is_some() && check.run.placeholder.is_none() {
+            if check.run_all.is_some()
+                && check.run.placeholder.is_none()
+                && !check.run.selects_by_base()
+            {
                 return refuse(
                     &check.name,
-                    "`run-all` stands in for a `run` with `{files}` or `{dirs}`, and this `run` has neither",
+                    "`run-all` stands in for a `run` with `{files}`, `{dirs}` or CHECKREIN_BASE, and this `run` has none",
                 );
             }
         }

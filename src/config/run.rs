@@ -76,6 +76,13 @@ impl TryFrom<String> for CheckRun {
     }
 }
 
+impl CheckRun {
+    /// Whether its tool picks the work itself, from what has changed since the base.
+    pub fn selects_by_base(&self) -> bool {
+        self.script.contains("CHECKREIN_BASE")
+    }
+}
+
 impl From<CheckRun> for String {
     fn from(run: CheckRun) -> Self {
         run.text

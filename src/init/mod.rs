@@ -1,6 +1,11 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
+mod checks;
+mod narrow;
+mod proposal;
 mod propose;
+mod refine;
+mod rules;
 mod uninstall;
 
 use std::fs;
@@ -14,9 +19,11 @@ use crate::agent::{Agent, Settings};
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::git::Git;
-use crate::project::Repository;
+use crate::project::{Part, Repository};
 use crate::store::{self, Draft, State};
 use crate::text::count;
+use crate::trial::Row;
+use crate::workspace::Progress;
 
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
 const TEMPLATE: &str = include_str!("template.toml");
@@ -36,6 +43,8 @@ pub struct Plan {
     pub edits: Vec<Edit>,
     /// What would keep the hooks from working, even after the edits.
     pub warnings: Vec<String>,
+    /// What `--try` found.
+    pub tried: Vec<Row>,
 }
 
 pub struct Edit {
@@ -62,11 +71,26 @@ pub fn plan(
     preset: Option<&str>,
     agents: &[&dyn Agent],
     force: bool,
+    trial: Option<&dyn Progress>,
 ) -> Result<Plan> {
     let path = checkout.root.join(FILE_NAME);
-    let mut plan = Plan { origin: Origin::Kept, edits: Vec::new(), warnings: Vec::new() };
-    if force || fs::symlink_metadata(&path).is_err() {
-        let (origin, after) = configuration(checkout, preset)?;
+    let mut plan =
+        Plan { origin: Origin::Kept, edits: Vec::new(), warnings: Vec::new(), tried: Vec::new() };
+    // A trial takes long, so whatever would stop `init` is found before it.
+    let settings = agents
+        .iter()
+        .map(|agent| Settings::read(&checkout.root, agent.registration()))
+        .collect::<Result<Vec<_>, _>>()?;
+    // What plain `init` wrote holds nothing of the user's, so a trial may improve on it.
+    let is_untouched = || {
+        let proposed = configuration(checkout, None, None, &mut Vec::new());
+        proposed.is_ok_and(|(_, text)| fs::read_to_string(&path).is_ok_and(|own| own == text))
+    };
+    if force
+        || fs::symlink_metadata(&path).is_err()
+        || (trial.is_some() && preset.is_none() && is_untouched())
+    {
+        let (origin, after) = configuration(checkout, preset, trial, &mut plan.tried)?;
         let config = Config::parse(&after)?;
         let steps = config.setup.iter().map(|step| step.name()).collect::<Vec<_>>();
         let checks = config.check.iter().map(|check| check.name()).collect::<Vec<_>>();
@@ -84,8 +108,7 @@ pub fn plan(
         plan.origin = origin;
         plan.edits.push(Edit { file: FILE_NAME, summary, before, after });
     }
-    for agent in agents {
-        let settings = Settings::read(&checkout.root, agent.registration())?;
+    for (agent, settings) in agents.iter().zip(settings) {
         settings.register()?;
         plan.warnings
             .extend(settings.obstacle().map(|obstacle| obstacle + ": save it as plain JSON"));
@@ -109,19 +132,29 @@ pub fn plan(
     Ok(plan)
 }
 
-fn configuration(checkout: &Checkout, preset: Option<&str>) -> Result<(Origin, String)> {
+fn configuration(
+    checkout: &Checkout,
+    preset: Option<&str>,
+    trial: Option<&dyn Progress>,
+    tried: &mut Vec<Row>,
+) -> Result<(Origin, String)> {
     if let Some((_, text)) = PRESETS.into_iter().find(|(name, _)| Some(*name) == preset) {
         return Ok((Origin::Preset, text.to_owned()));
     }
     let repository = Repository::new(&checkout.root, &Git(checkout).files()?);
-    let parts = repository.parts();
-    if parts.is_empty() {
+    let mut parts = repository.parts();
+    if parts.iter().all(|part| part.stack.family == "mise") {
+        parts.push(Part::without_stack());
+    }
+    let mut proposal = propose::propose(&repository, &parts);
+    if proposal.steps.is_empty() && proposal.checks.is_empty() {
         return Ok((Origin::Template, TEMPLATE.to_owned()));
     }
-    Ok((
-        Origin::Detected(parts.iter().map(ToString::to_string).collect()),
-        propose::configuration(&repository, &parts),
-    ))
+    if let Some(progress) = trial {
+        *tried = refine::refine(checkout, &mut proposal, progress)?;
+    }
+    let found = parts.iter().filter(|part| !part.is_side).map(ToString::to_string);
+    Ok((Origin::Detected(found.collect()), proposal.text()))
 }
 
 impl Edit {

@@ -1,225 +1,257 @@
-//! Writes the `checkrein.toml` that fits what was detected.
+//! From what was detected to the steps, rules and checks of a `checkrein.toml`.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
-use serde_json::Value;
+use super::checks::Chooser;
+use super::narrow::Scope;
+use super::proposal::{Check, Proposal, Step, Use, list, string};
+use super::rules;
+use crate::config::RelativePath;
+use crate::project::stack::Evidence;
+use crate::project::tasks::{Call, Tasks};
+use crate::project::tools::Kind;
+use crate::project::{Part, Repository, is_side_folder};
 
-use super::TEMPLATE;
-use crate::project::scripts::{KINDS, Script};
-use crate::project::stack::{Block, Evidence, FAMILIES, STACKS};
-use crate::project::{Part, Repository};
+const GATE: &str = "pre-commit";
 
-const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n";
-
-/// A step or check before it has a unique name.
-struct Proposal<'a> {
-    part: &'a Part,
-    name: String,
-    keys: String,
-}
-
-pub fn configuration(repository: &Repository, parts: &[Part]) -> String {
-    let steps = parts.iter().flat_map(|part| fitting(repository, part, &part.stack.setup));
-    let checks = parts.iter().flat_map(|part| checks(repository, part));
-    let stop = &TEMPLATE[TEMPLATE.find("[stop]").expect("the template has the stop rules")..];
-    let sections = [
-        (
-            "Run when an agent starts in a checkout, and skipped while their inputs are unchanged.",
-            tables("setup", steps.collect()),
-        ),
-        ("Denied before they run. The agent is told what to use.", rules(repository, parts)),
-        (
-            "Must pass before the agent stops. A pass is remembered until the files change.",
-            tables("check", checks.collect()),
-        ),
-    ];
-    let mut text = HEADING.to_owned();
-    for (comment, tables) in sections.iter().filter(|(_, tables)| !tables.is_empty()) {
-        let _ = write!(text, "\n# {comment}\n{}", tables.join("\n"));
-    }
-    format!("{text}\n{stop}")
-}
-
-fn string(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-fn fitting<'a>(
-    repository: &Repository,
-    part: &'a Part,
-    blocks: impl IntoIterator<Item = &'a Block>,
-) -> Vec<Proposal<'a>> {
-    let mut names = BTreeSet::new();
-    let blocks = blocks.into_iter().filter(|block| {
-        repository.shows_any(&block.when, &part.folder) && names.insert(&block.name)
-    });
-    blocks
-        .map(|block| Proposal {
-            part,
-            name: block.name.clone(),
-            keys: block.keys.replace("{exec}", &part.stack.exec),
+pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
+    let hooks = repository.pre_commit_hooks();
+    let mut proposal = Proposal { rules: rules::propose(repository, parts), ..Proposal::default() };
+    proposal.checks.extend(hooks.as_ref().map(|hooks| gate(repository, parts, hooks)));
+    let hooks = hooks.unwrap_or_default();
+    let host = |side: &Part| {
+        parts.iter().find(|part| {
+            !part.is_side && part.stack.name == side.stack.name && part.folder.holds(&side.folder)
         })
-        .collect()
-}
+    };
 
-/// The package's own scripts, then the tools that it configures and that those scripts do not run.
-fn checks<'a>(repository: &Repository, part: &'a Part) -> Vec<Proposal<'a>> {
-    let mut proposals = Vec::new();
-    let mut chosen: Vec<Script> = Vec::new();
-    let mut covered_kinds = Vec::new();
-    for (kind, names) in KINDS {
-        let Some((runner, script)) = script(repository, part, names) else { continue };
-        covered_kinds.push(kind);
-        // `check` often calls the others.
-        if chosen.iter().any(|earlier| {
-            earlier.words.windows(script.words.len()).any(|words| words == script.words)
-        }) {
+    // A side project can be installed on demand only through a step of its own kind.
+    for part in parts
+        .iter()
+        .filter(|part| part.stack.family != "mise" && (!part.is_side || host(part).is_some()))
+    {
+        for check in checks(repository, parts, part, &hooks) {
+            // Two stacks in one folder see the same Makefile.
+            if !proposal.checks.iter().any(|known| {
+                (&known.dir, &known.run, known.on) == (&check.dir, &check.run, check.on)
+            }) {
+                proposal.checks.push(check);
+            }
+        }
+    }
+    for part in parts.iter().filter(|part| !part.is_side) {
+        let is_own =
+            |check: &&Check| check.family == part.stack.family && part.folder.holds(&check.dir);
+        let packages: Vec<&str> = proposal
+            .checks
+            .iter()
+            .filter(is_own)
+            .filter_map(|check| check.package.as_deref())
+            .filter(|name| *name != "unittest")
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        let is_tested = |family: &str| {
+            proposal.checks.iter().any(|check| {
+                check.kind == Kind::Test
+                    && check.dir == part.folder
+                    && (check.family == family) == (family == part.stack.family)
+            })
+        };
+        // Beside the main stack, one that has no tests only serves the docs or a script.
+        let is_minor =
+            part.stack.family != "mise" && !is_tested(&part.stack.family) && is_tested("");
+        if is_minor && !proposal.checks.iter().any(|check| is_own(&check)) {
             continue;
         }
-        let fix = if script.rewrites_files() { "fix = true\n" } else { "" };
-        let files =
-            if ["test", "typecheck"].contains(&kind) { "files = [\"*\", \"!*.md\"]\n" } else { "" };
-        let keys = format!("run = {}\n{files}{fix}", string(&format!("{runner} {}", script.name)));
-        proposals.push(Proposal {
-            part,
-            name: if kind == "check" { "check-script" } else { kind }.to_owned(),
-            keys,
-        });
-        chosen.push(script);
-    }
-    let shared = FAMILIES
-        .iter()
-        .filter(|family| family.family == part.stack.family)
-        .flat_map(|family| &family.check);
-    let blocks = part.stack.check.iter().chain(shared).filter(|block| {
-        let is_run =
-            block.tool.as_ref().is_some_and(|tool| chosen.iter().any(|script| script.has(tool)));
-        !is_run && !covered_kinds.contains(&block.name.as_str())
-    });
-    proposals.extend(fitting(repository, part, blocks));
-    proposals
-}
-
-/// A script of the package itself, or else one that the members of its workspace have.
-fn script<'a>(
-    repository: &Repository,
-    part: &'a Part,
-    names: &[&'static str],
-) -> Option<(&'a str, Script)> {
-    let manifest = repository.manifest(&part.folder)?;
-    let runner = part.stack.run_script.as_deref()?;
-    if let Some(script) = Script::pick(&manifest, names) {
-        return Some((runner, script));
-    }
-    let is_workspace = !manifest["workspaces"].is_null()
-        || repository.shows(
-            &Evidence { file: "pnpm-workspace.yaml".into(), has: Some("packages:".into()) },
-            &part.folder,
-        );
-    let runner = part.stack.run_members_script.as_deref().filter(|_| is_workspace)?;
-    let folders = repository
-        .folders()
-        .into_iter()
-        .filter(|folder| *folder != part.folder && part.folder.holds(folder));
-    let members: Vec<Value> = folders.filter_map(|folder| repository.manifest(&folder)).collect();
-    names.iter().find_map(|name| {
-        let mut scripts: Vec<Script> =
-            members.iter().filter_map(|member| Script::named(member, name)).collect();
-        scripts.sort_by_key(Script::rewrites_files);
-        scripts.iter().all(Script::is_usable).then(|| scripts.pop())?.map(|script| (runner, script))
-    })
-}
-
-fn rules(repository: &Repository, parts: &[Part]) -> Vec<String> {
-    let folders = repository.folders();
-    let list = |commands: &[&String]| {
-        commands.iter().map(|command| string(command)).collect::<Vec<_>>().join(", ")
-    };
-    let mut rules = Vec::new();
-    for family in FAMILIES.iter().map(|family| &family.family) {
-        let own: Vec<&Part> = parts.iter().filter(|part| part.stack.family == *family).collect();
-        let Some(first) = own.first() else { continue };
-        let rivals = STACKS.iter().filter(|stack| stack.family == *family);
-        let used: Vec<_> = rivals
-            .clone()
-            .filter(|stack| folders.iter().any(|folder| repository.uses(stack, folder)))
-            .collect();
-        let unused = rivals.filter(|stack| used.iter().all(|used| used.name != stack.name));
-        let commands: Vec<&String> = unused
-            .flat_map(|stack| &stack.commands)
-            .filter(|command| used.iter().all(|used| !used.spares.contains(command)))
-            .collect();
-        // With several managers side by side, no single one is the right advice.
-        let advice = match own.iter().all(|part| part.stack.name == first.stack.name) {
-            true => format!("instead = {}", string(&first.stack.name)),
-            false => format!(
-                "reason = {}",
-                string(&format!(
-                    "It uses {}.",
-                    own.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-                ))
-            ),
+        let has_sides = parts
+            .iter()
+            .any(|side| side.is_side && host(side).is_some_and(|host| std::ptr::eq(host, part)));
+        let Some(block) =
+            part.stack.setup.iter().find(|block| repository.shows_any(&block.when, &part.folder))
+        else {
+            continue;
         };
-        if !commands.is_empty() {
-            rules.push(format!("[[deny]]\ncommands = [{}]\n{advice}\n", list(&commands)));
+        let options = if block.keys.contains("{options}") {
+            repository.install_options(part, &packages)
+        } else {
+            String::new()
+        };
+        let mut keys =
+            block.keys.replace("{options}", &options.replace('\\', "\\\\").replace('"', "\\\""));
+        if has_sides && !part.stack.lock_files.is_empty() {
+            keys += &format!(
+                "# A side project is installed when the agent goes there.\nroots = {}\n",
+                list(&[&part.stack.lock_files[0], "!**/*fixtures*/**", "!**/examples/**"])
+            );
+        }
+        keys += if is_minor { "optional = true\n" } else { "" };
+        let step = |name: &str, keys, usage| Step {
+            name: name.to_owned(),
+            dir: part.folder.clone(),
+            family: part.stack.family.clone(),
+            keys,
+            usage,
+        };
+        proposal.steps.push(step(&block.name, keys, Use::Written));
+        proposal
+            .steps
+            .extend(build(repository, part).map(|keys| step("build", keys, Use::Reserve)));
+    }
+    proposal.make_names_unique();
+    proposal
+}
+
+fn checks(repository: &Repository, parts: &[Part], part: &Part, hooks: &[String]) -> Vec<Check> {
+    let choose = |folder: &RelativePath, covered| {
+        let untested = untested(repository, parts, part, folder);
+        Chooser::new(Scope { repository, part, folder, untested: &untested }, hooks, covered)
+            .choose()
+    };
+    let mut checks = choose(&part.folder, Vec::new());
+    if part.is_side {
+        checks.retain(|check| check.kind == Kind::Test);
+    }
+    // The members of a Python workspace configure their tools for themselves.
+    let is_workspace = repository.shows(
+        &Evidence { has: Some("[tool.uv.workspace".into()), ..Evidence::file("pyproject.toml") },
+        &part.folder,
+    );
+    if part.stack.name == "uv" && is_workspace {
+        let covered: Vec<String> =
+            checks.iter().map(|check| check.name.trim_end_matches("-on-edit").to_owned()).collect();
+        let members = repository.folders().into_iter().filter(|folder| {
+            *folder != part.folder && part.folder.holds(folder) && !is_side_folder(folder)
+        });
+        for member in members.filter(|folder| repository.text(folder, "pyproject.toml").is_some()) {
+            checks.extend(choose(&member, covered.clone()));
         }
     }
+    // With no tests to find, pytest exits 5.
+    let has_tests =
+        |dir| repository.files_in(dir).any(|path| path.ends_with(".py") && path.contains("test"));
+    let kept: Vec<bool> =
+        checks.iter().map(|check| check.name != "pytest" || has_tests(&check.dir)).collect();
+    checks.into_iter().zip(kept).filter_map(|(check, is_kept)| is_kept.then_some(check)).collect()
+}
 
-    let uses = |tool: &str| {
-        folders.iter().any(|folder| {
-            let is_configured =
-                repository.shows(&Evidence { file: format!("{tool}.config.*"), has: None }, folder);
-            is_configured
-                || repository.manifest(folder).is_some_and(|manifest| mentions(&manifest, tool))
-        })
+/// `!` patterns for the files below `folder` that its tests do not depend on.
+fn untested(
+    repository: &Repository,
+    parts: &[Part],
+    part: &Part,
+    folder: &RelativePath,
+) -> Vec<String> {
+    let mut patterns = Vec::new();
+    let is_code = |path: &&str| {
+        !path.ends_with(".md")
+            && (path.contains("test")
+                || path.contains("spec")
+                || path.ends_with(".rs")
+                || !path.contains('/') && path.ends_with(".toml"))
     };
-    if let Some(part) = parts.iter().find(|part| part.stack.run_script.is_some())
-        && uses("vitest")
-        && !uses("jest")
+    let sources: Vec<String> = repository
+        .files_in(folder)
+        .filter(is_code)
+        .take(3000)
+        .filter_map(|path| repository.text(folder, path))
+        .collect();
+    for ending in
+        ["md", "rst"].into_iter().filter(|ending| *ending == "md" || part.stack.family == "python")
     {
-        rules.push(format!(
-            "[[deny]]\ncommands = [\"jest\"]\ninstead = {}\n",
-            string(&format!("{} vitest run", part.stack.exec))
-        ));
-    }
-    rules
-}
-
-/// Whether a `package.json` depends on a tool, configures it, or runs it in a script.
-fn mentions(manifest: &Value, tool: &str) -> bool {
-    let mut scripts =
-        manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, text)| text.as_str());
-    let tables = [manifest, &manifest["dependencies"], &manifest["devDependencies"]];
-    tables.iter().any(|table| !table[tool].is_null())
-        || scripts.any(|text| text.split([' ', '&', ';', '/']).any(|word| word == tool))
-}
-
-/// Names each proposal after its folder and, where that is not enough, its stack.
-fn tables(kind: &str, proposals: Vec<Proposal>) -> Vec<String> {
-    let mut taken = BTreeSet::new();
-    let table = |Proposal { part, name, keys }: Proposal| {
-        let folder: String = part
-            .folder
-            .as_str()
-            .chars()
-            .map(|c| if c.is_alphanumeric() { c } else { '-' })
-            .collect();
-        let folder = &folder[folder.ceil_char_boundary(folder.len().saturating_sub(60))..];
-        let plain = if part.folder.is_root() { name } else { format!("{folder}-{name}") };
-        let candidates = [plain.clone(), format!("{plain}-{}", part.stack.name)]
-            .into_iter()
-            .chain((2..).map(|number| format!("{plain}-{number}")));
-        let name = candidates
-            .into_iter()
-            .find(|name| taken.insert(name.clone()))
-            .expect("the candidates never end");
-        let dir = if part.folder.is_root() {
-            String::new()
-        } else {
-            format!("dir = {}\n", string(part.folder.as_str()))
+        let quoted = [format!(".{ending}\""), format!(".{ending}'")];
+        let reads = |line: &str| {
+            quoted.iter().any(|end| line.contains(end))
+                && !line.starts_with(['#', '/'])
+                && !line.to_lowercase().starts_with("readme =")
+                && (line.contains('(') || line.contains("doctest"))
         };
-        format!("[[{kind}]]\nname = {}\n{dir}{keys}", string(&name))
+        let is_fixture = |path: &str| {
+            path.ends_with(&format!(".{ending}"))
+                && (path.contains("test") || path.contains("fixture"))
+        };
+        if !sources.iter().any(|text| text.lines().any(|line| reads(line.trim_start())))
+            && !repository.files_in(folder).any(is_fixture)
+        {
+            patterns.push(format!("!*.{ending}"));
+        }
+    }
+    let inner = parts.iter().filter(|other| {
+        other.folder != *folder && (other.is_side || other.stack.family == part.stack.family)
+    });
+    let inner: BTreeSet<_> = inner
+        .filter_map(|other| {
+            std::str::from_utf8(folder.strip(other.folder.as_str().as_bytes())?).ok()
+        })
+        .collect();
+    patterns.extend(
+        inner
+            .into_iter()
+            .map(|name| format!("!/{name}/"))
+            .filter(|pattern| !pattern.contains(['[', '{', '\\'])),
+    );
+    if folder.is_root() {
+        patterns.extend(
+            ["!/.{claude,codex,cursor,gemini,github}/", "!/checkrein.toml"].map(String::from),
+        );
+    }
+    patterns
+}
+
+/// pre-commit or prek, started as the repository would.
+fn gate(repository: &Repository, parts: &[Part], hooks: &[String]) -> Check {
+    let root = RelativePath::default();
+    let python = parts.iter().find(|part| part.stack.family == "python" && part.folder.is_root());
+    let declared = ["prek", GATE]
+        .into_iter()
+        .find(|name| python.is_some_and(|part| repository.declares(part, name)));
+    let uses_prek = repository.text(&root, "prek.toml").is_some()
+        || repository.shows(
+            &Evidence { has: Some("prek".into()), ..Evidence::file(".github/workflows/*") },
+            &root,
+        )
+        || (which::which(GATE).is_err() && which::which("prek").is_ok());
+    let program = declared.unwrap_or(if uses_prek { "prek" } else { GATE });
+    let launcher = match python.map(|part| part.stack) {
+        Some(stack) if declared.is_some() => stack.exec.as_str(),
+        Some(stack) if stack.name == "uv" && which::which(program).is_err() => "uvx",
+        _ => "",
     };
-    proposals.into_iter().map(table).collect()
+    let skips_branch_rule = hooks.iter().any(|hook| hook == "no-commit-to-branch");
+    Check {
+        name: GATE.to_owned(),
+        family: python.filter(|_| declared.is_some()).map_or("", |_| "python").to_owned(),
+        package: declared.map(str::to_owned),
+        run: format!("{launcher} {program} run --files {{files}}").trim_start().to_owned(),
+        variables: skips_branch_rule
+            .then(|| ("SKIP".to_owned(), "no-commit-to-branch".to_owned()))
+            .into_iter()
+            .collect(),
+        fix: true,
+        ..Check::default()
+    }
+}
+
+/// The keys of a step for the `build` script, if a workflow runs it. Some tests cannot start without it.
+fn build(repository: &Repository, part: &Part) -> Option<String> {
+    let tasks = Tasks::of(repository, part);
+    let mut calls = repository
+        .pull_request_scripts(&part.folder)
+        .into_iter()
+        .flat_map(|script| tasks.calls(&script));
+    let command = calls.find_map(|call| match call {
+        Call::Task(task) if task.name == "build" && part.stack.run_script.is_some() => {
+            Some(task.command)
+        }
+        _ => None,
+    })?;
+    let inputs: Vec<&str> = ["package.json"]
+        .into_iter()
+        .chain(part.stack.lock_files.iter().map(String::as_str))
+        .collect();
+    Some(format!(
+        "# The checks need what this builds.\nrun = {}\ninputs = {}\noptional = true\n",
+        string(&command),
+        list(&inputs)
+    ))
 }

@@ -1,10 +1,16 @@
-//! Which stacks a repository uses, and where.
+//! What a repository uses, and where. Nothing of it is run.
 
-pub mod scripts;
+pub mod formats;
+pub mod gates;
+mod python;
+mod recipes;
 pub mod stack;
+pub mod tasks;
+pub mod tools;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{fmt, fs};
 
 use bstr::ByteSlice;
@@ -13,6 +19,7 @@ use serde_json::Value;
 use self::stack::{Evidence, STACKS, Stack};
 use crate::config::RelativePath;
 use crate::git::Files;
+use crate::shell::options::listed;
 
 /// Folders whose contents say nothing about how the repository itself is built.
 const SAMPLE_FOLDERS: [&str; 14] = [
@@ -32,6 +39,10 @@ const SAMPLE_FOLDERS: [&str; 14] = [
     "node_modules",
 ];
 
+/// A project in such a folder serves the main one, and most work never touches it.
+const SIDE_FOLDERS: &str = "doc docs documentation website site www bench benches benchmark benchmarks benchsuite perf fuzz fuzzing playground playgrounds sandbox scripts tools tooling e2e hack contrib support ci test tests";
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
 pub struct Repository<'a> {
     root: &'a Path,
     files: BTreeSet<String>,
@@ -41,6 +52,16 @@ pub struct Repository<'a> {
 pub struct Part {
     pub stack: &'static Stack,
     pub folder: RelativePath,
+    pub is_side: bool,
+}
+
+impl Part {
+    /// The root of a repository in a language that we do not know. It may still have tasks and hooks.
+    pub fn without_stack() -> Self {
+        static NONE: LazyLock<Stack> =
+            LazyLock::new(|| Stack { name: "its own tasks".into(), ..Stack::default() });
+        Self { stack: &NONE, folder: RelativePath::default(), is_side: false }
+    }
 }
 
 impl fmt::Display for Part {
@@ -50,6 +71,10 @@ impl fmt::Display for Part {
             false => write!(formatter, "{} in {}", self.stack.name, self.folder),
         }
     }
+}
+
+pub fn is_side_folder(folder: &RelativePath) -> bool {
+    folder.as_str().split(['/', '-', '_']).any(|word| listed(SIDE_FOLDERS, word))
 }
 
 fn is_sample(name: &str) -> bool {
@@ -85,17 +110,22 @@ impl<'a> Repository<'a> {
         let folders = self.folders();
         let mut parts: Vec<Part> = Vec::new();
         for folder in &folders {
-            for stack in
-                STACKS.iter().filter(|stack| !stack.setup.is_empty() && self.uses(stack, folder))
+            for stack in STACKS
+                .iter()
+                .filter(|stack| self.uses(stack, folder) || self.is_bare(stack, folder))
             {
                 let mut relatives = parts
                     .iter()
                     .filter(|part| part.stack.family == stack.family && part.folder.holds(folder));
                 let is_covered = relatives.any(|part| {
-                    part.folder == *folder || !self.shows_any(&stack.standalone, folder)
+                    part.folder == *folder
+                        || stack.is_never_nested
+                        || !self.shows_any(&stack.standalone, folder)
                 });
+                let has_main = parts.iter().any(|part| part.stack.family != "mise");
+                let is_side = has_main && is_side_folder(folder);
                 if !is_covered {
-                    parts.push(Part { stack, folder: folder.clone() });
+                    parts.push(Part { stack, folder: folder.clone(), is_side });
                 }
             }
         }
@@ -105,15 +135,21 @@ impl<'a> Repository<'a> {
 
     /// `packageManager` overrules any lock file beside it.
     pub fn uses(&self, stack: &Stack, folder: &RelativePath) -> bool {
-        let declared = stack
-            .run_script
-            .as_ref()
-            .and_then(|_| Some(self.manifest(folder)?["packageManager"].as_str()?.to_owned()));
+        let declared = stack.run_script.as_ref().and_then(|_| {
+            Some(self.value(folder, "package.json")["packageManager"].as_str()?.to_owned())
+        });
         let is_marked = match declared {
             Some(declared) => declared.split('@').next() == Some(&stack.name),
             None => stack.markers.iter().any(|marker| self.shows(marker, folder)),
         };
         is_marked && self.shows_any(&stack.when, folder)
+    }
+
+    /// Whether the folder has the stack's manifest, and nothing that names any manager of its family.
+    fn is_bare(&self, stack: &Stack, folder: &RelativePath) -> bool {
+        let rivals = || STACKS.iter().filter(|rival| rival.family == stack.family);
+        stack.bare_markers.iter().any(|marker| self.shows(marker, folder))
+            && !folder.ancestors().any(|above| rivals().any(|rival| self.uses(rival, &above)))
     }
 
     /// True of an empty list too.
@@ -126,28 +162,42 @@ impl<'a> Repository<'a> {
             .file
             .strip_prefix('/')
             .map_or_else(|| folder.join(&evidence.file).as_str().to_owned(), str::to_owned);
-        let (start, end) = pattern
-            .split_once('*')
-            .map_or((pattern.as_str(), None), |(start, end)| (start, Some(end)));
+        let start = pattern.split('*').next().unwrap_or_default();
         let candidates =
             self.files.range(start.to_owned()..).take_while(|path| path.starts_with(start));
         let mut files =
-            candidates.filter(|path| end.map_or(*path == start, |end| path.ends_with(end)));
+            candidates.filter(|path| **path == pattern || fast_glob::glob_match(&pattern, path));
         files.any(|path| {
-            self.read(path).is_some_and(|bytes| {
-                evidence.has.as_ref().is_none_or(|text| bytes.contains_str(text))
+            let Some(wanted) = &evidence.has else { return true };
+            let text = self.text(&RelativePath::default(), path).unwrap_or_default();
+            let Some((_, after)) = text.split_once(wanted) else { return false };
+            let mut section = after.lines().take_while(|line| !line.starts_with('['));
+            evidence.key.as_ref().is_none_or(|key| {
+                section.any(|line| line.split('=').next().is_some_and(|own| own.trim() == key))
             })
         })
     }
 
-    /// The folder's `package.json`.
-    pub fn manifest(&self, folder: &RelativePath) -> Option<Value> {
-        let path = folder.join("package.json");
-        let bytes = self.files.contains(path.as_str()).then(|| self.read(path.as_str()))??;
-        serde_json::from_str(bytes.to_str_lossy().trim_start_matches('\u{feff}')).ok()
+    /// The files in `folder` and below, from there.
+    pub fn files_in<'s>(&'s self, folder: &'s RelativePath) -> impl Iterator<Item = &'s str> {
+        self.files.iter().filter_map(|path| folder.strip(path.as_bytes())?.to_str().ok())
     }
 
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        fs::read(self.root.join(path)).ok()
+    /// A file that git does not ignore, whatever its line ends.
+    pub fn text(&self, folder: &RelativePath, name: &str) -> Option<String> {
+        let path = self.root.join(self.files.get(folder.join(name).as_str())?);
+        fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
+        Some(
+            fs::read(path)
+                .ok()?
+                .to_str_lossy()
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n"),
+        )
+    }
+
+    /// A JSON, TOML, YAML or INI file, or `null`.
+    pub fn value(&self, folder: &RelativePath, name: &str) -> Value {
+        self.text(folder, name).map(|text| formats::parse(name, &text)).unwrap_or_default()
     }
 }

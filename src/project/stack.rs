@@ -15,18 +15,20 @@ pub static STACKS: LazyLock<Vec<Stack>> = LazyLock::new(|| {
         include_str!("stacks/npm.toml"),
         include_str!("stacks/uv.toml"),
         include_str!("stacks/poetry.toml"),
+        include_str!("stacks/pdm.toml"),
         include_str!("stacks/pipenv.toml"),
+        include_str!("stacks/hatch.toml"),
         include_str!("stacks/pip.toml"),
         include_str!("stacks/cargo.toml"),
         include_str!("stacks/go.toml"),
+        include_str!("stacks/deno.toml"),
+        include_str!("stacks/bundler.toml"),
+        include_str!("stacks/composer.toml"),
+        include_str!("stacks/maven.toml"),
+        include_str!("stacks/gradle.toml"),
+        include_str!("stacks/cmake.toml"),
     ];
     files.map(|text| toml::from_str(text).expect("a built-in stack is valid")).into()
-});
-
-/// Checks for tools that any package manager of a family can run.
-pub static FAMILIES: LazyLock<Vec<Stack>> = LazyLock::new(|| {
-    let files = [include_str!("stacks/javascript.toml"), include_str!("stacks/python.toml")];
-    files.map(|text| toml::from_str(text).expect("a built-in family is valid")).into()
 });
 
 #[derive(Default, Deserialize)]
@@ -38,24 +40,32 @@ pub struct Stack {
     pub family: String,
     /// A folder uses the stack if one of these holds there.
     pub markers: Vec<Evidence>,
+    /// These count too, where no folder at or above it uses a rival.
+    pub bare_markers: Vec<Evidence>,
     /// And, if there are any, one of these.
     pub when: Vec<Evidence>,
     /// Below a folder of the same family, only this makes a folder a project of its own.
     pub standalone: Vec<Evidence>,
+    /// Below a folder of the same family, it is never a project of its own.
+    pub is_never_nested: bool,
+    /// Set to false, its users get no rule against the rivals.
+    pub denies_rivals: Option<bool>,
+    pub lock_files: Vec<String>,
+    /// The command that brings them up to date.
+    pub relock: String,
     /// What to deny where a rival is used in its place.
     pub commands: Vec<String>,
     /// Rivals' commands that its own users need.
     pub spares: Vec<String>,
-    /// What `{exec}` stands for in a block: how it runs an installed tool.
+    /// How it runs an installed tool.
     pub exec: String,
     /// How it runs a script of `package.json`, and how it does so in each workspace member.
     pub run_script: Option<String>,
     pub run_members_script: Option<String>,
     pub setup: Vec<Block>,
-    pub check: Vec<Block>,
 }
 
-/// One step or check to propose. Of those with the same name, the first that fits is taken.
+/// One step to propose. Of those with the same name, the first that fits is taken.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Block {
@@ -63,18 +73,25 @@ pub struct Block {
     /// One of these must hold, if there are any.
     #[serde(default)]
     pub when: Vec<Evidence>,
-    /// It is left out if a chosen script already runs this tool.
-    pub tool: Option<String>,
-    /// Its keys after `name` and `dir`, as they are written out.
+
+    /// Its keys after `name` and `dir`, as they are written out. `{options}` brings the checks' tools.
     pub keys: String,
 }
 
 /// Something that a folder shows.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Evidence {
-    /// From the folder, or after a `/`, from the root. One `*` may stand for anything.
+    /// From the folder, or after a `/`, from the root. A `*` stands for any part of a name.
     pub file: String,
     /// Text that the file holds.
     pub has: Option<String>,
+    /// A key that is set in the section which `has` opens.
+    pub key: Option<String>,
+}
+
+impl Evidence {
+    pub fn file(file: &str) -> Self {
+        Self { file: file.to_owned(), ..Self::default() }
+    }
 }

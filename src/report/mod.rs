@@ -50,6 +50,14 @@ impl Failure {
         }
     }
 
+    /// The one line of its output that says the most.
+    pub fn gist(&self) -> String {
+        let lines: Vec<&str> = self.output.lines().collect();
+        let telling = failure_lines::rank(&lines).concat().first().map(|&index| lines[index]);
+        clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160)
+            .into_owned()
+    }
+
     pub fn excerpt(&self, room: usize) -> String {
         excerpt::fit(&self.output, room)
     }

@@ -90,6 +90,7 @@ impl Attempt<'_> {
                         self.step.name()
                     ),
                     cause,
+                    gist: String::new(),
                     log: None,
                 })
             }
@@ -123,6 +124,7 @@ impl Attempt<'_> {
             Failure::new(format!("{subject} `{}`{place}", self.step.name()), command, ending, log);
         Problem {
             cause: failure.cause(),
+            gist: failure.gist(),
             report: report::render(&[&failure], "", room),
             log: failure.log,
         }

@@ -28,6 +28,8 @@ pub struct Stamp {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Problem {
     pub cause: String,
+    /// The one line of its output that says the most.
+    pub gist: String,
     pub report: String,
     pub log: Option<PathBuf>,
 }

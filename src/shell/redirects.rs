@@ -45,6 +45,12 @@ impl Parser {
         redirects.push(match operator {
             "<<" | "<<-" => text(self.expect_heredoc(&target, operator == "<<-")),
             "<<<" => text(Rc::new(target.into())),
+            ">&" if target.plain().is_some_and(|to| to == "-" || to.parse::<u32>().is_ok())
+                && is_standard =>
+            {
+                Redirect::Output(self.cursor.word(self.cursor.at, Vec::new()))
+            }
+            ">" | ">>" | ">|" if !is_standard => Redirect::OtherOutput(target),
             _ if !is_standard => Redirect::Other(Rc::new(target.into())),
             _ if is_input => Redirect::InputFile(target),
             _ => Redirect::Output(target),

@@ -67,6 +67,8 @@ pub enum Redirect {
     InputText(Rc<OnceCell<Word>>),
     InputFile(Word),
     Output(Word),
+    /// Of another stream than standard output.
+    OtherOutput(Word),
     /// Leaves standard input and output alone.
     Other(Rc<OnceCell<Word>>),
 }

@@ -95,6 +95,11 @@ impl Spare {
         Ok(Self { workspace, _lock: lock })
     }
 
+    /// Undoes what commands have changed in the tree.
+    pub fn restore(&self, source: &Checkout, tree: &Tree) -> Result<(), SpareError> {
+        populate::fill(source, self.workspace.root(), tree).map(drop)
+    }
+
     /// Runs the steps that install something, for `folder` and above.
     pub fn set_up(
         &self,

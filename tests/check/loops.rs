@@ -35,7 +35,7 @@ fn an_answer_in_words_only_is_blocked_once() {
 fn a_repair_is_checked_while_blocks_remain() {
     let repo = with_stop_rules("max-blocks = 2");
     repo.write("a.txt", "BROKEN").stop().block();
-    repo.write("a.txt", "mended").stop_again().assert_silent();
+    repo.write("a.txt", "fixed").stop_again().assert_silent();
     assert_eq!(repo.records().len(), 2);
 }
 
@@ -43,7 +43,7 @@ fn a_repair_is_checked_while_blocks_remain() {
 fn an_unchecked_repair_is_told_unless_the_agent_checked_it_itself() {
     let repo = Repo::new(LINT);
     repo.write("a.txt", "BROKEN").stop().block();
-    assert_snapshot!(repo.write("a.txt", "mended").stop_again().notice(), @"checkrein: the agent's repair was not checked. Run `checkrein check` to see where it stands.");
+    assert_snapshot!(repo.write("a.txt", "fixed").stop_again().notice(), @"checkrein: the agent's repair was not checked. Run `checkrein check` to see where it stands.");
     repo.checkrein(&["check"]).success();
     repo.stop_again().assert_silent();
 }

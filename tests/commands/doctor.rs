@@ -36,11 +36,11 @@ fn each_fault_is_found_and_comes_with_its_remedy() {
     };
     for (fault, level, message, remedy) in [
         ("rm checkrein.toml".into(), "error", "no checkrein.toml", "checkrein init"),
-        ("echo x >> checkrein.toml".into(), "error", "checkrein.toml:9", "Mend"),
+        ("echo x >> checkrein.toml".into(), "error", "checkrein.toml:9", "Fix"),
         ("rm -r .claude".into(), "error", "registered with no agent", "checkrein init"),
         (edit("s/\"Stop\"/\"Stpo\"/"), "error", "entry for Stop", "checkrein init"),
         (edit("s/3600/5/"), "error", "entry for SessionStart", "checkrein init"),
-        (edit("1d"), "error", "not valid JSON", "Mend the file"),
+        (edit("1d"), "error", "not valid JSON", "Fix the file"),
         (format!("{disable} .claude/settings.local.json"), "error", "disableAllHooks", "Remove"),
         (
             format!("mkdir ~/.claude; {disable} ~/.claude/settings.json"),
@@ -73,7 +73,7 @@ fn each_fault_is_found_and_comes_with_its_remedy() {
 }
 
 #[test]
-fn init_mends_an_entry_that_no_longer_works() {
+fn init_fixes_an_entry_that_no_longer_works() {
     let repo = healthy();
     let registered = repo.read(".claude/settings.json");
     repo.write(".claude/settings.json", registered.replace("Bash|Monitor|PowerShell", "bash"));

@@ -156,7 +156,7 @@ fn a_failed_install_stops_the_prompt_until_it_is_waived() {
         );
         assert_eq!(model.requests().len(), 0);
 
-        claude(&repo, &model, &["-p", "[skip setup] mend the install"]);
+        claude(&repo, &model, &["-p", "[skip setup] fix the install"]);
         assert_has(&model.requests()[0], &["no-such-folder", "`checkrein setup`"]);
     });
 }

@@ -31,7 +31,7 @@ fn play_session(repo: &Repo, folder: &str) {
     assert_eq!(repo.records(), ["setup"]);
     repo.bash("npm i").denial();
     assert_has(repo.write("a.txt", "BROKEN").stop().block(), &["a.txt:BROKEN"]);
-    repo.write("a.txt", "mended").stop().assert_silent();
+    repo.write("a.txt", "fixed").stop().assert_silent();
     repo.records();
 }
 

@@ -52,7 +52,7 @@ fn a_setup_by_hand_lifts_the_block() {
 #[test]
 fn skip_setup_lifts_the_block_for_that_session_only() {
     let repo = failed_start();
-    repo.prompt("[skip setup] mend the install").assert_silent();
+    repo.prompt("[skip setup] fix the install").assert_silent();
     repo.send("SessionStart-compact");
     repo.prompt("go on").assert_silent();
 

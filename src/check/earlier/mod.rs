@@ -62,7 +62,7 @@ fn definition(check: &Check) -> String {
 
 /// The files that a task is limited to, if it is limited.
 fn limit(task: &Task) -> Option<Vec<BString>> {
-    (task.run.placeholder.is_some() || task.selects_by_base()).then(|| task.files.clone())
+    (task.run.placeholder.is_some() || task.run.selects_by_base()).then(|| task.files.clone())
 }
 
 fn key(workspace: &Workspace, task: &Task, tree: &Tree) -> String {

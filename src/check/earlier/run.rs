@@ -70,7 +70,7 @@ pub fn run(
     {
         return Ok(Record::Passed);
     }
-    let base = match task.selects_by_base() {
+    let base = match task.run.selects_by_base() {
         true => spare::pretend_changed(&copy.checkout, &task.files)?,
         false => tree.commit.clone(),
     };

@@ -64,6 +64,10 @@ impl Change {
         matches!(self.kind, Kind::Deleted)
     }
 
+    pub fn is_untracked(&self) -> bool {
+        matches!(self.kind, Kind::Untracked)
+    }
+
     pub fn is_submodule(&self) -> bool {
         matches!(self.kind, Kind::Submodule(_))
     }

@@ -34,7 +34,9 @@ impl Interpreter {
             "type" if first == "-p" || first == "-P" => return Some(path_of(operands.next()?)),
             "realpath" | "readlink" => return operands.next().map(str::to_owned),
             "true" | "false" | ":" | "test" | "[" => {}
-            "cd" | "pushd" => self.change_folder(operands.next().unwrap_or(UNKNOWN)),
+            "cd" | "pushd" | "set-location" | "sl" | "push-location" => {
+                self.change_folder(operands.next().unwrap_or(UNKNOWN))
+            }
             "unset" => operands.for_each(|name| self.variables.restore(name, None)),
             "read" | "mapfile" | "readarray" | "getopts" => {
                 operands.for_each(|name| self.variables.set(name, vec![UNKNOWN.into()]));
@@ -61,6 +63,14 @@ impl Interpreter {
             name
         });
         self.variables.export(name);
+    }
+
+    pub(super) fn watched_variables(&self) -> Vec<(std::rc::Rc<str>, std::rc::Rc<str>)> {
+        let values = self
+            .watched
+            .iter()
+            .flat_map(|name| self.variables.exported(name).map(|value| (name.clone(), value)));
+        values.collect()
     }
 
     pub(super) fn folder(&self) -> Option<std::rc::Rc<str>> {

@@ -24,6 +24,7 @@ fn unknown() -> Printed {
 impl Interpreter {
     pub(super) fn start(&mut self, words: Vec<Arg>) -> Printed {
         self.record(words, |shell, invocation| {
+            shell.note_writes(invocation);
             if let Some(printed) = shell.builtin(&invocation.program, &invocation.args) {
                 shell.charge(printed.len())?;
                 return Ok(printed);
@@ -62,6 +63,7 @@ impl Interpreter {
             parent: self.parent,
             folder: self.folder(),
             subcommands: Vec::new(),
+            variables: self.watched_variables(),
         };
         // Its place in the list is taken now, so that a launcher comes before what it starts.
         let index = self.started.len();

@@ -5,6 +5,7 @@ mod expand;
 mod launch;
 mod reading;
 mod variables;
+mod writes;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 use crate::shell::{self, Command, Dialect, MAX_DEPTH, Node, Redirect, Source};
 
 use variables::{ARGUMENTS, Variables};
+pub use writes::Write;
 
 const MAX_COMMAND_BYTES: usize = 4 << 20;
 /// Bounds what variables, loops and functions can multiply a command into.
@@ -34,6 +36,10 @@ const UNKNOWN: &str = "\u{e000}";
 /// `text` with its unknown stretches made visible.
 pub fn shown(text: &str) -> String {
     text.replace(UNKNOWN, "…")
+}
+
+pub fn is_known(text: &str) -> bool {
+    !text.contains(UNKNOWN)
 }
 
 /// A word after expansion.
@@ -77,6 +83,14 @@ pub struct Invocation {
     pub parent: Option<usize>,
     /// Where `cd` has led so far, from the folder in which the command began.
     pub folder: Option<Rc<str>>,
+    /// Those of the watched variables that the command line exports to it, with each possible value.
+    pub variables: Vec<(Rc<str>, Rc<str>)>,
+}
+
+/// What running a command would do, as far as its text tells.
+pub struct Effects {
+    pub started: Vec<Invocation>,
+    pub writes: Vec<Write>,
 }
 
 impl Invocation {
@@ -87,11 +101,18 @@ impl Invocation {
 }
 
 pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocation>, Limit> {
+    of(command, dialect, &[]).map(|effects| effects.started)
+}
+
+/// Each invocation lists those of the variables in `watched` that reach it.
+pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, Limit> {
     if command.len() > MAX_COMMAND_BYTES {
         return Err(Limit::Size);
     }
     let mut shell = Interpreter {
         started: Vec::new(),
+        writes: Vec::new(),
+        watched: watched.iter().map(|&name| name.into()).collect(),
         variables: Variables::default(),
         functions: HashMap::new(),
         traps: Vec::new(),
@@ -106,7 +127,7 @@ pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocatio
     for trap in std::mem::take(&mut shell.traps) {
         shell.script(&trap)?;
     }
-    Ok(shell.started)
+    Ok(Effects { started: shell.started, writes: shell.writes })
 }
 
 /// The words of every command that a POSIX script would run, through launchers too.
@@ -125,9 +146,7 @@ pub fn programs_needed(script: &str) -> Vec<String> {
     let started = programs_started(script, Dialect::Posix).unwrap_or_default();
     let own = started.into_iter().filter(|invocation| {
         let is_elsewhere = invocation.folder.is_some() && invocation.written.contains('/');
-        invocation.parent.is_none()
-            && !is_elsewhere
-            && shown(&invocation.written) == invocation.written
+        invocation.parent.is_none() && !is_elsewhere && is_known(&invocation.written)
     });
     own.map(|invocation| invocation.written).collect()
 }
@@ -137,6 +156,8 @@ type Printed = Result<String, Limit>;
 
 struct Interpreter {
     started: Vec<Invocation>,
+    writes: Vec<Write>,
+    watched: Vec<Rc<str>>,
     variables: Variables,
     /// A function has no body while it runs, which ends recursion.
     functions: HashMap<String, Option<Rc<Node>>>,
@@ -256,9 +277,10 @@ impl Interpreter {
                     input = file.and_then(|file| file.content);
                 }
                 Redirect::Output(file) => {
-                    self.expand_whole(&file.parts)?;
+                    self.redirect_to(file)?;
                     prints = false;
                 }
+                Redirect::OtherOutput(file) => self.redirect_to(file)?,
                 Redirect::Other(target) => {
                     target.get().map(|word| self.expand_whole(&word.parts)).transpose()?;
                 }

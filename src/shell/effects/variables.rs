@@ -42,6 +42,19 @@ impl Variables {
         self.current.get(name).filter(visible).map(|variable| &variable.values)
     }
 
+    /// The values with which a child process may see the variable.
+    pub fn exported(&self, name: &str) -> impl Iterator<Item = Rc<str>> {
+        let values = self
+            .current
+            .get(name)
+            .filter(|variable| variable.exported)
+            .map(|variable| &variable.values);
+        values
+            .into_iter()
+            .flat_map(|values| values.iter())
+            .filter_map(|value| value.first().cloned())
+    }
+
     pub fn set(&mut self, name: &str, elements: Vec<String>) {
         self.set_any_of(name, [elements]);
     }

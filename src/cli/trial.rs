@@ -1,0 +1,32 @@
+//! The table that ends `init --try` and `doctor --try`.
+
+use super::output::{self, BAD, GOOD, STRONG, WARY};
+use crate::config::Config;
+use crate::trial::{Row, Verdict};
+
+pub fn print(rows: &[Row], config: &Config) {
+    output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));
+    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    for row in rows {
+        let check = config.check.iter().find(|check| !row.is_step && check.name() == row.name);
+        let is_written = check.is_some()
+            || (row.is_step && config.setup.iter().any(|step| step.name() == row.name));
+        let (style, word) = match row.verdict {
+            _ if !is_written => (BAD, "left out"),
+            Verdict::CannotRun(_) => (BAD, "broken"),
+            Verdict::AlreadyFails(_) | Verdict::TimedOut => (WARY, "kept"),
+            Verdict::Works | Verdict::Idle => (GOOD, "works"),
+        };
+        let moments = check
+            .map(|check| check.on.iter().map(|moment| moment.name()).collect::<Vec<_>>().join(","));
+        let when = moments.unwrap_or_else(|| if row.is_step { "setup" } else { "" }.to_owned());
+        let line = format!(
+            "{:width$}  {when:5} {:>9}  {}",
+            row.name,
+            output::duration(row.took),
+            row.remark()
+        );
+        output::status(style, word, line.trim_end());
+    }
+    output::line("");
+}

@@ -1,0 +1,104 @@
+//! Whether each agent has the entries that the configuration needs.
+
+use crate::agent::{self, Settings};
+use crate::checkout::Checkout;
+use crate::config::{Config, Moment};
+use crate::diagnosis::Diagnosis;
+use crate::git::Git;
+use crate::hook::Purpose;
+
+/// The entries beyond the core that this configuration needs, each with the key that asks for it.
+fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
+    let is_ahead = config.check.iter().any(|check| check.ahead);
+    let needs = [
+        (config.stop.skip_idle, Purpose::Prompt, "skip-idle"),
+        (config.deny.iter().any(|rule| !rule.edits.is_empty()), Purpose::BeforeEdit, "edits"),
+        (
+            config.check.iter().any(|check| check.on.contains(&Moment::Edit)),
+            Purpose::AfterTool,
+            "on = [\"edit\"]",
+        ),
+        (is_ahead, Purpose::AfterTool, "ahead"),
+        (is_ahead, Purpose::End, "ahead"),
+    ];
+    needs
+        .into_iter()
+        .filter(|(is_used, ..)| *is_used)
+        .map(|(_, purpose, key)| (purpose, key))
+        .collect()
+}
+
+pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
+    let mut is_any_in_use = false;
+    for agent in agent::ALL {
+        let (topic, file) = (agent.name(), agent.registration().file);
+        let settings = match Settings::read(&checkout.root, agent.registration()) {
+            Ok(settings) if settings.is_in_use() => settings,
+            Ok(_) => continue,
+            Err(error) => {
+                diagnoses.push(Diagnosis::error(
+                    topic,
+                    format!("{file}: {}", error.cause),
+                    "Fix the file; the agent cannot read it either.",
+                ));
+                continue;
+            }
+        };
+        is_any_in_use = true;
+        diagnoses.push(match settings.missing_events(Purpose::Core).as_slice() {
+            [] => Diagnosis::ok(topic, format!("the hooks are registered in {file}")),
+            missing => Diagnosis::error(
+                topic,
+                format!("{file} lacks a working entry for {}", missing.join(", ")),
+                format!("Run `checkrein init --agent {topic}`."),
+            ),
+        });
+        for (purpose, key) in config.map(needs).unwrap_or_default() {
+            let missing = settings.missing_events(purpose);
+            if !missing.is_empty() {
+                // Without the prompt's entry, `skip-idle` only checks more than it need.
+                let diagnosis =
+                    if purpose == Purpose::Prompt { Diagnosis::warning } else { Diagnosis::error };
+                let problem = format!(
+                    "`{key}` needs an entry for {}, which {file} lacks",
+                    missing.join(", ")
+                );
+                diagnoses.push(diagnosis(
+                    topic,
+                    problem,
+                    format!("Run `checkrein init --agent {topic}`."),
+                ));
+            }
+        }
+        if cfg!(windows) && settings.has_posix_only_entry() {
+            diagnoses.push(Diagnosis::error(
+                topic,
+                format!("{file} has entries that PowerShell cannot run"),
+                "Run `checkrein uninstall`, then `checkrein init` again.",
+            ));
+        }
+        diagnoses.extend(
+            settings
+                .obstacle()
+                .map(|obstacle| Diagnosis::error(topic, obstacle, "Save it as plain JSON.")),
+        );
+        if Git(checkout).ignores(file).unwrap_or(false) {
+            let remedy = format!("Stop ignoring it, or commit it with `git add -f {file}`.");
+            diagnoses.push(Diagnosis::error(
+                topic,
+                format!("{file} is git-ignored, so worktrees and teammates lack it"),
+                remedy,
+            ));
+        }
+        diagnoses.extend(agent.diagnose(checkout));
+    }
+    if !is_any_in_use {
+        diagnoses.push(Diagnosis::error(
+            "hooks",
+            "the hooks are registered with no agent",
+            "Run `checkrein init`, with `--agent NAME` if it is not Claude Code.",
+        ));
+    }
+    diagnoses
+}

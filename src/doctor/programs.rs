@@ -1,0 +1,175 @@
+//! Whether the steps and checks find their programs, also behind a launcher.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::config::{FILE_NAME, RelativePath, Step};
+use crate::diagnosis::Diagnosis;
+use crate::process::{Log, Script, Timer};
+use crate::project::formats;
+use crate::setup::{self, Staleness};
+use crate::shell::Dialect;
+use crate::shell::effects::{self, Invocation};
+use crate::shell::options::listed;
+use crate::text::quoted;
+use crate::workspace::{ToolPath, Workspace};
+
+/// One step's or check's command.
+struct Command<'a> {
+    workspace: &'a Workspace,
+    tools: &'a ToolPath,
+    script: &'a str,
+    dir: &'a RelativePath,
+    env: &'a BTreeMap<String, String>,
+}
+
+pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> Vec<Diagnosis> {
+    let (tools, config) = (&setup::stamped_tool_path(workspace), &workspace.config);
+    let command = |script, dir, env| Command { workspace, tools, script, dir, env };
+    let of_steps = config.setup.iter().map(|step| {
+        ("step", step.name(), command(&step.run.0, &step.dir, &step.env), step.optional)
+    });
+    let of_checks = config.check.iter().map(|check| {
+        ("check", check.name(), command(&check.run.script, &check.dir, &check.env), false)
+    });
+    let (mut diagnoses, mut unverified) = (Vec::new(), Vec::new());
+    for (kind, name, command, is_optional) in of_steps.chain(of_checks) {
+        if !command.dir.under(workspace.root()).is_dir() {
+            let problem = format!("{kind} `{name}` runs in {}, which does not exist", command.dir);
+            diagnoses.push(Diagnosis::error("programs", problem, "Fix its `dir`."));
+            continue;
+        }
+        let own = effects::programs_needed(command.script)
+            .into_iter()
+            .find(|program| !command.finds(program));
+        let Some(program) =
+            own.clone().or_else(|| command.missing_behind_launcher(&mut unverified))
+        else {
+            continue;
+        };
+        // Until setup has run, a program may be missing only because setup is what brings it.
+        let may_bring =
+            |step: &Step| step.path_from.is_some() || program.contains('/') || own.is_none();
+        let is_pending = steps.iter().any(|(step, stale)| stale.is_some() && may_bring(step));
+        let problem = format!("{kind} `{name}` needs `{program}`, which is not found");
+        diagnoses.push(match (is_optional, is_pending) {
+            (true, _) => Diagnosis::warning(
+                "programs",
+                problem,
+                format!("Install {program}; setup goes on without it."),
+            ),
+            (_, true) => Diagnosis::warning(
+                "programs",
+                problem,
+                format!("Run `checkrein setup`. If that does not bring it, install {program}."),
+            ),
+            _ => Diagnosis::error(
+                "programs",
+                problem,
+                format!("Install {program}, or fix the command in {FILE_NAME}."),
+            ),
+        });
+    }
+    if diagnoses.is_empty() {
+        diagnoses.push(Diagnosis::ok("programs", match unverified.is_empty() {
+            true => "every step and check finds its programs".to_owned(),
+            false => format!("the launchers are found, but only `checkrein doctor --try` can tell whether they find {}", quoted(&unverified)),
+        }));
+    }
+    diagnoses
+}
+
+impl Command<'_> {
+    /// The shell is asked, since it also knows its builtins.
+    fn finds(&self, program: &str) -> bool {
+        let script = Script {
+            text: r#"command -v -- "$1""#,
+            dir: &self.dir.under(self.workspace.root()),
+            env: self.env,
+            tools: &self.tools.in_dir(self.dir),
+            nesting: self.workspace.nesting.clone(),
+            overrides: &self.workspace.overrides,
+        };
+        script
+            .run(&[program.into()], Timer::start(Duration::from_secs(30)), &mut Log::default())
+            .is_success()
+    }
+
+    /// Adds to `unverified` what only a run could find.
+    fn missing_behind_launcher(&self, unverified: &mut Vec<String>) -> Option<String> {
+        let started = effects::programs_started(self.script, Dialect::Posix).ok()?;
+        let launched = started
+            .iter()
+            .filter(|inner| effects::is_known(&inner.written))
+            .filter_map(|inner| Some((&started[inner.parent?], inner)));
+        for (launcher, inner) in launched {
+            match self.launcher_finds(launcher, &inner.written).filter(|_| inner.folder.is_none()) {
+                Some(true) => {}
+                Some(false) => return Some(inner.written.clone()),
+                None if unverified.contains(&inner.written) => {}
+                None => unverified.push(inner.written.clone()),
+            }
+        }
+        let mut subcommands = started
+            .iter()
+            .filter(|own| own.program == "cargo")
+            .filter_map(|cargo| cargo.args.first());
+        subcommands
+            .find(|name| {
+                listed("clippy fmt nextest", &name.text)
+                    && !self.finds(&format!("cargo-{}", name.text))
+            })
+            .map(|name| format!("cargo {}", name.text))
+    }
+
+    fn launcher_finds(&self, launcher: &Invocation, program: &str) -> Option<bool> {
+        let root = self.workspace.root();
+        let has = |path: &str| self.dir.ancestors().any(|dir| dir.under(root).join(path).exists());
+        let has_option = |options| {
+            launcher
+                .args
+                .iter()
+                .any(|arg| listed(options, arg.text.split('=').next().unwrap_or_default()))
+        };
+        let is_subcommand = |names| launcher.subcommands.iter().any(|word| listed(names, word));
+        match launcher.program.as_str() {
+            "uv" if !is_subcommand("tool")
+                && !has_option("--with --group --extra --package --project --directory") =>
+            {
+                Some(
+                    has(&format!(".venv/bin/{program}"))
+                        || has(&format!(".venv/Scripts/{program}.exe"))
+                        || self.dir.under(root).join(program).is_file()
+                        || self.finds(program),
+                )
+            }
+            "npm" | "pnpm" | "yarn" | "bun" | "npx"
+                if !is_subcommand("dlx")
+                    && !has_option(
+                        "-r --recursive --filter -F --workspaces -C --dir --prefix --cwd",
+                    ) =>
+            {
+                let manifest = std::fs::read_to_string(self.dir.under(root).join("package.json"))
+                    .unwrap_or_default();
+                let is_script = formats::parse(
+                    "package.json",
+                    manifest.trim_start_matches('\u{feff}'),
+                )["scripts"][program]
+                    .is_string();
+                let is_found = is_script || has(&format!("node_modules/.bin/{program}"));
+                // A bare word may be one of the manager's own commands, and Yarn may install no folder.
+                let can_tell =
+                    (is_subcommand("run exec x") || launcher.program == "npx") && !has(".pnp.cjs");
+                let is_own_command = launcher.subcommands.is_empty() && launcher.program != "npx";
+                if is_found || is_own_command || self.finds(program) {
+                    Some(true)
+                } else {
+                    can_tell.then_some(false)
+                }
+            }
+            "env" | "timeout" | "nice" | "xargs" | "sh" | "bash" | "nohup" | "time" | "exec"
+            | "command" => Some(self.finds(program)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,441 @@
+//! Chooses one part's checks: the repository's own gate first, and each tool only once.
+
+use super::narrow::{Scope, are_patterns, join};
+use super::proposal::{Check, Use};
+use crate::config::CheckRun;
+use crate::project::gates::StagedCommand;
+use crate::project::tasks::{Call, Program, Runner, Task, Tasks};
+use crate::project::tools::{self, Kind, TOOLS, Tool};
+use crate::shell::options::listed;
+
+/// What a task of each kind may be called, the best name first.
+const NAMES: [(Kind, &str); 4] = [
+    (
+        Kind::Format,
+        "format:check format-check fmt:check fmt-check check-format check:format prettier:check",
+    ),
+    (Kind::Lint, "lint:check lint"),
+    (
+        Kind::Types,
+        "typecheck type-check check-types check:types types type-tests test:types typing",
+    ),
+    (Kind::Test, "test:quick test:fast test:unit test-unit test:run test tests test:ci"),
+];
+/// These tend to call the others.
+const UMBRELLAS: &str = "check verify validate";
+const NO_CHECKS: &str = "build generate gen create compile clean install prepare pretest release publish deploy e2e \
+    docs doc bench coverage cov watch fix update integration browser";
+
+fn kind_of(name: &str) -> Option<Kind> {
+    let words = || name.split([':', '-', '_']);
+    let has = |list| words().any(|word| listed(list, word));
+    let named = NAMES.iter().find(|(_, names)| listed(names, name)).map(|(kind, _)| *kind);
+    named.or((!has(NO_CHECKS) && has("lint check checker")).then_some(Kind::Lint))
+}
+
+pub struct Chooser<'a> {
+    scope: Scope<'a>,
+    tasks: Tasks<'a>,
+    /// The hooks of pre-commit. A tool that one of them runs is kept in reserve.
+    hooks: &'a [String],
+    /// The tools and tasks that a chosen check already runs.
+    covered: Vec<String>,
+    chosen: Vec<Check>,
+    /// Each tool that runs only inside a larger task, with that check's command.
+    inside_tasks: Vec<(&'static str, String)>,
+    /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
+    on_edit: Option<(Kind, Check)>,
+}
+
+impl<'a> Chooser<'a> {
+    /// `covered` names the tools that a check of a folder above already runs here.
+    pub fn new(scope: Scope<'a>, hooks: &'a [String], covered: Vec<String>) -> Self {
+        Self {
+            tasks: Tasks::of(scope.repository, scope.part),
+            scope,
+            hooks,
+            covered,
+            chosen: Vec::new(),
+            inside_tasks: Vec::new(),
+            on_edit: None,
+        }
+    }
+
+    pub fn choose(mut self) -> Vec<Check> {
+        let (repository, folder) = (self.scope.repository, self.scope.folder);
+        if *folder == self.scope.part.folder {
+            repository.staged_commands(folder).into_iter().for_each(|command| self.staged(command));
+            for (kind, names) in NAMES {
+                // The first name whose task gives a check.
+                names.split(' ').any(|name| self.named(name, kind));
+            }
+            for script in repository.pull_request_scripts(folder) {
+                self.tasks.calls(&script).iter().for_each(|call| self.call(call, None));
+            }
+            for name in UMBRELLAS.split(' ') {
+                let is_needed = !(self.has(Kind::Lint) && self.has(Kind::Test));
+                self.tasks
+                    .named(name)
+                    .inspect(|task| self.task(task, is_needed.then_some(Kind::Lint)));
+            }
+        }
+        if !self.scope.part.is_side {
+            self.defaults();
+        }
+        self.chosen.extend(self.on_edit.map(|(_, check)| check));
+        self.chosen.sort_by_key(|check| (check.on.is_none(), check.kind));
+        self.chosen
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.chosen.iter().any(|check| check.kind == kind && check.on.is_none())
+    }
+
+    fn tool(&self, program: &Program) -> Option<&'static Tool> {
+        tools::find(program, self.scope.repository, self.scope.folder)
+    }
+
+    fn is_wanted(&self, tool: &Tool) -> bool {
+        let is_covered = |name: &str| self.covered.iter().any(|known| known == name);
+        let is_part_of_biome = tool.name.starts_with("biome-") && is_covered("biome");
+        let is_ours = tool.family == self.scope.part.stack.family
+            || tool.family.is_empty()
+            || self.scope.part.stack.family.is_empty();
+        let is_second_suite = tool.kind == Kind::Test && self.has(Kind::Test);
+        is_ours && !(is_covered(&tool.name) || is_part_of_biome || is_second_suite)
+    }
+
+    fn named(&mut self, name: &str, kind: Kind) -> bool {
+        let before = self.chosen.len();
+        match self.tasks.named(name) {
+            Some(task) => self.task(&task, Some(kind)),
+            None => self.members(name, Some(kind)),
+        }
+        self.chosen.len() > before
+    }
+
+    /// `kind` is that of the task which makes the call, if its name says that it is a check.
+    fn call(&mut self, call: &Call, kind: Option<Kind>) {
+        match call {
+            Call::Task(task)
+                if task.name.split([':', '-']).any(|word| listed(NO_CHECKS, word))
+                    && kind_of(&task.name).is_none()
+                    && task.name != "pretest" => {}
+            Call::Task(task) => self.task(task, kind_of(&task.name)),
+            Call::Members(name) => self.members(name, kind_of(name)),
+            Call::Program(program) => match (self.tool(program), kind) {
+                (Some(tool), _) if program.is_plain => self.direct(tool, program),
+                (None, Some(kind))
+                    if program.is_plain && !program.installs() && !program.watches() =>
+                {
+                    let run = self.scope.launched(&join(&program.words));
+                    let is_script = listed("node tsx bun sh bash", &program.words[0]);
+                    let name = program
+                        .words
+                        .get(usize::from(is_script))
+                        .and_then(|word| word.rsplit('/').next()?.split('.').next());
+                    let check = self.scope.check(
+                        name.filter(|name| !name.is_empty()).unwrap_or("script"),
+                        kind,
+                        run,
+                    );
+                    self.add(Check {
+                        variables: program.variables.clone(),
+                        fix: program.rewrites_files(),
+                        ..check
+                    });
+                }
+                _ => {}
+            },
+        }
+    }
+
+    fn task(&mut self, task: &Task, kind: Option<Kind>) {
+        let programs = task.programs();
+        if self.covered.contains(&task.command)
+            || task.calls.is_empty()
+            || programs.iter().any(|program| program.watches())
+        {
+            return;
+        }
+        self.covered.push(task.command.clone());
+        let known: Vec<_> =
+            programs.iter().filter_map(|program| Some((self.tool(program)?, *program))).collect();
+        let is_installed = |tool: &Tool| {
+            task.runner != Runner::Environment
+                || (self.scope.part.stack.name != "hatch"
+                    && self.scope.repository.declares(self.scope.part, tool.package()))
+        };
+        let is_readable =
+            known.iter().all(|(tool, program)| program.is_plain && is_installed(tool));
+        let has_members = task.calls.iter().any(|call| matches!(call, Call::Members(_)));
+        let may_run_whole = !programs.iter().any(|program| program.installs()) && !has_members;
+        let is_all_known = known.len() == programs.len();
+        let splits = match task.runner {
+            _ if !may_run_whole => true,
+            _ if known.is_empty() => {
+                task.runner == Runner::Package
+                    && task.calls.len() > 1
+                    && task.calls.iter().all(|call| matches!(call, Call::Task(_)))
+            }
+            Runner::File => true,
+            Runner::Package if known.len() > 1 => true,
+            _ => {
+                is_readable
+                    && is_all_known
+                    && (known.len() > 1
+                        || known[0].0.on_files.is_some()
+                        || task.runner == Runner::Environment
+                        || !known[0].0.adds.is_empty()
+                        || known[0].0.arguments(known[0].1).len()
+                            + known[0].0.command.split(' ').count()
+                            < known[0].1.words.len())
+            }
+        };
+        if splits
+            || (task.runner == Runner::Package
+                && task
+                    .calls
+                    .iter()
+                    .filter(|call| matches!(call, Call::Task(own) if kind_of(&own.name).is_some()))
+                    .count()
+                    > 1)
+        {
+            let unknown_kind = kind.filter(|_| task.runner == Runner::Package);
+            return task.calls.iter().for_each(|call| self.call(call, unknown_kind));
+        }
+        let needs_tools =
+            self.scope.part.stack.family == "python" && !task.command.starts_with("tox");
+        let command = if needs_tools {
+            self.scope.launched(&task.command)
+        } else {
+            task.command.replacen("make ", "make --keep-going ", 1)
+        };
+        let mut check = match (known.as_slice(), kind) {
+            ([], Some(kind)) if kind != Kind::Test || !self.has(Kind::Test) => {
+                self.scope.check(&task.name, kind, command)
+            }
+            ([], _) => return,
+            _ if known
+                .iter()
+                .any(|(tool, program)| !self.is_wanted(tool) || tool.is_no_check(program)) =>
+            {
+                return;
+            }
+            ([(tool, program)], _) if is_all_known || tool.kind >= Kind::Types => {
+                self.scope.whole(tool, program, command)
+            }
+            (_, _) => self.scope.check(
+                &task.name,
+                known.iter().map(|(tool, _)| tool.kind).max().unwrap_or_default(),
+                command,
+            ),
+        };
+        check.fix |= programs.iter().any(|program| program.rewrites_files());
+        if task.runner == Runner::Environment {
+            check.package = task.command.starts_with("tox").then(|| "tox".to_owned());
+            if check.package.is_some() && self.scope.repository.declares(self.scope.part, "tox") {
+                check.run = self.scope.launched(&check.run);
+            }
+        }
+        self.covered.extend(known.iter().map(|(tool, _)| tool.name.clone()));
+        self.inside_tasks
+            .extend(known.iter().map(|(tool, _)| (tool.name.as_str(), check.run.clone())));
+        self.add(check);
+    }
+
+    fn members(&mut self, script: &str, kind: Option<Kind>) {
+        let (repository, folder) = (self.scope.repository, self.scope.folder);
+        let is_workspace = !repository.value(folder, "package.json")["workspaces"].is_null()
+            || !repository.value(folder, "pnpm-workspace.yaml")["packages"].is_null();
+        let Some(kind) =
+            kind.filter(|kind| is_workspace && !(*kind == Kind::Test && self.has(Kind::Test)))
+        else {
+            return;
+        };
+        let folders = repository.folders().into_iter().filter(|member| {
+            member != folder && folder.holds(member) && !crate::project::is_side_folder(member)
+        });
+        let texts = folders.filter_map(|member| {
+            Some(repository.value(&member, "package.json")["scripts"][script].as_str()?.to_owned())
+        });
+        let calls: Vec<Call> = texts.flat_map(|text| self.tasks.calls(&text)).collect();
+        let programs = || {
+            calls.iter().filter_map(|call| {
+                if let Call::Program(program) = call { Some(program) } else { None }
+            })
+        };
+        let is_unfit = |program: &Program| {
+            program.watches() || self.tool(program).is_some_and(|tool| tool.is_no_check(program))
+        };
+        if (calls.is_empty() && repository.text(folder, "nx.json").is_none())
+            || programs().any(is_unfit)
+        {
+            return;
+        }
+        if let Some(check) = self.scope.members(script, kind) {
+            self.covered.extend(
+                programs()
+                    .filter_map(|program| self.tool(program))
+                    .map(|tool| tool.name.clone())
+                    .collect::<Vec<_>>(),
+            );
+            self.add(Check { fix: programs().any(Program::rewrites_files), ..check });
+        }
+    }
+
+    fn direct(&mut self, tool: &Tool, program: &Program) {
+        let is_foreign = tool.family == "python"
+            && tool.name != "unittest"
+            && self.scope.part.stack.name != "pip"
+            && !self.scope.repository.declares(self.scope.part, tool.package());
+        if self.is_wanted(tool) && !tool.is_no_check(program) && !program.watches() && !is_foreign {
+            self.add_with_formatter(tool, self.scope.direct(tool, program));
+        }
+    }
+
+    fn add_with_formatter(&mut self, tool: &Tool, mut check: Check) {
+        self.covered.push(tool.name.clone());
+        let mentions =
+            |hook: &String| hook.replace(' ', "-").contains(&tool.command.replace(' ', "-"));
+        if self.hooks.iter().any(mentions) {
+            check.usage = Use::Reserve;
+        }
+        if self.on_edit.as_ref().is_none_or(|(kind, _)| tool.kind < *kind)
+            && let Some(formatter) = self.scope.after_edit(tool, &check)
+        {
+            self.on_edit = Some((tool.kind, formatter));
+        }
+        self.add(check);
+    }
+
+    fn add(&mut self, mut check: Check) {
+        if self.hooks.iter().any(|hook| hook.split(' ').any(|word| word == check.name)) {
+            check.usage = Use::Reserve;
+        }
+        if CheckRun::try_from(check.run.clone()).is_ok()
+            && self.chosen.iter().all(|known| known.run != check.run || known.on != check.on)
+        {
+            self.chosen.push(check);
+        }
+    }
+
+    fn staged(&mut self, command: StagedCommand) {
+        let calls = self.tasks.calls(&command.run.replace("{files}", ""));
+        let program = calls
+            .iter()
+            .find_map(|call| if let Call::Program(program) = call { Some(program) } else { None });
+        let tool = program.and_then(|program| self.tool(program));
+        if tool.is_some_and(|tool| tool.kind == Kind::Test)
+            || (command.needs_launcher && self.scope.part.stack.run_script.is_none())
+            || !are_patterns(&command.globs)
+        {
+            return;
+        }
+        let narrowed = tool
+            .zip(program)
+            .filter(|(tool, _)| command.needs_launcher && tool.on_files.is_some())
+            .map(|(tool, program)| self.scope.direct(tool, program).run);
+        let run = narrowed.unwrap_or_else(|| {
+            if command.needs_launcher { self.scope.launched(&command.run) } else { command.run }
+        });
+        if let Some(same) =
+            self.chosen.iter_mut().find(|check| check.run == run && check.on.is_none())
+        {
+            if let Some((_, formatter)) = self
+                .on_edit
+                .as_mut()
+                .filter(|(_, formatter)| formatter.name.starts_with(&same.name))
+            {
+                formatter.files.extend(command.globs.clone());
+            }
+            return same.files.extend(command.globs);
+        }
+        let name = tool
+            .map(|tool| tool.name.as_str())
+            .or(program.map(|program| program.words[0].as_str()))
+            .unwrap_or("hook");
+        let fix = program.is_some_and(|program| {
+            program.rewrites_files() || tool.is_some_and(|tool| tool.rewrites_files(program))
+        });
+        let check = Check {
+            files: command.globs,
+            fix,
+            ..self.scope.check(name, tool.map_or(Kind::Lint, |tool| tool.kind), run)
+        };
+        match tool {
+            Some(tool) => self.add_with_formatter(tool, check),
+            None => self.add(check),
+        }
+    }
+
+    /// The tools that the folder configures, and that no task of its own has run.
+    fn defaults(&mut self) {
+        let (repository, folder) = (self.scope.repository, self.scope.folder);
+        for tool in TOOLS
+            .iter()
+            .filter(|tool| {
+                tool.fits(repository, folder)
+                    && tool.family == self.scope.part.stack.family
+                    && tool.is_configured(repository, folder)
+            })
+            .collect::<Vec<_>>()
+        {
+            let Some(default) = &tool.default else { continue };
+            let task = self.inside_tasks.iter().find(|(name, _)| *name == tool.name);
+            if let Some((_, task)) =
+                task.filter(|_| !default.contains('{') && !tool.is_no_check(&Program::of(default)))
+            {
+                let check = self.scope.direct(tool, &Program::of(default));
+                self.chosen.push(Check {
+                    usage: Use::Reserve,
+                    stands_in_for: Some(task.clone()),
+                    ..check
+                });
+            }
+            if !self.is_wanted(tool) {
+                continue;
+            }
+            // A task that we cannot see into may well run it.
+            if self.chosen.iter().any(|check| {
+                check.kind == tool.kind
+                    && check.package.is_none()
+                    && listed("lint typecheck", &check.name)
+            }) && tool.kind != Kind::Format
+            {
+                continue;
+            }
+            let default = default.replace("{packages}", &join(&self.python_packages()));
+            let program = Program::of(&default);
+            match (tool.is_no_check(&program), tool.on_files.is_some()) {
+                (false, _) if self.tool(&program).is_some() => self.direct(tool, &program),
+                (_, true) => self.add_with_formatter(tool, self.scope.direct(tool, &program)),
+                _ => self.add_with_formatter(tool, self.scope.whole(tool, &program, default)),
+            }
+        }
+        if self.scope.part.stack.family == "python"
+            && !self.has(Kind::Test)
+            && let Some(task) = self.tasks.tox("py")
+        {
+            self.task(&task, Some(Kind::Test));
+        }
+    }
+
+    /// What mypy is to check where its configuration does not say.
+    fn python_packages(&self) -> Vec<&str> {
+        let files = self.scope.repository.files_in(self.scope.folder);
+        let folders = files.filter_map(|path| path.strip_suffix("/__init__.py"));
+        let top = folders.filter_map(|folder| {
+            if folder.starts_with("src/") {
+                Some("src")
+            } else {
+                (!folder.contains('/')).then_some(folder)
+            }
+        });
+        let mut packages: Vec<&str> = top
+            .filter(|name| !listed("test tests docs examples benchmarks scripts", name))
+            .collect();
+        packages.dedup();
+        if packages.is_empty() { vec!["."] } else { packages }
+    }
+}

@@ -1,0 +1,244 @@
+//! Turns a repository's own call of a tool into the smallest run that answers.
+
+use super::proposal::Check;
+use crate::config::{Patterns, RelativePath};
+use crate::project::tasks::Program;
+use crate::project::tools::{Kind, Tool};
+use crate::project::{Part, Repository};
+use crate::shell::options::listed;
+use crate::shell::quote;
+
+pub struct Scope<'a> {
+    pub repository: &'a Repository<'a>,
+    pub part: &'a Part,
+    pub folder: &'a RelativePath,
+    /// `!` patterns for what no test depends on.
+    pub untested: &'a [String],
+}
+
+/// Words stay unquoted where the shell reads them the same, and so does `&&`.
+pub fn join<T: AsRef<str>>(words: &[T]) -> String {
+    let is_plain = |word: &str| {
+        word == "&&" || word.chars().all(|c| c.is_alphanumeric() || "-_./=:,@+".contains(c))
+    };
+    words
+        .iter()
+        .map(AsRef::as_ref)
+        .map(|word| if is_plain(word) { word.to_owned() } else { quote(word) })
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn are_patterns(globs: &[String]) -> bool {
+    Patterns::try_from(globs.to_vec()).is_ok()
+        && !globs.iter().any(|glob| glob.contains('(') || glob.starts_with("../"))
+}
+
+fn any_ending(tool: &Tool) -> String {
+    with_endings(&tool.endings)
+}
+
+fn with_endings(endings: &str) -> String {
+    match endings {
+        "" => "*".to_owned(),
+        endings if endings.contains(',') => format!("*.{{{endings}}}"),
+        ending => format!("*.{ending}"),
+    }
+}
+
+impl Scope<'_> {
+    /// `command`, so that it finds the tools that the part installs.
+    pub fn launched(&self, command: &str) -> String {
+        let program = command.split(' ').next().unwrap_or_default();
+        let is_outside =
+            listed("node bun deno sh bash npm pnpm yarn uv poetry pdm hatch git", program)
+                || program.contains('/');
+        let module = if program == "unittest" { "python -m " } else { "" };
+        if is_outside {
+            command.to_owned()
+        } else {
+            format!("{} {module}{command}", self.part.stack.exec).trim_start().to_owned()
+        }
+    }
+
+    pub fn check(&self, name: &str, kind: Kind, run: String) -> Check {
+        let files = if kind >= Kind::Types {
+            [&["*".to_owned()], self.untested].concat()
+        } else {
+            Vec::new()
+        };
+        Check {
+            name: name.to_owned(),
+            dir: self.folder.clone(),
+            family: self.part.stack.family.clone(),
+            kind,
+            run,
+            files,
+            ahead: kind >= Kind::Types,
+            ..Check::default()
+        }
+    }
+
+    fn other_projects(&self) -> impl Iterator<Item = String> {
+        self.untested
+            .iter()
+            .filter(|pattern| pattern.ends_with('/') && !pattern.starts_with("!/."))
+            .cloned()
+    }
+
+    fn configuration(&self, tool: &Tool) -> Vec<String> {
+        let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
+        let is_there = |pattern: &String| {
+            self.repository.shows(&crate::project::stack::Evidence::file(pattern), self.folder)
+        };
+        tool.config.iter().cloned().chain(manifest).filter(is_there).collect()
+    }
+
+    /// The tool runs as `command` has it, on everything.
+    pub fn whole(&self, tool: &Tool, program: &Program, command: String) -> Check {
+        let mut check = self.check(&tool.name, tool.kind, command);
+        if tool.kind != Kind::Test && !tool.endings.is_empty() {
+            check.files = [any_ending(tool)]
+                .into_iter()
+                .chain(self.configuration(tool))
+                .chain(self.other_projects())
+                .collect();
+        }
+        check.package = Some(tool.package().to_owned());
+        check.fix = tool.rewrites_files(program);
+        check.ahead |= tool.name == "clippy";
+        check
+    }
+
+    /// The tool is called directly, on the changed files if it can take them.
+    pub fn direct(&self, tool: &Tool, program: &Program) -> Check {
+        let arguments = tool.arguments(program);
+        let launch = |command: String| {
+            if tool.family.is_empty() { command } else { self.launched(&command) }
+        };
+        let on_all = launch(format!("{} {}", tool.command, join(&arguments)).trim_end().to_owned());
+        let mut check = Check {
+            variables: program.variables.clone(),
+            fail_on_output: tool.fail_on_output,
+            ..self.whole(tool, program, on_all.clone())
+        };
+        let Some(on_files) = &tool.on_files else { return check };
+
+        let is_operand = |at: usize| {
+            !arguments[at].starts_with('-')
+                && (at == 0 || !listed(&tool.values, &arguments[at - 1]))
+        };
+        let (operands, options): (Vec<_>, Vec<_>) =
+            (0..arguments.len()).partition(|&at| is_operand(at));
+        let options: Vec<_> = options.into_iter().map(|at| &arguments[at]).collect();
+        let own_endings = arguments
+            .windows(2)
+            .find(|pair| pair[0] == "--ext")
+            .map(|pair| pair[1].replace('.', ""));
+        let any = with_endings(own_endings.as_deref().unwrap_or(&tool.endings));
+        let patterns: Option<Vec<String>> =
+            operands.iter().map(|&at| self.pattern(&any, &arguments[at])).collect();
+        let Some(patterns) = patterns.filter(|patterns| {
+            are_patterns(patterns) && (tool.kind != Kind::Test || patterns.is_empty())
+        }) else {
+            return check;
+        };
+
+        // Jest's option takes every word after it, so it must come last.
+        let (start, last) = on_files
+            .split_once(" --findRelated")
+            .map_or((on_files.as_str(), String::new()), |(start, end)| {
+                (start, format!("--findRelated{end}"))
+            });
+        let words = [start, &join(&options), &last, "{files}"];
+        check.run =
+            launch(words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "));
+        check.files = if patterns.is_empty() { vec![any_ending(tool)] } else { patterns };
+        if tool.kind == Kind::Test {
+            // The tool follows imports, so any other file may be a fixture that a test reads.
+            let others = ["*".to_owned(), format!("!{}", any_ending(tool))].into_iter();
+            check.inputs = others
+                .chain(self.configuration(tool))
+                .chain(self.untested.iter().cloned())
+                .collect();
+            check.files.extend(self.other_projects());
+            check.run_all = Some(on_all);
+        } else {
+            check.inputs = if check.fix { Vec::new() } else { self.configuration(tool) };
+            check.files.extend(tool.walks_past.iter().map(|folder| format!("!{folder}/")));
+        }
+        if check.files == ["*"] {
+            check.files.clear();
+        }
+        check
+    }
+
+    /// The pattern for the files that an operand stands for.
+    fn pattern(&self, any: &str, operand: &str) -> Option<String> {
+        let (negation, path) = operand.strip_prefix('!').map_or(("", operand), |path| ("!", path));
+        let path = path.trim_start_matches("./").trim_end_matches('/');
+        let mut files = self.repository.files_in(self.folder);
+        Some(match path {
+            "" | "." => any.to_owned(),
+            _ if path.contains(['*', '{']) => format!("{negation}/{path}"),
+            _ if files.find(|file| {
+                *file == path || file.strip_prefix(path).is_some_and(|rest| rest.starts_with('/'))
+            })? == path =>
+            {
+                format!("{negation}/{path}")
+            }
+            _ => format!("{negation}/{path}/**/{any}"),
+        })
+    }
+
+    /// The formatter that follows each edit, on the files that `check` is about.
+    pub fn after_edit(&self, tool: &Tool, check: &Check) -> Option<Check> {
+        let manifest = self.repository.value(self.folder, "Cargo.toml");
+        let edition = [&manifest["package"], &manifest["workspace"]["package"]]
+            .into_iter()
+            .find_map(|table| table["edition"].as_str());
+        let run = self.launched(
+            &tool.on_edit.as_ref()?.replace("{edition}", &quote(edition.unwrap_or("2021"))),
+        );
+        let files = if check.run.contains("{files}") {
+            check.files.clone()
+        } else {
+            vec![any_ending(tool)]
+        };
+        let name = format!("{}-on-edit", tool.name);
+        Some(Check {
+            files,
+            fix: true,
+            on: Some("edit"),
+            package: check.package.clone(),
+            ..self.check(&name, Kind::Format, run)
+        })
+    }
+
+    /// A script of each changed package of a workspace, and of the packages that depend on one.
+    pub fn members(&self, script: &str, kind: Kind) -> Option<Check> {
+        let has = |file| self.repository.text(self.folder, file).is_some();
+        let name = join(&[script]);
+        let (changed, all) = if has("turbo.json") || has("turbo.jsonc") {
+            let all =
+                self.launched(&format!("turbo run {name} --continue --output-logs=errors-only"));
+            (Some(format!("{all} --filter=\"...[$CHECKREIN_BASE]\"")), all)
+        } else if has("nx.json") {
+            let nx =
+                |command| self.launched(&format!("nx {command} -t {name} --output-style=static"));
+            (Some(nx("affected") + " --base=\"$CHECKREIN_BASE\""), nx("run-many"))
+        } else {
+            let all = format!("{} {name}", self.part.stack.run_members_script.as_ref()?);
+            let changed =
+                all.replacen("--recursive", "--filter \"...[$CHECKREIN_BASE]\" --filter '!{.}'", 1);
+            ((changed != all).then_some(changed), all)
+        };
+        let mut check = self.check(script, kind, changed.clone().unwrap_or(all.clone()));
+        if changed.is_some() {
+            check.inputs =
+                ["/*.*".to_owned()].into_iter().chain(self.untested.iter().cloned()).collect();
+            check.run_all = Some(all);
+        }
+        Some(check)
+    }
+}

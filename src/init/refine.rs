@@ -1,0 +1,142 @@
+//! `init --try`: runs a proposal, and changes it by what happened.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::proposal::{Proposal, Use};
+use crate::checkout::Checkout;
+use crate::config::Config;
+use crate::project::tools::Kind;
+use crate::trial::{Row, Trial, Verdict};
+use crate::workspace::Progress;
+
+const SLOW: Duration = Duration::from_secs(2);
+const MINUTES: Duration = Duration::from_secs(120);
+/// By then it is known to take minutes, and the user has waited enough.
+const TRIAL_TIMEOUT: &str = "150s";
+
+pub fn refine(
+    checkout: &Checkout,
+    proposal: &mut Proposal,
+    progress: &dyn Progress,
+) -> Result<Vec<Row>> {
+    proposal.checks.iter_mut().for_each(|check| check.timeout = Some(TRIAL_TIMEOUT));
+    let mut trial = Trial::begin(checkout, Config::parse(&proposal.text())?.into(), progress)?;
+    let mut rows = steps(&mut trial, proposal)?;
+    let (first, reserve): (Vec<_>, Vec<_>) =
+        (0..proposal.checks.len()).partition(|&index| proposal.checks[index].usage == Use::Written);
+    for index in first.into_iter().chain(reserve) {
+        let wanted =
+            proposal.checks[index].stands_in_for.as_ref().unwrap_or(&proposal.checks[0].run);
+        let is_needed = proposal
+            .checks
+            .iter()
+            .any(|other| other.run == *wanted && matches!(other.usage, Use::LeftOut(_)));
+        let check = &mut proposal.checks[index];
+        if check.usage == Use::Reserve && is_needed {
+            check.usage = Use::Written;
+        }
+        if check.usage == Use::Written {
+            let row = try_check(&mut trial, proposal, index, &mut rows)?;
+            rows.push(apply(proposal, index, row));
+        }
+    }
+    for index in 0..proposal.checks.len() {
+        let took = |name: &str| {
+            rows.iter().find(|row| !row.is_step && row.name == name).map(|row| row.took)
+        };
+        let has_quicker = proposal.checks.iter().any(|other| {
+            other.usage == Use::Written
+                && other.on.is_none()
+                && took(&other.name).is_some_and(|took| took < MINUTES)
+        });
+        let check = &mut proposal.checks[index];
+        let takes_minutes = took(&check.name).is_some_and(|took| took >= MINUTES);
+        check.timeout = takes_minutes.then_some("45m");
+        // One that picks its work is quick at most stops.
+        if takes_minutes && has_quicker && !check.run.contains("{files}") && check.run_all.is_none()
+        {
+            check.on = Some("push");
+        }
+    }
+    Ok(rows)
+}
+
+/// Each step that fails is left out, until the rest have run.
+fn steps(trial: &mut Trial, proposal: &mut Proposal) -> Result<Vec<Row>> {
+    let mut rows: Vec<Row> = Vec::new();
+    loop {
+        trial.configure(Config::parse(&proposal.text())?);
+        let mut has_failed = false;
+        for row in trial.set_up()? {
+            if let Verdict::CannotRun(cause) = &row.verdict
+                && let Some(step) = proposal.steps.iter_mut().find(|step| step.name == row.name)
+            {
+                (step.usage, has_failed) = (Use::LeftOut(cause.clone()), true);
+            }
+            if rows.iter().all(|known| known.name != row.name) {
+                rows.push(row);
+            }
+        }
+        if !has_failed {
+            return Ok(rows);
+        }
+    }
+}
+
+/// A failing check gets a second try after the build that the repository's workflows run first.
+fn try_check(
+    trial: &mut Trial,
+    proposal: &mut Proposal,
+    index: usize,
+    rows: &mut Vec<Row>,
+) -> Result<Row> {
+    let run = |trial: &mut Trial, proposal: &Proposal| {
+        trial.configure(Config::parse(&proposal.text())?);
+        let config = trial.config();
+        let own = config.check.iter().find(|check| check.name() == proposal.checks[index].name);
+        trial.check(own.expect("a written check is in the text"))
+    };
+    let row = run(trial, proposal)?;
+    let check = &proposal.checks[index];
+    let build = proposal.steps.iter().position(|step| {
+        step.usage == Use::Reserve && step.dir == check.dir && step.family == check.family
+    });
+    let Some(build) = build
+        .filter(|_| matches!(row.verdict, Verdict::AlreadyFails(_)) && check.kind >= Kind::Lint)
+    else {
+        return Ok(row);
+    };
+    proposal.steps[build].usage = Use::Written;
+    let built =
+        steps(trial, proposal)?.into_iter().find(|row| row.name == proposal.steps[build].name);
+    let again = run(trial, proposal)?;
+    // The step stays: the copy now holds the build, so later checks cannot show whether they need it.
+    rows.extend(built);
+    Ok(again)
+}
+
+fn apply(proposal: &mut Proposal, index: usize, mut row: Row) -> Row {
+    let Proposal { steps, checks, .. } = proposal;
+    let check = &mut checks[index];
+    let missing = steps.iter().find(|step| {
+        matches!(step.usage, Use::LeftOut(_))
+            && step.family == check.family
+            && step.dir.holds(&check.dir)
+            && step.name != "build"
+    });
+    if let (Some(step), Verdict::AlreadyFails(_) | Verdict::TimedOut) = (missing, &row.verdict) {
+        row.verdict = Verdict::CannotRun(format!("it fails without the step `{}`", step.name));
+    } else if check.on == Some("edit") && !row.rewritten.is_empty() {
+        row.verdict = Verdict::CannotRun(
+            "the code is not formatted this way yet, so it would bury each edit".to_owned(),
+        );
+    }
+    if let Verdict::CannotRun(cause) = &row.verdict {
+        check.usage = Use::LeftOut(cause.clone());
+    }
+    check.fix |= !row.rewritten.is_empty();
+    check.ahead = row.took >= SLOW && (check.kind >= Kind::Types || !check.run.contains("{files}"));
+    row
+}

@@ -1,0 +1,118 @@
+//! The `[[deny]]` rules that a repository shows the need for.
+
+use std::collections::BTreeSet;
+
+use super::narrow::{are_patterns, join};
+use super::proposal::{list, string};
+use crate::project::stack::{Evidence, STACKS};
+use crate::project::{Part, Repository};
+use crate::shell::effects;
+
+pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
+    let documented: Vec<Vec<String>> = repository
+        .documented_commands()
+        .iter()
+        .flat_map(|text| effects::commands_in(text))
+        .collect();
+    let folders = repository.folders();
+    let main = || parts.iter().filter(|part| !part.is_side);
+    let mut rules = Vec::new();
+    for family in ["javascript", "python"] {
+        let own: Vec<&Part> = main().filter(|part| part.stack.family == family).collect();
+        let Some(first) = own.first().filter(|part| {
+            part.stack.denies_rivals != Some(false) && repository.uses(part.stack, &part.folder)
+        }) else {
+            continue;
+        };
+        let rivals = || STACKS.iter().filter(|stack| stack.family == family);
+        let used: Vec<_> = rivals()
+            .filter(|stack| folders.iter().any(|folder| repository.uses(stack, folder)))
+            .collect();
+        let unused = rivals().filter(|stack| used.iter().all(|used| used.name != stack.name));
+        let commands = unused
+            .flat_map(|stack| &stack.commands)
+            .filter(|command| used.iter().all(|used| !used.spares.contains(command)));
+        // With several managers side by side, no single one is the right advice.
+        let advice = match own.iter().all(|part| part.stack.name == first.stack.name) {
+            true => format!("instead = {}", string(&first.stack.name)),
+            false => format!(
+                "reason = {}",
+                string(&format!(
+                    "It uses {}.",
+                    own.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+                ))
+            ),
+        };
+        rules.extend(rule(commands.map(String::as_str).collect(), &advice, &documented));
+    }
+
+    let uses = |tool: &str| {
+        folders.iter().any(|folder| {
+            let manifest = repository.text(folder, "package.json").unwrap_or_default();
+            repository.shows(&Evidence::file(&format!("{tool}.config.*")), folder)
+                || manifest.split(['"', ' ', '&', ';', '/']).any(|word| word == tool)
+        })
+    };
+    if let Some(part) = main().find(|part| part.stack.run_script.is_some())
+        && uses("vitest")
+        && !uses("jest")
+    {
+        let advice = format!("instead = {}", string(&format!("{} vitest run", part.stack.exec)));
+        rules.extend(rule(vec!["jest"], &advice, &documented));
+    }
+
+    let locks = main().flat_map(|part| part.stack.lock_files.iter().map(move |file| (part, file)));
+    for (part, file) in
+        locks.filter(|(part, file)| repository.shows(&Evidence::file(file), &part.folder))
+    {
+        let pattern = [format!("/{}", part.folder.join(file))];
+        rules.extend(are_patterns(&pattern).then(|| {
+            format!(
+                "[[deny]]\nedits = {}\ninstead = {}\n",
+                list(&pattern),
+                string(&part.stack.relock)
+            )
+        }));
+    }
+    let generated = repository.generated_patterns();
+    if !generated.is_empty() && are_patterns(&generated) {
+        rules.push(format!("[[deny]]\nedits = {}\nreason = \"It is generated: change its source, and generate it again.\"\n", list(&generated)));
+    }
+    rules
+}
+
+/// What the repository's own guides and workflows say to run is never denied.
+fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Option<String> {
+    const MOST_EXCEPTIONS: usize = 8;
+    let mut exceptions = BTreeSet::new();
+    commands.retain(|command| {
+        let form: Vec<&str> = command.split(' ').collect();
+        let uses = documented.iter().filter_map(|words| {
+            let operands = words
+                .iter()
+                .map(|word| crate::shell::program::tool(word))
+                .filter(|word| !word.starts_with('-'));
+            let start: Vec<&str> = operands
+                .take_while(|word| effects::is_known(word) && !word.contains(['<', '*', '[']))
+                .take(3)
+                .collect();
+            // An option's value may pass for an operand, so past an option only the first words count.
+            let length = if words.iter().take(4).any(|word| word.starts_with('-')) { 2 } else { 3 };
+            start.starts_with(&form).then(|| join(&start[..start.len().min(length)]))
+        });
+        let uses: BTreeSet<String> = uses.collect();
+        let is_kept = !uses.contains(*command) && uses.len() <= MOST_EXCEPTIONS;
+        let shortest = uses
+            .iter()
+            .filter(|form| !uses.iter().any(|other| form.starts_with(&format!("{other} "))));
+        exceptions.extend(shortest.filter(|_| is_kept).cloned());
+        is_kept
+    });
+    let except = if exceptions.is_empty() {
+        String::new()
+    } else {
+        format!("except = {}\n", list(&Vec::from_iter(exceptions)))
+    };
+    (!commands.is_empty())
+        .then(|| format!("[[deny]]\ncommands = {}\n{advice}\n{except}", list(&commands)))
+}

@@ -1,0 +1,65 @@
+//! A repository's own files, read into one kind of value. What cannot be read is `null`.
+
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
+
+pub fn parse(name: &str, text: &str) -> Value {
+    match name.rsplit('.').next().unwrap_or_default() {
+        "json" | "jsonc" => jsonc_parser::cst::CstRootNode::parse(text, &Default::default())
+            .ok()
+            .and_then(|root| root.to_serde_value())
+            .unwrap_or_default(),
+        "toml" => toml::from_str(text).unwrap_or_default(),
+        "ini" | "cfg" => ini(text),
+        _ => YamlLoader::load_from_str(text)
+            .ok()
+            .and_then(|documents| documents.first().map(from_yaml))
+            .unwrap_or_default(),
+    }
+}
+
+fn from_yaml(yaml: &Yaml) -> Value {
+    match yaml {
+        Yaml::String(text) => text.as_str().into(),
+        Yaml::Boolean(flag) => (*flag).into(),
+        Yaml::Array(items) => items.iter().map(from_yaml).collect(),
+        Yaml::Hash(entries) => entries
+            .iter()
+            .filter_map(|(key, value)| Some((key.as_str()?, from_yaml(value))))
+            .collect(),
+        _ => Value::Null,
+    }
+}
+
+/// An indented line continues the value above it.
+fn ini(text: &str) -> Value {
+    let (mut sections, mut section, mut key) = (Value::Null, "", "");
+    for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
+        if let Some(name) =
+            line.trim_end().strip_prefix('[').and_then(|line| line.strip_suffix(']'))
+        {
+            (section, key) = (name, "");
+        } else if line.starts_with(char::is_whitespace)
+            && let Value::String(value) = &mut sections[section][key]
+        {
+            value.extend(["\n", line.trim()]);
+        } else if let Some((name, value)) = line.split_once('=') {
+            key = name.trim();
+            sections[section][key] = value.trim().into();
+        }
+    }
+    sections
+}
+
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// A string, or each string of a list.
+pub fn strings(value: &Value) -> Vec<&str> {
+    value.as_str().into_iter().chain(items(value).filter_map(Value::as_str)).collect()
+}

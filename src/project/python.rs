@@ -1,0 +1,143 @@
+//! Where a Python project declares its tools, so that an install brings them.
+
+use super::formats::entries;
+use super::{Part, Repository};
+
+/// Whether a list of requirements, however it is written, names the package.
+fn names(list: &str, package: &str) -> bool {
+    list.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
+        .any(|word| word.eq_ignore_ascii_case(package))
+}
+
+impl Repository<'_> {
+    /// The requirements files for development, from the part's folder.
+    fn requirements(&self, part: &Part) -> Vec<String> {
+        let files = self.files_in(&part.folder).filter(|path| {
+            let words: Vec<&str> = path.split(['/', '-', '_', '.']).collect();
+            let is_ours = words.iter().all(|word| {
+                [
+                    "requirements",
+                    "txt",
+                    "base",
+                    "dev",
+                    "development",
+                    "test",
+                    "tests",
+                    "testing",
+                    "lint",
+                    "typing",
+                ]
+                .contains(word)
+            });
+            is_ours && words.contains(&"requirements") && path.ends_with(".txt")
+        });
+        files.map(str::to_owned).collect()
+    }
+
+    /// Whether installing the project can bring `package`.
+    pub fn declares(&self, part: &Part, package: &str) -> bool {
+        let project = self.value(&part.folder, "pyproject.toml");
+        let tool = &project["tool"];
+        let tables = [
+            &project["project"]["dependencies"],
+            &project["project"]["optional-dependencies"],
+            &project["dependency-groups"],
+            &tool["poetry"],
+            &tool["pdm"]["dev-dependencies"],
+            &tool["uv"]["dev-dependencies"],
+            &tool["hatch"]["envs"]["default"]["dependencies"],
+        ];
+        let locks = ["uv.lock", "poetry.lock", "pdm.lock"]
+            .iter()
+            .filter_map(|file| self.text(&part.folder, file));
+        let mut lists = self
+            .requirements(part)
+            .into_iter()
+            .chain(["Pipfile".into()])
+            .filter_map(|file| self.text(&part.folder, &file));
+        tables.iter().any(|table| names(&table.to_string(), package))
+            || locks.into_iter().any(|lock| lock.contains(&format!("\nname = \"{package}\"")))
+            || lists.any(|list| names(&list, package))
+    }
+
+    /// What the part's install command needs beyond its defaults, to bring `packages`.
+    pub fn install_options(&self, part: &Part, packages: &[&str]) -> String {
+        let project = self.value(&part.folder, "pyproject.toml");
+        let holding = |table: &serde_json::Value| -> Vec<String> {
+            let first = |package: &&str| {
+                let lists = entries(table).filter(|(_, list)| names(&list.to_string(), package));
+                lists
+                    .map(|(name, _)| name)
+                    .min_by_key(|name| !["dev", "test", "tests"].contains(&name.as_str()))
+                    .cloned()
+            };
+            packages
+                .iter()
+                .filter_map(first)
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
+                .collect()
+        };
+        let groups = holding(&project["dependency-groups"]);
+        let extras = holding(&project["project"]["optional-dependencies"]);
+        let flags = |flag: &str, names: &[String]| {
+            names
+                .iter()
+                .map(|name| format!(" {flag} {}", crate::shell::quote(name)))
+                .collect::<String>()
+        };
+        match part.stack.name.as_str() {
+            "uv" => {
+                let defaults = project["tool"]["uv"]
+                    .get("default-groups")
+                    .map_or("dev".to_owned(), ToString::to_string);
+                let groups: Vec<_> =
+                    groups.into_iter().filter(|group| !names(&defaults, group)).collect();
+                flags("--group", &groups) + &flags("--extra", &extras)
+            }
+            "poetry" => {
+                let mut optional = holding(&project["tool"]["poetry"]["group"]);
+                optional
+                    .retain(|group| project["tool"]["poetry"]["group"][group]["optional"] == true);
+                flags("--with", &optional) + &flags("--extras", &extras)
+            }
+            "pdm" => flags("--group", &extras),
+            _ => {
+                let files = self.requirements(part);
+                let is_listed = files
+                    .iter()
+                    .filter_map(|file| self.text(&part.folder, file))
+                    .any(|list| list.lines().any(|line| line.starts_with("-e .")));
+                let is_package = (project["project"].is_object()
+                    && project["build-system"].is_object())
+                    || self.text(&part.folder, "setup.py").is_some();
+                let own = if extras.is_empty() {
+                    ".".to_owned()
+                } else {
+                    format!(".[{}]", extras.join(","))
+                };
+                let mut wanted: Vec<String> = packages
+                    .iter()
+                    .filter(|package| !self.declares(part, package))
+                    .map(|package| (*package).to_owned())
+                    .collect();
+                // Only a recent pip knows `--group`, so what a group holds is listed.
+                let lists = groups.iter().map(|group| &project["dependency-groups"][group]);
+                let unpackaged = [&project["project"]["dependencies"]].into_iter().chain(
+                    extras.iter().map(|extra| &project["project"]["optional-dependencies"][extra]),
+                );
+                wanted.extend(
+                    lists
+                        .chain(unpackaged.filter(|_| !is_package))
+                        .flat_map(super::formats::strings)
+                        .map(str::to_owned),
+                );
+                let editable =
+                    if is_package && !is_listed { flags("-e", &[own]) } else { String::new() };
+                let options =
+                    flags("-r", &files) + &editable + &flags("", &wanted).replace("  ", " ");
+                if options.is_empty() { " pip".to_owned() } else { options }
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The targets of a Makefile and the recipes of a justfile, which are laid out alike.
+
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Recipe {
+    pub needs: Vec<String>,
+    /// Shell text, with the file's own plain variables filled in.
+    pub body: String,
+}
+
+pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
+    let text = text.replace("\\\n", " ");
+    let mut variables = vec![("MAKE", "make")];
+    let mut recipes: BTreeMap<String, Recipe> = BTreeMap::new();
+    let mut current: Vec<&str> = Vec::new();
+    for line in
+        text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
+    {
+        if line.starts_with([' ', '\t']) {
+            let command = fill(line.trim().trim_start_matches(['@', '-', '+']), &variables);
+            for name in &current {
+                recipes.entry((*name).to_owned()).or_default().body.extend([&command, "\n"]);
+            }
+            continue;
+        }
+        current.clear();
+        let line = line.split('#').next().unwrap_or_default();
+        let assignment = line
+            .split_once('=')
+            .map(|(name, value)| (name.trim_end_matches([':', '?', ' ', '\t']), value.trim()));
+        if let Some((name, value)) = assignment.filter(|(name, _)| !name.contains([' ', ':'])) {
+            variables.push((name, value.trim_matches(['"', '\''])));
+        } else if let Some((head, needs)) =
+            line.split_once(':').filter(|(_, needs)| !needs.starts_with('='))
+        {
+            // In a justfile, the words after the name are parameters.
+            current.extend(head.trim_start_matches('@').split_whitespace().next());
+            for name in &current {
+                let needs = needs.split_whitespace().map(str::to_owned);
+                recipes.entry((*name).to_owned()).or_default().needs.extend(needs);
+            }
+        }
+    }
+    recipes
+}
+
+/// What stays unknown becomes a shell variable, which the shell parser treats as unknown too.
+fn fill(command: &str, variables: &[(&str, &str)]) -> String {
+    let mut command = command.replace("{{ ", "{{").replace(" }}", "}}");
+    for (name, value) in variables.iter().rev() {
+        for reference in [format!("$({name})"), format!("${{{name}}}"), format!("{{{{{name}}}}}")] {
+            command = command.replace(&reference, value);
+        }
+    }
+    command.replace("{{", "${").replace("}}", "}").replace("$(", "$UNKNOWN$(: ").replace("$$", "$")
+}

@@ -1,0 +1,156 @@
+//! Runs a configuration in the spare copy, on the work tree as it stands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::check::{self, Base, Snapshot};
+use crate::checkout::Checkout;
+use crate::config::{Check, Config, RelativePath};
+use crate::process::{self, Ending, Halt};
+use crate::report::Failure;
+use crate::spare::Spare;
+use crate::store::Tree;
+use crate::text::{clip, some_of};
+use crate::workspace::{Progress, Workspace};
+
+/// What launchers and tools print when the check never got to look at the code.
+const CANNOT_START: [&str; 17] = [
+    "Failed to spawn",
+    "command not found",
+    "Command not found",
+    "\" not found",
+    "No module named pytest",
+    "no such command",
+    "could not determine executable",
+    "Couldn't find a script named",
+    "An unexpected error has occurred",
+    "Failed to init hooks",
+    "Failed to clone",
+    "Error 127",
+    "no tests ran",
+    "dial tcp",
+    "Could not resolve dependencies",
+    "Could not find gem",
+    "is not installed for the toolchain",
+];
+
+pub enum Verdict {
+    Works,
+    /// No file of the repository is one that it is about.
+    Idle,
+    AlreadyFails(String),
+    CannotRun(String),
+    TimedOut,
+}
+
+pub struct Row {
+    pub name: String,
+    pub is_step: bool,
+    pub verdict: Verdict,
+    pub took: Duration,
+    /// The tracked files that it changed.
+    pub rewritten: Vec<String>,
+}
+
+impl Row {
+    pub fn remark(&self) -> String {
+        let rewrites = (!self.rewritten.is_empty())
+            .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
+        let verdict = match &self.verdict {
+            Verdict::Works => None,
+            Verdict::Idle => Some("no file matches it yet".to_owned()),
+            Verdict::AlreadyFails(cause) => Some(format!("already fails: {cause}")),
+            Verdict::CannotRun(cause) => Some(cause.clone()),
+            Verdict::TimedOut => Some("it did not finish".to_owned()),
+        };
+        verdict.into_iter().chain(rewrites).collect::<Vec<_>>().join("; ")
+    }
+}
+
+pub struct Trial<'a> {
+    source: &'a Checkout,
+    tree: Tree,
+    spare: Spare,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Trial<'a> {
+    pub fn begin(
+        source: &'a Checkout,
+        config: Arc<Config>,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let workspace = Workspace::with_config(source, Arc::clone(&config));
+        let tree = Snapshot::take(&workspace, false, || Base::head(workspace.git()))?.tree();
+        let spare = Spare::holding(source, config, &tree, progress)?;
+        Ok(Self { source, tree, spare, progress })
+    }
+
+    pub fn configure(&mut self, config: Config) {
+        self.spare.workspace.config = config.into();
+    }
+
+    /// Every step, and then every check, as the configuration stands.
+    pub fn run_all(&self) -> Result<Vec<Row>> {
+        let mut rows = self.set_up()?;
+        for check in &self.config().check {
+            rows.push(self.check(check)?);
+        }
+        Ok(rows)
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.spare.workspace.config)
+    }
+
+    /// A row for each step up to the first required one that fails.
+    pub fn set_up(&self) -> Result<Vec<Row>> {
+        let steps = self.spare.set_up(&RelativePath::default(), self.progress)?;
+        let rows = steps.into_iter().map(|step| Row {
+            verdict: step.failure.map_or(Verdict::Works, |problem| {
+                Verdict::CannotRun(format!("{}: {}", problem.cause, problem.gist))
+            }),
+            name: step.name,
+            is_step: true,
+            took: step.took.unwrap_or_default(),
+            rewritten: Vec::new(),
+        });
+        Ok(rows.collect())
+    }
+
+    /// Runs the check on every file, and then puts back what it has rewritten.
+    pub fn check(&self, check: &Check) -> Result<Row> {
+        let (run, rewritten) =
+            check::run_on_everything(&self.spare.workspace, check, self.progress)?;
+        if process::interrupted() {
+            return Err(Halt::Interrupted.into());
+        }
+        if !rewritten.is_empty() {
+            self.spare.restore(self.source, &self.tree)?;
+        }
+        let took = run.as_ref().map(|run| run.took).unwrap_or_default();
+        let verdict = run
+            .map_or(Verdict::Idle, |run| run.failure.as_ref().map_or(Verdict::Works, verdict_on));
+        Ok(Row { name: check.name().to_owned(), is_step: false, verdict, took, rewritten })
+    }
+}
+
+fn verdict_on(failure: &Failure) -> Verdict {
+    // In a long output, such words belong to some test.
+    let is_short = failure.output.lines().count() < 40;
+    let cannot_start = failure
+        .output
+        .lines()
+        .find(|line| is_short && CANNOT_START.iter().any(|words| line.contains(words)));
+    let cause = |line: &str| format!("{}: {}", failure.cause(), clip(line.trim(), 160));
+    match (&failure.ending, cannot_start) {
+        (Ending::TimedOut(_), _) => Verdict::TimedOut,
+        (_, Some(line)) => Verdict::CannotRun(cause(line)),
+        (Ending::Exited(126 | 127) | Ending::NotRun(_), _) => {
+            Verdict::CannotRun(cause(&failure.gist()))
+        }
+        _ => Verdict::AlreadyFails(failure.gist()),
+    }
+}
