@@ -48,6 +48,21 @@ impl Checkout {
         (self.clone(), RelativePath::default())
     }
 
+    /// The work tree of this repository that holds the file, which need not exist, and its name there.
+    pub fn locate_file(&self, path: &Path) -> Option<(Self, String)> {
+        let (folder, existing) = path
+            .ancestors()
+            .skip(usize::from(path.file_name().is_some()))
+            .find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)))?;
+        let root = existing.ancestors().find(|folder| {
+            *folder == self.root || fs::symlink_metadata(folder.join(".git")).is_ok()
+        })?;
+        let checkout = if root == self.root { self.clone() } else { self.own_work_tree(root)? };
+        let name = existing.strip_prefix(root).ok()?.join(path.strip_prefix(folder).ok()?);
+        let name = RelativePath::try_from(name.to_string_lossy().into_owned()).ok()?;
+        Some((checkout, name.as_str().to_owned()))
+    }
+
     /// The other work trees of this repository.
     pub fn siblings(&self) -> Vec<Self> {
         let records =

@@ -7,6 +7,7 @@
 //! ```
 
 mod agent;
+mod ahead;
 mod check;
 mod checkout;
 mod cli;

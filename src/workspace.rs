@@ -1,14 +1,14 @@
 //! A checkout with its configuration and state: what every job is handed.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, RelativePath};
 use crate::git::{Git, GitError};
-use crate::process::{Halt, Nesting, Overrides};
+use crate::process::{Halt, Nesting, Overrides, Tools};
 use crate::store::{Cache, CacheError, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
@@ -102,27 +102,31 @@ pub fn skip_list() -> Vec<String> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-/// The folders that `path-from` commands printed, each list with the folder that it serves.
+/// What `path-from` and `env-from` commands printed, each with the folder that it serves.
 #[derive(Default)]
-pub struct ToolPath(Vec<(RelativePath, Vec<PathBuf>)>);
+pub struct ToolPath(Vec<(RelativePath, Tools)>);
 
 impl ToolPath {
-    pub fn add(&mut self, scope: RelativePath, folders: Vec<PathBuf>) {
-        self.0.push((scope, folders));
+    pub fn add(&mut self, scope: RelativePath, tools: Tools) {
+        self.0.push((scope, tools));
     }
 
-    /// What goes first on `PATH` in `dir`: the nearest scope first, and there the latest step.
-    pub fn in_dir(&self, dir: &RelativePath) -> Vec<PathBuf> {
-        let mut path = Vec::new();
+    /// What holds in `dir`: the nearest scope comes first, and there the latest step.
+    pub fn in_dir(&self, dir: &RelativePath) -> Tools {
+        let mut all = Tools::default();
         for scope in dir.ancestors() {
-            let lists = self.0.iter().rev().filter(|(own, _)| *own == scope);
-            for folder in lists.flat_map(|(_, folders)| folders) {
-                if !path.contains(folder) {
-                    path.push(folder.clone());
+            for (_, tools) in self.0.iter().rev().filter(|(own, _)| *own == scope) {
+                for folder in &tools.folders {
+                    if !all.folders.contains(folder) {
+                        all.folders.push(folder.clone());
+                    }
+                }
+                for (name, value) in &tools.variables {
+                    all.variables.entry(name.clone()).or_insert_with(|| value.clone());
                 }
             }
         }
-        path
+        all
     }
 }
 

@@ -54,8 +54,11 @@ impl Agent for Claude {
             ("PostToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
-            ("PostToolUse" | "PostToolUseFailure", Some("Bash" | "PowerShell")) => {
-                Some(Kind::AfterCommand)
+            ("PostToolUse" | "PostToolUseFailure", Some(tool @ ("Bash" | "PowerShell"))) => {
+                Some(payload.after_command(
+                    "tool_input",
+                    if tool == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
+                ))
             }
             ("PreToolUse" | "PostToolUse" | "PostToolUseFailure", _) => None,
             ("SessionEnd", _) => Some(Kind::SessionEnd),
@@ -145,7 +148,7 @@ pub(super) fn event_name(kind: &Kind) -> &'static str {
         Kind::SessionStart { .. } => "SessionStart",
         Kind::Prompt(_) => "UserPromptSubmit",
         Kind::FolderChanged => "CwdChanged",
-        Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand => "PostToolUse",
+        Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand(..) => "PostToolUse",
         Kind::SessionEnd => "SessionEnd",
         Kind::SubagentStart(_) => "SubagentStart",
         Kind::Command(..) | Kind::BeforeEdit(_) => "PreToolUse",

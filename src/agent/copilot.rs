@@ -50,7 +50,8 @@ impl Agent for Copilot {
                 }
             }
             "PostToolUse" | "PostToolUseFailure" => match tool.as_deref() {
-                Some("bash" | "powershell") => Some(Kind::AfterCommand),
+                Some("bash") => Some(payload.after_command(arguments, Dialect::Posix)),
+                Some("powershell") => Some(payload.after_command(arguments, Dialect::PowerShell)),
                 Some("edit" | "write" | "create" | "apply_patch") => {
                     Some(Kind::AfterEdit(payload.edited_files(arguments)))
                 }

@@ -39,7 +39,9 @@ impl Agent for Cursor {
             ("posttooluse", Some("Write")) => {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
-            ("posttooluse", Some("Shell" | "Delete")) => Some(Kind::AfterCommand),
+            ("posttooluse", Some("Shell" | "Delete")) => {
+                Some(payload.after_command("tool_input", SYSTEM_SHELL))
+            }
             ("beforesubmitprompt", _) => Some(payload.prompt()),
             ("sessionend", _) => Some(Kind::SessionEnd),
             ("stop", _) if payload.text("status").is_none_or(|status| status == "completed") => {
@@ -61,6 +63,8 @@ impl Agent for Cursor {
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
+        let reply =
+            if let Kind::Command(..) = kind { super::context_as_refusal(reply) } else { reply };
         match kind {
             // Any reply short of a permission may count as malformed, which blocks the command.
             Kind::Command(..) | Kind::BeforeEdit(_) => super::object([

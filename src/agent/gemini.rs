@@ -62,7 +62,9 @@ impl Agent for Gemini {
             ("AfterTool", Some("write_file" | "replace")) => {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
-            ("AfterTool", Some("run_shell_command")) => Some(Kind::AfterCommand),
+            ("AfterTool", Some("run_shell_command")) => {
+                Some(payload.after_command("tool_input", SYSTEM_SHELL))
+            }
             ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("BeforeTool" | "AfterTool", _) => None,
             _ => return Err(payload.unknown_event()),
@@ -76,9 +78,11 @@ impl Agent for Gemini {
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
+        let reply =
+            if let Kind::Command(..) = kind { super::context_as_refusal(reply) } else { reply };
         let decision = match kind {
             Kind::SessionStart { .. } => return super::claude_style_reply("SessionStart", reply),
-            Kind::AfterEdit(_) | Kind::AfterCommand => {
+            Kind::AfterEdit(_) | Kind::AfterCommand(..) => {
                 return super::claude_style_reply("AfterTool", reply);
             }
             Kind::Command(..) | Kind::BeforeEdit(_) => "deny",

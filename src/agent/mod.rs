@@ -129,6 +129,12 @@ fn context_with_notice(reply: Reply) -> Option<String> {
     }
 }
 
+/// For an agent that takes no context before a command: only a refusal reaches its model.
+fn context_as_refusal(mut reply: Reply) -> Reply {
+    let context = reply.for_agent.take().map(|context| format!("{context}\nThis command was held back once to tell you so. To go on anyway, run it again."));
+    Reply { refusal: reply.refusal.or(context), ..reply }
+}
+
 fn all_hooks_disabled(agent: &dyn Agent, file: &Path) -> Diagnosis {
     let problem = format!("disableAllHooks is set in {}", file.display());
     Diagnosis::error(agent.name(), problem, "Remove that key.")

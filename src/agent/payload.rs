@@ -68,6 +68,13 @@ impl Payload {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
     }
 
+    pub(super) fn after_command(&self, arguments: &str, dialect: Dialect) -> Kind {
+        Kind::AfterCommand(
+            self.get(arguments)["command"].as_str().unwrap_or("unknown").to_owned(),
+            dialect,
+        )
+    }
+
     /// The files that an edit tool writes, given its arguments at `path`.
     pub(super) fn edited_files(&self, path: &str) -> Vec<PathBuf> {
         let arguments = self.get(path);

@@ -14,7 +14,7 @@ pub fn run_on_everything(
     progress: &dyn Progress,
 ) -> Result<(Option<Run>, Vec<String>), JobError> {
     let mut snapshot = Snapshot::take(workspace, true, || Base::head(workspace.git()))?;
-    let Plan::Run(task) = plan::plan(workspace, check, &snapshot, |_| false)? else {
+    let Plan::Run(task) = plan::plan(workspace, check, &snapshot, None, |_| false)? else {
         return Ok((None, Vec::new()));
     };
     let cache = workspace.cache()?;

@@ -23,6 +23,7 @@ pub struct Executor<'a> {
 }
 
 /// What one task's command did. Whether that says anything about the tree is for `judge`.
+#[derive(Clone, Default, serde::Deserialize, serde::Serialize)]
 pub struct Run {
     pub failure: Option<Failure>,
     pub took: Duration,
@@ -32,14 +33,23 @@ pub struct Run {
 
 impl Executor<'_> {
     /// The tasks start in the order given, and their runs come back in that order.
-    pub fn run_all(&self, tasks: &[&Task]) -> Vec<Run> {
+    /// A task for which `known` has a run is not run again.
+    pub fn run_all(
+        &self,
+        tasks: &[&Task],
+        known: &(dyn Fn(&Task) -> Option<Run> + Sync),
+    ) -> Vec<Run> {
         let cores = || thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
         let jobs = self.workspace.config.stop.jobs.map_or_else(cores, usize::from);
         let next = AtomicUsize::new(0);
         let work = || {
             let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             indexes
-                .map_while(|index| Some((index, self.run(tasks.get(index)?))))
+                .map_while(|index| {
+                    tasks
+                        .get(index)
+                        .map(|task| (index, known(task).unwrap_or_else(|| self.run(task))))
+                })
                 .collect::<Vec<_>>()
         };
         let mut runs = thread::scope(|scope| {
@@ -95,7 +105,7 @@ impl Executor<'_> {
             overrides: &self.workspace.overrides,
         };
         self.progress.started(check.name());
-        let timer = Timer::start(check.timeout.0);
+        let timer = Timer::start(task.timeout);
         let mut log = (self.open_log)(task);
         let mut ending = Ending::Exited(0);
         // A failing batch does not end the run, so that the report names every failing file.

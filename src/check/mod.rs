@@ -15,12 +15,17 @@ mod plan;
 mod results;
 mod snapshot;
 mod summary;
+mod weakening;
 
-pub use earlier::{Before, Change};
+pub use earlier::Before;
 pub use everything::run_on_everything;
-pub use plan::Skip;
+pub use plan::{Scope, Skip};
+pub use results::Ahead;
 pub use snapshot::{Base, Snapshot, Source, Start};
 pub use summary::{Outcome, Status, Summary};
+pub use weakening::weakening;
+
+use bstr::BString;
 
 use crate::config::{Check, Moment};
 use crate::process::Halt;
@@ -35,12 +40,29 @@ pub struct Request<'a> {
     pub force: bool,
     /// What `only-new` compares with. With `None`, every failure counts.
     pub before: Option<Before>,
+    pub occasion: Occasion,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Occasion {
+    /// Someone waits for a verdict on all changes.
+    #[default]
+    Verdict,
+    /// Only these files, just edited, are of interest.
+    Edit(Vec<BString>),
+    /// The agent is still at work.
+    Ahead,
 }
 
 impl<'a> Request<'a> {
     pub fn at(workspace: &'a Workspace, moment: Moment, before: Before) -> Self {
         let checks = workspace.config.check.iter().filter(|check| check.on.contains(&moment));
-        Self { checks: checks.collect(), force: false, before: Some(before) }
+        Self {
+            checks: checks.collect(),
+            force: false,
+            before: Some(before),
+            occasion: Occasion::Verdict,
+        }
     }
 }
 

@@ -9,10 +9,11 @@ use bstr::BString;
 use super::earlier::Inquiry;
 use super::execute::{Executor, Run};
 use super::plan::{self, Plan, Scope, Skip, Task};
-use super::results::{CheckResult, Habits, Passes};
+use super::results::{Ahead, CheckResult, Habits, Passes};
 use super::snapshot::Writes;
-use super::{Outcome, Request, Snapshot, Status, Summary, judge};
+use super::{Occasion, Outcome, Request, Snapshot, Status, Summary, judge};
 use crate::config::Check;
+use crate::journal::Journal;
 use crate::process::{self, Halt};
 use crate::store::Cache;
 use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
@@ -39,6 +40,7 @@ pub struct Pipeline<'a, 'w> {
     /// Fixers first.
     entries: Vec<Entry<'a>>,
     rewritten: BTreeSet<BString>,
+    setup_notes: Vec<String>,
 }
 
 impl<'a, 'w> Pipeline<'a, 'w> {
@@ -67,17 +69,24 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             snapshot,
             entries,
             rewritten: BTreeSet::new(),
+            setup_notes: Vec::new(),
         };
         pipeline.plan()?;
         Ok(pipeline)
     }
 
     fn plan(&mut self) -> Result<(), JobError> {
+        let edited = if let Occasion::Edit(files) = &self.request.occasion {
+            Some(files.as_slice())
+        } else {
+            None
+        };
         for entry in &mut self.entries {
             let ran_now = |key: &str| entry.results.last().is_some_and(|(last, _)| last == key);
             let has_passed =
                 |key: &str| !self.request.force && !ran_now(key) && self.passes.contains(key);
-            entry.plan = plan::plan(self.workspace, entry.check, &self.snapshot, has_passed)?;
+            entry.plan =
+                plan::plan(self.workspace, entry.check, &self.snapshot, edited, has_passed)?;
             let reason = match &entry.plan {
                 Plan::Run(task) => &task.reason,
                 Plan::Skip(skip) => skip.reason(),
@@ -106,10 +115,17 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         }
         self.cache.claim()?;
         let (workspace, request) = (self.workspace, self.request);
+        if request.occasion == Occasion::Verdict {
+            self.refresh_setup(progress)?;
+        }
         let tools = setup::tool_path(workspace);
         let mut habits = Habits::read(&workspace.state);
         while self.run_due(&tools, &mut habits, progress)? {}
 
+        // A run ahead serves one verdict, as one made here would.
+        if request.occasion == Occasion::Verdict {
+            Ahead(&workspace.state).disturb();
+        }
         let mut summary = self.summary();
         let Summary { outcomes, snapshot, .. } = &mut summary;
         for outcome in
@@ -123,6 +139,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
                     before,
                     now: snapshot,
                     task,
+                    took: outcome.took,
                     force: request.force,
                     progress,
                 }
@@ -133,6 +150,61 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         }
         habits.write(&workspace.state);
         if process::interrupted() { Err(Halt::Interrupted.into()) } else { Ok(summary) }
+    }
+
+    /// Installs again if a merge or an edit has changed a lock file. The checks run whatever comes of it.
+    fn refresh_setup(&mut self, progress: &dyn Progress) -> Result<(), JobError> {
+        let folders: BTreeSet<_> = self.due_checks().map(|check| &check.dir).collect();
+        for folder in folders {
+            let summary =
+                setup::run(self.workspace, folder, setup::Occasion::BeforeCheck, progress)?;
+            if summary.has_run() {
+                summary.record(&Journal { checkout: &self.workspace.checkout, agent: "check" });
+                let problems = summary
+                    .outcomes
+                    .iter()
+                    .filter(|outcome| outcome.has_run())
+                    .filter_map(|outcome| outcome.problem());
+                self.setup_notes.extend(
+                    problems
+                        .map(|problem| {
+                            format!("the checks may have run on an old install. {}", problem.report)
+                        })
+                        .chain(summary.notes().cloned()),
+                );
+                self.snapshot = self.snapshot.again(self.workspace)?;
+                self.plan()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn due_checks(&self) -> impl Iterator<Item = &'a Check> {
+        self.entries
+            .iter()
+            .filter(|entry| matches!(entry.plan, Plan::Run(_)))
+            .map(|entry| entry.check)
+    }
+
+    /// Tells others what runs ahead, or else ends a run ahead that is of no use to `due`.
+    fn meet_ahead(&self, due: &[(usize, Task)]) {
+        let ahead = Ahead(&self.workspace.state);
+        match self.request.occasion {
+            Occasion::Ahead => ahead.set_running(
+                &due.iter()
+                    .map(|(_, task)| (task.key.clone(), task.check.name().to_owned()))
+                    .collect(),
+            ),
+            Occasion::Verdict if !due[0].1.check.fix && !self.workspace.is_inside(CHECK) => {
+                let running = ahead.running();
+                if self.request.force
+                    || !due.iter().any(|(_, task)| running.contains_key(&task.key))
+                {
+                    ahead.cancel();
+                }
+            }
+            _ => {}
+        }
     }
 
     /// What would run, each with what its last failure on this content was found to be.
@@ -164,6 +236,16 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         // The longest goes first, so that it does not end up running alone.
         due.sort_by_key(|(_, task)| Reverse(habits.of(task.check).took));
         self.snapshot.pin();
+        self.meet_ahead(&due);
+        let (ahead, may_reuse) = (
+            Ahead(&self.workspace.state),
+            self.request.occasion == Occasion::Verdict && !self.request.force,
+        );
+        let is_first_run: Vec<_> = due
+            .iter()
+            .filter(|(index, _)| self.entries[*index].results.is_empty())
+            .map(|(_, task)| &task.key)
+            .collect();
         let cache = &self.cache;
         let executor = Executor {
             workspace: self.workspace,
@@ -173,7 +255,15 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             open_log: &|task| cache.log(CHECK, task.check.name()),
             progress,
         };
-        let runs = executor.run_all(&due.iter().map(|(_, task)| task).collect::<Vec<_>>());
+        let found_ahead = |task: &Task| {
+            (task.check.ahead && may_reuse && is_first_run.contains(&&task.key))
+                .then(|| ahead.join(&task.key))?;
+            ahead
+                .found(&task.key)
+                .or_else(|| Passes::read(cache).contains(&task.key).then(Run::default))
+        };
+        let runs =
+            executor.run_all(&due.iter().map(|(_, task)| task).collect::<Vec<_>>(), &found_ahead);
         if process::interrupted() {
             return Err(Halt::Interrupted.into());
         }
@@ -213,9 +303,20 @@ impl<'a, 'w> Pipeline<'a, 'w> {
                 .extend(own.touched.iter().filter(|path| before.touched.contains(path)).cloned());
             habit.touches.sort();
         }
-        habit.took = Some(run.took);
+        if !run.took.is_zero() {
+            habit.took = Some(run.took);
+        }
+        let for_the_stop = (self.request.occasion == Occasion::Ahead
+            && (run.is_flaky || run.failure.is_some()))
+        .then(|| run.clone());
         let result = judge::result_of(check, run.failure, own, previous);
         match &result {
+            CheckResult::Passed | CheckResult::Failed(_) if let Some(run) = for_the_stop => {
+                // At a low priority, a timeout says nothing of how the stop's own run would do.
+                if run.failure.as_ref().is_none_or(|failure| failure.ending.code().is_some()) {
+                    Ahead(&self.workspace.state).keep(&task.key, run);
+                }
+            }
             CheckResult::Passed => self.passes.add(task.key.clone(), check.name()),
             // A forced run can contradict an earlier pass.
             CheckResult::Failed(_) => self.passes.remove(&task.key),
@@ -237,6 +338,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         Summary {
             outcomes: self.entries.into_iter().map(Entry::outcome).collect(),
             snapshot: self.snapshot,
+            setup_notes: self.setup_notes,
             rewritten: self.rewritten.iter().map(ToString::to_string).collect(),
         }
     }

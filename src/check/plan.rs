@@ -1,6 +1,7 @@
 //! From the configuration and a snapshot to tasks: which checks apply, on which files, under which key.
 
 use std::fs;
+use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
@@ -42,6 +43,7 @@ pub struct Task<'a> {
     /// Covers the check's definition, the base, and the changes that it is about.
     pub key: String,
     pub reason: String,
+    pub timeout: Duration,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
 }
@@ -83,10 +85,12 @@ impl<'a> Scope<'a> {
 }
 
 /// `has_passed` is asked about the task's key before git is asked about its files.
+/// With `edited`, a check runs only if one of those files is its own, and gets only those.
 pub fn plan<'a>(
     workspace: &Workspace,
     check: &'a Check,
     snapshot: &Snapshot,
+    edited: Option<&[BString]>,
     has_passed: impl FnOnce(&str) -> bool,
 ) -> Result<Plan<'a>, GitError> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
@@ -96,19 +100,34 @@ pub fn plan<'a>(
         return Ok(Plan::Skip(Skip::Nested));
     }
     let mut scope = Scope::of(check);
-    let changes: Vec<_> = snapshot
+    let mut changes: Vec<_> = snapshot
         .changes()
         .filter(|(path, change)| scope.covers(path, change.is_submodule()))
         .collect();
-    if changes.is_empty() {
+    let mut key = snapshot.key_of(changes.iter().copied());
+    let is_edited = |path: &BString| edited.is_none_or(|edited| edited.contains(path));
+    if !changes
+        .iter()
+        .any(|(path, _)| is_edited(path) && (edited.is_none() || scope.is_file(path, false)))
+    {
         return Ok(Plan::Skip(Skip::NoChanges));
     }
-    let key = snapshot.key_of(changes.iter().copied()).add_definition(check).finish();
+    // A run on fewer files than a stop would give it must not stand for that stop's.
+    let is_narrowed = edited.is_some()
+        && check.run.placeholder.is_some()
+        && changes.iter().any(|(path, _)| !is_edited(path) || scope.is_input(path, false));
+    if is_narrowed {
+        changes.retain(|(path, _)| is_edited(path));
+        key.add_definition(&edited);
+    }
+    let key = key.add_definition(check).finish();
     if has_passed(&key) {
         return Ok(Plan::Skip(Skip::AlreadyPassed));
     }
 
-    let input = changes.iter().find(|(path, change)| scope.is_input(path, change.is_submodule()));
+    let input = changes
+        .iter()
+        .find(|(path, change)| !is_narrowed && scope.is_input(path, change.is_submodule()));
     // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
         || input.is_some()
@@ -138,7 +157,7 @@ pub fn plan<'a>(
         Some((input, _)) => format!("its input {input} changed"),
         None => count(changes.len(), "change"),
     };
-    Ok(Plan::Run(Task { check, run, key, reason, files }))
+    Ok(Plan::Run(Task { check, run, key, reason, timeout: check.timeout.0, files }))
 }
 
 fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -> bool {

@@ -41,6 +41,8 @@ pub struct Summary<'a> {
     pub snapshot: Snapshot,
     /// What `fix` checks rewrote.
     pub rewritten: Vec<String>,
+    /// What went wrong with an install that had to be repeated first.
+    pub setup_notes: Vec<String>,
 }
 
 impl Status {
@@ -157,7 +159,11 @@ impl Summary<'_> {
     }
 
     pub fn caveats(&self) -> Vec<String> {
-        self.outcomes.iter().filter_map(Outcome::caveat).collect()
+        self.setup_notes
+            .iter()
+            .cloned()
+            .chain(self.outcomes.iter().filter_map(Outcome::caveat))
+            .collect()
     }
 
     pub fn record(&self, journal: &Journal) {

@@ -1,10 +1,12 @@
 //! `checkrein explain`.
 
+use std::env;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
-use crate::guard::{self, Advice, Place, Verdict};
+use crate::guard::{self, Advice, Offending, Place, Verdict};
 use crate::shell::{self, Dialect};
 use crate::workspace::GUARD;
 
@@ -17,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The command: one quoted argument, or its words after `--`
+    /// The command: one quoted argument, or its words
     #[arg(required = true)]
     command: Vec<String>,
     /// Read it as PowerShell
@@ -29,13 +31,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
-    let (workspace, folder) = super::workspace_here()?;
+    let (workspace, _) = super::workspace_here()?;
     let command = match args.command.as_slice() {
         [whole] => whole.clone(),
         words => words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "),
     };
     let dialect = if args.powershell { Dialect::PowerShell } else { Dialect::Posix };
-    let place = Place { root: workspace.root(), folder: &folder.under(workspace.root()) };
+    let place = Place { checkout: &workspace.checkout, folder: &env::current_dir()? };
     let rules = if workspace.skips(GUARD) { &[] } else { workspace.config.deny.as_slice() };
     let verdict = guard::judge(rules, &command, dialect, place);
     if args.json {
@@ -56,12 +58,13 @@ fn print(verdict: &Verdict) {
     }
     for violation in &verdict.violations {
         let commands: Vec<String> =
-            violation.rule.commands.iter().map(|form| form.words().join(" ")).collect();
-        output::status(
-            STRONG,
-            "rule",
-            format_args!("commands = {commands:?} matches `{}`", violation.command),
-        );
+            violation.rule.commands.iter().map(ToString::to_string).collect();
+        let rule = if violation.kind == Offending::Edit {
+            format!("`edits` matches {}", violation.denied)
+        } else {
+            format!("commands = {commands:?} matches `{}`", violation.command)
+        };
+        output::status(STRONG, "rule", rule);
     }
     let programs = verdict.programs();
     if !programs.is_empty() {

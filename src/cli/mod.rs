@@ -19,14 +19,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::agent;
 use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
 use crate::git::GitError;
 use crate::store::CacheError;
 use crate::workspace::{JobError, Workspace};
+use crate::{agent, ahead};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +86,15 @@ pub fn run() -> ExitCode {
     {
         return hook::run(Some(agent.name()), None);
     }
-    match Cli::try_parse_from(&args) {
+    // Only the hook starts this, so it is no part of the command line.
+    if let [_, subcommand, agent] = args.as_slice()
+        && subcommand == ahead::SUBCOMMAND
+        && let Ok((checkout, _)) = here()
+    {
+        ahead::serve(&checkout, &agent.to_string_lossy());
+        return ExitCode::SUCCESS;
+    }
+    match parse(&args) {
         Ok(Cli { command: Command::Hook { agent }, directory }) => {
             hook::run(agent.as_deref(), directory)
         }
@@ -103,6 +112,21 @@ pub fn run() -> ExitCode {
             if error.use_stderr() { ExitCode::from(2) } else { ExitCode::SUCCESS }
         }
     }
+}
+
+/// An option that we do not know after `explain PROGRAM` is that program's.
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(args).or_else(|error| {
+        let start = args
+            .iter()
+            .position(|arg| arg == "explain")
+            .filter(|_| error.kind() == ErrorKind::UnknownArgument);
+        let program = start.and_then(|start| {
+            (start + 1..args.len()).find(|&at| !args[at].as_encoded_bytes().starts_with(b"-"))
+        });
+        let Some((own, command)) = program.map(|at| args.split_at(at)) else { return Err(error) };
+        Cli::try_parse_from([own, &["--".into()], command].concat())
+    })
 }
 
 /// Whether `hook` is the first subcommand among arguments that could not be parsed.

@@ -18,7 +18,7 @@ use toml::Spanned;
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
-pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version};
+pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
 
@@ -38,7 +38,7 @@ pub struct Config {
     /// Steps that make a checkout ready, in order.
     #[serde(default)]
     pub setup: Vec<Step>,
-    /// Commands that the agent must not run.
+    /// Commands that the agent must not run, and files that it must not change.
     #[serde(default)]
     pub deny: Vec<Rule>,
     /// When a stop goes through unchecked.
@@ -105,7 +105,7 @@ pub struct Rule {
     /// Files that the agent may not change.
     #[serde(default)]
     pub edits: Patterns,
-    /// The command to use in their place.
+    /// The command to use in their place, or the one that generates the files.
     pub instead: Option<String>,
     /// Why, in words for the agent.
     pub reason: Option<String>,
@@ -260,11 +260,24 @@ impl Config {
                 );
             }
         }
+        if let Some(index) =
+            self.deny.iter().position(|rule| rule.commands.is_empty() && rule.edits.is_empty())
+        {
+            let span =
+                text.match_indices("[[deny]]").nth(index).map(|(at, header)| at..at + header.len());
+            return Err(ConfigError::at(text, span, "a rule needs `commands` or `edits`"));
+        }
         for check in &self.check {
             if check.ahead && check.fix {
                 return refuse(
                     &check.name,
                     "a check with `fix` cannot run `ahead`: it would rewrite files under the agent",
+                );
+            }
+            if check.ahead && !check.on.contains(&Moment::Stop) {
+                return refuse(
+                    &check.name,
+                    "`ahead` prepares for the stop, so `on` must hold \"stop\"",
                 );
             }
             if check.on.is_empty() {

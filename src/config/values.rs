@@ -189,16 +189,29 @@ impl fmt::Display for Version {
     }
 }
 
-/// A program with optional leading words.
+/// A program with optional leading words, and before it any `NAME=value` that must be set.
 #[derive(Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
-pub struct CommandForm(Vec<String>);
+pub struct CommandForm {
+    all: Vec<String>,
+    program_at: usize,
+}
 
 impl CommandForm {
     /// The program, then its leading words. Never empty.
     pub fn words(&self) -> &[String] {
-        &self.0
+        &self.all[self.program_at..]
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all[..self.program_at].iter().filter_map(|word| word.split_once('='))
+    }
+}
+
+impl fmt::Display for CommandForm {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.all.join(" "))
     }
 }
 
@@ -206,11 +219,34 @@ impl TryFrom<String> for CommandForm {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let words = shlex::split(&text).filter(|words| !words.is_empty());
-        words
-            .map(Self)
-            .ok_or("write a program with optional leading words, such as \"pip install\"")
+        let all = shlex::split(&text).unwrap_or_default();
+        let is_assignment =
+            |word: &String| word.split_once('=').is_some_and(|(name, _)| is_variable_name(name));
+        let program_at = all
+            .iter()
+            .position(|word| !is_assignment(word))
+            .filter(|&at| !all[at].is_empty() && !all[at].starts_with('-'));
+        let program_at = program_at
+            .ok_or("write a program with optional leading words, such as \"pip install\"")?;
+        let is_operator = |word: &str| ["|", "||", "&&", ";", "&", ">", ">>", "<"].contains(&word);
+        if text.split_whitespace().any(is_operator) && all.iter().any(|word| is_operator(word)) {
+            return Err(
+                "this can never match: a rule is about one program, with no pipe, list or redirection",
+            );
+        }
+        if all[program_at].contains('*') {
+            return Err("this can never match: a program is named in full");
+        }
+        if all.iter().any(|word| word.trim_end_matches('*').contains("**")) {
+            return Err("this can never match: `**` stands only at the end of a word");
+        }
+        Ok(Self { all, program_at })
     }
+}
+
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 pub fn some_commands<'de, D: Deserializer<'de>>(

@@ -6,12 +6,12 @@ mod programs;
 
 pub use checks::of_trial;
 
-use crate::check::{Base, Source};
+use crate::check::{Ahead, Base, Source};
 use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
 use crate::diagnosis::Diagnosis;
 
-use crate::text::count;
+use crate::text::{count, quoted};
 use crate::workspace::{self, JobError, Workspace};
 use crate::{setup, spare};
 
@@ -95,6 +95,15 @@ fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result
             error.to_string(),
             "Remove `cache-dir` to use the default.",
         ));
+    }
+    if Ahead(&workspace.state).is_alive() {
+        let names: Vec<_> = Ahead(&workspace.state).running().into_values().collect();
+        let what = if names.is_empty() {
+            "about to start".to_owned()
+        } else {
+            format!("in progress: {}", quoted(&names))
+        };
+        diagnoses.push(Diagnosis::ok("ahead", format!("a run ahead is {what}")));
     }
     diagnoses.push(base(workspace)?);
     diagnoses.extend(checks::examine(workspace)?);

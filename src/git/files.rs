@@ -61,8 +61,12 @@ impl Git<'_> {
         self.output(&["ls-files", "-z", "--others", "--exclude-standard"]).map(Listing)
     }
 
+    pub fn tracked_in(self, folder: &str) -> Result<Listing, GitError> {
+        self.output(&["ls-files", "-z", "--", &format!(":(literal){folder}")]).map(Listing)
+    }
+
     pub fn tracks_any_in(self, folder: &str) -> Result<bool, GitError> {
-        Ok(!self.output(&["ls-files", "-z", "--", &format!(":(literal){folder}")])?.is_empty())
+        Ok(!self.tracked_in(folder)?.0.is_empty())
     }
 
     pub fn has_conflicts(self) -> Result<bool, GitError> {

@@ -1,6 +1,6 @@
 //! Chooses what to tell the agent to run, and makes sure that no rule denies that too.
 
-use super::rules::{Judge, Offence};
+use super::rules::{self, Judge, Offence};
 use super::{Advice, Place, replacements};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Arg};
@@ -40,7 +40,11 @@ impl Adviser<'_> {
         // When the advice only puts a launcher before the program, the arguments stay valid.
         let wraps =
             matches!(offence.form.words(), [program] if instead.ends_with(&format!(" {program}")));
-        let replacement = if wraps {
+        let is_launcher =
+            rules::launches(instead, &invocation.program) && offence.form.words().len() == 1;
+        let replacement = if is_launcher {
+            Some(format!("{instead} {}", invocation.typed()))
+        } else if wraps {
             let args = invocation.args.iter().map(Arg::typed);
             Some(std::iter::once(instead.to_owned()).chain(args).collect::<Vec<_>>().join(" "))
         } else {
@@ -49,4 +53,21 @@ impl Adviser<'_> {
         let replacement = replacement.filter(|text| text.len() <= MAX_REPLACEMENT_BYTES);
         Some(replacement.map_or_else(|| Advice::General(instead.to_owned()), Advice::Replacement))
     }
+}
+
+/// Whether the command installs the advised tool, or pip itself. No other manager can do that for it.
+pub fn installs_a_manager(offence: &Offence) -> bool {
+    let advised = offence.rule.instead.as_deref().and_then(|instead| instead.split(' ').next());
+    let mut operands = offence
+        .invocation
+        .args
+        .iter()
+        .map(|arg| arg.text.as_str())
+        .filter(|arg| !arg.starts_with('-'));
+    let installs =
+        operands.next().is_some_and(|verb| ["install", "i", "add", "global"].contains(&verb));
+    installs
+        && operands
+            .filter_map(|package| package.split(['@', '=', '>', '<', '~']).next())
+            .any(|name| Some(name) == advised || name == "pip")
 }

@@ -47,6 +47,8 @@ struct Operation {
 enum Operands {
     None,
     Some,
+    /// Names in a registry, and no folder of the project.
+    Packages,
     Any,
     /// Arguments for the script that the form itself names.
     Script,
@@ -108,7 +110,7 @@ impl Translation<'_> {
             if !rest.is_empty() {
                 words.extend(self.handed_on(rest, form, target)?);
             }
-            Some(words.join(" "))
+            Some(upgrading_only_operands(words).join(" "))
         })
     }
 
@@ -148,7 +150,8 @@ impl Translation<'_> {
             words.push(arg.typed());
             operands += 1;
             let fits = match operation.operands {
-                Operands::Some | Operands::Any => continue,
+                Operands::Packages if arg.text.starts_with('.') => false,
+                Operands::Some | Operands::Packages | Operands::Any => continue,
                 Operands::None | Operands::Script => false,
                 Operands::NamedScript | Operands::Program => true,
                 Operands::DeclaredScript => self.has_script(&arg.text),
@@ -198,7 +201,10 @@ impl Translation<'_> {
 
     /// The agent's folder and those above it, within the checkout.
     fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.place.folder.ancestors().take_while(|folder| folder.starts_with(self.place.root))
+        self.place
+            .folder
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&self.place.checkout.root))
     }
 
     fn has_program(&self, name: &str) -> bool {
@@ -221,7 +227,9 @@ impl Translation<'_> {
 
     /// Skips the folders of other repositories, whose files we never read.
     fn start_of_nearest(&self, name: &str) -> Vec<u8> {
-        let is_foreign = |folder: &Path| folder != self.place.root && folder.join(".git").exists();
+        let is_foreign = |folder: &Path| {
+            folder != self.place.checkout.root.as_path() && folder.join(".git").exists()
+        };
         let mut bytes = Vec::new();
         if !self.folders().any(is_foreign)
             && let Some(path) =
@@ -233,4 +241,26 @@ impl Translation<'_> {
         }
         bytes
     }
+}
+
+/// Pip's `-U` upgrades the packages that are named, while uv's upgrades every one.
+fn upgrading_only_operands(words: Vec<String>) -> Vec<String> {
+    let is_upgrade = |word: &String| listed("-U --upgrade", word);
+    if !words[0].starts_with("uv ")
+        || !words.iter().any(is_upgrade)
+        || words.iter().any(|word| listed("-r -e --editable", word))
+    {
+        return words;
+    }
+    let operands = words[1..].iter().filter(|word| !word.starts_with('-'));
+    let names = operands.filter_map(|word| {
+        word.trim_start_matches(['\'', '"'])
+            .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
+            .next()
+    });
+    let options: Vec<_> = names
+        .filter(|name| name.starts_with(char::is_alphanumeric))
+        .map(|name| format!("--upgrade-package {name}"))
+        .collect();
+    words.iter().filter(|word| !is_upgrade(word)).cloned().chain(options).collect()
 }

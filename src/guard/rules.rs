@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 
+use super::words;
 use crate::config::{CommandForm, Rule};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Invocation};
-use crate::shell::options::{Options, listed};
-use crate::shell::{launchers, program};
+use crate::shell::options::listed;
+use crate::shell::program;
 
 pub struct Offence<'rule, 'command> {
     pub rule: &'rule Rule,
@@ -33,7 +34,9 @@ impl<'a> Judge<'a> {
                 let form = denied_form(rule, invocation)?;
                 let own_advice = self.own_advice[index].get_or_init(|| advice_to_exempt(rule));
                 let mut exceptions = rule.except.iter().chain(own_advice);
-                let exempt = exceptions.any(|form| exempts(form.words(), invocation, started));
+                let exempt = exceptions.any(|form| {
+                    exempts(form.words(), invocation, started) && has_variables(form, invocation)
+                });
                 (!exempt).then_some(Offence { rule, index, form, invocation })
             })
         })
@@ -41,13 +44,22 @@ impl<'a> Judge<'a> {
 }
 
 fn denied_form<'a>(rule: &'a Rule, invocation: &Invocation) -> Option<&'a CommandForm> {
-    rule.commands.iter().find(|form| matches(form.words(), invocation))
+    rule.commands
+        .iter()
+        .find(|form| matches(form.words(), invocation) && has_variables(form, invocation))
 }
 
 /// `uv run pytest` must be exempt from a rule on pytest. `pnpm` needs no exemption from a rule on
 /// npm, and with one, `pnpm exec npm` would pass.
 fn advice_to_exempt(rule: &Rule) -> Option<CommandForm> {
     let instead = rule.instead.clone()?;
+    if rule
+        .commands
+        .iter()
+        .any(|form| form.words().len() == 1 && launches(&instead, &form.words()[0]))
+    {
+        return CommandForm::try_from(instead).ok();
+    }
     let started = effects::programs_started(&instead, Dialect::Posix).ok()?;
     let denied = started.iter().find(|invocation| denied_form(rule, invocation).is_some())?;
     let outermost = outwards(denied, &started).last()?;
@@ -81,25 +93,22 @@ fn is_program(written: &str, invocation: &Invocation) -> bool {
             && program::name(written, Dialect::Posix) == invocation.program)
 }
 
-/// The form's words must be the first operands; its options may stand anywhere before a `--`.
-fn matches(form: &[String], invocation: &Invocation) -> bool {
-    let Some((_, words)) = form.split_first().filter(|(name, _)| is_program(name, invocation))
-    else {
-        return false;
-    };
-    let args = &invocation.args;
-    if args.iter().map(|arg| &arg.text).take(words.len()).eq(words) {
-        return true;
-    }
-    let values =
-        launchers::find(program::tool(&invocation.program)).map_or("", |known| known.values);
-    let mut at = 0;
-    words.iter().all(|word| {
-        if word.starts_with('-') {
-            let mut own = args.iter().take_while(|arg| arg.text != "--");
-            return own.any(|arg| &arg.text == word || arg.text.split('=').next() == Some(word));
-        }
-        at = Options::default().read(args, at, |option| listed(values, option)) + 1;
-        args.get(at - 1).is_some_and(|operand| &operand.text == word)
+pub fn matches(form: &[String], invocation: &Invocation) -> bool {
+    form.split_first()
+        .is_some_and(|(name, rest)| is_program(name, invocation) && words::hold(rest, invocation))
+}
+
+fn has_variables(form: &CommandForm, invocation: &Invocation) -> bool {
+    form.variables().all(|(name, value)| {
+        invocation.variables.iter().any(|(own, has)| **own == *name && words::fits(value, has))
     })
+}
+
+/// Whether `instead` is a launcher such as `uv run`, under which the denied program is welcome.
+pub fn launches(instead: &str, program: &str) -> bool {
+    let started = effects::programs_started(&format!("{instead} {program}"), Dialect::Posix)
+        .unwrap_or_default();
+    let is_manager = listed("npm npx yarn pnpm pnpx bun bunx pip", program::tool(program));
+    !is_manager
+        && matches!(&started[..], [launcher, inner] if !launcher.subcommands.is_empty() && inner.program == program && inner.args.is_empty())
 }

@@ -28,7 +28,7 @@ pub enum Kind {
     /// An edit tool is about to write these files, named from the agent's folder.
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
-    AfterCommand,
+    AfterCommand(String, Dialect),
     Stop(Stop),
     SessionEnd,
 }
@@ -48,7 +48,7 @@ impl Kind {
         match self {
             Self::Prompt(_) => Purpose::Prompt,
             Self::BeforeEdit(_) => Purpose::BeforeEdit,
-            Self::AfterEdit(_) | Self::AfterCommand => Purpose::AfterTool,
+            Self::AfterEdit(_) | Self::AfterCommand(..) => Purpose::AfterTool,
             Self::SessionEnd => Purpose::End,
             _ => Purpose::Core,
         }

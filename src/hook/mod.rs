@@ -1,8 +1,11 @@
 //! From an event, through the job that it calls for, to a reply.
 
+mod ahead;
 mod command;
+mod edit;
 mod event;
 mod gate;
+mod git_gate;
 mod prepare;
 mod prompt;
 mod shell_file;
@@ -15,10 +18,11 @@ use std::time::Instant;
 pub use event::{Event, Kind, Purpose, Reply, Stop};
 
 use crate::checkout::Checkout;
-use crate::config::{self, RelativePath};
+use crate::config::{self, RelativePath, Rule};
+use crate::guard::Place;
 use crate::journal::Journal;
 use crate::session::{Arrival, Memory, Session};
-use crate::workspace::Workspace;
+use crate::workspace::{GUARD, Workspace};
 
 /// What the calling agent tells us outside the payload.
 pub struct Caller {
@@ -37,6 +41,8 @@ struct Hook<'a> {
     session_id: &'a str,
     /// The agent's folder in the checkout.
     folder: RelativePath,
+    /// The agent's folder, which may lie in another repository.
+    cwd: PathBuf,
     memory: Memory,
     started: Instant,
 }
@@ -51,9 +57,12 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
             false => Reply::default(),
         };
     };
-    let (checkout, folder) = project.locate(event.cwd.as_ref().unwrap_or(&caller.project));
+    let cwd = event.cwd.as_ref().unwrap_or(&caller.project);
+    let (checkout, folder) = project.locate(cwd);
     let hook = match Workspace::open(&checkout) {
-        Ok(Some(workspace)) => Hook { folder, ..Hook::new(workspace, caller, &event.session) },
+        Ok(Some(workspace)) => {
+            Hook { folder, cwd: cwd.clone(), ..Hook::new(workspace, caller, &event.session) }
+        }
         Ok(None) if is_start || matches!(event.kind, Kind::Stop(_)) => {
             let memory = Memory::of(&checkout, &event.session);
             let vanished = (!is_start).then(|| stop::config_change(&memory, None)).flatten();
@@ -80,9 +89,10 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
             hook.checkout_entered(Some(id), checkout.is_linked() && checkout != project)
         }
         Kind::Command(text, dialect) => hook.command(text, *dialect),
-        Kind::BeforeEdit(_) | Kind::AfterEdit(_) | Kind::AfterCommand | Kind::SessionEnd => {
-            Reply::default()
-        }
+        Kind::BeforeEdit(files) => hook.before_edit(files),
+        Kind::AfterEdit(files) => hook.after_edit(files),
+        Kind::AfterCommand(text, dialect) => hook.after_command(text, *dialect),
+        Kind::SessionEnd => hook.session_end(),
         Kind::Stop(stop) => hook.stop(stop),
     }
 }
@@ -91,6 +101,7 @@ impl<'a> Hook<'a> {
     fn new(workspace: Workspace, caller: &'a Caller, session_id: &'a str) -> Self {
         let memory = Memory::of(&workspace.checkout, session_id);
         Self {
+            cwd: workspace.root().to_owned(),
             workspace,
             caller,
             session_id,
@@ -98,6 +109,14 @@ impl<'a> Hook<'a> {
             memory,
             started: Instant::now(),
         }
+    }
+
+    fn rules(&self) -> &[Rule] {
+        if self.workspace.skips(GUARD) { &[] } else { &self.workspace.config.deny }
+    }
+
+    fn place(&self) -> Place<'_> {
+        Place { checkout: &self.workspace.checkout, folder: &self.cwd }
     }
 
     /// The same call in each other checkout that the main agent has been in, with its session there.

@@ -23,14 +23,16 @@ impl Hook<'_> {
             reply.tell_user(format!("Prompts are blocked until it succeeds. Put {WAIVER} in a prompt to go on without it."));
         }
         self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
-        if !self.caller.can_block_prompts && !summary.tools.is_empty() {
+        if !self.caller.can_block_prompts && !summary.tools.folders.is_empty() {
             let folders: Vec<_> =
-                summary.tools.iter().map(|folder| folder.display().to_string()).collect();
+                summary.tools.folders.iter().map(|folder| folder.display().to_string()).collect();
             reply.tell_agent(format!(
                 "this repository's tools are in these folders, so put them first on PATH: {}",
                 folders.join(", ")
             ));
         }
+        let told = summary.outcomes.iter().filter(|outcome| !outcome.told.is_empty());
+        told.for_each(|outcome| reply.tell_agent(&outcome.told));
         self.remember(|session| {
             self.mark_seen(session, &summary);
             session.is_setup_failed = is_failed;
@@ -185,7 +187,7 @@ impl Hook<'_> {
         reply: &mut Reply,
     ) {
         if let Some(file) = file
-            && let Err(error) = shell_file::put_on_path(file, &summary.tools)
+            && let Err(error) = shell_file::share(file, &summary.tools)
         {
             reply.tell_user(format!(
                 "the agent's shell lacks the tools, as {} cannot be written: {error}",

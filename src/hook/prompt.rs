@@ -2,6 +2,7 @@
 
 use super::prepare::{WAIVER, blocking_failure};
 use super::{Hook, Reply};
+use crate::check::Ahead;
 use crate::session::{Session, Turn};
 use crate::setup::Occasion;
 use crate::workspace::SETUP;
@@ -10,6 +11,8 @@ impl Hook<'_> {
     pub(super) fn prompt(&self, text: &str) -> Reply {
         let reply =
             if self.caller.can_block_prompts { self.retry_setup(text) } else { Reply::default() };
+        // Between two turns, the user may have repaired what a run ahead found failing.
+        Ahead(&self.workspace.state).disturb();
         let others = self.elsewhere();
         for (hook, session) in &others {
             hook.settle_users_edits(session);

@@ -1,26 +1,30 @@
-//! Puts tool folders on the `PATH` of the agent's own shell.
+//! Hands tool folders and variables to the agent's own shell.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use bstr::ByteSlice;
 
+use crate::process::Tools;
 use crate::shell::quote;
 
 const MARK: &str = " # checkrein\n";
 
-/// The file is kept across compactions and may be shared, so our one line replaces the last.
-pub fn put_on_path(file: &Path, folders: &[PathBuf]) -> io::Result<()> {
+/// The file is kept across compactions and may be shared, so our lines replace those that we wrote before.
+pub fn share(file: &Path, Tools { folders, variables }: &Tools) -> io::Result<()> {
     let before = match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read?,
     };
     let others = before.lines_with_terminator().filter(|line| !line.ends_with_str(MARK));
     let mut text = others.collect::<Vec<_>>().concat();
+    if !(text.is_empty() || text.ends_with(b"\n") || (folders.is_empty() && variables.is_empty())) {
+        text.push(b'\n');
+    }
+    for (name, value) in variables {
+        text.extend_from_slice(format!("export {name}={}{MARK}", quote(value)).as_bytes());
+    }
     if !folders.is_empty() {
-        if !text.is_empty() && !text.ends_with(b"\n") {
-            text.push(b'\n');
-        }
         let words: String = folders.iter().map(|folder| word(folder) + ":").collect();
         text.extend_from_slice(format!("export PATH={words}\"$PATH\"{MARK}").as_bytes());
     }

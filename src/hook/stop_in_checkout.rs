@@ -6,9 +6,10 @@ use super::gate::{self, Decision, Facts};
 use super::stop::{STOP, config_change};
 use super::{Hook, Stop};
 use crate::check::{self, Skip, Snapshot, Status, Summary};
-use crate::config::Moment;
+use crate::config::{Check, Moment};
 use crate::report::{self, Failure};
 use crate::session::{Blocked, ExchangeMark, Session, Turn};
+use crate::store::Trees;
 use crate::text::{quoted, some_of};
 use crate::workspace::{CHECK, JobError};
 
@@ -90,6 +91,9 @@ impl Hook<'_> {
                     snapshot,
                     &(),
                 )?;
+                if workspace.config.check.iter().any(|check| check.ahead) {
+                    self.record(STOP, "waited", "for its checks");
+                }
                 Ok(self.conclude(stop, facts, decision == Decision::Check, summary))
             }
         }
@@ -143,8 +147,11 @@ impl Hook<'_> {
         }
         self.stop_blocking(blocked);
         if is_clear {
-            self.remember(|session| session.failing.clear());
-            return Ok(self.let_through("the repair has already passed"));
+            let weakening = self.note_failing(&[], &summary);
+            return Ok(Verdict {
+                notices: weakening.into_iter().collect(),
+                ..self.let_through("the repair has already passed")
+            });
         }
         let what = match unwritable {
             Some(error) => format!("the agent's repair was not checked, because blocks cannot be counted: {error}."),
@@ -164,6 +171,33 @@ impl Hook<'_> {
             .set_blocked(&self.workspace, blocked.map(|block| Blocked { exchange: None, ..block }));
     }
 
+    /// Remembers which checks fail now. Returns a notice if one of the others was only silenced.
+    fn note_failing(&self, failing: &[String], summary: &Summary) -> Option<String> {
+        let (workspace, session) = (&self.workspace, self.session());
+        let checks = summary
+            .outcomes
+            .iter()
+            .filter(|outcome| !outcome.status.is_unchecked())
+            .map(|outcome| outcome.check);
+        let is_among =
+            |names: &[String], check: &Check| names.iter().any(|name| name == check.name());
+        let repaired: Vec<_> = checks
+            .filter(|check| is_among(&session.failing, check) && !is_among(failing, check))
+            .collect();
+        let notice = session
+            .failing_since
+            .as_ref()
+            .and_then(|tree| check::weakening(workspace, &repaired, tree, &summary.snapshot));
+        let earlier = session.failing_since.filter(|_| !session.failing.is_empty());
+        let since = failing.first().and_then(|_| {
+            earlier.or_else(|| Trees::of(&workspace.checkout).save(&summary.snapshot.tree()).ok())
+        });
+        self.remember(|session| {
+            (session.failing, session.failing_since) = (failing.to_vec(), since)
+        });
+        notice.inspect(|notice| self.record(STOP, "weakened", notice))
+    }
+
     /// Notes that the tree which `summary` describes has been dealt with.
     fn settle(&self, summary: &Summary, turn: Turn) {
         self.remember(|session| {
@@ -181,13 +215,12 @@ impl Hook<'_> {
         } else {
             self.remember(|session| (session.state_settled, session.turn) = (None, Turn::Open));
         }
-        self.remember(|session| {
-            session.failing.clone_from(&failing);
-            session.before.accept(&self.workspace, &summary);
-        });
+        self.remember(|session| session.before.accept(&self.workspace, &summary));
+        let notices =
+            summary.caveats().into_iter().chain(self.note_failing(&failing, &summary)).collect();
         let rewritten = (!summary.rewritten.is_empty())
             .then(|| format!("a fixing check rewrote {}.", some_of(&summary.rewritten)));
-        let mut verdict = Verdict { failures: Vec::new(), notices: summary.caveats(), rewritten };
+        let mut verdict = Verdict { failures: Vec::new(), notices, rewritten };
         if !may_block && !failing.is_empty() {
             self.stop_blocking(self.memory.blocked(&self.workspace));
             let what = format!("{} still fails, and the agent changed nothing.", quoted(&failing));

@@ -247,7 +247,8 @@ impl<'a> Chooser<'a> {
     fn members(&mut self, script: &str, kind: Option<Kind>) {
         let (repository, folder) = (self.scope.repository, self.scope.folder);
         let is_workspace = !repository.value(folder, "package.json")["workspaces"].is_null()
-            || !repository.value(folder, "pnpm-workspace.yaml")["packages"].is_null();
+            || !repository.value(folder, "pnpm-workspace.yaml")["packages"].is_null()
+            || repository.text(folder, "nx.json").is_some();
         let Some(kind) =
             kind.filter(|kind| is_workspace && !(*kind == Kind::Test && self.has(Kind::Test)))
         else {
@@ -265,12 +266,17 @@ impl<'a> Chooser<'a> {
                 if let Call::Program(program) = call { Some(program) } else { None }
             })
         };
+        let nx_projects =
+            repository.files_in(folder).filter(|path| path.ends_with("/project.json"));
+        let is_nx_target = nx_projects.chain(["nx.json"]).any(|path| {
+            repository
+                .text(folder, path)
+                .is_some_and(|text| text.contains(&format!("\"{script}\"")))
+        });
         let is_unfit = |program: &Program| {
             program.watches() || self.tool(program).is_some_and(|tool| tool.is_no_check(program))
         };
-        if (calls.is_empty() && repository.text(folder, "nx.json").is_none())
-            || programs().any(is_unfit)
-        {
+        if (calls.is_empty() && !is_nx_target) || programs().any(is_unfit) {
             return;
         }
         if let Some(check) = self.scope.members(script, kind) {
@@ -285,10 +291,12 @@ impl<'a> Chooser<'a> {
     }
 
     fn direct(&mut self, tool: &Tool, program: &Program) {
+        // Such a tool comes with pre-commit's own environments.
         let is_foreign = tool.family == "python"
             && tool.name != "unittest"
             && self.scope.part.stack.name != "pip"
-            && !self.scope.repository.declares(self.scope.part, tool.package());
+            && !self.scope.repository.declares(self.scope.part, tool.package())
+            && !self.hooks.is_empty();
         if self.is_wanted(tool) && !tool.is_no_check(program) && !program.watches() && !is_foreign {
             self.add_with_formatter(tool, self.scope.direct(tool, program));
         }

@@ -3,7 +3,7 @@
 use super::proposal::Check;
 use crate::config::{Patterns, RelativePath};
 use crate::project::tasks::Program;
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::project::{Part, Repository};
 use crate::shell::options::listed;
 use crate::shell::quote;
@@ -54,10 +54,20 @@ impl Scope<'_> {
             listed("node bun deno sh bash npm pnpm yarn uv poetry pdm hatch git", program)
                 || program.contains('/');
         let module = if program == "unittest" { "python -m " } else { "" };
+        let is_undeclared = || {
+            TOOLS.iter().any(|tool| tool.package() == program && tool.family == "python")
+                && module.is_empty()
+                && !self.repository.declares(self.part, program)
+        };
+        let with = if self.part.stack.name == "uv" && is_undeclared() {
+            format!("--with {program} ")
+        } else {
+            String::new()
+        };
         if is_outside {
             command.to_owned()
         } else {
-            format!("{} {module}{command}", self.part.stack.exec).trim_start().to_owned()
+            format!("{} {with}{module}{command}", self.part.stack.exec).trim_start().to_owned()
         }
     }
 

@@ -66,7 +66,7 @@ pub fn string(text: &str) -> String {
 
 pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
     let items: Vec<String> = texts.iter().map(|text| string(text.as_ref())).collect();
-    if items.concat().len() > 90 {
+    if items.concat().len() > 120 {
         format!("[\n  {},\n]", items.join(",\n  "))
     } else {
         format!("[{}]", items.join(", "))

@@ -46,9 +46,12 @@ pub fn refine(
         let took = |name: &str| {
             rows.iter().find(|row| !row.is_step && row.name == name).map(|row| row.took)
         };
+        // A linter is no stand-in for the tests.
+        let is_test = proposal.checks[index].kind == Kind::Test;
         let has_quicker = proposal.checks.iter().any(|other| {
             other.usage == Use::Written
                 && other.on.is_none()
+                && (other.kind == Kind::Test) == is_test
                 && took(&other.name).is_some_and(|took| took < MINUTES)
         });
         let check = &mut proposal.checks[index];

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{Undo, undo_name};
 use crate::agent::{self, Agent, Settings};
+use crate::check::Ahead;
 use crate::checkout::Checkout;
 use crate::spare;
 use crate::store::{Draft, State};
@@ -37,6 +38,14 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         }
         .with_context(|| format!("cannot change {file}"))?;
         removed.push(format!("the hooks in {file}"));
+    }
+    for checkout in checkout.siblings().iter().chain([checkout]) {
+        let state = State::in_git_dir(&checkout.git_dir);
+        let ahead = Ahead(&state);
+        if ahead.is_alive() {
+            ahead.cancel();
+            removed.push(format!("the run ahead in {}", checkout.root.display()));
+        }
     }
     if let Ok(Some(workspace)) = Workspace::open(checkout)
         && workspace.cache().is_ok_and(|cache| cache.delete())

@@ -1,10 +1,10 @@
-//! The two reasons to drop everything: a signal, and the end of a hook's time.
+//! The reasons to drop everything: a signal, the end of a hook's time, and a cancelled run ahead.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Instant;
 
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error, serde::Deserialize, serde::Serialize)]
 pub enum Halt {
     #[error("checkrein was interrupted")]
     Interrupted,
@@ -12,6 +12,7 @@ pub enum Halt {
     OutOfTime,
 }
 
+static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
 static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
 /// Handlers are installed at the first look, so a hook that starts nothing pays nothing.
@@ -36,17 +37,22 @@ pub fn set_deadline(deadline: Instant) {
     DEADLINE.get_or_init(|| deadline);
 }
 
+/// While set, it acts like a signal.
+pub fn set_cancelled(is_cancelled: bool) {
+    IS_CANCELLED.store(is_cancelled, Ordering::Relaxed);
+}
+
 pub(super) fn signal() -> Option<i32> {
     Some(SIGNAL.load(Ordering::Relaxed) as i32).filter(|&signal| signal != 0)
 }
 
 /// Whether a signal came while we were running or waiting for something.
 pub fn interrupted() -> bool {
-    LazyLock::get(&SIGNAL).is_some() && signal().is_some()
+    IS_CANCELLED.load(Ordering::Relaxed) || (LazyLock::get(&SIGNAL).is_some() && signal().is_some())
 }
 
 pub fn halted() -> Option<Halt> {
-    if signal().is_some() {
+    if signal().is_some() || interrupted() {
         return Some(Halt::Interrupted);
     }
     DEADLINE.get().is_some_and(|deadline| Instant::now() >= *deadline).then_some(Halt::OutOfTime)

@@ -7,15 +7,16 @@ mod log;
 mod script;
 
 use std::cell::Cell;
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-pub use halt::{Halt, halted, interrupted, set_deadline};
+pub use halt::{Halt, halted, interrupted, set_cancelled, set_deadline};
 pub use log::Log;
-pub use script::{Nesting, Overrides, Script};
+pub use script::{Nesting, Overrides, Script, Tools};
 
 use crate::trace;
 
@@ -43,7 +44,7 @@ const TICK: Duration = Duration::from_millis(10);
 /// How long output may still arrive after a child's end, when a daemon keeps its pipe open.
 const LINGER: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Ending {
     Exited(i32),
     /// A signal ended it, and not one of ours.
@@ -88,6 +89,8 @@ impl fmt::Display for Ending {
 pub enum Stream {
     Stdout,
     Stderr,
+    /// No output, but word that a step left something running, which we have ended.
+    Leftover,
 }
 
 /// A time limit, which several children in a row may share.
@@ -113,6 +116,8 @@ enum Kind {
     Helper,
     /// A user's command, with both streams in one pipe so that they keep their order.
     Merged,
+    /// The same, for a setup step.
+    Step,
     /// A user's command whose standard output is an answer.
     Split,
 }
@@ -129,7 +134,7 @@ pub fn capture(command: Command, limit: Duration) -> Captured {
     let ending =
         run(command, Kind::Helper, Timer::start(limit), &mut |stream, bytes| match stream {
             Stream::Stdout => stdout.extend_from_slice(bytes),
-            Stream::Stderr => stderr.extend_from_slice(bytes),
+            Stream::Stderr | Stream::Leftover => stderr.extend_from_slice(bytes),
         });
     Captured { ending, stdout, stderr }
 }
@@ -162,7 +167,7 @@ fn spawn(mut command: Command, kind: Kind) -> io::Result<(Group, Receiver<Chunk>
     let (sender, output) = mpsc::sync_channel(8);
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = match kind {
-        Kind::Merged => (None, stdout_end.try_clone()?),
+        Kind::Merged | Kind::Step => (None, stdout_end.try_clone()?),
         Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
     };
     command.stdout(stdout_end).stderr(stderr_end);
@@ -220,6 +225,7 @@ fn supervise(
             break ending;
         }
     };
+    let leftover = kind == Kind::Step && ending.code().is_some() && group.has_survivors();
     drop(group);
 
     if kind == Kind::Helper && ending.is_success() {
@@ -231,5 +237,39 @@ fn supervise(
         let ended = Instant::now();
         while LINGER.checked_sub(ended.elapsed()).is_some_and(|left| pass_on(left).is_ok()) {}
     }
+    if leftover {
+        sink(Stream::Leftover, &[]);
+    }
     Ok(ending)
+}
+
+/// Runs a step whose children live on. They would die of writing to a pipe of ours, so `output` is a file.
+fn run_and_release(mut command: Command, output: &File, timer: Timer) -> io::Result<Ending> {
+    command.stdout(output.try_clone()?).stderr(output.try_clone()?);
+    trace::line(format_args!("starting a step that leaves something running"));
+    let mut group = Group::spawn(command, true)?;
+    loop {
+        if let Some(status) = group.try_wait()? {
+            if status.success() {
+                group.release();
+            }
+            return Ok(status.into());
+        }
+        if let Some(ending) = cut_short(Kind::Step, timer) {
+            group.ask_to_end();
+            return Ok(ending);
+        }
+        thread::sleep(TICK);
+    }
+}
+
+/// Starts a helper of ours that outlives us, apart from our terminal and our signals.
+pub fn detach(mut command: Command) -> io::Result<()> {
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    // No console window, and a priority below normal, which children inherit.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000 | 0x4000);
+    command.spawn().map(drop)
 }

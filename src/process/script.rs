@@ -1,10 +1,11 @@
 //! Runs a command from the configuration through `sh -ec`.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use super::{Ending, Kind, Log, Stream, Timer};
 
@@ -14,12 +15,19 @@ const MAX_ANSWER_BYTES: usize = 64 << 10;
 /// Changes to the environment that we inherited. `None` removes a variable.
 pub type Overrides = BTreeMap<OsString, Option<OsString>>;
 
+/// What setup steps hand on to later commands.
+#[derive(Clone, Default, serde::Deserialize, serde::Serialize)]
+pub struct Tools {
+    /// To put first on `PATH`.
+    pub folders: Vec<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+}
+
 pub struct Script<'a> {
     pub text: &'a str,
     pub dir: &'a Path,
     pub env: &'a BTreeMap<String, String>,
-    /// Folders to put first on `PATH`.
-    pub tools: &'a [PathBuf],
+    pub tools: &'a Tools,
     pub nesting: Nesting,
     pub overrides: &'a Overrides,
 }
@@ -30,19 +38,44 @@ impl Script<'_> {
         self.start(args, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
+    /// Also returns whether it left something running, which has been ended.
+    pub fn run_step(&self, timer: Timer, log: &mut Log) -> (Ending, bool) {
+        let mut has_left_something = false;
+        let ending = self.start(&[], Kind::Step, timer, &mut |stream, bytes| {
+            has_left_something |= stream == Stream::Leftover;
+            log.write(bytes);
+        });
+        (ending, has_left_something)
+    }
+
+    /// If it succeeds, what it has started lives on, and goes on writing to `output`.
+    pub fn run_and_release(&self, output: &File, timer: Timer) -> Ending {
+        let ending =
+            self.command(&[]).and_then(|command| super::run_and_release(command, output, timer));
+        ending.unwrap_or_else(|error| Ending::NotRun(error.to_string()))
+    }
+
     /// Returns standard output, and logs only standard error.
     pub fn ask(&self, timer: Timer, log: &mut Log) -> (Ending, Vec<u8>) {
         let mut answer = Vec::new();
         let ending = self.start(&[], Kind::Split, timer, &mut |stream, bytes| match stream {
             Stream::Stdout if answer.len() < MAX_ANSWER_BYTES => answer.extend_from_slice(bytes),
-            Stream::Stdout | Stream::Stderr => log.write(bytes),
+            Stream::Stdout => {}
+            Stream::Stderr | Stream::Leftover => log.write(bytes),
         });
         (ending, answer)
     }
 
     fn start(&self, args: &[OsString], kind: Kind, timer: Timer, sink: super::Sink) -> Ending {
+        match self.command(args) {
+            Ok(command) => super::run(command, kind, timer, sink),
+            Err(error) => Ending::NotRun(error.to_string()),
+        }
+    }
+
+    fn command(&self, args: &[OsString]) -> io::Result<Command> {
         if !self.dir.is_dir() {
-            return Ending::NotRun(format!("there is no folder {}", self.dir.display()));
+            return Err(io::Error::other(format!("there is no folder {}", self.dir.display())));
         }
         let mut command = Command::new(shell_program());
         for variable in super::REPOSITORY_VARIABLES {
@@ -55,12 +88,17 @@ impl Script<'_> {
             };
         }
         command.stdin(Stdio::null());
-        command.args(["-ec", self.text, "sh"]).args(args).current_dir(self.dir).envs(self.env);
+        command
+            .args(["-ec", self.text, "sh"])
+            .args(args)
+            .current_dir(self.dir)
+            .envs(&self.tools.variables)
+            .envs(self.env);
         command.env(NESTING_VARIABLE, &self.nesting.0);
-        if !self.tools.is_empty() {
+        if !self.tools.folders.is_empty() {
             command.env("PATH", self.search_path());
         }
-        super::run(command, kind, timer, sink)
+        Ok(command)
     }
 
     /// The tool folders, then the rest of `PATH`.
@@ -68,8 +106,14 @@ impl Script<'_> {
         let inherited = || {
             self.overrides.get(OsStr::new("PATH")).cloned().unwrap_or_else(|| env::var_os("PATH"))
         };
-        let rest = self.env.get("PATH").map(OsString::from).or_else(inherited);
-        let folders = self.tools.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
+        let rest = self
+            .env
+            .get("PATH")
+            .or(self.tools.variables.get("PATH"))
+            .map(OsString::from)
+            .or_else(inherited);
+        let folders =
+            self.tools.folders.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
         env::join_paths(folders).ok().or(rest).unwrap_or_default()
     }
 }

@@ -40,7 +40,7 @@ fn speaks_of_failure(line: &str) -> bool {
     !is_pass && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
 }
 
-fn names_failed_test(line: &str) -> bool {
+pub fn names_failed_test(line: &str) -> bool {
     TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
         || TEST_SUFFIXES.iter().any(|suffix| line.ends_with(suffix))
         || line.contains(" FAILED ")

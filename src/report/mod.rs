@@ -1,6 +1,6 @@
 //! Turns failed commands into a text that an agent can act on, within a fixed size.
 
-mod clean;
+pub mod clean;
 mod excerpt;
 mod failure_lines;
 
@@ -12,6 +12,7 @@ use crate::text::clip;
 /// Agents pass on about 10,000 characters whole.
 pub const MAX_BYTES: usize = 9000;
 
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct Failure {
     /// What failed, as the start of a sentence: "Check `lint`".
     subject: String,
@@ -53,7 +54,18 @@ impl Failure {
     /// The one line of its output that says the most.
     pub fn gist(&self) -> String {
         let lines: Vec<&str> = self.output.lines().collect();
-        let telling = failure_lines::rank(&lines).concat().first().map(|&index| lines[index]);
+        let ranked: Vec<&str> = failure_lines::rank(&lines)
+            .concat()
+            .into_iter()
+            .map(|index| lines[index].trim())
+            .collect();
+        let telling = ranked
+            .iter()
+            .find(|line| {
+                failure_lines::names_failed_test(line) || line.to_lowercase().contains("error")
+            })
+            .or(ranked.first())
+            .copied();
         clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160)
             .into_owned()
     }

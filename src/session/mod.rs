@@ -15,7 +15,7 @@ pub use memory::Memory;
 
 use crate::check::{Base, Before, Request, Snapshot, Start};
 use crate::config::{Moment, RelativePath};
-use crate::store::Trees;
+use crate::store::{TreeId, Trees};
 use crate::workspace::{JobError, Workspace};
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -41,6 +41,8 @@ pub struct Session {
     pub state_settled: Option<String>,
     /// The checks that failed when they last ran.
     pub failing: Vec<String>,
+    /// The tree on which the first of them failed.
+    pub failing_since: Option<TreeId>,
     blocked: Option<Blocked>,
 }
 

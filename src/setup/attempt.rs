@@ -1,27 +1,33 @@
 //! Runs one step, or its `path-from`, in one folder.
 
+use std::collections::BTreeMap;
 use std::env;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
 use super::links;
 use super::stamps::Problem;
-use crate::config::{RelativePath, Step};
-use crate::process::{Ending, Log, Script, Timer};
+use crate::config::{RelativePath, Step, is_variable_name};
+use crate::process::{Ending, Log, Script, Timer, Tools};
 use crate::report::{self, Failure};
+use crate::store;
+use crate::text::clip;
 use crate::workspace::{SETUP, Workspace};
 
 /// Several reports may share one reply.
 const REQUIRED_ROOM: usize = 4000;
+const TOLD_ROOM: usize = report::MAX_BYTES - 100;
 const WARNING_ROOM: usize = 1200;
 
 pub struct Attempt<'a> {
     pub workspace: &'a Workspace,
     pub step: &'a Step,
     pub folder: &'a RelativePath,
-    /// The folders that earlier steps put on `PATH`.
-    pub tools: &'a [PathBuf],
+    /// What earlier steps handed on.
+    pub tools: &'a Tools,
 }
 
 impl Attempt<'_> {
@@ -37,23 +43,34 @@ impl Attempt<'_> {
         }
     }
 
-    /// Adds to `notes` what the user should know, whatever the result.
-    pub fn run(&self, notes: &mut Vec<String>) -> Result<(), Problem> {
+    /// Adds to `notes` what the user should know, whatever the result. Returns what the step tells the agent.
+    pub fn run(&self, notes: &mut Vec<String>) -> Result<String, Problem> {
         match links::detach(&self.workspace.checkout, &self.dir(), &self.step.outputs) {
             Ok(removed) => notes.extend(removed),
             Err(obstacle) => {
                 notes.push(format!("step `{}` did not run: {obstacle}.", self.label()));
-                return Ok(());
+                return Ok(String::new());
             }
         }
         // A refused cache costs setup only its log file. The stop and `doctor` say why.
         let cache = self.workspace.cache().ok().filter(|cache| cache.claim().is_ok());
         let mut log = cache.map(|cache| cache.log(SETUP, &self.label())).unwrap_or_default();
         let text = &self.step.run.0;
-        let ending = self.with_script(text, |script, timer| script.run(&[], timer, &mut log));
+        let (ending, has_left_something) =
+            self.with_script(text, |script, timer| match self.step.leave_running {
+                true => (self.run_and_release(script, timer, &mut log), false),
+                false => script.run_step(timer, &mut log),
+            });
+        if has_left_something {
+            notes.push(format!("step `{}` left something running, which was ended. Set `leave-running = true` to keep it.", self.label()));
+        }
         if ending.is_success() {
-            log.finish();
-            return Ok(());
+            let (output, _) = log.finish();
+            return Ok(if self.step.tell {
+                clip(report::clean::text(&output).trim(), TOLD_ROOM).into_owned()
+            } else {
+                String::new()
+            });
         }
         let (subject, room) = match self.step.optional {
             true => ("Optional setup step", WARNING_ROOM),
@@ -62,8 +79,61 @@ impl Attempt<'_> {
         Err(self.problem(subject, text, ending, log, room))
     }
 
-    /// The folders that `path-from` prints.
-    pub fn find_tools(&self) -> Result<Vec<PathBuf>, Problem> {
+    fn run_and_release(&self, script: &Script, timer: Timer, log: &mut Log) -> Ending {
+        let (state, name) =
+            (&self.workspace.state, format!("services/{}.log", store::file_name(&self.label())));
+        state.remove(&name);
+        let ending = state.open_to_append(&name).map(|file| script.run_and_release(&file, timer));
+        let _ = File::open(state.path(&name))
+            .and_then(|file| io::copy(&mut file.take(1 << 20), &mut *log));
+        ending.unwrap_or_else(|error| Ending::NotRun(error.to_string()))
+    }
+
+    pub fn find_tools(&self) -> Result<Tools, Problem> {
+        Ok(Tools { folders: self.find_folders()?, variables: self.find_variables()? })
+    }
+
+    /// What `env-from` prints. No message holds any of it, since it may be secret.
+    fn find_variables(&self) -> Result<BTreeMap<String, String>, Problem> {
+        let Some(command) = &self.step.env_from else { return Ok(BTreeMap::new()) };
+        let mut log = Log::default();
+        let (ending, answer) =
+            self.with_script(&command.0, |script, timer| script.ask(timer, &mut log));
+        if !ending.is_success() {
+            return Err(self.problem(
+                "The env-from of step",
+                &command.0,
+                ending,
+                log,
+                WARNING_ROOM,
+            ));
+        }
+        let text = answer.to_str_lossy();
+        let lines = (1..)
+            .zip(text.trim_start_matches('\u{feff}').lines())
+            .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'));
+        let variables = lines.map(|(number, line)| {
+            let pair = line
+                .trim_start_matches("export ")
+                .split_once('=')
+                .filter(|(name, value)| is_variable_name(name) && !value.contains('\0'));
+            pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| {
+                self.bad_answer(
+                    "env-from",
+                    format!("line {number} of its output is not NAME=value"),
+                )
+            })
+        });
+        variables.collect()
+    }
+
+    fn bad_answer(&self, key: &str, cause: String) -> Problem {
+        let report = format!("The {key} of step `{}` failed: {cause}.", self.step.name());
+        Problem { cause, gist: String::new(), report, log: None }
+    }
+
+    /// What `path-from` prints.
+    fn find_folders(&self) -> Result<Vec<PathBuf>, Problem> {
         let Some(command) = &self.step.path_from else { return Ok(Vec::new()) };
         let mut log = Log::default();
         let (ending, answer) =
@@ -82,18 +152,10 @@ impl Attempt<'_> {
             lines.map(|line| self.dir().join(&*line.to_str_lossy())).collect();
         match env::join_paths(&folders) {
             Ok(_) => Ok(folders),
-            Err(error) => {
-                let cause = format!("it printed a folder that cannot be on PATH: {error}");
-                Err(Problem {
-                    report: format!(
-                        "The path-from of step `{}` failed: {cause}.",
-                        self.step.name()
-                    ),
-                    cause,
-                    gist: String::new(),
-                    log: None,
-                })
-            }
+            Err(error) => Err(self.bad_answer(
+                "path-from",
+                format!("it printed a folder that cannot be on PATH: {error}"),
+            )),
         }
     }
 

@@ -1,13 +1,12 @@
 //! What the checkout's files say about a step: its key, and the subfolder that it also runs in.
 
-use std::path::PathBuf;
-
 use bstr::ByteSlice;
 
 use crate::config::{RelativePath, Step};
 use crate::content::Content;
 use crate::digest::Digest;
 use crate::git::{Files, GitError};
+use crate::process::Tools;
 use crate::workspace::Workspace;
 
 /// Asks git for the list of files at the first need, and again only after a step has run.
@@ -38,10 +37,10 @@ impl<'a> Inputs<'a> {
         &mut self,
         step: &Step,
         folder: &RelativePath,
-        tools: &[PathBuf],
+        tools: &Tools,
     ) -> Result<String, GitError> {
         let mut digest = Digest::default();
-        digest.add_definition(step).add(format!("{tools:?}"));
+        digest.add_definition(step).add(format!("{:?} {:?}", tools.folders, tools.variables));
         if step.inputs.is_empty() {
             return Ok(digest.finish());
         }

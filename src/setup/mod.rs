@@ -7,7 +7,6 @@ mod sequence;
 mod stamps;
 mod tools;
 
-use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 pub use stamps::{Problem, Staleness};
@@ -15,6 +14,7 @@ pub use tools::{stamped_tool_path, tool_path};
 
 use crate::config::{RelativePath, Step};
 use crate::journal::Journal;
+use crate::process::Tools;
 use crate::workspace::{JobError, Progress, SETUP, ToolPath, Workspace};
 
 use inputs::Inputs;
@@ -30,6 +30,8 @@ pub enum Occasion {
     Retry,
     /// The agent enters another folder or checkout.
     Entry,
+    /// A check is about to run, and a lock file may have changed since the install.
+    BeforeCheck,
     Forced,
 }
 
@@ -46,6 +48,8 @@ pub struct Outcome<'a> {
     tools_failure: Option<Problem>,
     /// What the user should know of this run, though nothing failed.
     pub notes: Vec<String>,
+    /// What its latest run has to tell the agent.
+    pub told: String,
     /// Tells this attempt from every other one.
     pub attempted: SystemTime,
 }
@@ -53,8 +57,8 @@ pub struct Outcome<'a> {
 #[derive(Default)]
 pub struct Summary<'a> {
     pub outcomes: Vec<Outcome<'a>>,
-    /// What belongs first on `PATH` in the agent's folder.
-    pub tools: Vec<PathBuf>,
+    /// What holds in the agent's folder.
+    pub tools: Tools,
 }
 
 impl Outcome<'_> {

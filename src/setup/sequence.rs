@@ -1,6 +1,5 @@
 //! Goes through the steps once, under the checkout's lock.
 
-use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use super::attempt::Attempt;
@@ -8,7 +7,7 @@ use super::inputs::Inputs;
 use super::stamps::{Problem, Staleness, Stamp, Stamps};
 use super::{Occasion, Outcome};
 use crate::config::{RelativePath, Step};
-use crate::process::{self, Halt};
+use crate::process::{self, Halt, Tools};
 use crate::workspace::{JobError, Progress, Workspace};
 
 pub struct Sequence<'a, 'p> {
@@ -27,17 +26,23 @@ impl<'a> Sequence<'a, '_> {
         self.outcomes.last().is_some_and(Outcome::is_fatal)
     }
 
-    /// Runs the step unless its last attempt stands, and returns its tool folders.
+    /// Runs the step unless its last attempt stands, and returns what it hands on.
     pub fn settle(
         &mut self,
         step: &'a Step,
         folder: &RelativePath,
-        tools: &[PathBuf],
-    ) -> Result<Vec<PathBuf>, JobError> {
+        tools: &Tools,
+    ) -> Result<Tools, JobError> {
         let attempt = Attempt { workspace: self.workspace, step, folder, tools };
         let key = self.inputs.key(step, folder, tools)?;
         let last = self.stamps.get(step, folder).cloned();
         let stale = Staleness::of(last.as_ref(), &key, step, &attempt.dir());
+        // Before a check, only an install that was made and has gone out of date is repeated.
+        let is_left_alone = self.occasion == Occasion::BeforeCheck
+            && (!super::installs(step) || (last.is_none() && *folder == step.dir));
+        if is_left_alone {
+            return Ok(last.map(|stamp| stamp.tools).unwrap_or_default());
+        }
         let standing = last.filter(|stamp| {
             let is_shared = self.waited_since.is_some_and(|asked| stamp.finished >= asked);
             stamp.key == key && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion))
@@ -50,29 +55,35 @@ impl<'a> Sequence<'a, '_> {
                 if stamp.tools_failure.is_some()
                     && matches!(self.occasion, Occasion::Start | Occasion::Retry) =>
             {
-                (self.finish(&attempt, stamp.failure)?, "only its path-from was tried again", None)
+                (
+                    self.finish(&attempt, stamp.failure.map_or(Ok(stamp.told), Err))?,
+                    "only its path-from or env-from was tried again",
+                    None,
+                )
             }
             Some(stamp) if stamp.failure.is_some() => {
                 (stamp, "it already failed with these inputs", None)
             }
             Some(stamp) => (stamp, "up to date", None),
             None => {
+                // Git refuses a repository that belongs to another user, whose commands we must not run either.
+                self.workspace.git().output(&["rev-parse", "--git-dir"])?;
                 // A step that is killed halfway must not look like its last success.
                 self.stamps.set(&self.workspace.state, step, folder, None);
                 self.progress.started(&attempt.label());
-                let failure = attempt.run(&mut notes).err();
-                self.progress.finished(&attempt.label(), failure.is_none(), started.elapsed());
+                let result = attempt.run(&mut notes);
+                self.progress.finished(&attempt.label(), result.is_ok(), started.elapsed());
                 self.inputs.forget();
                 let always =
                     if self.occasion == Occasion::Forced { "forced" } else { "it has no inputs" };
                 (
-                    self.finish(&attempt, failure)?,
+                    self.finish(&attempt, result)?,
                     stale.map_or(always, Staleness::reason),
                     Some(started.elapsed()),
                 )
             }
         };
-        let Stamp { failure, tools, tools_failure, finished: attempted, .. } = stamp;
+        let Stamp { failure, told, tools, tools_failure, finished: attempted, .. } = stamp;
         let (label, in_subfolder) = (attempt.label(), *folder != step.dir);
         self.outcomes.push(Outcome {
             step,
@@ -83,16 +94,26 @@ impl<'a> Sequence<'a, '_> {
             failure,
             tools_failure,
             notes,
+            told,
             attempted,
         });
         Ok(tools)
     }
 
-    /// Asks `path-from`, then stamps the step with its inputs as it left them.
-    fn finish(&mut self, attempt: &Attempt, failure: Option<Problem>) -> Result<Stamp, JobError> {
+    /// Asks `path-from` and `env-from`, then stamps the step with its inputs as it left them.
+    fn finish(
+        &mut self,
+        attempt: &Attempt,
+        result: Result<String, Problem>,
+    ) -> Result<Stamp, JobError> {
+        let (told, failure) =
+            result.map_or_else(|problem| (String::new(), Some(problem)), |told| (told, None));
         let Attempt { step, folder, tools, .. } = *attempt;
-        let found =
-            if failure.is_none() || step.optional { attempt.find_tools() } else { Ok(Vec::new()) };
+        let found = if failure.is_none() || step.optional {
+            attempt.find_tools()
+        } else {
+            Ok(Tools::default())
+        };
         if process::interrupted() {
             return Err(Halt::Interrupted.into());
         }
@@ -102,6 +123,7 @@ impl<'a> Sequence<'a, '_> {
             failure,
             tools_failure: found.as_ref().err().cloned(),
             tools: found.unwrap_or_default(),
+            told,
             left_outputs: false,
         };
         stamp.left_outputs = stamp.outputs_exist(step, &attempt.dir());

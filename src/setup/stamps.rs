@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Occasion;
 use crate::config::{RelativePath, Step};
+use crate::process::Tools;
 use crate::store::State;
 
 const FILE: &str = "stamps.json";
@@ -18,8 +19,10 @@ pub struct Stamp {
     pub key: String,
     pub finished: SystemTime,
     pub failure: Option<Problem>,
-    /// What `path-from` printed.
-    pub tools: Vec<PathBuf>,
+    /// What `path-from` and `env-from` printed.
+    pub tools: Tools,
+    /// Its output, if it has `tell`.
+    pub told: String,
     pub tools_failure: Option<Problem>,
     /// Its outputs and tool folders all existed when it ended.
     pub left_outputs: bool,
@@ -37,7 +40,7 @@ pub struct Problem {
 impl Stamp {
     pub fn outputs_exist(&self, step: &Step, dir: &Path) -> bool {
         step.outputs.iter().all(|output| dir.join(output).exists())
-            && self.tools.iter().all(|folder| folder.is_dir())
+            && self.tools.folders.iter().all(|folder| folder.is_dir())
     }
 
     /// Whether this attempt, made with the same key, settles the step on this occasion.
@@ -45,7 +48,7 @@ impl Stamp {
         let has_outputs = || self.outputs_exist(step, dir);
         match (occasion, &self.failure) {
             (Occasion::Forced, _) => false,
-            (Occasion::Entry, Some(_)) => true,
+            (Occasion::Entry, Some(_)) | (Occasion::BeforeCheck, _) => true,
             (Occasion::Compaction, Some(_)) => step.optional,
             (Occasion::Start | Occasion::Retry, Some(_)) => false,
             (Occasion::Start | Occasion::Compaction, None) => {

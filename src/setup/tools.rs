@@ -1,11 +1,10 @@
-//! The folders that `path-from` commands found, for those who come after setup.
-
-use std::path::PathBuf;
+//! What `path-from` and `env-from` commands found, for those who come after setup.
 
 use super::attempt::Attempt;
 use super::is_on;
 use super::stamps::Stamps;
 use crate::config::RelativePath;
+use crate::process::Tools;
 use crate::workspace::{SETUP, ToolPath, Workspace};
 
 /// The tool folders for checks. Where a step was never set up, as in CI, its `path-from` is asked.
@@ -18,16 +17,18 @@ pub fn tool_path(workspace: &Workspace) -> ToolPath {
 
 /// The tool folders that setup has found so far. Runs nothing.
 pub fn stamped_tool_path(workspace: &Workspace) -> ToolPath {
-    collect_tool_path(workspace, |_| Vec::new())
+    collect_tool_path(workspace, |_| Tools::default())
 }
 
-fn collect_tool_path(
-    workspace: &Workspace,
-    unstamped: impl Fn(&Attempt) -> Vec<PathBuf>,
-) -> ToolPath {
+fn collect_tool_path(workspace: &Workspace, unstamped: impl Fn(&Attempt) -> Tools) -> ToolPath {
     let stamps = Stamps::read(&workspace.state);
     let mut tools = ToolPath::default();
-    for step in workspace.config.setup.iter().filter(|step| step.path_from.is_some()) {
+    for step in workspace
+        .config
+        .setup
+        .iter()
+        .filter(|step| step.path_from.is_some() || step.env_from.is_some())
+    {
         if stamps.get(step, &step.dir).is_none() {
             let printed = unstamped(&Attempt {
                 workspace,

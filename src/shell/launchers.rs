@@ -36,6 +36,10 @@ pub enum Starts {
     Again,
     Xargs,
     Find,
+    /// A command, perhaps after a version.
+    Versioned,
+    /// GNU parallel: shell text, then `:::` and its inputs.
+    Parallel,
 }
 
 pub struct Launcher {
@@ -82,8 +86,8 @@ pub fn find(name: &str) -> Option<&'static Launcher> {
 }
 
 use Starts::{
-    AfterDashes, Again, Cmd, Command, EachText, Find, NodeFile, Nothing, PowerShell, Process,
-    Script, ScriptOrProgram, Shell, Sourced, Text, Trap, Xargs,
+    AfterDashes, Again, Cmd, Command, EachText, Find, NodeFile, Nothing, Parallel, PowerShell,
+    Process, Script, ScriptOrProgram, Shell, Sourced, Text, Trap, Versioned, Xargs,
 };
 
 #[rustfmt::skip]
@@ -130,6 +134,9 @@ static TABLE: &[Launcher] = &[
     launcher("xargs", Xargs, "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars \
         --process-slot-var"),
     launcher("find", Find, ""),
+    launcher("parallel", Parallel,
+        "-j --jobs -P --max-procs -n --max-args -N -a --arg-file -d --delimiter -I --halt --joblog --timeout --delay \
+         --retries --colsep -S --sshlogin --results --workdir"),
     launcher("git", Nothing, "-C -c --git-dir --work-tree --namespace --config-env"),
     launcher("git bisect, git submodule", Nothing, ""),
     launcher("git bisect run", Command, ""),
@@ -139,7 +146,9 @@ static TABLE: &[Launcher] = &[
     // JavaScript.
     Launcher { packaged: true, inert: "-e --eval -p --print -c --check -v -h", program: "--run", ..launcher("node", NodeFile,
         "-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists \
-         --title --watch-path --disable-warning --input-type --inspect-port") },
+         --title --watch-path --disable-warning --input-type --inspect-port --unhandled-rejections \
+         --dns-result-order --diagnostic-dir --redirect-warnings --report-dir --icu-data-dir --openssl-config \
+         --test-reporter --test-reporter-destination --test-name-pattern --cpu-prof-dir --heap-prof-dir") },
     Launcher { inert: "-v -h", shell_mode: "-c --shell-mode", ..launcher("pnpm, pn", ScriptOrProgram,
         "-C --dir -F --filter --filter-prod --env-file --store-dir --state-dir --npmrc-auth-file --userconfig \
          --workspace-packages --registry --https-proxy --http-proxy --no-proxy --reporter --loglevel \
@@ -148,10 +157,12 @@ static TABLE: &[Launcher] = &[
         "--package --allow-build --cpu --os --libc") },
     launcher("pnpm recursive, pnpm multi, pnpm m", Again, ""),
     launcher("pnpm run, pnpm run-script, pn run, npm run, npm run-script", Script, ""),
-    launcher("npm", Nothing, "-C --prefix -w --workspace --registry --loglevel --cache --userconfig"),
+    launcher("npm", Nothing, "-C --prefix -w --workspace --registry --loglevel --cache --userconfig --omit --include \
+         --globalconfig --script-shell --node-options --install-strategy --tag --before --otp --location --proxy"),
     Launcher { inert: "-v -h", text: "-c --call", ..launcher("npx, npm exec, npm x", Command,
         "-p --package -w --workspace --prefix --registry --loglevel --cache --userconfig --allow-scripts") },
-    Launcher { inert: "-v -h", ..launcher("yarn", ScriptOrProgram, "--cwd --registry --cache-folder --modules-folder --mutex") },
+    Launcher { inert: "-v -h", ..launcher("yarn", ScriptOrProgram, "--cwd --registry --cache-folder --modules-folder --mutex --network-timeout \
+         --network-concurrency --global-folder --link-folder --preferred-cache-folder --proxy --https-proxy --otp") },
     launcher("yarn run, bun run", ScriptOrProgram, ""),
     launcher("yarn exec, yarn dlx", Command, "-p --package"),
     Launcher { skips: 1, ..launcher("yarn workspace", Again, "") },
@@ -159,7 +170,8 @@ static TABLE: &[Launcher] = &[
     launcher("yarn workspaces foreach", Again, "--from --include --exclude -j --jobs"),
     launcher("yarn npm", Nothing, ""),
     Launcher { inert: "-e --eval -p --print -v -h", ..launcher("bun", ScriptOrProgram,
-        "--cwd -F --filter -r --preload --require --import --env-file --shell --elide-lines --conditions -d --define") },
+        "--cwd -F --filter -r --preload --require --import --env-file --shell --elide-lines --conditions -d --define \
+         --port --install --tsconfig-override --main-fields --extension-order -l --loader --title") },
     launcher("bunx, bun x", Command, "-p --package --cwd --env-file --minimum-release-age --registry --ca --cafile"),
     launcher("bun exec", Text, ""),
     launcher("corepack", Command, ""),
@@ -171,7 +183,14 @@ static TABLE: &[Launcher] = &[
     Launcher { packaged: true, ..launcher("concurrently", EachText,
         "-n --names -c --prefix-colors -p --prefix -s --success -m --max-processes --hide") },
 
+    Launcher { packaged: true, ..launcher("nyc, c8", Command,
+        "-r --reporter -x --exclude -n --include -e --extension -i --require -t --temp-dir --temp-directory -o \
+         --reports-dir --report-dir --cwd --nycrc-path -c --config --lines --branches --functions --statements") },
+
     // Tool managers.
+    launcher("asdf, pyenv, rbenv, nodenv, nvm, bundle", Nothing, ""),
+    launcher("asdf exec, pyenv exec, rbenv exec, nodenv exec, bundle exec", Command, ""),
+    launcher("nvm exec", Versioned, ""),
     launcher("mise", Nothing, "-C --cd -E --env -j --jobs"),
     Launcher { text: "-c --command", ..launcher("mise exec, mise x", AfterDashes,
         "--allow-env --allow-net --allow-read --allow-write") },
@@ -198,7 +217,8 @@ static TABLE: &[Launcher] = &[
          --cache-dir --color --allow-insecure-host --directory --project --config-file") },
     launcher("poetry", Nothing, "-C --directory -P --project"),
     launcher("pipx, pipenv, coverage", Nothing, ""),
-    launcher("poetry run, pipenv run", Command, ""),
+    launcher("pdm, hatch", Nothing, "-p --project -c --config --venv -k --skip -e --env"),
+    launcher("poetry run, pipenv run, pdm run, hatch run", Command, ""),
     launcher("pipx run", Command, "--spec --python --python-args --with -i --index-url --pip-args --cooldown"),
     Launcher { program: "-m --module", ..launcher("coverage run", Nothing, "--source --include --omit --rcfile --data-file") },
 ];

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, is_name_char};
 use super::tree::push_text;
-use super::{Assignment, Command, Node, Part, TooDeep, Word};
+use super::{Assignment, Command, Node, Part, Redirect, TooDeep, Word};
 
 pub fn script(cursor: Cursor) -> Result<Node, TooDeep> {
     Parser(cursor).block(None)
@@ -47,18 +47,38 @@ impl Parser {
             };
             self.0.ascend();
             let words = vec![self.0.word(start, parts)];
-            let assignments = vec![Assignment { name, append: false, is_array: false, words }];
-            return Ok(Node::Command(Command { assignments, ..Command::default() }));
+            let assignment =
+                |name, words| vec![Assignment { name, append: false, is_array: false, words }];
+            let own = Node::Command(Command {
+                assignments: assignment(name.clone(), words),
+                ..Command::default()
+            });
+            // `$env:NAME = …` also exports NAME to the programs that follow.
+            let Some(exported) = name.strip_prefix("env:").map(str::to_uppercase) else {
+                return Ok(own);
+            };
+            let word = |part| vec![self.0.word(start, vec![part])];
+            let export = Command {
+                words: word(Part::Text { text: "export".into(), quoted: false }),
+                declarations: assignment(
+                    exported,
+                    word(Part::Variable { name, index: Some(0), quoted: true }),
+                ),
+                assignments: Vec::new(),
+            };
+            return Ok(Node::Sequence(vec![own, Node::Command(export)]));
         }
         // A statement that starts with a value is an expression, unless `&` or `.` calls it.
         let called = self.0.eat_any(&["&", ". "]).is_some();
         let is_value = self.0.peek().is_some_and(|next| "'\"$@({[".contains(next));
-        let words = self.words()?;
-        Ok(if is_value && !called {
+        let mut redirects = Vec::new();
+        let words = self.words(&mut redirects)?;
+        let node = if is_value && !called {
             Node::Words(words)
         } else {
             Node::Command(Command { words, ..Command::default() })
-        })
+        };
+        Ok(if redirects.is_empty() { node } else { Node::Redirected(Box::new(node), redirects) })
     }
 
     /// The name in `$name =`, or nothing in particular for a hash table's `key =`.
@@ -75,7 +95,7 @@ impl Parser {
         None
     }
 
-    fn words(&mut self) -> Result<Vec<Word>, TooDeep> {
+    fn words(&mut self, redirects: &mut Vec<Redirect>) -> Result<Vec<Word>, TooDeep> {
         let mut words = Vec::new();
         loop {
             self.skip_blanks();
@@ -88,13 +108,19 @@ impl Parser {
                 None if self.0.peek().is_none_or(ends_word) => return Ok(words),
                 None => self.word()?,
             };
-            let word = self.0.word(start, parts);
+            let mut word = self.0.word(start, parts);
             if word.source.as_str().trim_start_matches(['1', '2', '*']).starts_with('>') {
                 // A redirection is no argument, and neither is its target.
                 if word.source.as_str().ends_with('>') {
-                    self.0.eat("&");
+                    let is_stream = self.0.eat("&");
                     self.skip_blanks();
-                    self.word()?;
+                    let (start, parts) = (self.0.at, self.word()?);
+                    redirects
+                        .extend((!is_stream).then(|| Redirect::Output(self.0.word(start, parts))));
+                } else if let Some(Part::Text { text, .. }) = word.parts.first_mut() {
+                    *text =
+                        text.trim_start_matches(['1', '2', '*']).trim_start_matches('>').to_owned();
+                    redirects.push(Redirect::Output(word));
                 }
             } else {
                 words.push(word);

@@ -16,8 +16,15 @@ pub struct State {
 
 /// Held until dropped. The system releases it when its process dies, however that happens.
 pub struct Lock {
-    _file: Option<File>,
+    file: Option<File>,
     pub waited: bool,
+}
+
+impl Lock {
+    /// On Unix, a child that is given this file holds the lock until it ends.
+    pub fn into_file(self) -> Option<File> {
+        self.file
+    }
 }
 
 impl State {
@@ -78,13 +85,18 @@ impl State {
         let file = self.open_to_append(&format!("{name}.lock")).ok();
         let waited =
             file.as_ref().map_or(Ok(false), |file| acquire(|| file.try_lock(), on_wait))?;
-        Ok(Lock { _file: file, waited })
+        Ok(Lock { file, waited })
     }
 
     /// `None` if someone else holds the lock.
     pub fn try_lock(&self, name: &str) -> Option<Lock> {
         let file = self.open_to_append(&format!("{name}.lock")).ok()?;
-        file.try_lock().ok().map(|()| Lock { _file: Some(file), waited: false })
+        file.try_lock().ok().map(|()| Lock { file: Some(file), waited: false })
+    }
+
+    pub fn is_locked(&self, name: &str) -> bool {
+        File::open(self.path(&format!("{name}.lock")))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Waits until nobody holds the lock.

@@ -66,7 +66,7 @@ fn released_configurations_work_unchanged() {
     for name in ["detected", "renovate", "template"] {
         let repo = Repo::new(&released(&format!("configurations/{name}.toml")));
         repo.write(FILES[0].1, released("entries/claude.json"));
-        for program in ["mise", "pnpm", "uv", "cargo", "go", "gofmt"] {
+        for program in ["mise", "pnpm", "uv", "cargo", "go", "gofmt", "ruff", "mypy", "pytest"] {
             repo.program(program, "mkdir -p node_modules .venv; ! grep -s BROKEN a.txt");
         }
         repo.write(".gitignore", "node_modules/\n.venv/\n").land().start().assert_silent();

@@ -1,5 +1,6 @@
 //! The stop gate.
 
+mod ahead;
 mod base;
 mod branches;
 mod cache;
@@ -7,15 +8,19 @@ mod changes;
 mod fingerprints;
 mod fixers;
 mod loops;
+mod moments;
 mod only_new;
 mod patterns;
+mod pool;
 mod processes;
+mod random_sessions;
 mod report;
 mod selection;
 mod spare;
 mod surroundings;
 mod trust_in_passes;
 mod turns;
+mod weakening;
 
 use crate::support::Repo;
 

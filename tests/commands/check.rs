@@ -63,6 +63,7 @@ fn json_has_its_documented_shape() {
       ],
       "checks": [
         {
+          "comparison": null,
           "duration_ms": 0,
           "failure": {
             "cause": "exit status 1",
@@ -73,14 +74,17 @@ fn json_has_its_documented_shape() {
           "files": [
             "a.txt"
           ],
+          "flaky": false,
           "name": "lint",
           "reason": "2 changes",
           "status": "failed"
         },
         {
+          "comparison": null,
           "duration_ms": 0,
           "failure": null,
           "files": [],
+          "flaky": false,
           "name": "docs",
           "reason": "no change matches its files or inputs",
           "status": "skipped"

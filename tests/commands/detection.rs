@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use crate::support::{Repo, assert_has, assert_lacks};
 
-fn proposed(files: &[(&str, &str)]) -> String {
+pub fn proposed(files: &[(&str, &str)]) -> String {
     let repo = Repo::unborn();
     for (name, content) in files {
         repo.write(name, content);
@@ -14,7 +14,7 @@ fn proposed(files: &[(&str, &str)]) -> String {
 }
 
 /// The commands and rules of a proposal, a line each.
-fn outline(files: &[(&str, &str)]) -> String {
+pub fn outline(files: &[(&str, &str)]) -> String {
     let keys = ["dir ", "run ", "commands ", "instead ", "reason ", "fix "];
     let text = proposed(files);
     let lines = text.lines().filter(|line| keys.iter().any(|key| line.starts_with(key)));
@@ -35,6 +35,7 @@ fn a_pnpm_project_gets_a_short_commented_file() {
     let files = [("package.json", manifest), ("pnpm-lock.yaml", ""), ("mise.toml", "")];
     assert_snapshot!(proposed(&files), @r#"
     # The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.
+    min-version = "0.2.0"
 
     # Run when an agent starts in a checkout, and skipped while their inputs are unchanged.
     [[setup]]
@@ -51,35 +52,46 @@ fn a_pnpm_project_gets_a_short_commented_file() {
     inputs = ["package.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "patches/"]
     outputs = ["node_modules"]
 
-    # Denied before they run. The agent is told what to use.
+    # Denied before they happen. The agent is told what to do in their place.
     [[deny]]
-    commands = ["yarn", "bun install", "bun i", "bun add", "bun remove", "bun update", "npm", "npx"]
+    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update", "npm", "npx"]
     instead = "pnpm"
 
     [[deny]]
     commands = ["jest"]
     instead = "pnpm exec vitest run"
 
+    [[deny]]
+    edits = ["/pnpm-lock.yaml"]
+    instead = "pnpm install"
+
     # Must pass before the agent stops. A pass is remembered until the files change.
     [[check]]
-    name = "lint"
-    run = "pnpm run lint"
+    name = "eslint"
+    run = "pnpm exec eslint {files}"
+    files = ["*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"]
 
     [[check]]
     name = "typecheck"
     run = "pnpm run typecheck"
-    files = ["*", "!*.md"]
+    files = ["*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,json}"]
+    ahead = true
 
     [[check]]
     name = "test"
-    run = "pnpm exec vitest run --passWithNoTests"
-    files = ["*", "!*.md"]
+    run = "pnpm exec vitest related --passWithNoTests --run {files}"
+    run-all = "pnpm exec vitest --run"
+    files = ["*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"]
+    inputs = ["*", "!*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}", "!*.md", "!/.{claude,codex,cursor,gemini,github}/", "!/checkrein.toml"]
+    ahead = true
 
     [stop]
     # Send the agent back at most this often in a row, then let it stop and tell the user.
     max-blocks = 3
     # Check nothing after a turn that changed nothing.
     skip-idle = true
+    # Let through what was failing before the agent's work.
+    only-new = true
     "#);
 }
 
@@ -91,7 +103,7 @@ fn each_package_manager_installs_without_rewriting_its_lock_file() {
         ("yarn.lock", classic, "yarn install --frozen-lockfile"),
         ("yarn.lock", "__metadata:", "yarn install --immutable"),
         ("bun.lock", "", "bun install --frozen-lockfile"),
-        ("uv.lock", "", "uv sync --frozen"),
+        ("uv.lock", "", "uv sync --locked --inexact"),
         ("poetry.lock", "", "poetry install"),
     ] {
         assert_has(outline(&[("package.json", "{}"), (lock, content)]), &[install]);
@@ -103,7 +115,7 @@ fn package_manager_overrules_a_lock_file() {
     let manifest = "\u{feff}{\r\n\"packageManager\": \"pnpm@12.0.0\"\r\n}";
     assert_snapshot!(outline(&[("package.json", manifest), ("package-lock.json", "")]), @r#"
     run = "pnpm install --config.confirmModulesPurge=false"
-    commands = ["yarn", "bun install", "bun i", "bun add", "bun remove", "bun update", "npm", "npx"]
+    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update", "npm", "npx"]
     instead = "pnpm"
     "#);
 }
@@ -111,7 +123,7 @@ fn package_manager_overrules_a_lock_file() {
 #[test]
 fn the_quickest_script_that_ends_is_the_test() {
     assert_has(with_scripts(r#""test": "a", "test:unit": "b""#), &["pnpm run test:unit"]);
-    assert_has(with_scripts(r#""test": "jest --watch", "test:ci": "jest""#), &["run test:ci"]);
+    assert_has(with_scripts(r#""test": "mocha --watch", "test:ci": "mocha""#), &["run test:ci"]);
     for endless in
         ["vitest", "jest --watchAll", "pnpm run dev", r#"echo \"Error: no test specified\""#]
     {
@@ -127,10 +139,12 @@ fn what_the_check_script_covers_is_not_run_twice() {
     let scripts = r#""check": "pnpm lint && tsc", "lint": "eslint --fix .", "test": "node --test""#;
     assert_snapshot!(with_scripts(scripts), @r#"
     run = "pnpm install --frozen-lockfile --config.confirmModulesPurge=false"
-    commands = ["yarn", "bun install", "bun i", "bun add", "bun remove", "bun update", "npm", "npx"]
+    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update", "npm", "npx"]
     instead = "pnpm"
-    run = "pnpm run check"
+    instead = "pnpm install"
+    run = "pnpm exec eslint --fix {files}"
     fix = true
+    run = "pnpm exec tsc"
     run = "pnpm run test"
     "#);
 }
@@ -153,6 +167,7 @@ fn stacks_side_by_side_each_get_their_folder_and_samples_get_nothing() {
         ("docs/package-lock.json", ""),
         ("api/pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n"),
         ("api/uv.lock", ""),
+        ("api/test_a.py", ""),
         ("core/Cargo.toml", "[workspace]\n"),
         ("core/Cargo.lock", ""),
         ("core/member/Cargo.toml", ""),
@@ -163,26 +178,30 @@ fn stacks_side_by_side_each_get_their_folder_and_samples_get_nothing() {
     assert_snapshot!(outline(&files), @r#"
     dir = "web"
     run = "pnpm install --frozen-lockfile --config.confirmModulesPurge=false"
-    dir = "docs"
-    run = "npm ci"
     dir = "api"
-    run = "uv sync --frozen --all-packages"
+    run = "uv sync --locked --inexact --all-packages"
     dir = "core"
     run = "cargo fetch --locked"
     dir = "proxy"
     run = "go mod download"
-    commands = ["yarn", "bun install", "bun i", "bun add", "bun remove", "bun update"]
-    reason = "It uses pnpm in web, npm in docs."
-    commands = ["poetry", "pipenv", "pip install", "pip uninstall"]
+    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update"]
+    instead = "pnpm"
+    commands = ["poetry", "pdm", "pipenv", "pip install", "pip uninstall"]
     instead = "uv"
+    instead = "pnpm install"
+    instead = "uv lock"
+    instead = "cargo update --workspace"
     dir = "web"
-    run = "pnpm run lint"
+    run = "pnpm exec eslint {files}"
     dir = "api"
-    run = "uv run --frozen ruff check --force-exclude {files}"
+    run = "uv run --locked --with ruff ruff check --force-exclude {files}"
     dir = "api"
-    run = "uv run --frozen pytest -q"
+    run = "uv run --locked --with pytest pytest -q"
     dir = "core"
-    run = "cargo test --quiet --workspace --no-fail-fast"
+    run = "cargo test --quiet --no-fail-fast --workspace"
+    dir = "proxy"
+    run = "gofmt -w {files}"
+    fix = true
     dir = "proxy"
     run = "gofmt -l {files}"
     dir = "proxy"

@@ -21,7 +21,7 @@ fn it_says_what_it_wrote_and_what_to_do_next() {
     wrote     .claude/settings.json: the hooks for Claude Code
 
     Next
-      1. Read checkrein.toml, then try it: checkrein setup && checkrein check --all
+      1. Read checkrein.toml, then try it: checkrein doctor --try
       2. Commit checkrein.toml, .claude/settings.json.
       3. Start Claude Code at the repository's root: started in a subfolder, it loads no hooks.
     If anything seems off, `checkrein doctor` says what and how to fix it.

@@ -1,10 +1,12 @@
 //! The guard.
 
 mod against_bash;
+mod edits;
 mod limits;
 mod replacements;
 mod rules;
 mod syntax;
+mod words;
 
 use serde_json::Value;
 

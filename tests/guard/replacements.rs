@@ -117,7 +117,7 @@ fn from_pip_to_uv() {
     ];
     assert_snapshot!(advice("uv", &commands), @"
     pip install 'requests>=2' => uv add 'requests>=2'
-    python -m pip install -U ruff => uv add -U ruff
+    python -m pip install -U ruff => uv add ruff --upgrade-package ruff
     pip install -r requirements.txt => uv pip install -r requirements.txt
     pip install -e . => uv pip install -e .
     pip3 uninstall -y requests => uv remove requests

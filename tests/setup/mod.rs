@@ -2,6 +2,7 @@
 
 mod failures;
 mod folders;
+mod handing_on;
 mod links;
 mod locking;
 mod path;

@@ -59,8 +59,9 @@ fn a_submodule_is_another_repository() {
 }
 
 #[test]
-fn our_rules_still_hold_inside_another_repository() {
-    let repo = Repo::new("[[deny]]\ncommands = ['npm']");
-    repo.write("cloned/checkrein.toml", "").sh("git init -q cloned");
-    repo.at("cloned").bash("npm i").denial();
+fn no_step_runs_in_a_repository_that_git_refuses_for_its_owner() {
+    let repo = Repo::new("[[setup]]\nname = 's'\nrun = 'record ran'");
+    let notice = repo.with_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1").start().notice();
+    assert!(notice.contains("dubious ownership"), "{notice}");
+    repo.assert_nothing_ran();
 }

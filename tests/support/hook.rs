@@ -1,6 +1,7 @@
 //! Plays an agent's part, with payloads that real agents sent.
 
 use std::fs;
+use std::path::Path;
 use std::process::{Child, Command};
 
 use serde_json::{Value, json};
@@ -70,6 +71,30 @@ impl Repo {
     pub fn bash(&self, command: &str) -> Reply {
         let fields = json!({ "tool_input": { "command": command } });
         self.hook("claude", &self.payload("claude/PreToolUse-Bash", fields))
+    }
+
+    /// The event before Claude Code's `Edit` tool writes the file.
+    #[track_caller]
+    pub fn before_edit(&self, file: impl AsRef<Path>) -> Reply {
+        self.with_file("PreToolUse-Edit", file.as_ref())
+    }
+
+    /// Writes the file, and sends the event that follows the `Edit` tool.
+    #[track_caller]
+    pub fn edit(&self, file: impl AsRef<Path>, content: &str) -> Reply {
+        self.write(&file, content).with_file("PostToolUse-Edit", file.as_ref())
+    }
+
+    #[track_caller]
+    fn with_file(&self, recording: &str, file: &Path) -> Reply {
+        let fields = json!({ "tool_input": { "file_path": self.path(file) } });
+        self.hook("claude", &self.payload(&format!("claude/{recording}"), fields))
+    }
+
+    #[track_caller]
+    pub fn after_bash(&self, command: &str) -> Reply {
+        let fields = json!({ "tool_input": { "command": command } });
+        self.hook("claude", &self.payload("claude/PostToolUse-Bash", fields))
     }
 
     #[track_caller]

@@ -5,6 +5,7 @@ mod tree;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,9 @@ use crate::report::Failure;
 use crate::store::{Tree, TreeId, Trees};
 use crate::text::count;
 use crate::workspace::{Progress, Workspace};
+
+/// An earlier run may take this long, plus ten times what the failing run took. Past that it has hung.
+const COLD_START: Duration = Duration::from_secs(5 * 60);
 
 /// What "before" means in one session. Without a session, it is the base.
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -102,7 +106,7 @@ impl Before {
                 return;
             };
             let task = outcome.task.clone().or_else(|| {
-                match plan::plan(workspace, check, &summary.snapshot, |_| false) {
+                match plan::plan(workspace, check, &summary.snapshot, None, |_| false) {
                     Ok(Plan::Run(task)) => Some(task),
                     _ => None,
                 }
@@ -136,6 +140,8 @@ pub struct Inquiry<'a> {
     pub before: &'a Before,
     pub now: &'a Snapshot,
     pub task: &'a Task<'a>,
+    /// How long the failing run took.
+    pub took: Duration,
     /// No stored result is used.
     pub force: bool,
     pub progress: &'a dyn Progress,
@@ -179,6 +185,8 @@ impl Inquiry<'_> {
             .filter_map(|file| change.earlier_name(file).or(keeps_new.then(|| file.clone())))
             .collect();
         earlier.files.sort();
+        earlier.timeout =
+            task.timeout.min(COLD_START + Duration::from_secs(10 * self.took.as_secs()));
         earlier.key = key(workspace, &earlier, &tree);
         if covers(limit(&earlier).as_deref()) || (!keeps_new && earlier.files.is_empty()) {
             return Ok(all_new);

@@ -1,9 +1,11 @@
 //! What is known about tasks, by key.
 
+mod ahead;
 mod habits;
 mod passes;
 mod records;
 
+pub use ahead::Ahead;
 pub use habits::Habits;
 pub use passes::Passes;
 pub use records::Record;

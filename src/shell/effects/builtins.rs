@@ -37,6 +37,7 @@ impl Interpreter {
             "cd" | "pushd" | "set-location" | "sl" | "push-location" => {
                 self.change_folder(operands.next().unwrap_or(UNKNOWN))
             }
+            "popd" | "pop-location" => self.change_folder(UNKNOWN),
             "unset" => operands.for_each(|name| self.variables.restore(name, None)),
             "read" | "mapfile" | "readarray" | "getopts" => {
                 operands.for_each(|name| self.variables.set(name, vec![UNKNOWN.into()]));
@@ -80,6 +81,7 @@ impl Interpreter {
     fn change_folder(&mut self, target: &str) {
         let folder =
             std::path::Path::new(self.folder().as_deref().unwrap_or_default()).join(target);
+        let folder = if target.starts_with('~') { target.into() } else { folder };
         self.variables.set(FOLDER, vec![folder.to_string_lossy().into_owned()]);
         self.variables.export(FOLDER);
     }

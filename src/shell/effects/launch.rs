@@ -136,6 +136,26 @@ impl Interpreter {
                 Some(again) => self.deeper(|shell| shell.follow(tool, operands, &again)),
                 None => unknown(),
             },
+            (Starts::Versioned, [first, rest @ ..]) => {
+                let is_version =
+                    first.text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+                        || first.text.starts_with("lts/")
+                        || listed("default stable system", &first.text)
+                        || (first.text == "node"
+                            && rest.first().is_some_and(|next| {
+                                listed(PACKAGE_MANAGERS, &next.text) || next.text == "node"
+                            }));
+                self.start(if is_version { rest } else { operands }.to_vec())
+            }
+            (Starts::Parallel, _) => {
+                let mut parts = operands.splitn(2, |arg| arg.text.starts_with(":::"));
+                match (parts.next().unwrap_or_default(), parts.next().unwrap_or_default()) {
+                    ([], inputs) => {
+                        inputs.iter().map(|text| self.child_shell(&text.text, &[])).collect()
+                    }
+                    (command, _) => self.child_shell(&joined(command).replace("{}", UNKNOWN), &[]),
+                }
+            }
             (Starts::Xargs, _) => self.xargs(options, operands),
         }
     }

@@ -88,6 +88,7 @@ pub struct Invocation {
 }
 
 /// What running a command would do, as far as its text tells.
+#[derive(Default)]
 pub struct Effects {
     pub started: Vec<Invocation>,
     pub writes: Vec<Write>,

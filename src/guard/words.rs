@@ -1,0 +1,124 @@
+//! Whether a program's arguments hold the words of a rule.
+
+use crate::shell::effects::Invocation;
+use crate::shell::options::listed;
+use crate::shell::{launchers, program};
+
+/// Options that take a value, by program or subcommand. The second list takes one only if it is attached.
+const VALUES: [(&str, &str, &str); 12] = [
+    (
+        "git commit",
+        "-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash -t --template --trailer --cleanup",
+        "-u -S",
+    ),
+    ("git push", "-o --push-option --repo --receive-pack --exec", ""),
+    ("git merge", "-m -F --file -s --strategy -X --strategy-option", "-S"),
+    ("git rebase", "--onto -s --strategy -X --strategy-option -x --exec", "-S"),
+    ("git tag", "-m --message -F --file -u --local-user", "-n"),
+    ("git stash", "-m --message", ""),
+    ("git checkout", "-b -B --orphan", ""),
+    ("git switch", "-c -C --orphan", ""),
+    ("git clean", "-e --exclude", ""),
+    ("git log", "--grep --author -S -G -n", ""),
+    ("gh", "-t --title -b --body -R --repo -B --base -m --message", ""),
+    ("pytest", "-k -m -p -c -o -W -n -r --ignore --ignore-glob --deselect --rootdir", ""),
+];
+/// Their long options start with one dash, so `-name` is no cluster.
+const SINGLE_DASHED: &str = "find go java javac gcc g++ cc clang ffmpeg terraform tofu xcodebuild openssl mvn pwsh powershell";
+
+enum Word<'a> {
+    Option(String, Option<&'a str>),
+    Operand(&'a str),
+}
+
+/// Splits clusters, and gives each option its value.
+fn read<'a>(tool: &str, args: &[&'a str]) -> Vec<Word<'a>> {
+    let mut lists = vec![(launchers::find(tool).map_or("", |known| known.values), "")];
+    let of = |name: &str| {
+        VALUES
+            .iter()
+            .find(|(known, ..)| *known == name)
+            .map(|&(_, values, attached)| (values, attached))
+    };
+    lists.extend(of(tool));
+    let (mut words, mut args, mut has_operand) = (Vec::new(), args.iter().copied(), false);
+    while let Some(arg) = args.next() {
+        let takes_value = |name: &str| lists.iter().any(|(values, _)| listed(values, name));
+        if arg == "--" {
+            words.extend(args.by_ref().map(Word::Operand));
+        } else if arg.len() < 2 || !arg.starts_with('-') {
+            if let Some(own) = of(&format!("{tool} {arg}")).filter(|_| !has_operand) {
+                lists = vec![own];
+            }
+            has_operand = true;
+            words.push(Word::Operand(arg));
+        } else if arg.starts_with("--") || listed(SINGLE_DASHED, tool) {
+            let (name, value) =
+                arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
+            words.push(Word::Option(
+                name.to_owned(),
+                value.or_else(|| takes_value(name).then(|| args.next())?),
+            ));
+        } else {
+            for (at, letter) in arg.char_indices().skip(1) {
+                let (name, rest) = (format!("-{letter}"), &arg[at + letter.len_utf8()..]);
+                let takes_rest = takes_value(&name)
+                    || lists.iter().any(|(_, attached)| listed(attached, &name))
+                    || !rest.starts_with(|c: char| c.is_ascii_alphabetic());
+                let value = if rest.is_empty() {
+                    takes_value(&name).then(|| args.next()).flatten()
+                } else {
+                    takes_rest.then_some(rest)
+                };
+                words.push(Word::Option(name, value));
+                if takes_rest {
+                    break;
+                }
+            }
+        }
+    }
+    words
+}
+
+/// A word that ends in `**` matches any rest.
+pub fn fits(wanted: &str, word: &str) -> bool {
+    let Some(start) = wanted.strip_suffix("**") else { return wanted == word };
+    let word = if start.starts_with('.') { word } else { word.trim_start_matches("./") };
+    word.starts_with(start) || start.strip_suffix('/') == Some(word)
+}
+
+/// Plain words must be the first operands, and one with `**` any later one. Options may stand anywhere.
+pub fn hold(wanted: &[String], invocation: &Invocation) -> bool {
+    let args: Vec<&str> = invocation.args.iter().map(|arg| arg.text.as_str()).collect();
+    let wanted: Vec<&str> = wanted.iter().map(String::as_str).collect();
+    if args.starts_with(&wanted) {
+        return true;
+    }
+    let tool = program::tool(&invocation.program);
+    let found = read(tool, &args);
+    let mut operands = found
+        .iter()
+        .filter_map(|word| if let Word::Operand(text) = word { Some(*text) } else { None });
+    read(tool, &wanted).iter().all(|word| match word {
+        Word::Operand(text) if text.ends_with("**") => operands.any(|operand| fits(text, operand)),
+        Word::Operand(text) => operands.next() == Some(text),
+        Word::Option(name, value) => found.iter().any(|own| {
+            matches!(own, Word::Option(own, has) if fits(name, own) && value.is_none_or(|value| has.is_some_and(|has| fits(value, has))))
+        }),
+    })
+}
+
+/// The first operand, if none of `unless` is among the options.
+pub fn subcommand(invocation: &Invocation, unless: impl Fn(&str, &str) -> bool) -> Option<&str> {
+    let words = read(
+        &invocation.program,
+        &invocation.args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>(),
+    );
+    let name = words
+        .iter()
+        .find_map(|word| if let Word::Operand(text) = word { Some(*text) } else { None })?;
+    words
+        .iter()
+        .all(|word| !matches!(word, Word::Option(option, _) if unless(name, option)))
+        .then_some(name)
+}

@@ -1,0 +1,92 @@
+//! Before and after an edit tool. With nothing to do, neither starts a process.
+
+use std::path::PathBuf;
+
+use bstr::BString;
+
+use super::{Hook, Reply};
+use crate::check::{self, Occasion, Scope};
+use crate::config::{Check, Moment};
+use crate::text::some_of;
+use crate::workspace::{GUARD, JobError, Workspace};
+use crate::{guard, report};
+
+pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
+    let mut scope = Scope::of(check);
+    files.iter().any(|file| scope.covers(file, false))
+}
+
+impl Hook<'_> {
+    pub(super) fn before_edit(&self, files: &[PathBuf]) -> Reply {
+        if let Some(denial) = guard::judge_edit(self.rules(), files, self.place()) {
+            self.record(GUARD, "denied", &denial);
+            return Reply::refuse(denial);
+        }
+        self.in_checkouts_of(files, |hook, _| hook.open_turn());
+        Reply::default()
+    }
+
+    pub(super) fn after_edit(&self, files: &[PathBuf]) -> Reply {
+        let mut reply = Reply::default();
+        self.in_checkouts_of(files, |hook, files| {
+            hook.open_turn();
+            if let Err(error) = hook.check_edit(&files, &mut reply) {
+                reply.tell_user(format!("the edit was not checked: {error}"));
+            }
+            hook.run_ahead(Some(&files));
+        });
+        reply
+    }
+
+    /// Calls `act` in each work tree of this repository that holds some of `paths`, with their names there.
+    pub(super) fn in_checkouts_of(
+        &self,
+        paths: &[PathBuf],
+        mut act: impl FnMut(&Self, Vec<BString>),
+    ) {
+        let mut located: Vec<_> = paths
+            .iter()
+            .filter_map(|path| self.workspace.checkout.locate_file(&self.cwd.join(path)))
+            .collect();
+        located.sort_by(|(one, _), (other, _)| one.root.cmp(&other.root));
+        for group in located.chunk_by(|(one, _), (other, _)| one == other) {
+            let (checkout, names) =
+                (&group[0].0, group.iter().map(|(_, name)| name.as_str().into()).collect());
+            if *checkout == self.workspace.checkout {
+                act(self, names);
+            } else if let Ok(Some(workspace)) = Workspace::open(checkout) {
+                act(&Self::new(workspace, self.caller, self.session_id), names);
+            }
+        }
+    }
+
+    fn check_edit(&self, files: &[BString], reply: &mut Reply) -> Result<(), JobError> {
+        let workspace = &self.workspace;
+        if !workspace
+            .config
+            .check
+            .iter()
+            .any(|check| check.on.contains(&Moment::Edit) && is_about_any(check, files))
+        {
+            return Ok(());
+        }
+        let (_lock, session) = (check::lock(workspace, &())?, self.session());
+        let request = check::Request {
+            occasion: Occasion::Edit(files.to_vec()),
+            ..session.request(workspace, Moment::Edit)
+        };
+        let summary = check::run(workspace, &request, session.snapshot(workspace)?, &())?;
+        summary.record(&self.journal());
+        if !summary.rewritten.is_empty() {
+            reply.tell_agent(format!(
+                "a fixing check rewrote {}. Read it again before your next edit there.",
+                some_of(&summary.rewritten)
+            ));
+        }
+        if !summary.failures().is_empty() {
+            let closing = "Your edit was made. Fix this when your change is complete.";
+            reply.tell_agent(report::render(&summary.failures(), closing, report::MAX_BYTES / 2));
+        }
+        Ok(())
+    }
+}

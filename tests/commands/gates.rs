@@ -1,0 +1,184 @@
+//! `init` uses the gate that a repository already has, in its smallest form.
+
+use super::detection::{outline, proposed};
+use crate::support::{assert_has, assert_lacks};
+
+fn workflow(script: &str) -> String {
+    format!(
+        "on: [pull_request]\njobs:\n  ci:\n    steps:\n      - run: |\n          {}\n",
+        script.replace('\n', "\n          ")
+    )
+}
+
+const WORKFLOW: &str = ".github/workflows/ci.yml";
+const UV: (&str, &str) =
+    ("uv.lock", "\nname = \"ruff\"\n\nname = \"mypy\"\n\nname = \"pytest\"\n\nname = \"prek\"\n");
+
+#[test]
+fn pre_commit_is_the_gate_and_its_tools_do_not_run_twice() {
+    let hooks = "\u{feff}repos:\r\n- repo: local\r\n  hooks:\r\n  - id: ruff-check\r\n  - id: no-commit-to-branch\r\n";
+    let text =
+        proposed(&[UV, ("pyproject.toml", "[tool.ruff]"), (".pre-commit-config.yaml", hooks)]);
+    assert_has(
+        &text,
+        &[
+            "uv run --locked prek run --files {files}",
+            "SKIP = \"no-commit-to-branch\"",
+            "fix = true",
+        ],
+    );
+    assert_lacks(text, &["ruff check"]);
+}
+
+#[test]
+fn lefthook_and_lint_staged_give_their_commands_and_globs() {
+    let lefthook = "pre-commit:\n  commands:\n    lint:\n      glob: '*.sh'\n      run: shellcheck -x {staged_files}\n";
+    assert_has(proposed(&[("lefthook.yml", lefthook)]), &["shellcheck -x {files}", "[\"*.sh\"]"]);
+    let manifest = r#"{"scripts": {}, "lint-staged": {"*.ts": ["prettier --write", "git add"]}}"#;
+    let text = proposed(&[("package.json", manifest), ("pnpm-lock.yaml", "")]);
+    assert_has(&text, &["pnpm exec prettier --ignore-unknown --write {files}", "on = [\"edit\"]"]);
+    assert_lacks(text, &["git add"]);
+}
+
+#[test]
+fn make_and_just_targets_are_checks_unless_they_install() {
+    assert_has(
+        outline(&[("Makefile", "test: build\n\t./run-tests\nbuild:\n\tcc a.c\n")]),
+        &["make --keep-going test"],
+    );
+    assert_has(outline(&[("justfile", "lint:\n    vale docs\n")]), &["just lint"]);
+    let installing = "test: deps\n\tgo test -v ./...\ndeps:\n\tgo get ./...\n";
+    let text = outline(&[("go.mod", ""), ("Makefile", installing)]);
+    assert_has(&text, &["go test ./..."]);
+    assert_lacks(text, &["make"]);
+}
+
+#[test]
+fn a_workflow_is_followed_through_tox_and_script_files() {
+    let tox = "[testenv]\ncommands = pytest -x {posargs:tests}\n[testenv:typing]\ncommands =\n    mypy src\n";
+    let script = "#!/bin/sh\nruff check ${TARGET:-src} --output-format github\n";
+    let text = outline(&[
+        UV,
+        ("tox.ini", tox),
+        ("scripts/check", script),
+        ("src/a.py", ""),
+        ("tests/test_a.py", ""),
+        (
+            WORKFLOW,
+            &workflow("uv run tox -e typing\nuv run tox -e ${{ matrix.python }}\nscripts/check"),
+        ),
+    ]);
+    assert_has(
+        text,
+        &["--locked mypy src\"", "--locked pytest tests\"", "ruff check --force-exclude {files}"],
+    );
+}
+
+#[test]
+fn mypy_gets_no_argument_that_overrides_its_configured_files() {
+    let project = |table| outline(&[UV, ("pyproject.toml", table), ("shop/__init__.py", "")]);
+    assert_has(project("[tool.mypy]\nfiles = ['shop']"), &["--locked mypy\""]);
+    assert_has(project("[tool.mypy]\n[tool.other]\nfiles = []"), &["--locked mypy shop\""]);
+}
+
+#[test]
+fn a_tool_in_a_group_or_an_extra_is_installed() {
+    let project = "[project.optional-dependencies]\ntest = ['pytest']\n[dependency-groups]\ntyping = ['mypy']\n[tool.mypy]";
+    assert_has(
+        outline(&[UV, ("pyproject.toml", project), ("test_a.py", "")]),
+        &["--group typing --extra test"],
+    );
+}
+
+#[test]
+fn each_further_stack_gets_its_install_and_its_tests() {
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let pytest = "[project]\nname = 'a'\n[tool.pytest.ini_options]\n";
+    let hatch = "[tool.hatch.envs.default.scripts]\ntest = 'pytest {args:tests}'\n";
+    let stacks: [(Files, &[&str]); 10] = [
+        (
+            &[("requirements-dev.txt", "pytest"), ("test_a.py", "")],
+            &["-r requirements-dev.txt", "echo .venv/bin", "\"pytest -q"],
+        ),
+        (
+            &[("pyproject.toml", pytest), ("pdm.lock", ""), ("test_a.py", "")],
+            &["pdm install", "pdm run pytest"],
+        ),
+        (&[("pyproject.toml", hatch), ("test_a.py", "")], &["hatch run test"]),
+        (
+            &[("package.json", r#"{"scripts": {"test": "mocha"}}"#)],
+            &["--no-package-lock", "npm run test"],
+        ),
+        (&[("deno.json", "{}")], &["deno install", "deno test"]),
+        (&[("Gemfile", ""), (".rspec", "")], &["bundle install", "bundle exec rspec"]),
+        (
+            &[("pom.xml", ""), ("mvnw", ""), ("build.gradle", "")],
+            &["./mvnw --batch-mode --quiet --fail-at-end test"],
+        ),
+        (
+            &[("settings.gradle.kts", ""), ("gradlew", "")],
+            &["./gradlew --console=plain --continue check"],
+        ),
+        (
+            &[("composer.json", "{}"), ("phpunit.xml.dist", "")],
+            &["composer install", "\"phpunit\""],
+        ),
+        (&[("CMakeLists.txt", "project(a)")], &["cmake -S .", "ctest"]),
+    ];
+    for (files, expected) in stacks {
+        assert_has(proposed(files), expected);
+    }
+}
+
+#[test]
+fn a_workspace_runs_the_changed_packages_and_their_dependents() {
+    for (file, expected) in [
+        ("other", "pnpm --filter \"...[$CHECKREIN_BASE]\""),
+        ("turbo.json", "turbo run test"),
+        ("nx.json", "nx affected -t test"),
+    ] {
+        let text = proposed(&[
+            (file, "{}"),
+            ("package.json", "{}"),
+            ("pnpm-lock.yaml", ""),
+            ("pnpm-workspace.yaml", "packages: [packages/*]"),
+            ("packages/a/package.json", r#"{"scripts": {"test": "node --test", "check": "a"}}"#),
+        ]);
+        assert_has(&text, &[expected, "run-all"]);
+        assert_eq!(text.matches("[[check]]").count(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_side_project_is_installed_only_when_the_agent_goes_there() {
+    let text = proposed(&[
+        ("Cargo.toml", ""),
+        ("Cargo.lock", ""),
+        ("fuzz/Cargo.toml", "[workspace]"),
+        ("website/yarn.lock", ""),
+    ]);
+    assert_has(&text, &["roots = [\"Cargo.lock\"", "!/fuzz/", "!/website/"]);
+    assert_lacks(text, &["dir = ", "yarn install"]);
+}
+
+#[test]
+fn markdown_that_tests_read_is_tested() {
+    let project = |test| proposed(&[("go.mod", ""), ("a_test.go", test)]);
+    assert_has(project(""), &["!*.md"]);
+    assert_lacks(project("os.ReadFile(\"README.md\")"), &["!*.md"]);
+}
+
+#[test]
+fn what_the_guides_say_to_run_is_not_denied() {
+    let guide = "Run:\n\n```sh\n$ npx create-shop my-shop\n```\n\nThen `yarn install`.\n";
+    let text = proposed(&[("pnpm-lock.yaml", ""), ("CONTRIBUTING.md", guide)]);
+    assert_has(text, &["except = [\"npx create-shop my-shop\", \"yarn install\"]"]);
+}
+
+#[test]
+fn generated_files_and_lock_files_are_protected() {
+    let attributes =
+        "gen/** linguist-generated=true\ngen/own.go -linguist-generated\n*.png binary\n";
+    let text = proposed(&[("go.mod", ""), ("go.sum", ""), (".gitattributes", attributes)]);
+    assert_has(text, &["edits = [\"gen/**\", \"!gen/own.go\"]", "edits = [\"/go.sum\"]"]);
+}
