@@ -9,6 +9,8 @@ mod cases;
 mod measure;
 #[cfg(unix)]
 mod project;
+#[cfg(unix)]
+mod waiting;
 
 #[cfg(unix)]
 fn main() {

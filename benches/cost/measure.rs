@@ -66,7 +66,8 @@ pub fn compare(
     before: impl Fn(),
 ) {
     before();
-    assert_eq!(call.output(), "", "{case}: every case is one that gets no reply");
+    let reply = call.output();
+assert!(reply.is_empty() || reply.contains("already failing"), "{case}: {reply}");
     baseline.output();
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..rounds {
@@ -74,17 +75,17 @@ pub fn compare(
         times[0].push(call.time());
         times[1].push(baseline.time());
     }
-    let [time, base] = times.map(|mut times| {
-        times.sort();
-        times[rounds / 2].as_secs_f64() * 1000.0
+    before();
+print_row(case, times, bound, &call.peak_memory());
+}
+
+/// `times` holds those of the case, then those of its baseline.
+pub fn print_row(case: &str, times: [Vec<Duration>; 2], bound: Option<f64>, memory: &str) {
+let [time, base] = times.map(|mut times| { times.sort(); times[times.len() / 2].as_secs_f64() * 1000.0
     });
     let ratio = time / base;
     let bound = bound.map_or_else(String::new, |bound| {
-        format!("{bound:.1}{}", if ratio > bound { ", missed" } else { "" })
+        format!("{bound:?}{}", if ratio > bound { ", missed" } else { "" })
     });
-    before();
-    println!(
-        "| {case} | {time:.2} ms | {base:.2} ms | {ratio:.2} | {bound} | {} |",
-        call.peak_memory()
-    );
+    println!("| {case} | {time:.2} ms | {base:.2} ms | {ratio:.2} | {bound} | {memory} |");
 }

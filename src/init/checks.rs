@@ -42,7 +42,7 @@ pub struct Chooser<'a> {
     covered: Vec<String>,
     chosen: Vec<Check>,
     /// Each tool that runs only inside a larger task, with that check's command.
-    inside_tasks: Vec<(&'static str, String)>,
+    inside_tasks: Vec<(&'static Tool, String)>,
     /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
     on_edit: Option<(Kind, Check)>,
 }
@@ -81,6 +81,7 @@ impl<'a> Chooser<'a> {
         }
         if !self.scope.part.is_side {
             self.defaults();
+            self.reserves();
         }
         self.chosen.extend(self.on_edit.map(|(_, check)| check));
         self.chosen.sort_by_key(|check| (check.on.is_none(), check.kind));
@@ -239,8 +240,7 @@ impl<'a> Chooser<'a> {
             }
         }
         self.covered.extend(known.iter().map(|(tool, _)| tool.name.clone()));
-        self.inside_tasks
-            .extend(known.iter().map(|(tool, _)| (tool.name.as_str(), check.run.clone())));
+        self.inside_tasks.extend(known.iter().map(|(tool, _)| (*tool, check.run.clone())));
         self.add(check);
     }
 
@@ -377,6 +377,22 @@ impl<'a> Chooser<'a> {
         }
     }
 
+    /// If a task turns out not to run here, its tools may still do so by themselves.
+    fn reserves(&mut self) {
+        for (tool, task) in &self.inside_tasks {
+            let program =
+                tool.default.as_deref().filter(|default| !default.contains('{')).map(Program::of);
+            let check = program
+                .filter(|program| !tool.is_no_check(program))
+                .map(|program| self.scope.direct(tool, &program));
+            self.chosen.extend(check.map(|check| Check {
+                usage: Use::Reserve,
+                stands_in_for: Some(task.clone()),
+                ..check
+            }));
+        }
+    }
+
     /// The tools that the folder configures, and that no task of its own has run.
     fn defaults(&mut self) {
         let (repository, folder) = (self.scope.repository, self.scope.folder);
@@ -390,17 +406,6 @@ impl<'a> Chooser<'a> {
             .collect::<Vec<_>>()
         {
             let Some(default) = &tool.default else { continue };
-            let task = self.inside_tasks.iter().find(|(name, _)| *name == tool.name);
-            if let Some((_, task)) =
-                task.filter(|_| !default.contains('{') && !tool.is_no_check(&Program::of(default)))
-            {
-                let check = self.scope.direct(tool, &Program::of(default));
-                self.chosen.push(Check {
-                    usage: Use::Reserve,
-                    stands_in_for: Some(task.clone()),
-                    ..check
-                });
-            }
             if !self.is_wanted(tool) {
                 continue;
             }

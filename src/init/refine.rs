@@ -106,9 +106,13 @@ fn try_check(
     let build = proposal.steps.iter().position(|step| {
         step.usage == Use::Reserve && step.dir == check.dir && step.family == check.family
     });
-    let Some(build) = build
-        .filter(|_| matches!(row.verdict, Verdict::AlreadyFails(_)) && check.kind >= Kind::Lint)
-    else {
+    let is_installed = proposal
+        .steps
+        .iter()
+        .all(|step| step.family != check.family || !matches!(step.usage, Use::LeftOut(_)));
+    let Some(build) = build.filter(|_| {
+        is_installed && matches!(row.verdict, Verdict::AlreadyFails(_)) && check.kind >= Kind::Lint
+    }) else {
         return Ok(row);
     };
     proposal.steps[build].usage = Use::Written;

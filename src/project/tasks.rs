@@ -68,7 +68,7 @@ impl Program {
     pub fn installs(&self) -> bool {
         self.words.len() > 1
             && listed("go pip pip3 npm pnpm yarn bun uv poetry bundle cargo", &self.words[0])
-            && listed("get install ci sync add", &self.words[1])
+            && self.words[1..].iter().filter(|word| *word != "pip").take(1).any(|verb| listed("get install ci sync add", verb))
     }
 
     pub fn rewrites_files(&self) -> bool {

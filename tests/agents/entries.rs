@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::project;
 use crate::support::{Reply, Repo, Run, assert_has};
 
-const FILES: [(&str, &str); 5] = [
+pub const FILES: [(&str, &str); 5] = [
     ("claude", ".claude/settings.json"),
     ("codex", ".codex/hooks.json"),
     ("gemini", ".gemini/settings.json"),

@@ -6,6 +6,9 @@ mod cursor;
 mod entries;
 mod gemini;
 
+#[cfg(feature = "e2e")]
+pub use entries::FILES;
+
 use crate::support::{LINT, Repo};
 
 /// A step that records and fails while `~/offline` exists, a rule, and a check that now fails.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::model::{Model, SUBAGENT, Turn};
 use super::sealed::sealed;
 use super::{assert_doctor_knows_what_loads, with_tools};
-use crate::support::{Repo, assert_has, assert_lacks};
+use crate::support::{Repo, Run, assert_has, assert_lacks};
 
 const MANIFEST: &str = r#"{
   "scripts": { "check": "sh check.sh" },
@@ -30,23 +30,26 @@ fn project() -> Repo {
     repo.with_env("MISE_OFFLINE", "1")
 }
 
-fn bash(command: &str) -> Turn {
+pub fn bash(command: &str) -> Turn {
     Turn::Call("Bash", json!({ "command": command }))
 }
 
 /// Runs one session to its end, and returns the client's events.
 fn claude(repo: &Repo, model: &Model, args: &[&str]) -> String {
-    let repo =
-        repo.with_env("ANTHROPIC_BASE_URL", &model.url).with_env("ANTHROPIC_API_KEY", "dummy");
+    run(repo, &model.url, args).success()
+}
+
+pub fn run(repo: &Repo, url: &str, args: &[&str]) -> Run {
+    let repo = repo.with_env("ANTHROPIC_BASE_URL", url).with_env("ANTHROPIC_API_KEY", "dummy");
     let repo = repo.with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     let repo = repo.with_env("CLAUDE_CODE_TMPDIR", repo.top.join("tmp"));
     let flags = "120 claude --verbose --include-hook-events --output-format stream-json \
-        --allowedTools Bash,EnterWorktree,Agent --permission-mode default";
+        --allowedTools Bash,Write,EnterWorktree,Agent --permission-mode default";
     let flags: Vec<&str> = flags.split(' ').chain(args.iter().copied()).collect();
-    repo.with_env("DISABLE_AUTOUPDATER", "1").run("timeout", &flags).success()
+    repo.with_env("DISABLE_AUTOUPDATER", "1").run("timeout", &flags)
 }
 
-fn play(repo: &Repo, turns: Vec<Turn>) -> Model {
+pub fn play(repo: &Repo, turns: Vec<Turn>) -> Model {
     let model = Model::playing(turns, vec![]);
     claude(repo, &model, &["-p", "go"]);
     model

@@ -134,3 +134,43 @@ fn launchers_know_every_option_that_their_own_help_gives_a_value() {
     }
     assert_eq!(wrong, [""; 0]);
 }
+
+#[test]
+fn uv_upgrades_only_what_pip_would_have() {
+    let repo = with_tools(&Repo::new("[[deny]]\ncommands = ['pip']\ninstead = 'uv'"));
+    let project = "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3.10'\ndependencies = ['six>=1.15', 'iniconfig>=2.0']";
+    repo.write("pyproject.toml", project.replace(">=1.15", "==1.15.0").replace(">=2.0", "==2.0.0"))
+        .sh("uv lock");
+    let verdict = repo
+        .write("pyproject.toml", project)
+        .checkrein(&["explain", "--json", "pip install -U six"])
+        .json();
+    repo.sh(verdict["violations"][0]["advice"].as_str().unwrap());
+    let installed = repo.sh("uv pip freeze");
+    assert!(
+        installed.contains("iniconfig==2.0.0") && !installed.contains("six==1.15.0"),
+        "{installed}"
+    );
+}
+
+#[test]
+fn a_flag_arrives_under_yarn_1() {
+    let repo = package("npm");
+    repo.write("checkrein.toml", "[[deny]]\ncommands = ['npm']\ninstead = 'yarn'")
+        .write("yarn.lock", "# yarn lockfile v1\n");
+    // Yarn 1 and the pinned later one would claim the same name among the tools.
+    repo.sh("npm install --silent --prefix ~/classic yarn@1.22.22; ln -s ~/classic/node_modules/.bin/yarn ../bin/yarn");
+    let verdict = repo.checkrein(&["explain", "--json", "npm exec tool -- --noEmit"]).json();
+    repo.sh(verdict["violations"][0]["advice"].as_str().unwrap());
+    assert_eq!(repo.records(), ["tool --noEmit"]);
+}
+
+#[test]
+fn a_program_that_is_not_installed_is_not_downloaded() {
+    for manager in ["npm", "bun"] {
+        let repo = package(manager);
+        let verdict = repo.checkrein(&["explain", "--json", "pnpm exec cowsay hello"]).json();
+        let advice = verdict["violations"][0]["advice"].as_str().unwrap();
+        assert_ne!(repo.run("sh", &["-c", advice]).code, 0, "{advice}");
+    }
+}

@@ -3,8 +3,11 @@
 mod claude;
 mod managers;
 mod model;
+mod moments;
+mod only_new;
 mod other_agents;
 mod packages;
+mod powershell;
 mod reports;
 mod sealed;
 mod stacks;

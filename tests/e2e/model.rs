@@ -13,6 +13,8 @@ pub const SUBAGENT: &str = "SUBAGENT";
 #[derive(Clone)]
 pub enum Turn {
     Call(&'static str, Value),
+    /// Codex's `apply_patch`, which takes plain text.
+    Patch(String),
     /// Says "done", which is also all that it does past the end of its script.
     Finish,
 }
@@ -106,7 +108,7 @@ fn anthropic(id: &str, turn: Turn) -> Vec<Value> {
             json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
             "tool_use",
         ),
-        Turn::Finish => (
+        Turn::Finish | Turn::Patch(_) => (
             json!({ "type": "text", "text": "" }),
             json!({ "type": "text_delta", "text": "done" }),
             "end_turn",
@@ -128,6 +130,9 @@ fn anthropic(id: &str, turn: Turn) -> Vec<Value> {
 
 fn openai_responses(id: &str, turn: Turn) -> Vec<Value> {
     let item = match turn {
+        Turn::Patch(patch) => {
+            json!({ "type": "custom_tool_call", "id": id, "call_id": id, "name": "apply_patch", "input": patch })
+        }
         Turn::Call(name, input) => json!({
             "type": "function_call", "id": id, "call_id": id, "name": name, "arguments": input.to_string(),
         }),
@@ -151,7 +156,9 @@ fn openai_chat(id: &str, key: &str, turn: Turn) -> Value {
             let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
             (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
         }
-        Turn::Finish => (json!({ "role": "assistant", "content": "done" }), "stop"),
+        Turn::Finish | Turn::Patch(_) => {
+            (json!({ "role": "assistant", "content": "done" }), "stop")
+        }
     };
     json!({
         "id": id, "created": 1, "model": "mock",
@@ -164,7 +171,7 @@ fn openai_chat(id: &str, key: &str, turn: Turn) -> Value {
 fn gemini(turn: Turn) -> Value {
     let part = match turn {
         Turn::Call(name, input) => json!({ "functionCall": { "name": name, "args": input } }),
-        Turn::Finish => json!({ "text": "done" }),
+        Turn::Finish | Turn::Patch(_) => json!({ "text": "done" }),
     };
     json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })
 }

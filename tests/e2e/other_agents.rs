@@ -1,6 +1,8 @@
 //! The real Codex, Gemini CLI and Copilot CLI, with a check that never passes and a model that
 //! never stops editing.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::model::{Model, Turn};
@@ -25,9 +27,11 @@ run = "record check; cat ~/verdict; false"
 max-blocks = 3
 "#;
 
-struct Client {
-    shell: fn(&str) -> Turn,
-    run: fn(&Repo, &str) -> Run,
+pub struct Client {
+    pub shell: fn(&str) -> Turn,
+    /// Its edit tool, making a file of one line.
+    pub create: fn(&Path, &str) -> Turn,
+    pub run: fn(&Repo, &str) -> Run,
 }
 
 fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) -> Run {
@@ -36,7 +40,13 @@ fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) -> Run {
     repo.run("timeout", &args)
 }
 
-const CODEX: Client = Client {
+pub const CODEX: Client = Client {
+    create: |file, text| {
+        Turn::Patch(format!(
+            "*** Begin Patch\n*** Add File: {}\n+{text}\n*** End Patch\n",
+            file.display()
+        ))
+    },
     shell: |command| Turn::Call("exec_command", json!({ "cmd": command, "login": false })),
     run: |repo, url| {
         let config = format!(
@@ -50,7 +60,8 @@ const CODEX: Client = Client {
     },
 };
 
-const GEMINI: Client = Client {
+pub const GEMINI: Client = Client {
+    create: |file, text| Turn::Call("write_file", json!({ "file_path": file, "content": text })),
     shell: |command| Turn::Call("run_shell_command", json!({ "command": command })),
     run: |repo, url| {
         let settings = json!({
@@ -67,7 +78,8 @@ const GEMINI: Client = Client {
     },
 };
 
-const COPILOT: Client = Client {
+pub const COPILOT: Client = Client {
+    create: |file, text| Turn::Call("create", json!({ "path": file, "file_text": text })),
     shell: |command| Turn::Call("bash", json!({ "command": command, "description": "a step" })),
     run: |repo, url| {
         let variables = [

@@ -156,3 +156,44 @@ fn poetry() {
         reason: &["test_a.py::test_a"],
     });
 }
+
+#[test]
+fn pip_with_requirements() {
+    travel(Journey {
+        files: &[
+            ("requirements.txt", &format!("pytest=={}", pinned("pytest"))),
+            (".gitignore", "__pycache__/\n"),
+            ("test_a.py", ""),
+        ],
+        lock: "true",
+        edits: ("test_a.py", "def test_a(): pass\n", "def test_a(): assert 1 == 2\n"),
+        reason: &["test_a.py::test_a"],
+    });
+}
+
+#[test]
+fn a_pnpm_workspace_tests_only_dependents() {
+    let package = |name: &str, needs: &str| {
+        format!(
+            r#"{{ "name": "{name}", "scripts": {{ "test": "record {name} && node test.js" }}, "dependencies": {{ {needs} }} }}"#
+        )
+    };
+    let repo = travel(Journey {
+        files: &[
+            ("package.json", r#"{ "scripts": { "test": "pnpm -r test" } }"#),
+            ("pnpm-workspace.yaml", "packages: [packages/*]\n"),
+            (".gitignore", "node_modules/\n"),
+            ("packages/sums/package.json", &package("sums", "")),
+            ("packages/sums/index.js", "module.exports = 1"),
+            ("packages/sums/test.js", ""),
+            ("packages/app/package.json", &package("app", r#""sums": "workspace:*""#)),
+            ("packages/app/test.js", "if (require('sums') > 1) throw 'wrong sum'"),
+            ("packages/other/package.json", &package("other", "")),
+            ("packages/other/test.js", ""),
+        ],
+        lock: "pnpm install --lockfile-only; rm -rf node_modules",
+        edits: ("packages/sums/index.js", "module.exports = 0", "module.exports = 2"),
+        reason: &["wrong sum"],
+    });
+    assert_eq!(repo.records(), ["sums", "app", "sums", "app"]);
+}
