@@ -55,7 +55,7 @@ impl Tour {
         self.write("checkrein.toml", CONFIG)?;
         self.write(".gitignore", "node_modules/\n")?;
         self.write("pnpm-lock.yaml", "")?;
-self.write("legacy.js", "debugger\n")?;
+        self.write("legacy.js", "debugger\n")?;
         self.git("init --quiet --initial-branch main")?;
         self.git("add --all")?;
         self.git("-c user.name=tour -c user.email=tour@example.com commit --quiet -m start")?;
@@ -77,8 +77,12 @@ self.write("legacy.js", "debugger\n")?;
         }
 
         self.write("legacy.js", "// Kept for old clients.\ndebugger\n")?;
-self.event("It adds a comment to legacy.js, which was failing before. That does not block.", "Stop", json!({}))?;
-self.write("cart.js", "export function total(items) {\n  debugger\n}\n")?;
+        self.event(
+            "It adds a comment to legacy.js, which was failing before. That does not block.",
+            "Stop",
+            json!({}),
+        )?;
+        self.write("cart.js", "export function total(items) {\n  debugger\n}\n")?;
         self.event(
             "It leaves a debugger statement in cart.js. Only that is reported.",
             "Stop",
@@ -86,7 +90,7 @@ self.write("cart.js", "export function total(items) {\n  debugger\n}\n")?;
         )?;
         self.write("cart.js", "export function total(items) {\n}\n")?;
         self.write("legacy.js", "// Kept for old clients.\n")?;
-let continuing = json!({ "stop_hook_active": true });
+        let continuing = json!({ "stop_hook_active": true });
         self.event("It fixes both files, and now the check passes.", "Stop", continuing)?;
         self.event("Its next turn changes nothing, so that stop runs nothing.", "Stop", json!({}))?;
 

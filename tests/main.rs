@@ -10,7 +10,9 @@ mod config;
 #[cfg(feature = "e2e")]
 mod e2e;
 mod guard;
+mod layout;
 mod manual;
+mod recipes;
 mod reference;
 mod setup;
 mod support;

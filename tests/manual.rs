@@ -5,13 +5,15 @@ use std::{env, fs};
 
 use regex_lite::Regex;
 
-use crate::support::{PRESET, Repo};
+use crate::support::Repo;
+
+const CART: &str = "export function total(items) {\n  debugger\n}\n";
 
 fn path(page: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(page)
 }
 
-fn read(page: &str) -> String {
+pub fn read(page: &str) -> String {
     fs::read_to_string(path(page)).unwrap()
 }
 
@@ -21,7 +23,7 @@ fn pages() -> Vec<String> {
 }
 
 /// What the first group of `pattern` holds at each match.
-fn found(pattern: &str, text: &str) -> Vec<String> {
+pub fn found(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(text).map(|groups| groups[1].to_owned()).collect()
 }
 
@@ -30,7 +32,7 @@ fn configurations(page: &str) -> Vec<String> {
 }
 
 /// Holds each code block that is marked with a name to its text.
-fn assert_shows(page: &str, blocks: &[(&str, String)]) {
+pub fn assert_shows(page: &str, blocks: &[(&str, String)]) {
     let mut text = read(page);
     for (name, shown) in blocks {
         let marked = Regex::new(&format!(r"(?s)<!-- generated: {name} -->\n```\w*\n(.*?)```"));
@@ -38,30 +40,43 @@ fn assert_shows(page: &str, blocks: &[(&str, String)]) {
         let lines = shown.trim_end().lines().map(|line| format!("{}\n", line.trim_end()));
         text.replace_range(block, &lines.collect::<String>());
     }
-    if env::var_os("UPDATE_DOCS").is_some() && read(page) != text {
+    // Times and the names of logs differ from run to run, and the columns move with them.
+    let varying = Regex::new(r" +[\d.]+ ?m?s\b|[0-9a-f]{16}").unwrap();
+    let is_current = || varying.replace_all(&read(page), "") == varying.replace_all(&text, "");
+    if env::var_os("UPDATE_DOCS").is_some() && !is_current() {
         fs::write(path(page), &text).unwrap();
     }
-    assert!(read(page) == text, "run `UPDATE_DOCS=1 cargo test`, for {page} to be:\n{text}");
+    assert!(is_current(), "run `UPDATE_DOCS=1 cargo test`, for {page} to be:\n{text}");
 }
 
-/// The README's repository, with broken work in it.
+/// The repository of the page that walks through a session.
 fn example() -> Repo {
-    let repo = Repo::new(&configurations("README.md")[0]);
+    let repo = Repo::new(&configurations("docs/session.md")[0]);
     repo.program("pnpm", "mkdir -p node_modules").checkrein(&["init"]).success();
-    repo.land().write("web/cart.js", "export function total(items) {\n  debugger\n}\n");
+    repo.write("legacy.js", "debugger\n").land();
     repo
 }
 
 #[test]
-fn the_readme_shows_real_replies() {
+fn the_session_is_real() {
     let repo = example();
+    repo.start().assert_silent();
     let denial = repo.bash("cd web && npm i -D zod").denial();
-    assert_shows("README.md", &[("denial", denial), ("blocked stop", repo.stop().block())]);
+    let old = repo.write("legacy.js", "// Kept for old clients.\ndebugger\n").stop().notice();
+    let new = repo.write("cart.js", CART).stop().block();
+    repo.write("cart.js", "").write("legacy.js", "").stop_again().assert_silent();
+    repo.stop().assert_silent();
+    let log = repo.checkrein(&["log"]).exits(0);
+    assert_shows(
+        "docs/session.md",
+        &[("denial", denial), ("old failure", old), ("new failure", new), ("log", log)],
+    );
 }
 
 #[test]
 fn the_json_shapes_are_real() {
     let repo = example();
+    repo.write("cart.js", CART);
     let json = |args: &[&str], code| repo.checkrein(&[args, &["--json"]].concat()).exits(code);
     let blocks = [
         ("check", json(&["check"], 1)),
@@ -88,8 +103,9 @@ fn the_command_reference_is_the_help() {
 }
 
 #[test]
-fn the_preset_is_shown_as_it_is_written() {
-    assert_shows("docs/migrating.md", &[("preset", PRESET.to_owned())]);
+fn the_manual_stays_short() {
+    let lines: usize = pages().iter().map(|page| read(page).lines().count()).sum();
+    assert!(lines <= 1400, "{lines} lines");
 }
 
 #[test]

@@ -10,13 +10,13 @@ use crate::project::{BINARY, Project};
 pub const GROUPS: [(&str, fn()); 9] = [
     ("guard", guard),
     ("edits", edits),
-("static", guard_of_static_build),
+    ("static", guard_of_static_build),
     ("git", against_git_status),
     ("scaling-changes", scaling_with_changes),
     ("scaling-commands", scaling_with_command_size),
     ("memory", memory),
-("only-new", crate::waiting::only_new),
-("ahead", crate::waiting::ahead),
+    ("only-new", crate::waiting::only_new),
+    ("ahead", crate::waiting::ahead),
 ];
 
 const COMMAND: &str = "cd lib && pnpm vitest run --reporter=dot 2>&1 | tail -n 20";
@@ -26,17 +26,23 @@ fn guard() {
 }
 
 fn edits() {
-let project = Project::with_files(100, Path::new(BINARY));
-let patterns: Vec<_> = (0..10).map(|number| format!("gen{number}/**/*.ts")).collect();
-project.write("../rule", &format!("[[deny]]\nedits = {patterns:?}\n"));
-project.sh("cat ~/rule >> checkrein.toml");
-for (case, call) in [
-("guard with ten `edits` patterns", project.guard(&format!("{COMMAND} > out.txt"))),
-("before an edit, with the same", project.around_edit("PreToolUse")),
-("after an edit, with nothing to do", project.after_edit()),
-] {
-compare(&format!("{case}; against `/bin/true`"), [call, project.call("/bin/true", &[])], 2000, Some(2.0), || ());
-}
+    let project = Project::with_files(100, Path::new(BINARY));
+    let patterns: Vec<_> = (0..10).map(|number| format!("gen{number}/**/*.ts")).collect();
+    project.write("../rule", &format!("[[deny]]\nedits = {patterns:?}\n"));
+    project.sh("cat ~/rule >> checkrein.toml");
+    for (case, call) in [
+        ("guard with ten `edits` patterns", project.guard(&format!("{COMMAND} > out.txt"))),
+        ("before an edit, with the same", project.around_edit("PreToolUse")),
+        ("after an edit, with nothing to do", project.after_edit()),
+    ] {
+        compare(
+            &format!("{case}; against `/bin/true`"),
+            [call, project.call("/bin/true", &[])],
+            2000,
+            Some(2.0),
+            || (),
+        );
+    }
 }
 
 fn guard_of_static_build() {
@@ -63,9 +69,12 @@ fn guard_against_true(build: &str, binary: &Path, bound: f64) {
     compare(&format!("guard, {build}; against `/bin/true`"), direct, 2000, Some(bound), || ());
     let registered = [project.as_registered(project.guard(COMMAND)), bare()];
     compare("the same through the registered command", registered, 2000, None, || ());
-// With `=`, the arguments go through the parser that the registered form avoids.
-let parsed = Call { input: project.guard(COMMAND).input, ..project.call("checkrein", &["hook", "--agent=claude"]) };
-compare("the same with the command line parsed in full", [parsed, bare()], 2000, None, || ());
+    // With `=`, the arguments go through the parser that the registered form avoids.
+    let parsed = Call {
+        input: project.guard(COMMAND).input,
+        ..project.call("checkrein", &["hook", "--agent=claude"])
+    };
+    compare("the same with the command line parsed in full", [parsed, bare()], 2000, None, || ());
 }
 
 fn against_git_status() {
@@ -83,17 +92,26 @@ fn against_git_status() {
         };
         let forget_sessions = || project.sh("rm -f .git/checkrein/sessions/new*");
         against_status("clean stop", project.stop(), Some(1.2), &|| ());
-        
 
         project.edit(40, "edited");
         against_status("cached stop with 40 changes", project.stop(), Some(1.2), &|| ());
         let registered = project.as_registered(project.stop());
         against_status("the same through the registered command", registered, None, &|| ());
 
-        against_status("first start with 40 changes", project.start("new"), Some(2.5), &forget_sessions);
-project.sh("dd of=large.bin bs=1048576 seek=2048 count=0 2>/dev/null; sleep 1");
-against_status("cached stop with an untracked 2 GB file", project.stop(), Some(1.2), &|| ());
-}
+        against_status(
+            "first start with 40 changes",
+            project.start("new"),
+            Some(2.5),
+            &forget_sessions,
+        );
+        project.sh("dd of=large.bin bs=1048576 seek=2048 count=0 2>/dev/null; sleep 1");
+        against_status(
+            "cached stop with an untracked 2 GB file",
+            project.stop(),
+            Some(1.2),
+            &|| (),
+        );
+    }
 }
 
 fn scaling_with_changes() {

@@ -67,7 +67,7 @@ pub fn compare(
 ) {
     before();
     let reply = call.output();
-assert!(reply.is_empty() || reply.contains("already failing"), "{case}: {reply}");
+    assert!(reply.is_empty() || reply.contains("already failing"), "{case}: {reply}");
     baseline.output();
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..rounds {
@@ -76,12 +76,14 @@ assert!(reply.is_empty() || reply.contains("already failing"), "{case}: {reply}"
         times[1].push(baseline.time());
     }
     before();
-print_row(case, times, bound, &call.peak_memory());
+    print_row(case, times, bound, &call.peak_memory());
 }
 
 /// `times` holds those of the case, then those of its baseline.
 pub fn print_row(case: &str, times: [Vec<Duration>; 2], bound: Option<f64>, memory: &str) {
-let [time, base] = times.map(|mut times| { times.sort(); times[times.len() / 2].as_secs_f64() * 1000.0
+    let [time, base] = times.map(|mut times| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64() * 1000.0
     });
     let ratio = time / base;
     let bound = bound.map_or_else(String::new, |bound| {

@@ -101,13 +101,18 @@ impl Project {
     }
 
     pub fn around_edit(&self, event: &str) -> Call {
-let input = json!({ "file_path": self.root.join("lib/area0/module0/file0.ts") });
-self.hook("bench", json!({ "hook_event_name": event, "tool_name": "Edit", "tool_input": input }))
-}
+        let input = json!({ "file_path": self.root.join("lib/area0/module0/file0.ts") });
+        self.hook(
+            "bench",
+            json!({ "hook_event_name": event, "tool_name": "Edit", "tool_input": input }),
+        )
+    }
 
-pub fn after_edit(&self) -> Call { self.around_edit("PostToolUse") }
+    pub fn after_edit(&self) -> Call {
+        self.around_edit("PostToolUse")
+    }
 
-pub fn stop(&self) -> Call {
+    pub fn stop(&self) -> Call {
         self.hook("bench", json!({ "hook_event_name": "Stop" }))
     }
 

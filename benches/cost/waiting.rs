@@ -19,14 +19,19 @@ fn with_config(files: usize, config: &str) -> Project {
 
 /// A repository whose check takes `seconds`, and prints `bytes` of failures that a comment shifts.
 fn failing(seconds: u32, bytes: usize) -> Project {
-    let run = format!("sleep {seconds}; cat ~/$(head -c 5 lib/area0/module0/file0.ts | tr -cd a-z); false");
-    let project = with_config(1000, &format!("[[check]]\nname = 'test'\nrun = '{run}'\nonly-new = true"));
+    let run = format!(
+        "sleep {seconds}; cat ~/$(head -c 5 lib/area0/module0/file0.ts | tr -cd a-z); false"
+    );
+    let project =
+        with_config(1000, &format!("[[check]]\nname = 'test'\nrun = '{run}'\nonly-new = true"));
     for (word, shift) in [("expor", 0), ("no", 1)] {
-        let failure = |number: usize| format!(
-            "_____ test_{number} _____\n\n    def test_{number}():\n>       assert load() == {number}\nE       assert <Cart at 0x7f80{shift}f03c2c0> == {number}\n\n\
+        let failure = |number: usize| {
+            format!(
+                "_____ test_{number} _____\n\n    def test_{number}():\n>       assert load() == {number}\nE       assert <Cart at 0x7f80{shift}f03c2c0> == {number}\n\n\
              lib/area0/module0/file0.ts:{}: AssertionError\ntests/test_a.py::test_ok_{number} PASSED [ 50%]\n",
-            number % 40 + 1 + shift
-        );
+                number % 40 + 1 + shift
+            )
+        };
         let failures: String = (0..bytes / failure(1000).len()).map(failure).collect();
         project.write(&format!("../{word}"), &(failures + "9 failed in 0.5s\n"));
     }
@@ -38,10 +43,22 @@ fn failing(seconds: u32, bytes: usize) -> Project {
 pub fn only_new() {
     let project = failing(1, 2000);
     let calls = [project.stop(), project.call("sleep", &["1"])];
-    compare("stop with an old failure, earlier result stored; against its 1 s check", calls, 5, Some(1.1), || ());
+    compare(
+        "stop with an old failure, earlier result stored; against its 1 s check",
+        calls,
+        5,
+        Some(1.1),
+        || (),
+    );
 
     let [large, small] = [2 << 20, (2 << 20) / 10].map(|bytes| failing(0, bytes));
-    compare("stop that compares two outputs of 2 MiB; against a tenth", [large.stop(), small.stop()], 5, Some(12.0), || ());
+    compare(
+        "stop that compares two outputs of 2 MiB; against a tenth",
+        [large.stop(), small.stop()],
+        5,
+        Some(12.0),
+        || (),
+    );
 }
 
 fn slow_check(is_ahead: bool) -> Project {
@@ -51,7 +68,11 @@ fn slow_check(is_ahead: bool) -> Project {
 
 pub fn ahead() {
     let projects = [true, false].map(slow_check);
-    let pauses = [("the check's time and a second", CHECK_TIME + Duration::from_secs(1), 0.1), ("half the check's time", CHECK_TIME / 2, 0.7), ("a moment", Duration::ZERO, 1.05)];
+    let pauses = [
+        ("the check's time and a second", CHECK_TIME + Duration::from_secs(1), 0.1),
+        ("half the check's time", CHECK_TIME / 2, 0.7),
+        ("a moment", Duration::ZERO, 1.05),
+    ];
     for (label, pause, bound) in pauses {
         let waits = projects.each_ref().map(|project| {
             let wait = |round| {
@@ -64,15 +85,32 @@ pub fn ahead() {
             };
             (0..3).map(wait).collect()
         });
-        print_row(&format!("stop {label} after the last edit; against `ahead` off"), waits, Some(bound), "");
+        print_row(
+            &format!("stop {label} after the last edit; against `ahead` off"),
+            waits,
+            Some(bound),
+            "",
+        );
     }
 
     let project = &projects[0];
     let bare = || project.call("/bin/true", &[]);
     let cancel = || drop(project.guard("make").output());
-    compare("edit that starts a run ahead; against `/bin/true`", [project.after_edit(), bare()], 200, Some(5.0), cancel);
+    compare(
+        "edit that starts a run ahead; against `/bin/true`",
+        [project.after_edit(), bare()],
+        200,
+        Some(5.0),
+        cancel,
+    );
     cancel();
-    compare("command that would cancel one; against `/bin/true`", [project.guard("make"), bare()], 200, Some(5.0), || ());
+    compare(
+        "command that would cancel one; against `/bin/true`",
+        [project.guard("make"), bare()],
+        200,
+        Some(5.0),
+        || (),
+    );
 
     project.sh(": > ~/runs");
     for number in 0..20 {

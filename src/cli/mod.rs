@@ -39,7 +39,7 @@ Examples:
 Exit status: 0 fine; 1 failed, denied or unhealthy; 2 wrong usage or configuration.
 CHECKREIN_SKIP=guard,lint turns off jobs, steps or checks by name.";
 
-/// Hooks that keep a coding agent on the rails: setup, a command guard and a stop gate
+/// Hooks that keep a coding agent on the rails: setup, a command guard and checks
 #[derive(Parser)]
 #[command(name = "checkrein", bin_name = "checkrein", version, after_help = EXAMPLES)]
 struct Cli {

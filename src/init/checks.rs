@@ -17,7 +17,7 @@ const NAMES: [(Kind, &str); 4] = [
     (Kind::Lint, "lint:check lint"),
     (
         Kind::Types,
-        "typecheck type-check check-types check:types types type-tests test:types typing",
+        "typecheck type-check check-types check:types types type type-tests test:types typing",
     ),
     (Kind::Test, "test:quick test:fast test:unit test-unit test:run test tests test:ci"),
 ];
@@ -66,6 +66,10 @@ impl<'a> Chooser<'a> {
         if *folder == self.scope.part.folder {
             repository.staged_commands(folder).into_iter().for_each(|command| self.staged(command));
             for (kind, names) in NAMES {
+                // A Makefile beside CMake's files is a second, lesser build.
+                if kind == Kind::Test && self.scope.part.stack.name == "cmake" {
+                    continue;
+                }
                 // The first name whose task gives a check.
                 names.split(' ').any(|name| self.named(name, kind));
             }

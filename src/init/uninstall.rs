@@ -56,7 +56,7 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         removed.push("the spare copy".to_owned());
     }
     if state.delete().context("cannot remove checkrein's folder in the git folder")? {
-        removed.push("the stamps, sessions and journal in the git folder".to_owned());
+        removed.push("the sessions, records and journal in the git folder".to_owned());
     }
     Ok(removed)
 }

@@ -68,7 +68,11 @@ impl Program {
     pub fn installs(&self) -> bool {
         self.words.len() > 1
             && listed("go pip pip3 npm pnpm yarn bun uv poetry bundle cargo", &self.words[0])
-            && self.words[1..].iter().filter(|word| *word != "pip").take(1).any(|verb| listed("get install ci sync add", verb))
+            && self.words[1..]
+                .iter()
+                .filter(|word| *word != "pip")
+                .take(1)
+                .any(|verb| listed("get install ci sync add", verb))
     }
 
     pub fn rewrites_files(&self) -> bool {
@@ -114,7 +118,14 @@ impl<'a> Tasks<'a> {
 
     /// The task called `name`, of whichever runner has one.
     pub fn named(&self, name: &str) -> Option<Task> {
-        let others = [Self::make, Self::just, Self::composer, Self::deno, Self::python_script];
+        let others = [
+            Self::make,
+            Self::just,
+            Self::composer,
+            Self::deno,
+            Self::python_script,
+            Self::own_tox,
+        ];
         self.script(name).or_else(|| others.iter().find_map(|find| find(self, name)))
     }
 
@@ -217,6 +228,13 @@ impl<'a> Tasks<'a> {
         };
         let text = without_templates(&strings(lines).join("\n"));
         self.task(Runner::Environment, script, format!("hatch run {}", shell::quote(&full)), &text)
+    }
+
+    fn own_tox(&self, name: &str) -> Option<Task> {
+        let tables = [self.value("tox.toml"), self.value("pyproject.toml")["tool"]["tox"].take()];
+        let is_defined = self.value("tox.ini").get(format!("testenv:{name}")).is_some()
+            || tables.iter().any(|tox| tox["env"].get(name).is_some());
+        self.tox(name).filter(|_| is_defined)
     }
 
     /// An environment without commands of its own runs those of the base.

@@ -59,13 +59,9 @@ impl Failure {
             .into_iter()
             .map(|index| lines[index].trim())
             .collect();
-        let telling = ranked
-            .iter()
-            .find(|line| {
-                failure_lines::names_failed_test(line) || line.to_lowercase().contains("error")
-            })
-            .or(ranked.first())
-            .copied();
+        let test = ranked.iter().find(|line| failure_lines::names_failed_test(line));
+        let error = ranked.iter().find(|line| line.to_lowercase().contains("error"));
+        let telling = test.or(error).or(ranked.first()).copied();
         clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160)
             .into_owned()
     }

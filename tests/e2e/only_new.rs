@@ -172,3 +172,31 @@ fn the_go_module_under_claude_code() {
         assert_has(repo.checkrein(&["log"]).success(), &["already-failing"]);
     });
 }
+
+#[test]
+fn the_readme_shows_a_real_project() {
+    let project = format!(
+        "[project]\nname = 'shop'\nversion = '1'\nrequires-python = '>=3.10'\n[dependency-groups]\ndev = ['ruff=={}', 'pytest=={}']\n",
+        pinned("ruff"),
+        pinned("pytest")
+    );
+    let tests = "import cart\n\n\ndef test_total():\n    assert cart.total() == 10\n\n\ndef test_orders():\n    raise OSError(\"no database\")\n";
+    let repo = with_tools(&Repo::unborn());
+    repo.write("pyproject.toml", project)
+        .write(".gitignore", "__pycache__/\n")
+        .write("test_cart.py", tests);
+    repo.write("cart.py", "def total():\n    return 10\n").sh("uv lock");
+    let said = repo.land().checkrein(&["init", "--try"]).success();
+    let table = &said[said.find("Tried in").unwrap()..said.find("\nfound").unwrap()];
+    repo.land().start().assert_silent();
+    let old = repo.write("cart.py", "def total():\n    return 5 + 5\n").stop().notice();
+    let new = repo.write("cart.py", "def total():\n    return 11\n").stop().block();
+    let new: Vec<_> = new
+        .lines()
+        .filter(|line| !line.is_empty() && !line.contains(" 0x") && !line.contains("/project/"))
+        .collect();
+    crate::manual::assert_shows(
+        "README.md",
+        &[("init", table.to_owned()), ("old failure", old), ("new failure", new.join("\n"))],
+    );
+}

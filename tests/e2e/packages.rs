@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{SOURCE, tools, with_tools};
-use crate::support::{LINT, Repo, assert_has};
+use crate::support::{LINT, Reply, Repo, Run, assert_has};
 
 /// A repository with no checkrein, and a commit of this source tree in `~/source`.
 fn machine() -> Repo {
@@ -58,4 +58,26 @@ fn uv_pipx_and_npm_install_the_static_build() {
     for folder in ["uv", "pipx", "npm/bin"] {
         play_session(&repo, folder);
     }
+    play_cloud_session(&repo);
+}
+
+/// The manual's recipe brings the binary before the first hook needs it.
+fn play_cloud_session(repo: &Repo) {
+    let recipe = crate::recipes::recipe("Cloud sessions");
+    repo.sh("rm ../bin/checkrein; mkdir tools; cp ~/dist/*.tgz tools/checkrein.tgz");
+    let path = format!("{}:{}", repo.home().path("cloud/bin").display(), repo.sh("echo $PATH"));
+    let repo = repo
+        .with_env("PATH", path)
+        .with_env("npm_config_prefix", repo.home().path("cloud"))
+        .in_session("cloud");
+    let repo =
+        repo.with_env("CLAUDE_CODE_REMOTE", "true").with_env("CLAUDE_PROJECT_DIR", &repo.root);
+    let start = repo.payload("claude/SessionStart-startup", serde_json::json!({})).to_string();
+    assert!(
+        Reply::of(Run::of(repo.command("sh").args(["-c", &recipe]), start.as_bytes(), &repo.top))
+            .json
+            .is_null()
+    );
+    assert_eq!(repo.records(), ["setup"]);
+    repo.bash("npm i").denial();
 }

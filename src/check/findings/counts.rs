@@ -1,5 +1,8 @@
 //! Lines that only count tests, problems and time, from any tool.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 const FAILURES: &str = "error errors fail failed failing fails failure failures issue issues offense offenses \
     problem problems violation violations broken warning warnings diagnostic diagnostics";
 const RESULTS: &str = "assertion assertions cancelled case cases check checks example examples ignored ok pass passed \
@@ -31,9 +34,11 @@ pub enum Tally {
 
 /// What the line counts, if it holds nothing but numbers and the words that summaries use.
 pub fn tally(line: &str) -> Option<Tally> {
-    let is_known = |word| {
-        is_number(word) || [FAILURES, RESULTS, TIMING, FILLERS].iter().any(|list| is_in(list, word))
-    };
+    static KNOWN: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        [FAILURES, RESULTS, TIMING, FILLERS].iter().flat_map(|list| list.split(' ')).collect()
+    });
+    let is_known =
+        |word: &str| is_number(word) || KNOWN.contains(word.to_ascii_lowercase().as_str());
     let has = |list| words(line).any(|word| is_in(list, word));
     let is_message = || {
         let start = line.to_ascii_lowercase();
