@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use crate::check::{self, Ahead, Occasion, Status};
+use crate::check::{self, Ahead, Aim, Status};
 use crate::checkout::Checkout;
 use crate::config::Moment;
 use crate::journal::Journal;
@@ -19,6 +19,8 @@ pub const SUBCOMMAND: &str = "run-ahead";
 const JOB: &str = "ahead";
 /// How long the agent must leave the files alone, at first and once a run has been started in vain.
 const QUIET: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
+/// Checks have timeouts of their own. This bounds a wait for a lock.
+const LONGEST_LIFE: Duration = Duration::from_secs(55 * 60);
 const TICK: Duration = Duration::from_millis(5);
 
 /// Asks for a run, and starts the process unless there is one. If that fails, the stop does the work.
@@ -44,6 +46,7 @@ pub fn serve(checkout: &Checkout, agent: &str) {
     #[cfg(not(unix))]
     let Some(_lock) = ahead.claim() else { return };
 
+    process::set_deadline(Instant::now() + LONGEST_LIFE);
     let (mut order, mut since, mut quiet) = (ahead.current_order(), Instant::now(), QUIET[0]);
     while let Some((session, _)) = &order {
         if since.elapsed() >= quiet {
@@ -117,7 +120,7 @@ fn check_ahead(workspace: &Workspace, session: &str, journal: &Journal) -> Resul
     let session = Memory::of(&workspace.checkout, session).recall().unwrap_or_default();
     let mut request = session.request(workspace, Moment::Stop);
     request.checks.retain(|check| check.ahead);
-    request.occasion = Occasion::Ahead;
+    request.aim = Aim::Ahead;
     let snapshot = session.snapshot(workspace)?;
     if workspace.config.stop.skip_idle && session.is_idle(&snapshot.digest()) {
         return Ok(());

@@ -36,7 +36,7 @@ const CANNOT_START: [&str; 17] = [
     "is not installed for the toolchain",
 ];
 
-pub enum Verdict {
+pub enum Fate {
     Works,
     /// No file of the repository is one that it is about.
     Idle,
@@ -48,7 +48,7 @@ pub enum Verdict {
 pub struct Row {
     pub name: String,
     pub is_step: bool,
-    pub verdict: Verdict,
+    pub fate: Fate,
     pub took: Duration,
     /// The tracked files that it changed.
     pub rewritten: Vec<String>,
@@ -58,14 +58,14 @@ impl Row {
     pub fn remark(&self) -> String {
         let rewrites = (!self.rewritten.is_empty())
             .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
-        let verdict = match &self.verdict {
-            Verdict::Works => None,
-            Verdict::Idle => Some("no file matches it yet".to_owned()),
-            Verdict::AlreadyFails(cause) => Some(format!("already fails: {cause}")),
-            Verdict::CannotRun(cause) => Some(cause.clone()),
-            Verdict::TimedOut => Some("it did not finish".to_owned()),
+        let fate = match &self.fate {
+            Fate::Works => None,
+            Fate::Idle => Some("no file matches it yet".to_owned()),
+            Fate::AlreadyFails(cause) => Some(format!("already fails: {cause}")),
+            Fate::CannotRun(cause) => Some(cause.clone()),
+            Fate::TimedOut => Some("it did not finish".to_owned()),
         };
-        verdict.into_iter().chain(rewrites).collect::<Vec<_>>().join("; ")
+        fate.into_iter().chain(rewrites).collect::<Vec<_>>().join("; ")
     }
 }
 
@@ -109,8 +109,8 @@ impl<'a> Trial<'a> {
     pub fn set_up(&self) -> Result<Vec<Row>> {
         let steps = self.spare.set_up(&RelativePath::default(), self.progress)?;
         let rows = steps.into_iter().map(|step| Row {
-            verdict: step.failure.map_or(Verdict::Works, |problem| {
-                Verdict::CannotRun(format!("{}: {}", problem.cause, problem.gist))
+            fate: step.failure.map_or(Fate::Works, |problem| {
+                Fate::CannotRun(format!("{}: {}", problem.cause, problem.gist))
             }),
             name: step.name,
             is_step: true,
@@ -131,13 +131,12 @@ impl<'a> Trial<'a> {
             self.spare.restore(self.source, &self.tree)?;
         }
         let took = run.as_ref().map(|run| run.took).unwrap_or_default();
-        let verdict = run
-            .map_or(Verdict::Idle, |run| run.failure.as_ref().map_or(Verdict::Works, verdict_on));
-        Ok(Row { name: check.name().to_owned(), is_step: false, verdict, took, rewritten })
+        let fate = run.map_or(Fate::Idle, |run| run.failure.as_ref().map_or(Fate::Works, fate_of));
+        Ok(Row { name: check.name().to_owned(), is_step: false, fate, took, rewritten })
     }
 }
 
-fn verdict_on(failure: &Failure) -> Verdict {
+fn fate_of(failure: &Failure) -> Fate {
     // In a long output, such words belong to some test.
     let is_short = failure.output.lines().count() < 40;
     let cannot_start = failure
@@ -146,11 +145,11 @@ fn verdict_on(failure: &Failure) -> Verdict {
         .find(|line| is_short && CANNOT_START.iter().any(|words| line.contains(words)));
     let cause = |line: &str| format!("{}: {}", failure.cause(), clip(line.trim(), 160));
     match (&failure.ending, cannot_start) {
-        (Ending::TimedOut(_), _) => Verdict::TimedOut,
-        (_, Some(line)) => Verdict::CannotRun(cause(line)),
+        (Ending::TimedOut(_), _) => Fate::TimedOut,
+        (_, Some(line)) => Fate::CannotRun(cause(line)),
         (Ending::Exited(126 | 127) | Ending::NotRun(_), _) => {
-            Verdict::CannotRun(cause(&failure.gist()))
+            Fate::CannotRun(cause(&failure.gist()))
         }
-        _ => Verdict::AlreadyFails(failure.gist()),
+        _ => Fate::AlreadyFails(failure.gist()),
     }
 }

@@ -40,11 +40,11 @@ pub struct Request<'a> {
     pub force: bool,
     /// What `only-new` compares with. With `None`, every failure counts.
     pub before: Option<Before>,
-    pub occasion: Occasion,
+    pub aim: Aim,
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub enum Occasion {
+pub enum Aim {
     /// Someone waits for a verdict on all changes.
     #[default]
     Verdict,
@@ -57,12 +57,7 @@ pub enum Occasion {
 impl<'a> Request<'a> {
     pub fn at(workspace: &'a Workspace, moment: Moment, before: Before) -> Self {
         let checks = workspace.config.check.iter().filter(|check| check.on.contains(&moment));
-        Self {
-            checks: checks.collect(),
-            force: false,
-            before: Some(before),
-            occasion: Occasion::Verdict,
-        }
+        Self { checks: checks.collect(), force: false, before: Some(before), aim: Aim::Verdict }
     }
 }
 

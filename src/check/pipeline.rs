@@ -11,7 +11,7 @@ use super::execute::{Executor, Run};
 use super::plan::{self, Plan, Scope, Skip, Task};
 use super::results::{Ahead, CheckResult, Habits, Passes};
 use super::snapshot::Writes;
-use super::{Occasion, Outcome, Request, Snapshot, Status, Summary, judge};
+use super::{Aim, Outcome, Request, Snapshot, Status, Summary, judge};
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::process::{self, Halt};
@@ -76,11 +76,8 @@ impl<'a, 'w> Pipeline<'a, 'w> {
     }
 
     fn plan(&mut self) -> Result<(), JobError> {
-        let edited = if let Occasion::Edit(files) = &self.request.occasion {
-            Some(files.as_slice())
-        } else {
-            None
-        };
+        let edited =
+            if let Aim::Edit(files) = &self.request.aim { Some(files.as_slice()) } else { None };
         for entry in &mut self.entries {
             let ran_now = |key: &str| entry.results.last().is_some_and(|(last, _)| last == key);
             let has_passed =
@@ -115,7 +112,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         }
         self.cache.claim()?;
         let (workspace, request) = (self.workspace, self.request);
-        if request.occasion == Occasion::Verdict {
+        if request.aim == Aim::Verdict {
             self.refresh_setup(progress)?;
         }
         let tools = setup::tool_path(workspace);
@@ -123,7 +120,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         while self.run_due(&tools, &mut habits, progress)? {}
 
         // A run ahead serves one verdict, as one made here would.
-        if request.occasion == Occasion::Verdict {
+        if request.aim == Aim::Verdict {
             Ahead(&workspace.state).disturb();
         }
         let mut summary = self.summary();
@@ -189,13 +186,13 @@ impl<'a, 'w> Pipeline<'a, 'w> {
     /// Tells others what runs ahead, or else ends a run ahead that is of no use to `due`.
     fn meet_ahead(&self, due: &[(usize, Task)]) {
         let ahead = Ahead(&self.workspace.state);
-        match self.request.occasion {
-            Occasion::Ahead => ahead.set_running(
+        match self.request.aim {
+            Aim::Ahead => ahead.set_running(
                 &due.iter()
                     .map(|(_, task)| (task.key.clone(), task.check.name().to_owned()))
                     .collect(),
             ),
-            Occasion::Verdict if !due[0].1.check.fix && !self.workspace.is_inside(CHECK) => {
+            Aim::Verdict if !due[0].1.check.fix && !self.workspace.is_inside(CHECK) => {
                 let running = ahead.running();
                 if self.request.force
                     || !due.iter().any(|(_, task)| running.contains_key(&task.key))
@@ -237,10 +234,8 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         due.sort_by_key(|(_, task)| Reverse(habits.of(task.check).took));
         self.snapshot.pin();
         self.meet_ahead(&due);
-        let (ahead, may_reuse) = (
-            Ahead(&self.workspace.state),
-            self.request.occasion == Occasion::Verdict && !self.request.force,
-        );
+        let (ahead, may_reuse) =
+            (Ahead(&self.workspace.state), self.request.aim == Aim::Verdict && !self.request.force);
         let is_first_run: Vec<_> = due
             .iter()
             .filter(|(index, _)| self.entries[*index].results.is_empty())
@@ -306,7 +301,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         if !run.took.is_zero() {
             habit.took = Some(run.took);
         }
-        let for_the_stop = (self.request.occasion == Occasion::Ahead
+        let for_the_stop = (self.request.aim == Aim::Ahead
             && (run.is_flaky || run.failure.is_some()))
         .then(|| run.clone());
         let result = judge::result_of(check, run.failure, own, previous);

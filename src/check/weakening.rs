@@ -1,7 +1,7 @@
 //! Notices when a check stops failing because it was told to look away.
 
 use super::Snapshot;
-use super::earlier::Change;
+use super::earlier::Delta;
 use crate::config::Check;
 use crate::diff::FileDiff;
 use crate::store::{TreeId, Trees};
@@ -88,7 +88,7 @@ pub fn weakening(
 ) -> Option<String> {
     checks.first()?;
     let change =
-        Change::since(workspace, &Trees::of(&workspace.checkout).load(blocked)?, now).ok()?;
+        Delta::since(workspace, &Trees::of(&workspace.checkout).load(blocked)?, now).ok()?;
     checks.iter().find_map(|check| {
         let mut inputs = check.inputs.matcher(&check.dir);
         let cause = change.diff.files.iter().find_map(|file| {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::output::{self, QUIET, STRONG, WARY};
 use super::progress::Lines;
-use crate::check::{self, Base, Occasion, Outcome, Request, Snapshot, Source, Status, Summary};
+use crate::check::{self, Aim, Base, Outcome, Request, Snapshot, Source, Status, Summary};
 use crate::config::Moment;
 use crate::journal::Journal;
 use crate::report;
@@ -98,7 +98,7 @@ fn request<'a>(workspace: &'a Workspace, session: &Session, args: &Args) -> Resu
         checks,
         force: args.force,
         before: (!args.strict).then(|| session.before.clone()),
-        occasion: Occasion::Verdict,
+        aim: Aim::Verdict,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
 use crate::config::Config;
-use crate::trial::{Row, Verdict};
+use crate::trial::{Fate, Row};
 
 pub fn print(rows: &[Row], config: &Config) {
     output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));
@@ -11,11 +11,11 @@ pub fn print(rows: &[Row], config: &Config) {
         let check = config.check.iter().find(|check| !row.is_step && check.name() == row.name);
         let is_written = check.is_some()
             || (row.is_step && config.setup.iter().any(|step| step.name() == row.name));
-        let (style, word) = match row.verdict {
+        let (style, word) = match row.fate {
             _ if !is_written => (BAD, "left out"),
-            Verdict::CannotRun(_) => (BAD, "broken"),
-            Verdict::AlreadyFails(_) | Verdict::TimedOut => (WARY, "kept"),
-            Verdict::Works | Verdict::Idle => (GOOD, "works"),
+            Fate::CannotRun(_) => (BAD, "broken"),
+            Fate::AlreadyFails(_) | Fate::TimedOut => (WARY, "kept"),
+            Fate::Works | Fate::Idle => (GOOD, "works"),
         };
         let moments = check
             .map(|check| check.on.iter().map(|moment| moment.name()).collect::<Vec<_>>().join(","));

@@ -5,7 +5,7 @@ use crate::config::{Check, Config};
 use crate::diagnosis::Diagnosis;
 use crate::shell::{Masking, masking_in};
 use crate::text::some_of;
-use crate::trial::{Row, Verdict};
+use crate::trial::{Fate, Row};
 use crate::workspace::{JobError, Workspace};
 
 pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
@@ -62,28 +62,28 @@ pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
     let is_optional =
         config.setup.iter().any(|step| row.is_step && step.name() == row.name && step.optional);
     let said = format!("`{}`: {}", row.name, row.remark());
-    match row.verdict {
-        Verdict::CannotRun(_) if is_optional => {
+    match row.fate {
+        Fate::CannotRun(_) if is_optional => {
             Diagnosis::warning("try", said, "Setup goes on without it.")
         }
-        Verdict::CannotRun(_) => Diagnosis::error(
+        Fate::CannotRun(_) => Diagnosis::error(
             "try",
             said,
             "Install what it needs in a setup step with `inputs`, or fix its command.",
         ),
-        Verdict::TimedOut => Diagnosis::error("try", said, "Raise its `timeout`."),
-        Verdict::AlreadyFails(_) if check.is_some_and(Check::is_only_new) => Diagnosis::warning(
+        Fate::TimedOut => Diagnosis::error("try", said, "Raise its `timeout`."),
+        Fate::AlreadyFails(_) if check.is_some_and(Check::is_only_new) => Diagnosis::warning(
             "try",
             said,
             "Only new failures block, but it vouches for little until it passes.",
         ),
-        Verdict::AlreadyFails(_) => {
+        Fate::AlreadyFails(_) => {
             Diagnosis::error("try", said, "Fix the failure, or set `only-new = true`.")
         }
         _ if !row.rewritten.is_empty() && check.is_some_and(|check| !check.fix) => {
             Diagnosis::warning("try", said, "Set `fix = true`.")
         }
-        Verdict::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
-        Verdict::Works => Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name)),
+        Fate::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
+        Fate::Works => Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name)),
     }
 }

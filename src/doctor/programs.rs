@@ -29,8 +29,11 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
     let of_steps = config.setup.iter().map(|step| {
         ("step", step.name(), command(&step.run.0, &step.dir, &step.env), step.optional)
     });
-    let of_checks = config.check.iter().map(|check| {
-        ("check", check.name(), command(&check.run.script, &check.dir, &check.env), false)
+    let of_checks = config.check.iter().flat_map(|check| {
+        let runs = [&check.run].into_iter().chain(check.run_all.as_ref().map(|whole| &whole.0));
+        runs.map(move |run| {
+            ("check", check.name(), command(&run.script, &check.dir, &check.env), false)
+        })
     });
     let (mut diagnoses, mut unverified) = (Vec::new(), Vec::new());
     for (kind, name, command, is_optional) in of_steps.chain(of_checks) {
@@ -70,6 +73,9 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
             ),
         });
     }
+    unverified.sort();
+    unverified.dedup();
+    diagnoses.dedup_by(|one, other| one.message == other.message);
     if diagnoses.is_empty() {
         diagnoses.push(Diagnosis::ok("programs", match unverified.is_empty() {
             true => "every step and check finds its programs".to_owned(),
@@ -104,12 +110,26 @@ impl Command<'_> {
             .filter_map(|inner| Some((&started[inner.parent?], inner)));
         for (launcher, inner) in launched {
             match self.launcher_finds(launcher, &inner.written).filter(|_| inner.folder.is_none()) {
-                Some(true) => {}
+                Some(true) => {
+                    let script = self.package_script(&inner.written).unwrap_or_default();
+                    let mut needed = effects::programs_needed(&script).into_iter();
+                    if let Some(missing) = needed.find(|program| {
+                        !self.has_package_program(program)
+                            && !self.finds(program)
+                            && !self.has(".pnp.cjs")
+                    }) {
+                        return Some(missing);
+                    }
+                }
                 Some(false) => return Some(inner.written.clone()),
-                None if unverified.contains(&inner.written) => {}
+
                 None => unverified.push(inner.written.clone()),
             }
         }
+        let runners = started
+            .iter()
+            .filter(|own| listed("make just tox pre-commit prek composer turbo nx", &own.program));
+        unverified.extend(runners.map(|runner| format!("what {} runs", runner.program)));
         let mut subcommands = started
             .iter()
             .filter(|own| own.program == "cargo")
@@ -122,9 +142,30 @@ impl Command<'_> {
             .map(|name| format!("cargo {}", name.text))
     }
 
+    /// Whether the path exists in the command's folder, or in one above it.
+    fn has(&self, path: &str) -> bool {
+        self.dir.ancestors().any(|dir| dir.under(self.workspace.root()).join(path).exists())
+    }
+
+    fn has_package_program(&self, program: &str) -> bool {
+        self.has(&format!("node_modules/.bin/{program}"))
+    }
+
+    fn package_script(&self, name: &str) -> Option<String> {
+        let manifest =
+            std::fs::read_to_string(self.dir.under(self.workspace.root()).join("package.json"))
+                .ok()?;
+        Some(
+            formats::parse("package.json", manifest.trim_start_matches('\u{feff}'))["scripts"]
+                [name]
+                .as_str()?
+                .to_owned(),
+        )
+    }
+
     fn launcher_finds(&self, launcher: &Invocation, program: &str) -> Option<bool> {
         let root = self.workspace.root();
-        let has = |path: &str| self.dir.ancestors().any(|dir| dir.under(root).join(path).exists());
+        let has = |path: &str| self.has(path);
         let has_option = |options| {
             launcher
                 .args
@@ -149,14 +190,8 @@ impl Command<'_> {
                         "-r --recursive --filter -F --workspaces -C --dir --prefix --cwd",
                     ) =>
             {
-                let manifest = std::fs::read_to_string(self.dir.under(root).join("package.json"))
-                    .unwrap_or_default();
-                let is_script = formats::parse(
-                    "package.json",
-                    manifest.trim_start_matches('\u{feff}'),
-                )["scripts"][program]
-                    .is_string();
-                let is_found = is_script || has(&format!("node_modules/.bin/{program}"));
+                let is_found =
+                    self.package_script(program).is_some() || self.has_package_program(program);
                 // A bare word may be one of the manager's own commands, and Yarn may install no folder.
                 let can_tell =
                     (is_subcommand("run exec x") || launcher.program == "npx") && !has(".pnp.cjs");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bstr::BString;
 
 use super::{Hook, Reply};
-use crate::check::{self, Occasion, Scope};
+use crate::check::{self, Aim, Scope};
 use crate::config::{Check, Moment};
 use crate::text::some_of;
 use crate::workspace::{GUARD, JobError, Workspace};
@@ -72,7 +72,7 @@ impl Hook<'_> {
         }
         let (_lock, session) = (check::lock(workspace, &())?, self.session());
         let request = check::Request {
-            occasion: Occasion::Edit(files.to_vec()),
+            aim: Aim::Edit(files.to_vec()),
             ..session.request(workspace, Moment::Edit)
         };
         let summary = check::run(workspace, &request, session.snapshot(workspace)?, &())?;

@@ -1,6 +1,6 @@
 //! Chooses one part's checks: the repository's own gate first, and each tool only once.
 
-use super::narrow::{Scope, are_patterns, join};
+use super::narrow::{Site, are_patterns, join};
 use super::proposal::{Check, Use};
 use crate::config::CheckRun;
 use crate::project::gates::StagedCommand;
@@ -34,7 +34,7 @@ fn kind_of(name: &str) -> Option<Kind> {
 }
 
 pub struct Chooser<'a> {
-    scope: Scope<'a>,
+    site: Site<'a>,
     tasks: Tasks<'a>,
     /// The hooks of pre-commit. A tool that one of them runs is kept in reserve.
     hooks: &'a [String],
@@ -49,10 +49,10 @@ pub struct Chooser<'a> {
 
 impl<'a> Chooser<'a> {
     /// `covered` names the tools that a check of a folder above already runs here.
-    pub fn new(scope: Scope<'a>, hooks: &'a [String], covered: Vec<String>) -> Self {
+    pub fn new(site: Site<'a>, hooks: &'a [String], covered: Vec<String>) -> Self {
         Self {
-            tasks: Tasks::of(scope.repository, scope.part),
-            scope,
+            tasks: Tasks::of(site.repository, site.part),
+            site,
             hooks,
             covered,
             chosen: Vec::new(),
@@ -62,12 +62,12 @@ impl<'a> Chooser<'a> {
     }
 
     pub fn choose(mut self) -> Vec<Check> {
-        let (repository, folder) = (self.scope.repository, self.scope.folder);
-        if *folder == self.scope.part.folder {
+        let (repository, folder) = (self.site.repository, self.site.folder);
+        if *folder == self.site.part.folder {
             repository.staged_commands(folder).into_iter().for_each(|command| self.staged(command));
             for (kind, names) in NAMES {
                 // A Makefile beside CMake's files is a second, lesser build.
-                if kind == Kind::Test && self.scope.part.stack.name == "cmake" {
+                if kind == Kind::Test && self.site.part.stack.name == "cmake" {
                     continue;
                 }
                 // The first name whose task gives a check.
@@ -83,7 +83,7 @@ impl<'a> Chooser<'a> {
                     .inspect(|task| self.task(task, is_needed.then_some(Kind::Lint)));
             }
         }
-        if !self.scope.part.is_side {
+        if !self.site.part.is_side {
             self.defaults();
             self.reserves();
         }
@@ -97,15 +97,15 @@ impl<'a> Chooser<'a> {
     }
 
     fn tool(&self, program: &Program) -> Option<&'static Tool> {
-        tools::find(program, self.scope.repository, self.scope.folder)
+        tools::find(program, self.site.repository, self.site.folder)
     }
 
     fn is_wanted(&self, tool: &Tool) -> bool {
         let is_covered = |name: &str| self.covered.iter().any(|known| known == name);
         let is_part_of_biome = tool.name.starts_with("biome-") && is_covered("biome");
-        let is_ours = tool.family == self.scope.part.stack.family
+        let is_ours = tool.family == self.site.part.stack.family
             || tool.family.is_empty()
-            || self.scope.part.stack.family.is_empty();
+            || self.site.part.stack.family.is_empty();
         let is_second_suite = tool.kind == Kind::Test && self.has(Kind::Test);
         is_ours && !(is_covered(&tool.name) || is_part_of_biome || is_second_suite)
     }
@@ -133,13 +133,13 @@ impl<'a> Chooser<'a> {
                 (None, Some(kind))
                     if program.is_plain && !program.installs() && !program.watches() =>
                 {
-                    let run = self.scope.launched(&join(&program.words));
+                    let run = self.site.launched(&join(&program.words));
                     let is_script = listed("node tsx bun sh bash", &program.words[0]);
                     let name = program
                         .words
                         .get(usize::from(is_script))
                         .and_then(|word| word.rsplit('/').next()?.split('.').next());
-                    let check = self.scope.check(
+                    let check = self.site.check(
                         name.filter(|name| !name.is_empty()).unwrap_or("script"),
                         kind,
                         run,
@@ -166,59 +166,21 @@ impl<'a> Chooser<'a> {
         self.covered.push(task.command.clone());
         let known: Vec<_> =
             programs.iter().filter_map(|program| Some((self.tool(program)?, *program))).collect();
-        let is_installed = |tool: &Tool| {
-            task.runner != Runner::Environment
-                || (self.scope.part.stack.name != "hatch"
-                    && self.scope.repository.declares(self.scope.part, tool.package()))
-        };
-        let is_readable =
-            known.iter().all(|(tool, program)| program.is_plain && is_installed(tool));
-        let has_members = task.calls.iter().any(|call| matches!(call, Call::Members(_)));
-        let may_run_whole = !programs.iter().any(|program| program.installs()) && !has_members;
         let is_all_known = known.len() == programs.len();
-        let splits = match task.runner {
-            _ if !may_run_whole => true,
-            _ if known.is_empty() => {
-                task.runner == Runner::Package
-                    && task.calls.len() > 1
-                    && task.calls.iter().all(|call| matches!(call, Call::Task(_)))
-            }
-            Runner::File => true,
-            Runner::Package if known.len() > 1 => true,
-            _ => {
-                is_readable
-                    && is_all_known
-                    && (known.len() > 1
-                        || known[0].0.on_files.is_some()
-                        || task.runner == Runner::Environment
-                        || !known[0].0.adds.is_empty()
-                        || known[0].0.arguments(known[0].1).len()
-                            + known[0].0.command.split(' ').count()
-                            < known[0].1.words.len())
-            }
-        };
-        if splits
-            || (task.runner == Runner::Package
-                && task
-                    .calls
-                    .iter()
-                    .filter(|call| matches!(call, Call::Task(own) if kind_of(&own.name).is_some()))
-                    .count()
-                    > 1)
-        {
+        if self.is_better_split(task, &known, is_all_known) {
             let unknown_kind = kind.filter(|_| task.runner == Runner::Package);
             return task.calls.iter().for_each(|call| self.call(call, unknown_kind));
         }
         let needs_tools =
-            self.scope.part.stack.family == "python" && !task.command.starts_with("tox");
+            self.site.part.stack.family == "python" && !task.command.starts_with("tox");
         let command = if needs_tools {
-            self.scope.launched(&task.command)
+            self.site.launched(&task.command)
         } else {
             task.command.replacen("make ", "make --keep-going ", 1)
         };
         let mut check = match (known.as_slice(), kind) {
             ([], Some(kind)) if kind != Kind::Test || !self.has(Kind::Test) => {
-                self.scope.check(&task.name, kind, command)
+                self.site.check(&task.name, kind, command)
             }
             ([], _) => return,
             _ if known
@@ -228,9 +190,9 @@ impl<'a> Chooser<'a> {
                 return;
             }
             ([(tool, program)], _) if is_all_known || tool.kind >= Kind::Types => {
-                self.scope.whole(tool, program, command)
+                self.site.whole(tool, program, command)
             }
-            (_, _) => self.scope.check(
+            (_, _) => self.site.check(
                 &task.name,
                 known.iter().map(|(tool, _)| tool.kind).max().unwrap_or_default(),
                 command,
@@ -239,8 +201,8 @@ impl<'a> Chooser<'a> {
         check.fix |= programs.iter().any(|program| program.rewrites_files());
         if task.runner == Runner::Environment {
             check.package = task.command.starts_with("tox").then(|| "tox".to_owned());
-            if check.package.is_some() && self.scope.repository.declares(self.scope.part, "tox") {
-                check.run = self.scope.launched(&check.run);
+            if check.package.is_some() && self.site.repository.declares(self.site.part, "tox") {
+                check.run = self.site.launched(&check.run);
             }
         }
         self.covered.extend(known.iter().map(|(tool, _)| tool.name.clone()));
@@ -248,8 +210,52 @@ impl<'a> Chooser<'a> {
         self.add(check);
     }
 
+    /// Whether the task's commands make better checks one by one: each tool then has a verdict of its
+    /// own, and can be narrowed down to the changes.
+    fn is_better_split(
+        &self,
+        task: &Task,
+        known: &[(&Tool, &Program)],
+        is_all_known: bool,
+    ) -> bool {
+        let inner_tasks = || {
+            task.calls
+                .iter()
+                .filter_map(|call| if let Call::Task(inner) = call { Some(inner) } else { None })
+        };
+        let has_members = task.calls.iter().any(|call| matches!(call, Call::Members(_)));
+        if has_members || task.programs().iter().any(|program| program.installs()) {
+            return true;
+        }
+        let is_list_of_tasks =
+            task.calls.len() > 1 && known.is_empty() && inner_tasks().count() == task.calls.len();
+        let has_several = known.len() > 1
+            || is_list_of_tasks
+            || inner_tasks().filter(|inner| kind_of(&inner.name).is_some()).count() > 1;
+        let (part, repository) = (self.site.part, self.site.repository);
+        let runs_alone = |(tool, program): &(&Tool, &Program)| {
+            program.is_plain
+                && (task.runner != Runner::Environment
+                    || (part.stack.name != "hatch" && repository.declares(part, tool.package())))
+        };
+        let gains = |(tool, program): &(&Tool, &Program)| {
+            tool.on_files.is_some()
+                || tool.arguments(program) != program.words[tool.command.split(' ').count()..]
+        };
+        match task.runner {
+            Runner::Package if has_several => true,
+            Runner::File => !known.is_empty(),
+            runner => {
+                is_all_known
+                    && known.iter().all(runs_alone)
+                    && !known.is_empty()
+                    && (known.len() > 1 || runner == Runner::Environment || known.iter().any(gains))
+            }
+        }
+    }
+
     fn members(&mut self, script: &str, kind: Option<Kind>) {
-        let (repository, folder) = (self.scope.repository, self.scope.folder);
+        let (repository, folder) = (self.site.repository, self.site.folder);
         let is_workspace = !repository.value(folder, "package.json")["workspaces"].is_null()
             || !repository.value(folder, "pnpm-workspace.yaml")["packages"].is_null()
             || repository.text(folder, "nx.json").is_some();
@@ -283,7 +289,7 @@ impl<'a> Chooser<'a> {
         if (calls.is_empty() && !is_nx_target) || programs().any(is_unfit) {
             return;
         }
-        if let Some(check) = self.scope.members(script, kind) {
+        if let Some(check) = self.site.members(script, kind) {
             self.covered.extend(
                 programs()
                     .filter_map(|program| self.tool(program))
@@ -298,11 +304,11 @@ impl<'a> Chooser<'a> {
         // Such a tool comes with pre-commit's own environments.
         let is_foreign = tool.family == "python"
             && tool.name != "unittest"
-            && self.scope.part.stack.name != "pip"
-            && !self.scope.repository.declares(self.scope.part, tool.package())
+            && self.site.part.stack.name != "pip"
+            && !self.site.repository.declares(self.site.part, tool.package())
             && !self.hooks.is_empty();
         if self.is_wanted(tool) && !tool.is_no_check(program) && !program.watches() && !is_foreign {
-            self.add_with_formatter(tool, self.scope.direct(tool, program));
+            self.add_with_formatter(tool, self.site.direct(tool, program));
         }
     }
 
@@ -314,7 +320,7 @@ impl<'a> Chooser<'a> {
             check.usage = Use::Reserve;
         }
         if self.on_edit.as_ref().is_none_or(|(kind, _)| tool.kind < *kind)
-            && let Some(formatter) = self.scope.after_edit(tool, &check)
+            && let Some(formatter) = self.site.after_edit(tool, &check)
         {
             self.on_edit = Some((tool.kind, formatter));
         }
@@ -339,7 +345,7 @@ impl<'a> Chooser<'a> {
             .find_map(|call| if let Call::Program(program) = call { Some(program) } else { None });
         let tool = program.and_then(|program| self.tool(program));
         if tool.is_some_and(|tool| tool.kind == Kind::Test)
-            || (command.needs_launcher && self.scope.part.stack.run_script.is_none())
+            || (command.needs_launcher && self.site.part.stack.run_script.is_none())
             || !are_patterns(&command.globs)
         {
             return;
@@ -347,9 +353,9 @@ impl<'a> Chooser<'a> {
         let narrowed = tool
             .zip(program)
             .filter(|(tool, _)| command.needs_launcher && tool.on_files.is_some())
-            .map(|(tool, program)| self.scope.direct(tool, program).run);
+            .map(|(tool, program)| self.site.direct(tool, program).run);
         let run = narrowed.unwrap_or_else(|| {
-            if command.needs_launcher { self.scope.launched(&command.run) } else { command.run }
+            if command.needs_launcher { self.site.launched(&command.run) } else { command.run }
         });
         if let Some(same) =
             self.chosen.iter_mut().find(|check| check.run == run && check.on.is_none())
@@ -373,7 +379,7 @@ impl<'a> Chooser<'a> {
         let check = Check {
             files: command.globs,
             fix,
-            ..self.scope.check(name, tool.map_or(Kind::Lint, |tool| tool.kind), run)
+            ..self.site.check(name, tool.map_or(Kind::Lint, |tool| tool.kind), run)
         };
         match tool {
             Some(tool) => self.add_with_formatter(tool, check),
@@ -388,7 +394,7 @@ impl<'a> Chooser<'a> {
                 tool.default.as_deref().filter(|default| !default.contains('{')).map(Program::of);
             let check = program
                 .filter(|program| !tool.is_no_check(program))
-                .map(|program| self.scope.direct(tool, &program));
+                .map(|program| self.site.direct(tool, &program));
             self.chosen.extend(check.map(|check| Check {
                 usage: Use::Reserve,
                 stands_in_for: Some(task.clone()),
@@ -399,12 +405,12 @@ impl<'a> Chooser<'a> {
 
     /// The tools that the folder configures, and that no task of its own has run.
     fn defaults(&mut self) {
-        let (repository, folder) = (self.scope.repository, self.scope.folder);
+        let (repository, folder) = (self.site.repository, self.site.folder);
         for tool in TOOLS
             .iter()
             .filter(|tool| {
                 tool.fits(repository, folder)
-                    && tool.family == self.scope.part.stack.family
+                    && tool.family == self.site.part.stack.family
                     && tool.is_configured(repository, folder)
             })
             .collect::<Vec<_>>()
@@ -426,11 +432,11 @@ impl<'a> Chooser<'a> {
             let program = Program::of(&default);
             match (tool.is_no_check(&program), tool.on_files.is_some()) {
                 (false, _) if self.tool(&program).is_some() => self.direct(tool, &program),
-                (_, true) => self.add_with_formatter(tool, self.scope.direct(tool, &program)),
-                _ => self.add_with_formatter(tool, self.scope.whole(tool, &program, default)),
+                (_, true) => self.add_with_formatter(tool, self.site.direct(tool, &program)),
+                _ => self.add_with_formatter(tool, self.site.whole(tool, &program, default)),
             }
         }
-        if self.scope.part.stack.family == "python"
+        if self.site.part.stack.family == "python"
             && !self.has(Kind::Test)
             && let Some(task) = self.tasks.tox("py")
         {
@@ -440,7 +446,7 @@ impl<'a> Chooser<'a> {
 
     /// What mypy is to check where its configuration does not say.
     fn python_packages(&self) -> Vec<&str> {
-        let files = self.scope.repository.files_in(self.scope.folder);
+        let files = self.site.repository.files_in(self.site.folder);
         let folders = files.filter_map(|path| path.strip_suffix("/__init__.py"));
         let top = folders.filter_map(|folder| {
             if folder.starts_with("src/") {

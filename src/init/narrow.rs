@@ -8,7 +8,8 @@ use crate::project::{Part, Repository};
 use crate::shell::options::listed;
 use crate::shell::quote;
 
-pub struct Scope<'a> {
+/// The folder of a part that checks are being made for.
+pub struct Site<'a> {
     pub repository: &'a Repository<'a>,
     pub part: &'a Part,
     pub folder: &'a RelativePath,
@@ -46,7 +47,7 @@ fn with_endings(endings: &str) -> String {
     }
 }
 
-impl Scope<'_> {
+impl Site<'_> {
     /// `command`, so that it finds the tools that the part installs.
     pub fn launched(&self, command: &str) -> String {
         let program = command.split(' ').next().unwrap_or_default();
@@ -230,8 +231,7 @@ impl Scope<'_> {
         let has = |file| self.repository.text(self.folder, file).is_some();
         let name = join(&[script]);
         let (changed, all) = if has("turbo.json") || has("turbo.jsonc") {
-            let all =
-                self.launched(&format!("turbo run {name} --continue --output-logs=errors-only"));
+            let all = self.launched(&format!("turbo run {name} --continue"));
             (Some(format!("{all} --filter=\"...[$CHECKREIN_BASE]\"")), all)
         } else if has("nx.json") {
             let nx =

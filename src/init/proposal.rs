@@ -90,6 +90,8 @@ impl Check {
             ("fix", flag(self.fix)),
             ("fail-on-output", flag(self.fail_on_output)),
             ("on", self.on.map(|moment| list(&[moment]))),
+            // A formatter fails on half-written code, and an earlier run would only keep the agent waiting.
+            ("only-new", (self.on == Some("edit")).then(|| "false".to_owned())),
             ("ahead", flag(self.ahead && !self.fix && self.on.is_none())),
             ("timeout", self.timeout.map(string)),
         ];

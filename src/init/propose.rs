@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checks::Chooser;
-use super::narrow::Scope;
+use super::narrow::Site;
 use super::proposal::{Check, Proposal, Step, Use, list, string};
 use super::rules;
 use crate::config::RelativePath;
@@ -105,7 +105,7 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
 fn checks(repository: &Repository, parts: &[Part], part: &Part, hooks: &[String]) -> Vec<Check> {
     let choose = |folder: &RelativePath, covered| {
         let untested = untested(repository, parts, part, folder);
-        Chooser::new(Scope { repository, part, folder, untested: &untested }, hooks, covered)
+        Chooser::new(Site { repository, part, folder, untested: &untested }, hooks, covered)
             .choose()
     };
     let mut checks = choose(&part.folder, Vec::new());

@@ -8,7 +8,7 @@ use super::proposal::{Proposal, Use};
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::project::tools::Kind;
-use crate::trial::{Row, Trial, Verdict};
+use crate::trial::{Fate, Row, Trial};
 use crate::workspace::Progress;
 
 const SLOW: Duration = Duration::from_secs(2);
@@ -73,7 +73,7 @@ fn steps(trial: &mut Trial, proposal: &mut Proposal) -> Result<Vec<Row>> {
         trial.configure(Config::parse(&proposal.text())?);
         let mut has_failed = false;
         for row in trial.set_up()? {
-            if let Verdict::CannotRun(cause) = &row.verdict
+            if let Fate::CannotRun(cause) = &row.fate
                 && let Some(step) = proposal.steps.iter_mut().find(|step| step.name == row.name)
             {
                 (step.usage, has_failed) = (Use::LeftOut(cause.clone()), true);
@@ -111,7 +111,7 @@ fn try_check(
         .iter()
         .all(|step| step.family != check.family || !matches!(step.usage, Use::LeftOut(_)));
     let Some(build) = build.filter(|_| {
-        is_installed && matches!(row.verdict, Verdict::AlreadyFails(_)) && check.kind >= Kind::Lint
+        is_installed && matches!(row.fate, Fate::AlreadyFails(_)) && check.kind >= Kind::Lint
     }) else {
         return Ok(row);
     };
@@ -133,14 +133,14 @@ fn apply(proposal: &mut Proposal, index: usize, mut row: Row) -> Row {
             && step.dir.holds(&check.dir)
             && step.name != "build"
     });
-    if let (Some(step), Verdict::AlreadyFails(_) | Verdict::TimedOut) = (missing, &row.verdict) {
-        row.verdict = Verdict::CannotRun(format!("it fails without the step `{}`", step.name));
+    if let (Some(step), Fate::AlreadyFails(_) | Fate::TimedOut) = (missing, &row.fate) {
+        row.fate = Fate::CannotRun(format!("it fails without the step `{}`", step.name));
     } else if check.on == Some("edit") && !row.rewritten.is_empty() {
-        row.verdict = Verdict::CannotRun(
+        row.fate = Fate::CannotRun(
             "the code is not formatted this way yet, so it would bury each edit".to_owned(),
         );
     }
-    if let Verdict::CannotRun(cause) = &row.verdict {
+    if let Fate::CannotRun(cause) = &row.fate {
         check.usage = Use::LeftOut(cause.clone());
     }
     check.fix |= !row.rewritten.is_empty();

@@ -92,10 +92,13 @@ fn doctor_tries_the_configuration_as_it_stands() {
 
 #[test]
 fn doctor_looks_behind_a_launcher_or_says_that_it_cannot() {
-    for (run, found) in
-        [("uv run mypy", ".venv/bin/mypy"), ("pnpm exec eslint", "node_modules/.bin/eslint")]
-    {
+    for (run, found) in [
+        ("uv run mypy", ".venv/bin/mypy"),
+        ("pnpm exec eslint", "node_modules/.bin/eslint"),
+        ("pnpm run lint", "node_modules/.bin/eslint"),
+    ] {
         let repo = Repo::new(&check("lint", run, ""));
+        repo.write("package.json", r#"{"scripts": {"lint": "eslint ."}}"#);
         repo.program("uv", "").program("pnpm", "").sh("checkrein init");
         assert_has(repo.checkrein(&["doctor"]).exits(1), &["which is not found"]);
         assert_lacks(repo.write(found, "").checkrein(&["doctor"]).success(), &["warning"]);

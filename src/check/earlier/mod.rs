@@ -10,7 +10,7 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-pub use tree::Change;
+pub use tree::Delta;
 
 use super::judge::{self, Comparison, Output};
 use super::plan::{self, Plan, Task};
@@ -175,7 +175,7 @@ impl Inquiry<'_> {
         }
         let current = Record::of(failure, workspace.root())
             .map_err(|why| anyhow::anyhow!("this run {why}"))?;
-        let change = Change::since(workspace, &tree, now)?;
+        let change = Delta::since(workspace, &tree, now)?;
         let mut earlier = task.clone();
         // A new file's folder may be an old one, and so may the package that a tool selects for it.
         let keeps_new = task.run.placeholder != Some(Placeholder::Files);

@@ -16,9 +16,9 @@ use crate::store::Tree;
 use crate::workspace::{Progress, Workspace};
 
 /// Tells the lines of the earlier run from those of the checkout's.
-struct Before<'a>(&'a dyn Progress);
+struct Labelled<'a>(&'a dyn Progress);
 
-impl Progress for Before<'_> {
+impl Progress for Labelled<'_> {
     fn waiting(&self, job: &str) {
         self.0.waiting(job);
     }
@@ -39,7 +39,7 @@ pub fn run(
     mut task: Task,
     progress: &dyn Progress,
 ) -> anyhow::Result<Record> {
-    let progress = &Before(progress);
+    let progress = &Labelled(progress);
     let spare = Spare::holding(&workspace.checkout, Arc::clone(&workspace.config), tree, progress)?;
     let steps = spare.set_up(&task.check.dir, progress)?;
     if let Some((step, failure)) = steps

@@ -85,13 +85,13 @@ fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<T
 }
 
 /// What has happened to each file between an earlier tree and the work tree.
-pub struct Change {
+pub struct Delta {
     pub diff: Diff,
     /// The files that the earlier tree did not have under this name.
     created: BTreeSet<BString>,
 }
 
-impl Change {
+impl Delta {
     pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self, GitError> {
         let (git, trees, current) = (workspace.git(), Trees::of(&workspace.checkout), now.tree());
         let mut paths: BTreeSet<BString> =

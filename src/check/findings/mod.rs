@@ -7,6 +7,7 @@ mod pattern;
 mod places;
 mod reader;
 mod shapes;
+mod streams;
 mod volatile;
 
 use std::collections::BTreeMap;

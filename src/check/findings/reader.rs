@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::counts::{self, Tally};
 use super::places::{Placed, Places, Side};
 use super::shapes::{self, Role};
-use super::{Fact, Finding, Findings, frames, volatile};
+use super::{Fact, Finding, Findings, frames, streams, volatile};
 use crate::diff::Diff;
 
 /// The kind of the findings that no pattern knows, but that name a line of a file.
@@ -30,6 +30,8 @@ struct Reader<'a, 'd> {
     added_lines: HashSet<&'d str>,
     /// The changed files' names, and the added lines that hold a string.
     literals: String,
+    /// The task whose output this is. It is part of every fact.
+    stream: u64,
     section: Option<Section>,
     heading: Option<usize>,
     /// The indentation and key of each line that the next one may be nested under.
@@ -40,7 +42,6 @@ struct Reader<'a, 'd> {
 
 /// `root` is the folder in which the output was made.
 pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Findings<'a> {
-    let lines: Vec<&str> = output.lines().collect();
     let mut literals = String::new();
     for line in diff
         .added_lines()
@@ -56,25 +57,22 @@ pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Finding
         places: Places::new(diff, side, root, output),
         added_lines: diff.added_lines().collect(),
         literals,
+        stream: 0,
         section: None,
         heading: None,
         parents: Vec::new(),
         above: None,
     };
-    let mut at = 0;
-    while at < lines.len() {
-        at += match frames::read(&lines[at..]) {
-            Ok(parts) => {
-                parts.iter().enumerate().for_each(|(row, part)| reader.frame_row(at + row, part));
-                parts.len()
-            }
-            Err(rows) => {
-                (at..at + rows.max(1)).for_each(|at| reader.line(&lines, at));
-                rows.max(1)
-            }
-        };
+    // Without the names of tasks, at the same indexes as `found.lines`.
+    let mut lines = Vec::new();
+    for stream in streams::separate(output) {
+        let start = lines.len();
+        lines.extend(stream.bare);
+        reader.found.lines.extend(stream.whole);
+        reader.begin_stream(stream.name, start);
+        reader.read_from(&lines, start);
     }
-    Findings { lines, ..reader.found }
+    reader.found
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -99,6 +97,29 @@ impl Reader<'_, '_> {
 
     fn is_in_failure(&self) -> bool {
         matches!(self.role(), Some(Role::Failure | Role::Listing | Role::Patch))
+    }
+
+    fn begin_stream(&mut self, name: &str, at: usize) {
+        self.close();
+        (self.stream, self.above) = (hash(name), None);
+        if !name.is_empty() {
+            self.start_finding(at, None);
+        }
+    }
+
+    fn read_from(&mut self, lines: &[&str], mut at: usize) {
+        while at < lines.len() {
+            at += match frames::read(&lines[at..]) {
+                Ok(parts) => {
+                    parts.iter().enumerate().for_each(|(row, part)| self.frame_row(at + row, part));
+                    parts.len()
+                }
+                Err(rows) => {
+                    (at..at + rows.max(1)).for_each(|at| self.line(lines, at));
+                    rows.max(1)
+                }
+            };
+        }
     }
 
     fn close(&mut self) {
@@ -293,7 +314,12 @@ impl Reader<'_, '_> {
         }
         let finding = self.found.list.len() - 1;
         self.found.list[finding].lines.end = at + 1;
-        self.found.facts.push(Fact { text, context, finding: finding as u32, is_loose });
+        self.found.facts.push(Fact {
+            text: hash((self.stream, text)),
+            context: hash((self.stream, context)),
+            finding: finding as u32,
+            is_loose,
+        });
     }
 }
 

@@ -163,6 +163,49 @@ mod tests {
         assert!(needless == wrong.len() && needless <= 2, "{}", wrong.join("\n"));
     }
 
+    fn plain(before: &str, after: &str) -> Comparison {
+        let output = |text| Output { text, exit_code: 1, root: "/project" };
+        compare(output(before), output(after), &Diff::default())
+    }
+
+    #[test]
+    fn a_value_that_looks_like_noise_is_none() {
+        for (old, new) in [
+            ("right: Failed", "right: Skipped"),
+            ("3 retries in 1s", "4 retries in 1s"),
+            ("2 tests passed", "3 tests passed"),
+            ("1 | a", "1 | b"),
+            ("0xdeadbeef", "0xdeadbeee"),
+            ("at 2020-01-01T00:00:00.000Z", "at 2020-01-02T00:00:00.000Z"),
+        ] {
+            let output = |value| format!("--- FAIL: TestA (0.00s)\n    got:\n    {value}\nFAIL\n");
+            assert_ne!(plain(&output(old), &output(new)), Comparison::Old, "{new}");
+        }
+    }
+
+    #[test]
+    fn mixed_tasks_are_told_apart() {
+        let task = |name: &str, first: &str, time: u8| {
+            [
+                format!("{name}: {first} one ({time}ms)"),
+                format!("{name}: ℹ tests 1"),
+                format!("{name}: ℹ duration_ms {time}"),
+            ]
+        };
+        let mixed = |[a, b]: [[String; 3]; 2]| {
+            a.into_iter().zip(b).map(|(a, b)| format!("{a}\n{b}\n")).collect::<String>()
+        };
+        let before = mixed([task("a:test", "✖", 1), task("b:test", "✔", 2)]);
+        assert_eq!(
+            plain(&before, &mixed([task("b:test", "✔", 3), task("a:test", "✖", 4)])),
+            Comparison::Old
+        );
+        assert_ne!(
+            plain(&before, &mixed([task("a:test", "✔", 1), task("b:test", "✖", 2)])),
+            Comparison::Old
+        );
+    }
+
     #[test]
     fn one_more_failure_anywhere_is_always_new() {
         let failures = [

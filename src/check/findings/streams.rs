@@ -1,0 +1,47 @@
+//! Task runners mix the output of several tasks, and put the task's name before each line.
+
+use std::collections::{BTreeMap, HashSet};
+
+/// Fewer lines with the same start are more likely to be a tool's own.
+const LEAST_LINES: usize = 3;
+
+/// One task's lines, or with an empty `name`, the runner's own.
+#[derive(Default)]
+pub struct Stream<'a> {
+    pub name: &'a str,
+    pub whole: Vec<&'a str>,
+    pub bare: Vec<&'a str>,
+}
+
+/// Turbo writes `web:test: text`, and pnpm `packages/web test: text` after a line `packages/web test$ command`.
+fn split<'a>(line: &'a str, announced: &HashSet<&str>) -> Option<(&'a str, &'a str)> {
+    let (name, text) = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, "")))?;
+    let is_task = |(package, task): (&str, &str)| {
+        !package.is_empty()
+            && task.starts_with(|c: char| c.is_ascii_lowercase())
+            && !task.contains("::")
+    };
+    (announced.contains(name) || (!name.contains(' ') && name.split_once(':').is_some_and(is_task)))
+        .then_some((name, text))
+}
+
+pub fn separate(output: &str) -> Vec<Stream<'_>> {
+    let commands = output.lines().filter_map(|line| line.split_once("$ ")).map(|(name, _)| name);
+    let announced: HashSet<&str> = commands.filter(|name| name.split(' ').count() == 2).collect();
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    output
+        .lines()
+        .filter_map(|line| split(line, &announced))
+        .for_each(|(name, _)| *counts.entry(name).or_default() += 1);
+
+    let mut streams: BTreeMap<&str, Stream> = BTreeMap::new();
+    for line in output.lines() {
+        let own = split(line, &announced)
+            .filter(|(name, _)| counts[name] >= LEAST_LINES || announced.contains(name));
+        let (name, text) = own.unwrap_or(("", line));
+        let stream = streams.entry(name).or_insert_with(|| Stream { name, ..Stream::default() });
+        stream.whole.push(line);
+        stream.bare.push(text);
+    }
+    streams.into_values().collect()
+}
