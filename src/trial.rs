@@ -16,7 +16,7 @@ use crate::text::{clip, some_of};
 use crate::workspace::{Progress, Workspace};
 
 /// What launchers and tools print when the check never got to look at the code.
-const CANNOT_START: [&str; 17] = [
+const CANNOT_START: &[&str] = &[
     "Failed to spawn",
     "command not found",
     "Command not found",
@@ -30,7 +30,7 @@ const CANNOT_START: [&str; 17] = [
     "Failed to clone",
     "Error 127",
     "no tests ran",
-    "dial tcp",
+    "dial tcp", "getaddrinfo E", "dns error", "is not supported by the following packages",
     "Could not resolve dependencies",
     "Could not find gem",
     "is not installed for the toolchain",

@@ -88,7 +88,7 @@ fn steps(trial: &mut Trial, proposal: &mut Proposal) -> Result<Vec<Row>> {
     }
 }
 
-/// A failing check gets a second try after the build that the repository's workflows run first.
+/// A failing test or type check gets a second try after the build that the repository's workflows run first.
 fn try_check(
     trial: &mut Trial,
     proposal: &mut Proposal,
@@ -111,7 +111,7 @@ fn try_check(
         .iter()
         .all(|step| step.family != check.family || !matches!(step.usage, Use::LeftOut(_)));
     let Some(build) = build.filter(|_| {
-        is_installed && matches!(row.fate, Fate::AlreadyFails(_)) && check.kind >= Kind::Lint
+        is_installed && matches!(row.fate, Fate::AlreadyFails(_)) && check.kind >= Kind::Types
     }) else {
         return Ok(row);
     };

@@ -83,7 +83,7 @@ fn uninstall_takes_out_what_init_and_the_hooks_put_in() {
     removed   the hooks in .gemini/settings.json
     removed   the hooks in .cursor/hooks.json
     removed   the passes and logs in .cache/checkrein
-    removed   the stamps, sessions and journal in the git folder
+    removed   the sessions, records and journal in the git folder
     kept      checkrein.toml, which is yours to delete
     ");
     assert_eq!(repo.sh("git clean -ndx; git status --porcelain"), "");
