@@ -88,11 +88,10 @@ impl Agent for Copilot {
 
     fn registration(&self) -> Registration {
         let entry = |(event, matcher, purpose), call: Call| {
-            let powershell = call.for_powershell();
             let fields = vec![
                 ("type", "command".into()),
-                ("command", call.posix.into()),
-                ("powershell", powershell.into()),
+                ("command", call.for_posix().into()),
+                ("powershell", call.for_powershell().into()),
                 ("timeoutSec", entry::timeout_seconds(purpose).into()),
             ];
             Entry { event, matcher, purpose, fields }

@@ -40,52 +40,71 @@ pub struct Entry {
     pub fields: Vec<(&'static str, Value)>,
 }
 
-/// To `sh` this prints nothing. To PowerShell it opens a comment, which `#>` closes.
-const HIDE_FROM_POWERSHELL: &str = "echo `# <#` >/dev/null; ";
+/// To `sh` this is a command that fails in silence. To PowerShell it keeps a payload that is piped
+/// in, as Cursor's is, in the variable `${#}`, and opens a comment that `#>` closes.
+const HIDE_FROM_POWERSHELL: &str = "Set-Variable `# <#` 2>/dev/null; ";
 
 /// How an entry calls checkrein. Without the binary it does nothing, because some agents take a
 /// failing hook for a denial, or loop on it.
 pub struct Call {
-    pub posix: String,
-    pub powershell: String,
+    agent: &'static str,
+    /// Where the agent takes the notice that the binary is missing. None is given at a compaction.
+    notice_key: Option<&'static str>,
 }
 
 impl Call {
-    pub fn plain(agent: &str) -> Self {
-        Self {
-            posix: format!("{IF_INSTALLED} exec checkrein hook --agent {agent}; fi"),
-            powershell: format!(
-                "if (Get-Command checkrein -ErrorAction SilentlyContinue) {{ checkrein hook --agent {agent} }}"
-            ),
-        }
+    pub fn plain(agent: &'static str) -> Self {
+        Self { agent, notice_key: None }
     }
 
-    /// Without the binary it says so under the key `notice_key`, except at a compaction.
-    pub fn at_start(agent: &str, notice_key: &str) -> Self {
-        let notice = format!("echo '{{\"{notice_key}\":\"{NOT_INSTALLED}\"}}'");
-        let spelled = notice.replace('"', "'+[char]34+'").replacen("echo '", "echo ('", 1) + ")";
-        Self {
-            posix: format!(
-                "{IF_INSTALLED} exec checkrein hook --agent {agent}; else read -r payload; \
-                 case $payload in *'\"compact\"'*) ;; *) {notice} ;; esac; fi"
-            ),
-            // Windows launchers drop double quotes, so this has none.
-            powershell: format!(
-                "{} elseif ([Console]::In.ReadToEnd() -notmatch 'source.: ?.compact') {{ {spelled} }}",
-                Self::plain(agent).powershell
-            ),
-        }
+    pub fn at_start(agent: &'static str, notice_key: &'static str) -> Self {
+        Self { agent, notice_key: Some(notice_key) }
+    }
+
+    fn notice(&self) -> Option<String> {
+        self.notice_key.map(|key| format!("{{\"{key}\":\"{NOT_INSTALLED}\"}}"))
+    }
+
+    pub fn for_posix(&self) -> String {
+        let otherwise = self.notice().map(|notice| format!(" else read -r payload; case $payload in *'\"compact\"'*) ;; *) echo '{notice}' ;; esac;"));
+        format!(
+            "{IF_INSTALLED} exec checkrein hook --agent {};{} fi",
+            self.agent,
+            otherwise.unwrap_or_default()
+        )
+    }
+
+    pub fn for_powershell(&self) -> String {
+        self.powershell(
+            &format!("checkrein hook --agent {}", self.agent),
+            "[Console]::In.ReadToEnd()",
+        )
     }
 
     /// One text for both shells, for an agent that has no key for each system.
     pub fn for_both_shells(&self) -> String {
-        let Self { posix, powershell } = self;
-        format!("{HIDE_FROM_POWERSHELL}{posix}; exit #> | Out-Null; {powershell}; exit 0")
+        let call = format!(
+            "if (${{#}}) {{ ${{#}} | checkrein hook --agent {0} }} else {{ checkrein hook --agent {0} }}",
+            self.agent
+        );
+        let powershell =
+            self.powershell(&call, "$(if (${#}) { ${#} } else { [Console]::In.ReadToEnd() })");
+        format!("{HIDE_FROM_POWERSHELL}{}; exit #>; {powershell}", self.for_posix())
     }
 
-    /// PowerShell's exit status would otherwise be that of the failed search for the binary.
-    pub fn for_powershell(&self) -> String {
-        format!("{}; exit 0", self.powershell)
+    /// It has no double quotes, which Windows launchers drop. Without the `exit`, its status would
+    /// be that of the failed search for the binary.
+    fn powershell(&self, call: &str, payload: &str) -> String {
+        let otherwise = self.notice().map(|notice| {
+            format!(
+                " elseif ({payload} -notmatch 'source.: ?.compact') {{ echo ('{}') }}",
+                notice.replace('"', "'+[char]34+'")
+            )
+        });
+        format!(
+            "if (Get-Command checkrein -ErrorAction SilentlyContinue) {{ {call} }}{}; exit 0",
+            otherwise.unwrap_or_default()
+        )
     }
 }
 
@@ -107,13 +126,12 @@ impl Entry {
         windows_key: &'static str,
         status: &str,
     ) -> Self {
-        let powershell = call.for_powershell();
         let fields = vec![
             ("type", "command".into()),
-            ("command", call.posix.into()),
+            ("command", call.for_posix().into()),
             ("timeout", timeout_seconds(purpose).into()),
             ("statusMessage", status.into()),
-            (windows_key, powershell.into()),
+            (windows_key, call.for_powershell().into()),
         ];
         Self { event, matcher, purpose, fields }
     }

@@ -6,6 +6,7 @@
 
 mod batches;
 mod earlier;
+mod entry;
 mod everything;
 mod execute;
 mod findings;

@@ -7,29 +7,18 @@ use std::time::Duration;
 use bstr::BString;
 
 use super::earlier::Inquiry;
+use super::entry::Entry;
 use super::execute::{Executor, Run};
 use super::plan::{self, Plan, Scope, Skip, Task};
 use super::results::{Ahead, CheckResult, Habits, Passes};
 use super::snapshot::Writes;
-use super::{Aim, Outcome, Request, Snapshot, Status, Summary, judge};
+use super::{Aim, Request, Snapshot, Status, Summary, judge};
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::process::{self, Halt};
 use crate::store::Cache;
 use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
 use crate::{setup, trace};
-
-/// One check on its way through the pipeline.
-struct Entry<'a> {
-    check: &'a Check,
-    /// For the current snapshot.
-    plan: Plan<'a>,
-    last_task: Option<Task<'a>>,
-    /// Each under the key of its task, the oldest first.
-    results: Vec<(String, CheckResult)>,
-    took: Duration,
-    is_flaky: bool,
-}
 
 pub struct Pipeline<'a, 'w> {
     workspace: &'w Workspace,
@@ -335,45 +324,6 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             snapshot: self.snapshot,
             setup_notes: self.setup_notes,
             rewritten: self.rewritten.iter().map(ToString::to_string).collect(),
-        }
-    }
-}
-
-impl<'a> Entry<'a> {
-    fn outcome(mut self) -> Outcome<'a> {
-        let (current_key, planned) = match self.plan {
-            Plan::Run(task) => (Ok(task.key.clone()), Some(task)),
-            Plan::Skip(skip) => (Err(skip), None),
-        };
-        let status = match (current_key, self.results.pop()) {
-            (Ok(_), None) => Status::WouldRun,
-            // A fixer has taken the change back, or made content that has passed before.
-            (
-                Err(_),
-                Some((_, CheckResult::Passed | CheckResult::Inconclusive { failure: None, .. })),
-            ) => Status::Passed,
-            (Err(skip), _) => Status::Skipped(skip),
-            (Ok(key), Some((last, CheckResult::Passed))) if key == last => Status::Passed,
-            (Ok(_), Some((_, CheckResult::Passed))) => Status::Outdated(Vec::new()),
-            (Ok(_), Some((_, CheckResult::Inconclusive { failure: None, writes }))) => {
-                Status::Outdated(writes.names())
-            }
-            (
-                Ok(_),
-                Some((
-                    _,
-                    CheckResult::Failed(failure)
-                    | CheckResult::Inconclusive { failure: Some(failure), .. },
-                )),
-            ) => Status::Failed(failure),
-        };
-        Outcome {
-            check: self.check,
-            status,
-            task: self.last_task.or(planned),
-            took: self.took,
-            is_flaky: self.is_flaky,
-            comparison: None,
         }
     }
 }

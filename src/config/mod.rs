@@ -1,23 +1,25 @@
-//! `checkrein.toml`: its keys, and reading it into values that are known to be valid.
+//! `checkrein.toml`: read into values that are known to be valid.
 
 mod error;
 mod patterns;
 mod run;
 #[cfg(test)]
 mod schema;
+mod tables;
 mod values;
 
-use std::collections::{BTreeMap, HashSet};
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::collections::HashSet;
+
 use std::path::Path;
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toml::Spanned;
 
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
+pub use tables::{Check, Rule, Step, StopRules};
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
@@ -50,156 +52,6 @@ pub struct Config {
     /// Identifies the file's text, so that a session can notice an edit.
     #[serde(skip)]
     pub digest: String,
-}
-
-#[derive(Debug, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Step {
-    /// Names the step in messages and in `CHECKREIN_SKIP`.
-    #[cfg_attr(test, schemars(with = "Name"))]
-    name: Spanned<Name>,
-    /// The command, for `sh -ec`.
-    pub run: StepRun,
-    /// The folder to run in.
-    #[serde(default)]
-    pub dir: RelativePath,
-    /// More environment variables, taken literally.
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
-    /// How long it may take.
-    #[serde(default)]
-    pub timeout: Timeout,
-    /// Files whose change makes the last success stale.
-    #[serde(default)]
-    pub inputs: Patterns,
-    /// A failure is a warning.
-    #[serde(default)]
-    pub optional: bool,
-    /// Paths that must exist for the last success to count.
-    #[serde(default)]
-    pub outputs: Vec<String>,
-    /// Also run in the nearest subfolder, at or above the agent's, that has one of these tracked.
-    #[serde(default)]
-    pub roots: Patterns,
-    /// A command that prints folders, one a line, to put first on `PATH`.
-    pub path_from: Option<StepRun>,
-    /// A command that prints `NAME=value` lines, for later steps, checks and the agent's shell.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub env_from: Option<StepRun>,
-    /// Its output is context for the agent, at each start and after each compaction.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub tell: bool,
-    /// What it starts lives on after it has ended.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub leave_running: bool,
-}
-
-#[derive(Debug, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-pub struct Rule {
-    /// Each a program with optional leading words, such as "pip install".
-    #[serde(default, deserialize_with = "values::some_commands")]
-    pub commands: Vec<CommandForm>,
-    /// Files that the agent may not change.
-    #[serde(default)]
-    pub edits: Patterns,
-    /// The command to use in their place, or the one that generates the files.
-    pub instead: Option<String>,
-    /// Why, in words for the agent.
-    pub reason: Option<String>,
-    /// Forms that pass: the command itself, or a launcher around it.
-    #[serde(default)]
-    pub except: Vec<CommandForm>,
-}
-
-#[derive(Debug, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct StopRules {
-    /// Blocks in a row before the stop goes through.
-    pub max_blocks: NonZeroU32,
-    /// Run nothing when the checkout is as at the session's start or its last checked stop.
-    pub skip_idle: bool,
-    /// How many checks run at once. By default, as many as there are cores, and at least 2.
-    pub jobs: Option<NonZeroUsize>,
-    /// A failure that was there before the agent's work does not block.
-    pub only_new: bool,
-}
-
-#[derive(Debug, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Check {
-    /// Names the check in messages, on the command line and in `CHECKREIN_SKIP`.
-    #[cfg_attr(test, schemars(with = "Name"))]
-    name: Spanned<Name>,
-    /// The command, for `sh -ec`. `{files}` stands for the changed files, `{dirs}` for their folders.
-    pub run: CheckRun,
-    /// The folder to run in.
-    #[serde(default)]
-    pub dir: RelativePath,
-    /// More environment variables, taken literally.
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
-    /// How long it may take, all batches together.
-    #[serde(default)]
-    pub timeout: Timeout,
-    /// Files whose change makes the check run on every file.
-    #[serde(default)]
-    pub inputs: Patterns,
-    /// The changes that this check is about; by default, all in `dir`.
-    pub files: Option<Patterns>,
-    /// It may rewrite files.
-    #[serde(default)]
-    pub fix: bool,
-    /// Any output is a failure.
-    #[serde(default)]
-    pub fail_on_output: bool,
-    /// Runs in place of `run` when a list of files cannot stand for the change.
-    pub run_all: Option<WholeRun>,
-    /// A failure that was there before the agent's work does not block. By default, as in `[stop]`.
-    #[serde(skip_serializing)]
-    only_new: Option<bool>,
-    /// More tries after a failure.
-    #[serde(default)]
-    pub retries: u8,
-    /// When it runs.
-    #[serde(default = "default_moments", skip_serializing)]
-    pub on: Vec<Moment>,
-    /// Run it in the background while the agent works.
-    #[serde(default, skip_serializing)]
-    pub ahead: bool,
-    /// Checks with the same lock take turns, across all checkouts of the repository.
-    #[serde(skip_serializing)]
-    pub lock: Option<String>,
-}
-
-impl Step {
-    pub fn name(&self) -> &str {
-        self.name.get_ref().as_str()
-    }
-}
-
-impl Check {
-    pub fn is_only_new(&self) -> bool {
-        self.only_new == Some(true)
-    }
-
-    pub fn name(&self) -> &str {
-        self.name.get_ref().as_str()
-    }
-}
-
-impl Default for StopRules {
-    fn default() -> Self {
-        Self { max_blocks: NonZeroU32::MIN, skip_idle: false, jobs: None, only_new: false }
-    }
-}
-
-fn default_moments() -> Vec<Moment> {
-    vec![Moment::Stop]
 }
 
 fn default_cache_dir() -> RelativePath {

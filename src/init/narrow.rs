@@ -2,7 +2,7 @@
 
 use super::proposal::Check;
 use crate::config::{Patterns, RelativePath};
-use crate::project::tasks::Program;
+use crate::project::calls::Program;
 use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::project::{Part, Repository};
 use crate::shell::options::listed;

@@ -7,8 +7,9 @@ use super::narrow::Site;
 use super::proposal::{Check, Proposal, Step, Use, list, string};
 use super::rules;
 use crate::config::RelativePath;
+use crate::project::calls::Call;
 use crate::project::stack::Evidence;
-use crate::project::tasks::{Call, Tasks};
+use crate::project::tasks::Tasks;
 use crate::project::tools::Kind;
 use crate::project::{Part, Repository, is_side_folder};
 

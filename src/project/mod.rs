@@ -1,9 +1,11 @@
 //! What a repository uses, and where. Nothing of it is run.
 
+pub mod calls;
 pub mod formats;
 pub mod gates;
 mod python;
 mod recipes;
+mod runners;
 pub mod stack;
 pub mod tasks;
 pub mod tools;

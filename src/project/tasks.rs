@@ -4,107 +4,23 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::formats::{entries, items, strings};
-use super::{Part, Repository, recipes};
+use super::calls::{Call, Program, Task};
+use super::formats::entries;
+use super::{Part, Repository};
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect};
 
-const MAX_DEPTH: usize = 6;
 const MANAGERS: &str = "npm pnpm yarn bun";
 /// These do no work that a check could be about.
 const TRIVIAL: &str =
     "echo printf true false : test [ set export exit cd source . command which mkdir unset";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Runner {
-    /// A script of a manifest, whose commands find the project's own tools.
-    Package,
-    /// It has variables and needs that only its own program knows in full.
-    Recipe,
-    /// Tox or hatch, which installs tools for it.
-    Environment,
-    File,
-}
-
-/// Something that the repository has given a name.
-pub struct Task {
-    pub name: String,
-    pub command: String,
-    pub runner: Runner,
-    pub calls: Vec<Call>,
-}
-
-pub enum Call {
-    Task(Task),
-    Program(Program),
-    /// The script of this name, in the packages of a workspace.
-    Members(String),
-}
-
-#[derive(Clone)]
-pub struct Program {
-    /// As the shell would pass them, the program's name first.
-    pub words: Vec<String>,
-    pub variables: Vec<(String, String)>,
-    /// It runs in the task's own folder, and all its words are known.
-    pub is_plain: bool,
-}
-
-impl Program {
-    /// `command` has no quotes.
-    pub fn of(command: &str) -> Self {
-        Self {
-            words: command.split(' ').map(str::to_owned).collect(),
-            variables: Vec::new(),
-            is_plain: true,
-        }
-    }
-
-    pub fn has(&self, words: &str) -> bool {
-        self.words.iter().any(|word| listed(words, word))
-    }
-
-    pub fn installs(&self) -> bool {
-        self.words.len() > 1
-            && listed("go pip pip3 npm pnpm yarn bun uv poetry bundle cargo", &self.words[0])
-            && self.words[1..]
-                .iter()
-                .filter(|word| *word != "pip")
-                .take(1)
-                .any(|verb| listed("get install ci sync add", verb))
-    }
-
-    pub fn rewrites_files(&self) -> bool {
-        self.has("--fix --write --apply --autocorrect")
-            || (self.has("prettier gofmt shfmt") && self.has("-w"))
-    }
-
-    pub fn watches(&self) -> bool {
-        let is_turned_off = self.has("--watch=false --watchAll=false --no-watch")
-            || self.variables.iter().any(|(name, _)| name == "CI");
-        self.has("--watch --watchAll --watch=true --ui watch nodemon")
-            || (self.has("-w") && self.has("tsc vitest mocha ava"))
-            || (self.has("react-scripts ng") && self.has("test") && !is_turned_off)
-    }
-}
-
-impl Task {
-    pub fn programs(&self) -> Vec<&Program> {
-        let programs = self.calls.iter().flat_map(|call| match call {
-            Call::Task(task) => task.programs(),
-            Call::Program(program) => vec![program],
-            Call::Members(_) => Vec::new(),
-        });
-        programs.collect()
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Tasks<'a> {
-    repository: &'a Repository<'a>,
-    part: &'a Part,
-    depth: usize,
+    pub(super) repository: &'a Repository<'a>,
+    pub(super) part: &'a Part,
+    pub(super) depth: usize,
 }
 
 impl<'a> Tasks<'a> {
@@ -112,172 +28,8 @@ impl<'a> Tasks<'a> {
         Self { repository, part, depth: 0 }
     }
 
-    fn value(&self, file: &str) -> Value {
+    pub(super) fn value(&self, file: &str) -> Value {
         self.repository.value(&self.part.folder, file)
-    }
-
-    /// The task called `name`, of whichever runner has one.
-    pub fn named(&self, name: &str) -> Option<Task> {
-        let others = [
-            Self::make,
-            Self::just,
-            Self::composer,
-            Self::deno,
-            Self::python_script,
-            Self::own_tox,
-        ];
-        self.script(name).or_else(|| others.iter().find_map(|find| find(self, name)))
-    }
-
-    fn task(&self, runner: Runner, name: &str, command: String, text: &str) -> Option<Task> {
-        let calls = (self.depth < MAX_DEPTH)
-            .then(|| Self { depth: self.depth + 1, ..*self }.calls(text))?;
-        Some(Task { name: name.to_owned(), command, runner, calls })
-    }
-
-    fn script(&self, name: &str) -> Option<Task> {
-        let (runner, scripts) =
-            (self.part.stack.run_script.as_ref()?, &self.value("package.json")["scripts"]);
-        let own = scripts[name].as_str().filter(|text| !text.contains("no test specified"))?;
-        let before = scripts[format!("pre{name}")]
-            .is_string()
-            .then(|| format!("npm run {}\n", shell::quote(&format!("pre{name}"))));
-        self.task(
-            Runner::Package,
-            name,
-            format!("{runner} {}", shell::quote(name)),
-            &(before.unwrap_or_default() + own),
-        )
-    }
-
-    fn recipe(&self, program: &str, files: &[&str], name: &str) -> Option<Task> {
-        let mut recipes = recipes::parse(
-            &files.iter().find_map(|file| self.repository.text(&self.part.folder, file))?,
-        );
-        let recipe = recipes.remove(name)?;
-        let needs = recipe
-            .needs
-            .iter()
-            .filter(|need| recipes.contains_key(*need))
-            .map(|need| format!("{program} {need}\n"));
-        self.task(
-            Runner::Recipe,
-            name,
-            format!("{program} {}", shell::quote(name)),
-            &(needs.collect::<String>() + &recipe.body),
-        )
-    }
-
-    fn make(&self, name: &str) -> Option<Task> {
-        self.recipe("make", &["GNUmakefile", "Makefile", "makefile"], name)
-    }
-
-    fn just(&self, name: &str) -> Option<Task> {
-        self.recipe("just", &["justfile", "Justfile", ".justfile"], name)
-    }
-
-    fn composer(&self, name: &str) -> Option<Task> {
-        let manifest = self.value("composer.json");
-        let lines = strings(manifest["scripts"].get(name)?)
-            .join("\n")
-            .replace("@php ", "")
-            .replace('@', "composer run ");
-        self.task(Runner::Recipe, name, format!("composer run {}", shell::quote(name)), &lines)
-    }
-
-    fn deno(&self, name: &str) -> Option<Task> {
-        let task = ["deno.json", "deno.jsonc"]
-            .iter()
-            .find_map(|file| self.value(file)["tasks"].get(name).cloned())?;
-        self.task(
-            Runner::Package,
-            name,
-            format!("deno task {}", shell::quote(name)),
-            task.as_str().or(task["command"].as_str())?,
-        )
-    }
-
-    /// Of pdm or hatch. Hatch's may be written `ENVIRONMENT:SCRIPT`.
-    fn python_script(&self, name: &str) -> Option<Task> {
-        let tools = &self.value("pyproject.toml")["tool"];
-        if let Some(script) = tools["pdm"]["scripts"].get(name) {
-            let text = [script, &script["cmd"], &script["shell"]]
-                .map(|form| strings(form).join(" "))
-                .concat();
-            return self.task(
-                Runner::Package,
-                name,
-                format!("pdm run {}", shell::quote(name)),
-                &without_templates(&text),
-            );
-        }
-        let own_file = self.value("hatch.toml");
-        let (wanted, script) = name
-            .split_once(':')
-            .map_or((None, name), |(environment, script)| (Some(environment), script));
-        let environments = entries(&tools["hatch"]["envs"]).chain(entries(&own_file["envs"]));
-        let (environment, lines) = environments
-            .filter(|(environment, _)| {
-                wanted.is_none_or(|wanted| wanted == *environment) && !environment.contains("doc")
-            })
-            .find_map(|(environment, table)| Some((environment, table["scripts"].get(script)?)))?;
-        let full = if environment == "default" {
-            script.to_owned()
-        } else {
-            format!("{environment}:{script}")
-        };
-        let text = without_templates(&strings(lines).join("\n"));
-        self.task(Runner::Environment, script, format!("hatch run {}", shell::quote(&full)), &text)
-    }
-
-    fn own_tox(&self, name: &str) -> Option<Task> {
-        let tables = [self.value("tox.toml"), self.value("pyproject.toml")["tool"]["tox"].take()];
-        let is_defined = self.value("tox.ini").get(format!("testenv:{name}")).is_some()
-            || tables.iter().any(|tox| tox["env"].get(name).is_some());
-        self.tox(name).filter(|_| is_defined)
-    }
-
-    /// An environment without commands of its own runs those of the base.
-    pub fn tox(&self, name: &str) -> Option<Task> {
-        let ini = self.value("tox.ini");
-        let text = match [format!("testenv:{name}"), "testenv".into()]
-            .iter()
-            .find_map(|section| ini[section]["commands"].as_str())
-        {
-            Some(commands) => commands.to_owned(),
-            None => {
-                let tables =
-                    [self.value("tox.toml"), self.value("pyproject.toml")["tool"]["tox"].take()];
-                let commands = tables.iter().find_map(|tox| {
-                    tox["env"][name].get("commands").or(tox["env_run_base"].get("commands"))
-                })?;
-                let line = |command| {
-                    strings(command)
-                        .into_iter()
-                        .map(|word| shell::quote(&without_templates(word)))
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                };
-                items(commands).map(line).collect::<Vec<_>>().join("\n")
-            }
-        };
-        self.task(
-            Runner::Environment,
-            name,
-            format!("tox -e {}", shell::quote(name)),
-            &without_templates(&text),
-        )
-    }
-
-    fn file(&self, path: &str, command: String) -> Option<Task> {
-        let text = self.repository.text(&self.part.folder, path.trim_start_matches("./"))?;
-        let is_shell = path.ends_with(".sh")
-            || text
-                .lines()
-                .next()
-                .is_some_and(|line| line.starts_with("#!") && line.contains("sh"));
-        let name = path.rsplit('/').next()?.trim_end_matches(".sh");
-        self.task(Runner::File, name, command, is_shell.then_some(&text)?)
     }
 
     pub fn calls(&self, text: &str) -> Vec<Call> {
@@ -426,15 +178,4 @@ fn program(invocation: &Invocation) -> Program {
             .collect(),
         words: if words.is_empty() { vec![String::new()] } else { words },
     }
-}
-
-/// Tox and hatch write `{posargs:tests}` for arguments with a default. Other braces become unknown.
-fn without_templates(text: &str) -> String {
-    let mut parts = text.split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| {
-        let (inside, rest) = part.split_once('}').unwrap_or((part, ""));
-        let (name, default) = inside.split_once(':').unwrap_or((inside, ""));
-        filled + if listed("posargs args", name) { default } else { "${UNKNOWN}" } + rest
-    })
 }

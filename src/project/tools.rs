@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::Repository;
+use super::calls::Program;
 use super::stack::Evidence;
-use super::tasks::Program;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
 

@@ -65,6 +65,13 @@ fn every_entry_runs_with_and_without_the_binary() {
                 &["does not allow `npm`"],
             );
         }
+        if agent == "cursor" {
+            let piped = format!("$input | {}", commands(&repo, file)[0].1);
+            assert_has(
+                Reply::of(pwsh(&repo, &piped, &payload)).json.to_string(),
+                &["does not allow `npm`"],
+            );
+        }
         repo.sh("rm ../bin/checkrein");
         for (is_start, command) in commands(&repo, file) {
             Reply::of(pwsh(&repo, &command, r#"{"source":"compact"}"#)).assert_silent();

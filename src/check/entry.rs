@@ -1,0 +1,59 @@
+//! What the pipeline keeps for each check, and the outcome that this comes to.
+
+use std::time::Duration;
+
+use super::plan::{Plan, Task};
+use super::results::CheckResult;
+use super::{Outcome, Status};
+use crate::config::Check;
+
+/// One check on its way through the pipeline.
+pub struct Entry<'a> {
+    pub check: &'a Check,
+    /// For the current snapshot.
+    pub plan: Plan<'a>,
+    pub last_task: Option<Task<'a>>,
+    /// Each under the key of its task, the oldest first.
+    pub results: Vec<(String, CheckResult)>,
+    pub took: Duration,
+    pub is_flaky: bool,
+}
+
+impl<'a> Entry<'a> {
+    pub fn outcome(mut self) -> Outcome<'a> {
+        let (current_key, planned) = match self.plan {
+            Plan::Run(task) => (Ok(task.key.clone()), Some(task)),
+            Plan::Skip(skip) => (Err(skip), None),
+        };
+        let status = match (current_key, self.results.pop()) {
+            (Ok(_), None) => Status::WouldRun,
+            // A fixer has taken the change back, or made content that has passed before.
+            (
+                Err(_),
+                Some((_, CheckResult::Passed | CheckResult::Inconclusive { failure: None, .. })),
+            ) => Status::Passed,
+            (Err(skip), _) => Status::Skipped(skip),
+            (Ok(key), Some((last, CheckResult::Passed))) if key == last => Status::Passed,
+            (Ok(_), Some((_, CheckResult::Passed))) => Status::Outdated(Vec::new()),
+            (Ok(_), Some((_, CheckResult::Inconclusive { failure: None, writes }))) => {
+                Status::Outdated(writes.names())
+            }
+            (
+                Ok(_),
+                Some((
+                    _,
+                    CheckResult::Failed(failure)
+                    | CheckResult::Inconclusive { failure: Some(failure), .. },
+                )),
+            ) => Status::Failed(failure),
+        };
+        Outcome {
+            check: self.check,
+            status,
+            task: self.last_task.or(planned),
+            took: self.took,
+            is_flaky: self.is_flaky,
+            comparison: None,
+        }
+    }
+}

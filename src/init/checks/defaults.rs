@@ -1,0 +1,85 @@
+//! Checks for the tools that a repository configures, but runs through no task that we can use.
+
+use super::Chooser;
+use crate::init::narrow::join;
+use crate::init::proposal::{Check, Use};
+use crate::project::calls::Program;
+use crate::project::tools::{Kind, TOOLS};
+use crate::shell::options::listed;
+
+impl Chooser<'_> {
+    /// If a task turns out not to run here, its tools may still do so by themselves.
+    pub(super) fn reserves(&mut self) {
+        for (tool, task) in &self.inside_tasks {
+            let program =
+                tool.default.as_deref().filter(|default| !default.contains('{')).map(Program::of);
+            let check = program
+                .filter(|program| !tool.is_no_check(program))
+                .map(|program| self.site.direct(tool, &program));
+            self.chosen.extend(check.map(|check| Check {
+                usage: Use::Reserve,
+                stands_in_for: Some(task.clone()),
+                ..check
+            }));
+        }
+    }
+
+    /// The tools that the folder configures, and that no task of its own has run.
+    pub(super) fn defaults(&mut self) {
+        let (repository, folder) = (self.site.repository, self.site.folder);
+        for tool in TOOLS
+            .iter()
+            .filter(|tool| {
+                tool.fits(repository, folder)
+                    && tool.family == self.site.part.stack.family
+                    && tool.is_configured(repository, folder)
+            })
+            .collect::<Vec<_>>()
+        {
+            let Some(default) = &tool.default else { continue };
+            if !self.is_wanted(tool) {
+                continue;
+            }
+            // A task that we cannot see into may well run it.
+            if self.chosen.iter().any(|check| {
+                check.kind == tool.kind
+                    && check.package.is_none()
+                    && listed("lint typecheck", &check.name)
+            }) && tool.kind != Kind::Format
+            {
+                continue;
+            }
+            let default = default.replace("{packages}", &join(&self.python_packages()));
+            let program = Program::of(&default);
+            match (tool.is_no_check(&program), tool.on_files.is_some()) {
+                (false, _) if self.tool(&program).is_some() => self.direct(tool, &program),
+                (_, true) => self.add_with_formatter(tool, self.site.direct(tool, &program)),
+                _ => self.add_with_formatter(tool, self.site.whole(tool, &program, default)),
+            }
+        }
+        if self.site.part.stack.family == "python"
+            && !self.has(Kind::Test)
+            && let Some(task) = self.tasks.tox("py")
+        {
+            self.task(&task, Some(Kind::Test));
+        }
+    }
+
+    /// What mypy is to check where its configuration does not say.
+    fn python_packages(&self) -> Vec<&str> {
+        let files = self.site.repository.files_in(self.site.folder);
+        let folders = files.filter_map(|path| path.strip_suffix("/__init__.py"));
+        let top = folders.filter_map(|folder| {
+            if folder.starts_with("src/") {
+                Some("src")
+            } else {
+                (!folder.contains('/')).then_some(folder)
+            }
+        });
+        let mut packages: Vec<&str> = top
+            .filter(|name| !listed("test tests docs examples benchmarks scripts", name))
+            .collect();
+        packages.dedup();
+        if packages.is_empty() { vec!["."] } else { packages }
+    }
+}

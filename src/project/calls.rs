@@ -1,0 +1,87 @@
+//! What a command of the repository comes down to: named tasks, and programs.
+
+use crate::shell::options::listed;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runner {
+    /// A script of a manifest, whose commands find the project's own tools.
+    Package,
+    /// It has variables and needs that only its own program knows in full.
+    Recipe,
+    /// Tox or hatch, which installs tools for it.
+    Environment,
+    File,
+}
+
+/// Something that the repository has given a name.
+pub struct Task {
+    pub name: String,
+    pub command: String,
+    pub runner: Runner,
+    pub calls: Vec<Call>,
+}
+
+pub enum Call {
+    Task(Task),
+    Program(Program),
+    /// The script of this name, in the packages of a workspace.
+    Members(String),
+}
+
+#[derive(Clone)]
+pub struct Program {
+    /// As the shell would pass them, the program's name first.
+    pub words: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// It runs in the task's own folder, and all its words are known.
+    pub is_plain: bool,
+}
+
+impl Program {
+    /// `command` has no quotes.
+    pub fn of(command: &str) -> Self {
+        Self {
+            words: command.split(' ').map(str::to_owned).collect(),
+            variables: Vec::new(),
+            is_plain: true,
+        }
+    }
+
+    pub fn has(&self, words: &str) -> bool {
+        self.words.iter().any(|word| listed(words, word))
+    }
+
+    pub fn installs(&self) -> bool {
+        self.words.len() > 1
+            && listed("go pip pip3 npm pnpm yarn bun uv poetry bundle cargo", &self.words[0])
+            && self.words[1..]
+                .iter()
+                .filter(|word| *word != "pip")
+                .take(1)
+                .any(|verb| listed("get install ci sync add", verb))
+    }
+
+    pub fn rewrites_files(&self) -> bool {
+        self.has("--fix --write --apply --autocorrect")
+            || (self.has("prettier gofmt shfmt") && self.has("-w"))
+    }
+
+    pub fn watches(&self) -> bool {
+        let is_turned_off = self.has("--watch=false --watchAll=false --no-watch")
+            || self.variables.iter().any(|(name, _)| name == "CI");
+        self.has("--watch --watchAll --watch=true --ui watch nodemon")
+            || (self.has("-w") && self.has("tsc vitest mocha ava"))
+            || (self.has("react-scripts ng") && self.has("test") && !is_turned_off)
+    }
+}
+
+impl Task {
+    pub fn programs(&self) -> Vec<&Program> {
+        let programs = self.calls.iter().flat_map(|call| match call {
+            Call::Task(task) => task.programs(),
+            Call::Program(program) => vec![program],
+            Call::Members(_) => Vec::new(),
+        });
+        programs.collect()
+    }
+}
