@@ -140,12 +140,10 @@ impl<'a> Trial<'a> {
 }
 
 fn fate_of(failure: &Failure) -> Fate {
-    // In a long output, such words belong to some test.
-    let is_short = failure.output.lines().count() < 40;
-    let cannot_start = failure
-        .output
-        .lines()
-        .find(|line| is_short && CANNOT_START.iter().any(|words| line.contains(words)));
+    // Deep in a long output, such words belong to some test.
+    let looked_at = if failure.output.lines().count() < 40 { 40 } else { 6 };
+    let mut lines = failure.output.lines().take(looked_at);
+    let cannot_start = lines.find(|line| CANNOT_START.iter().any(|words| line.contains(words)));
     let cause = |line: &str| format!("{}: {}", failure.cause(), clip(line.trim(), 160));
     match (&failure.ending, cannot_start) {
         (Ending::TimedOut(_), _) => Fate::TimedOut,

@@ -54,12 +54,11 @@ impl Agent for Claude {
             ("PostToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
-            ("PostToolUse" | "PostToolUseFailure", Some(tool @ ("Bash" | "PowerShell"))) => {
-                Some(payload.after_command(
+            ("PostToolUse" | "PostToolUseFailure", Some(tool @ ("Bash" | "PowerShell"))) => payload
+                .after_command(
                     "tool_input",
                     if tool == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
-                ))
-            }
+                ),
             ("PreToolUse" | "PostToolUse" | "PostToolUseFailure", _) => None,
             ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("Stop", _) => Some(Kind::Stop(Stop {

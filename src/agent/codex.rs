@@ -42,9 +42,7 @@ impl Agent for Codex {
             ("PostToolUse", Some("apply_patch")) => {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
-            ("PostToolUse", Some("Bash")) => {
-                Some(payload.after_command("tool_input", SYSTEM_SHELL))
-            }
+            ("PostToolUse", Some("Bash")) => payload.after_command("tool_input", SYSTEM_SHELL),
             ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("Stop", _) => Some(Kind::Stop(claude::stop(payload))),
             ("PreToolUse" | "PostToolUse" | "SubagentStop", _) => None,

@@ -50,8 +50,8 @@ impl Agent for Copilot {
                 }
             }
             "PostToolUse" | "PostToolUseFailure" => match tool.as_deref() {
-                Some("bash") => Some(payload.after_command(arguments, Dialect::Posix)),
-                Some("powershell") => Some(payload.after_command(arguments, Dialect::PowerShell)),
+                Some("bash") => payload.after_command(arguments, Dialect::Posix),
+                Some("powershell") => payload.after_command(arguments, Dialect::PowerShell),
                 Some("edit" | "write" | "create" | "apply_patch") => {
                     Some(Kind::AfterEdit(payload.edited_files(arguments)))
                 }

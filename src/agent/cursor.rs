@@ -40,7 +40,7 @@ impl Agent for Cursor {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
             ("posttooluse", Some("Shell" | "Delete")) => {
-                Some(payload.after_command("tool_input", SYSTEM_SHELL))
+                payload.after_command("tool_input", SYSTEM_SHELL)
             }
             ("beforesubmitprompt", _) => Some(payload.prompt()),
             ("sessionend", _) => Some(Kind::SessionEnd),

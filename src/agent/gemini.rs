@@ -63,7 +63,7 @@ impl Agent for Gemini {
                 Some(Kind::AfterEdit(payload.edited_files("tool_input")))
             }
             ("AfterTool", Some("run_shell_command")) => {
-                Some(payload.after_command("tool_input", SYSTEM_SHELL))
+                payload.after_command("tool_input", SYSTEM_SHELL)
             }
             ("SessionEnd", _) => Some(Kind::SessionEnd),
             ("BeforeTool" | "AfterTool", _) => None,

@@ -68,11 +68,15 @@ impl Payload {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
     }
 
-    pub(super) fn after_command(&self, arguments: &str, dialect: Dialect) -> Kind {
-        Kind::AfterCommand(
-            self.get(arguments)["command"].as_str().unwrap_or("unknown").to_owned(),
-            dialect,
-        )
+    /// `None` for a command that was sent to the background, since that has not ended.
+    pub(super) fn after_command(&self, arguments: &str, dialect: Dialect) -> Option<Kind> {
+        let is_running = ["run_in_background", "is_background"]
+            .iter()
+            .any(|key| self.get(arguments)[key] == true);
+        self.get(arguments)["command"]
+            .as_str()
+            .filter(|_| !is_running)
+            .map(|text| Kind::AfterCommand(text.to_owned(), dialect))
     }
 
     /// The files that an edit tool writes, given its arguments at `path`.

@@ -69,6 +69,17 @@ impl Git<'_> {
         Ok(!self.tracked_in(folder)?.0.is_empty())
     }
 
+    /// The files whose staged change is not what the work tree holds.
+    pub fn partly_staged(self) -> Result<Vec<String>, GitError> {
+        let status =
+            self.output(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no"])?;
+        let files = status.split_str("\0").filter_map(|entry| match entry {
+            [b'A' | b'M', b'M' | b'D', b' ', path @ ..] => Some(path.to_str_lossy().into_owned()),
+            _ => None,
+        });
+        Ok(files.collect())
+    }
+
     pub fn has_conflicts(self) -> Result<bool, GitError> {
         Ok(!self.output(&["ls-files", "-z", "--unmerged"])?.is_empty())
     }

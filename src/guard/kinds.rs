@@ -51,3 +51,11 @@ pub fn moment_of(invocation: &Invocation) -> Option<Moment> {
         _ => None,
     }
 }
+
+/// Whether this brings the index up to date with the work tree, as `git add` and `git commit -a` do.
+pub fn stages(invocation: &Invocation) -> bool {
+    let forms = ["git add", "git stage", "git commit -a", "git commit --all"];
+    forms.iter().any(|form| {
+        super::rules::matches(&form.split(' ').map(str::to_owned).collect::<Vec<_>>(), invocation)
+    })
+}

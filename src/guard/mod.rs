@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{moment_of, only_reads};
+pub use kinds::{moment_of, only_reads, stages};
 
 use crate::checkout::Checkout;
 use crate::config::Rule;

@@ -22,7 +22,7 @@ impl Hook<'_> {
                 continue;
             }
             self.in_checkouts_of(&[folder.join("any file")], |hook, _| {
-                if let Err(error) = hook.check_before(moment, reply) {
+                if let Err(error) = hook.check_before(moment, effects, reply) {
                     reply.tell_user(format!("the {} was not checked: {error}", moment.name()));
                 }
             });
@@ -30,7 +30,12 @@ impl Hook<'_> {
         }
     }
 
-    fn check_before(&self, moment: Moment, reply: &mut Reply) -> Result<(), JobError> {
+    fn check_before(
+        &self,
+        moment: Moment,
+        effects: &Effects,
+        reply: &mut Reply,
+    ) -> Result<(), JobError> {
         let workspace = &self.workspace;
         if !workspace.config.check.iter().any(|check| check.on.contains(&moment)) {
             return Ok(());
@@ -63,6 +68,11 @@ impl Hook<'_> {
             );
             self.record(name, "denied", &closing);
             reply.refusal = Some(report::render(&failures, &closing, report::MAX_BYTES));
+        } else if moment == Moment::Commit && !effects.started.iter().any(guard::stages) {
+            let files = workspace.git().partly_staged()?;
+            if !files.is_empty() {
+                reply.tell_user(format!("what is staged of {} differs from the work tree, and only the work tree was checked.", some_of(&files)));
+            }
         }
         Ok(())
     }

@@ -139,3 +139,15 @@ fn no_check_outlives_the_session_an_uninstall_or_a_kill() {
         wait_until_idle(&repo);
     }
 }
+
+#[test]
+fn nothing_starts_beside_a_command_that_went_to_the_background() {
+    let repo = project();
+    let input =
+        serde_json::json!({ "tool_input": { "command": "make test", "run_in_background": true } });
+    repo.write("a.txt", "fine")
+        .hook("claude", &repo.payload("claude/PostToolUse-Bash", input))
+        .assert_silent();
+    wait_until_idle(&repo);
+    repo.assert_nothing_ran();
+}

@@ -89,6 +89,14 @@ fn a_commit_is_refused_until_its_checks_pass() {
 }
 
 #[test]
+fn staged_content_that_was_not_checked_is_told() {
+    let repo = linting_on("'commit'");
+    repo.write("a.txt", "BROKEN").sh("git add a.txt");
+    assert_has(repo.write("a.txt", "fine").bash("git commit -m x").notice(), &["staged of a.txt"]);
+    repo.bash("git commit -am x").assert_silent();
+}
+
+#[test]
 fn a_fixers_rewrite_must_be_staged_first() {
     let repo =
         Repo::new(&check("format", "sed -i s/ugly/tidy/ {files}", "fix = true\non = ['commit']"));
