@@ -33,6 +33,7 @@ const CANNOT_START: &[&str] = &[
     "dial tcp",
     "getaddrinfo E",
     "dns error",
+    "failure in name resolution",
     "is not supported by the following packages",
     "Could not resolve dependencies",
     "Could not find gem",

@@ -213,6 +213,10 @@ fn gate(repository: &Repository, parts: &[Part], hooks: &[String]) -> Check {
         )
         || (which::which(GATE).is_err() && which::which("prek").is_ok());
     let program = declared.unwrap_or(if uses_prek { "prek" } else { GATE });
+    // Pip can bring it along, though the project does not list it.
+    let declared = declared.or(python
+        .filter(|part| part.stack.name == "pip" && which::which(program).is_err())
+        .map(|_| program));
     let launcher = match python.map(|part| part.stack) {
         Some(stack) if declared.is_some() => stack.exec.as_str(),
         Some(stack) if stack.name == "uv" && which::which(program).is_err() => "uvx",

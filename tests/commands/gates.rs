@@ -17,8 +17,13 @@ const UV: (&str, &str) =
 #[test]
 fn pre_commit_is_the_gate_and_its_tools_do_not_run_twice() {
     let hooks = "\u{feff}repos:\r\n- repo: local\r\n  hooks:\r\n  - id: ruff-check\r\n  - id: no-commit-to-branch\r\n";
-    let text =
-        proposed(&[UV, ("pyproject.toml", "[tool.ruff]"), (".pre-commit-config.yaml", hooks)]);
+    let makefile = ("Makefile", "lint:\n\tprek run --all-files\n");
+    let text = proposed(&[
+        UV,
+        makefile,
+        ("pyproject.toml", "[tool.ruff]"),
+        (".pre-commit-config.yaml", hooks),
+    ]);
     assert_has(
         &text,
         &[
@@ -27,7 +32,7 @@ fn pre_commit_is_the_gate_and_its_tools_do_not_run_twice() {
             "fix = true",
         ],
     );
-    assert_lacks(text, &["ruff check"]);
+    assert_lacks(text, &["ruff check", "make"]);
 }
 
 #[test]

@@ -61,6 +61,12 @@ impl Chooser<'_> {
         {
             return;
         }
+        if !self.hooks.is_empty()
+            && programs.iter().any(|program| listed("pre-commit prek", &program.words[0]))
+            && task.runner != Runner::Package
+        {
+            return;
+        }
         self.covered.push(task.command.clone());
         let known: Vec<_> =
             programs.iter().filter_map(|program| Some((self.tool(program)?, *program))).collect();
