@@ -70,6 +70,17 @@ fn a_gate_that_cannot_run_gives_way_to_its_tools() {
 }
 
 #[test]
+fn a_task_that_cannot_run_gives_way_to_its_own_call_of_the_tool() {
+    let repo = project(&[]);
+    repo.write("go.mod", "").write("Makefile", "test:\n\t./prepare\n\tgo test -tags slow ./a\n");
+    repo.program("go", "").checkrein(&["init", "--try"]).success();
+    assert_has(
+        repo.read("checkrein.toml"),
+        &["# run = \"make", "\nrun = \"go test -tags slow ./a\""],
+    );
+}
+
+#[test]
 fn an_interrupted_trial_writes_nothing() {
     let repo = project(&[("test", "echo $$ > ~/pid; sleep 60")]);
     let init = Run::start(repo.command("checkrein").args(["init", "--try"]), b"");

@@ -10,10 +10,12 @@ use crate::shell::options::listed;
 impl Chooser<'_> {
     /// If a task turns out not to run here, its tools may still do so by themselves.
     pub(super) fn reserves(&mut self) {
-        for (tool, task) in &self.inside_tasks {
-            let program =
+        for (tool, own, task) in &self.inside_tasks {
+            let default =
                 tool.default.as_deref().filter(|default| !default.contains('{')).map(Program::of);
-            let check = program
+            let check = Some(own.clone())
+                .filter(|own| own.is_plain)
+                .or(default)
                 .filter(|program| !tool.is_no_check(program))
                 .map(|program| self.site.direct(tool, &program));
             self.chosen.extend(check.map(|check| Check {

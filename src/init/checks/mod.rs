@@ -45,8 +45,8 @@ pub struct Chooser<'a> {
     /// The tools and tasks that a chosen check already runs.
     covered: Vec<String>,
     chosen: Vec<Check>,
-    /// Each tool that runs only inside a larger task, with that check's command.
-    inside_tasks: Vec<(&'static Tool, String)>,
+    /// Each tool that runs only inside a larger task, with its call there and that check's command.
+    inside_tasks: Vec<(&'static Tool, Program, String)>,
     /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
     on_edit: Option<(Kind, Check)>,
 }

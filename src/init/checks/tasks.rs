@@ -110,7 +110,9 @@ impl Chooser<'_> {
             }
         }
         self.covered.extend(known.iter().map(|(tool, _)| tool.name.clone()));
-        self.inside_tasks.extend(known.iter().map(|(tool, _)| (*tool, check.run.clone())));
+        self.inside_tasks.extend(
+            known.iter().map(|(tool, program)| (*tool, (*program).clone(), check.run.clone())),
+        );
         self.add(check);
     }
 
