@@ -15,6 +15,7 @@ pub use memory::Memory;
 
 use crate::check::{Base, Before, Request, Snapshot, Start};
 use crate::config::{Moment, RelativePath};
+use crate::git;
 use crate::store::{TreeId, Trees};
 use crate::workspace::{JobError, Workspace};
 
@@ -89,15 +90,16 @@ impl Session {
         if workspace.config.check.is_empty() || arrival == Arrival::Late(None) {
             return Ok(());
         }
-        let snapshot = self.snapshot(workspace)?;
+        let (head, snapshot) =
+            git::both(|| Base::head(workspace.git()), || self.snapshot(workspace));
+        let snapshot = snapshot?;
         if matches!(arrival, Arrival::Late(Some(time)) if !snapshot.is_older_than(time)) {
             return Ok(());
         }
         self.state_at_start = Some(snapshot.digest());
         let trees = Trees::of(&workspace.checkout);
         trees.prune();
-        self.before.starting_tree =
-            trees.save(&snapshot.against(Base::head(workspace.git())?)?.tree()).ok();
+        self.before.starting_tree = trees.save(&snapshot.against(head?)?.tree()).ok();
         Ok(())
     }
 

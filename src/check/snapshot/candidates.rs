@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Branch, Git, GitError};
+use crate::git::{self, Branch, Git, GitError};
 
 /// The repository's history as a session first found it.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
@@ -25,10 +25,17 @@ pub struct Replacement {
 
 impl Start {
     pub fn now(git: Git, configured: Option<&str>, is_witnessed: bool) -> Result<Self, GitError> {
-        let mut branches = usual(git)?;
-        branches.extend(configured.map(|name| named(git, name)).transpose()?.into_iter().flatten());
-        let tips = branches.into_iter().map(|branch| (branch.name, branch.commit)).collect();
-        Ok(Self { head: git.commit("HEAD")?, tips, is_witnessed })
+        let ((version, head), (usual, named)) = git::both(
+            || (git.verify_version(), git.commit("HEAD")),
+            || git::both(|| usual(git), || configured.map(|name| named(git, name)).transpose()),
+        );
+        version?;
+        let branches = usual?.into_iter().chain(named?.into_iter().flatten());
+        Ok(Self {
+            head: head?,
+            tips: branches.map(|branch| (branch.name, branch.commit)).collect(),
+            is_witnessed,
+        })
     }
 
     /// `None` if `branch` holds only other people's work. A fetch or a pull leaves it that way.

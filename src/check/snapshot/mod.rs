@@ -27,6 +27,8 @@ use crate::workspace::{JobError, Workspace};
 
 use digests::Digests;
 
+const LAST_BASE: &str = "last-base.json";
+
 #[derive(Clone)]
 enum Kind {
     Untracked,
@@ -78,10 +80,11 @@ impl Snapshot {
     pub fn since(workspace: &Workspace, start: Option<&Start>) -> Result<Self, JobError> {
         let git = workspace.git();
         let base = || Base::find(git, workspace.config.base.as_deref(), start);
-        let (version, snapshot) =
-            git::both(|| git.verify_version(), || Self::take(workspace, false, base));
-        version?;
-        snapshot
+        // A session has a start only where git was found to be recent enough.
+        if start.is_none() {
+            git.verify_version()?;
+        }
+        Self::take(workspace, false, base)
     }
 
     /// `base` is found while git is already looking for untracked files.
@@ -90,7 +93,11 @@ impl Snapshot {
         all: bool,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, JobError> {
-        let mut snapshot = Self::of_checkout(&workspace.checkout, all, base)?;
+        let likely: Option<String> = workspace.state.read(LAST_BASE);
+        let mut snapshot = Self::of_checkout(&workspace.checkout, all, likely.as_deref(), base)?;
+        if likely.as_ref() != Some(&snapshot.base.commit) && workspace.state.path("").is_dir() {
+            let _ = workspace.state.write(LAST_BASE, &snapshot.base.commit);
+        }
         let in_cache = |path: &BString| workspace.config.cache_dir.strip(path).is_some();
         if snapshot.by_path.keys().any(in_cache) {
             workspace.cache()?.verify()?;
@@ -110,17 +117,22 @@ impl Snapshot {
         Self::take(workspace, self.all, || Ok(self.base.clone()))
     }
 
+    /// The comparison with the `likely` base starts before the real one is known.
     fn of_checkout(
         checkout: &Checkout,
         all: bool,
+        likely: Option<&str>,
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, GitError> {
         let (git, taken) = (Git(checkout), SystemTime::now());
-        let (untracked, compared) = git::both(
+        let likely = likely.filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let (untracked, (guessed, base)) = git::both(
             || git.untracked(),
-            || base().and_then(|base| Ok((git.differences(&base.commit)?, base))),
+            || git::both(|| likely.map(|commit| git.differences(commit)), base),
         );
-        let (mut differences, base) = compared?;
+        let base = base?;
+        let guessed = guessed.filter(|_| likely == Some(&base.commit));
+        let mut differences = guessed.unwrap_or_else(|| git.differences(&base.commit))?;
         if all {
             differences.splice(..0, git.differences(&git.empty_tree()?)?);
         }
@@ -239,7 +251,7 @@ fn changes_of(
                 Kind::Submodule(match Checkout::at(&checkout.root.join(path.to_path_lossy())) {
                     None => Content::Submodule { commit: object.clone(), digest: object },
                     Some(submodule) => {
-                        let own = Snapshot::of_checkout(&submodule, false, || {
+                        let own = Snapshot::of_checkout(&submodule, false, None, || {
                             Base::head(Git(&submodule))
                         })?;
                         Content::Submodule { digest: own.digest(), commit: own.base.commit }
