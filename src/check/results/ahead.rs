@@ -46,7 +46,8 @@ impl Ahead<'_> {
 
     /// From now on, no failure that was found ahead is believed.
     pub fn disturb(self) {
-        if self.0.path(FOUND).exists() && self.0.write_bytes(DISTURBED, b"").is_err() {
+        let is_news = self.0.path(FOUND).exists() && !self.0.path(DISTURBED).exists();
+        if is_news && self.0.write_bytes(DISTURBED, b"").is_err() {
             self.0.remove(FOUND);
         }
     }
@@ -72,7 +73,11 @@ impl Ahead<'_> {
     }
 
     pub fn set_running(self, running: &BTreeMap<String, String>) {
-        let _ = self.0.write(RUNNING, running);
+        if running.is_empty() {
+            self.0.remove(RUNNING);
+        } else {
+            let _ = self.0.write(RUNNING, running);
+        }
     }
 
     /// For a run that the user must hear of: a failure, or a pass on a retry.
