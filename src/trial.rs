@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::check::{self, Base, Snapshot};
+use crate::check::{self, Snapshot};
 use crate::checkout::Checkout;
-use crate::config::{Check, Config, RelativePath};
+use crate::config::{Check, Config, RelativePath, Step};
 use crate::process::{self, Ending, Halt};
 use crate::report::Failure;
 use crate::spare::Spare;
@@ -59,6 +59,14 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn check<'a>(&self, config: &'a Config) -> Option<&'a Check> {
+        config.check.iter().find(|check| !self.is_step && check.name() == self.name)
+    }
+
+    pub fn step<'a>(&self, config: &'a Config) -> Option<&'a Step> {
+        config.setup.iter().find(|step| self.is_step && step.name() == self.name)
+    }
+
     pub fn remark(&self) -> String {
         let rewrites = (!self.rewritten.is_empty())
             .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
@@ -87,7 +95,7 @@ impl<'a> Trial<'a> {
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         let workspace = Workspace::with_config(source, Arc::clone(&config));
-        let tree = Snapshot::take(&workspace, false, || Base::head(workspace.git()))?.tree();
+        let tree = Snapshot::since_head(&workspace, false)?.tree();
         let spare = Spare::holding(source, config, &tree, progress)?;
         Ok(Self { source, tree, spare, progress })
     }

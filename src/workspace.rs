@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::checkout::Checkout;
-use crate::config::{Config, ConfigError, RelativePath};
+use crate::config::{Config, ConfigError, RelativePath, Rule};
 use crate::git::{Git, GitError};
 use crate::process::{Halt, Nesting, Overrides, Tools};
 use crate::store::{Cache, CacheError, State};
@@ -58,6 +58,15 @@ impl Workspace {
             is_spare: false,
             skipped: skip_list(),
         }
+    }
+
+    pub fn in_spare(checkout: &Checkout, config: Arc<Config>, overrides: Overrides) -> Self {
+        Self { overrides, is_spare: true, ..Self::with_config(checkout, config) }
+    }
+
+    /// None while the guard is turned off.
+    pub fn rules(&self) -> &[Rule] {
+        if self.skips(GUARD) { &[] } else { &self.config.deny }
     }
 
     /// What all work trees of the repository share.

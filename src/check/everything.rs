@@ -1,8 +1,8 @@
 //! One check on every file, with no stored result read or written.
 
+use super::Snapshot;
 use super::execute::{Executor, Run};
 use super::plan::{self, Plan};
-use super::{Base, Snapshot};
 use crate::config::Check;
 use crate::setup;
 use crate::workspace::{CHECK, JobError, Progress, Workspace};
@@ -13,7 +13,7 @@ pub fn run_on_everything(
     check: &Check,
     progress: &dyn Progress,
 ) -> Result<(Option<Run>, Vec<String>), JobError> {
-    let mut snapshot = Snapshot::take(workspace, true, || Base::head(workspace.git()))?;
+    let mut snapshot = Snapshot::since_head(workspace, true)?;
     let Plan::Run(task) = plan::plan(workspace, check, &snapshot, None, |_| false)? else {
         return Ok((None, Vec::new()));
     };

@@ -38,8 +38,7 @@ pub fn run(args: &Args) -> Result<bool> {
     };
     let dialect = if args.powershell { Dialect::PowerShell } else { Dialect::Posix };
     let place = Place { checkout: &workspace.checkout, folder: &env::current_dir()? };
-    let rules = if workspace.skips(GUARD) { &[] } else { workspace.config.deny.as_slice() };
-    let verdict = guard::judge(rules, &command, dialect, place);
+    let verdict = guard::judge(workspace.rules(), &command, dialect, place);
     if args.json {
         print_json(&verdict);
     } else {

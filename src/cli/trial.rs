@@ -8,9 +8,8 @@ pub fn print(rows: &[Row], config: &Config) {
     output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     for row in rows {
-        let check = config.check.iter().find(|check| !row.is_step && check.name() == row.name);
-        let is_written = check.is_some()
-            || (row.is_step && config.setup.iter().any(|step| step.name() == row.name));
+        let check = row.check(config);
+        let is_written = check.is_some() || row.step(config).is_some();
         let (style, word) = match row.fate {
             _ if !is_written => (BAD, "left out"),
             Fate::CannotRun(_) => (BAD, "broken"),

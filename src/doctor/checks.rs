@@ -58,9 +58,8 @@ fn masks(check: &Check) -> Option<Diagnosis> {
 
 /// What a run in the spare copy says of one step or check.
 pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
-    let check = config.check.iter().find(|check| !row.is_step && check.name() == row.name);
-    let is_optional =
-        config.setup.iter().any(|step| row.is_step && step.name() == row.name && step.optional);
+    let check = row.check(config);
+    let is_optional = row.step(config).is_some_and(|step| step.optional);
     let said = format!("`{}`: {}", row.name, row.remark());
     match row.fate {
         Fate::CannotRun(_) if is_optional => {

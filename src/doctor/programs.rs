@@ -166,16 +166,10 @@ impl Command<'_> {
     fn launcher_finds(&self, launcher: &Invocation, program: &str) -> Option<bool> {
         let root = self.workspace.root();
         let has = |path: &str| self.has(path);
-        let has_option = |options| {
-            launcher
-                .args
-                .iter()
-                .any(|arg| listed(options, arg.text.split('=').next().unwrap_or_default()))
-        };
         let is_subcommand = |names| launcher.subcommands.iter().any(|word| listed(names, word));
         match launcher.program.as_str() {
             "uv" if !is_subcommand("tool")
-                && !has_option("--with --group --extra --package --project --directory") =>
+                && !launcher.has_any("--with --group --extra --package --project --directory") =>
             {
                 Some(
                     has(&format!(".venv/bin/{program}"))
@@ -186,7 +180,7 @@ impl Command<'_> {
             }
             "npm" | "pnpm" | "yarn" | "bun" | "npx"
                 if !is_subcommand("dlx")
-                    && !has_option(
+                    && !launcher.has_any(
                         "-r --recursive --filter -F --workspaces -C --dir --prefix --cwd",
                     ) =>
             {

@@ -7,7 +7,6 @@ use super::rules;
 use crate::checkout::Checkout;
 use crate::config::{RelativePath, Rule};
 use crate::git::Git;
-use crate::shell::Dialect;
 use crate::shell::effects::{self, Invocation, Write};
 
 /// The rule that protects the file at `path`, with the file's name from its checkout's root.
@@ -66,16 +65,7 @@ pub fn targets(write: &Write, cwd: &Path) -> Vec<PathBuf> {
 /// The generator that the rule names may write its files, and so may its exceptions.
 pub fn is_allowed(rule: &Rule, writer: Option<&Invocation>) -> bool {
     let Some(writer) = writer else { return false };
-    let generators = rule
-        .instead
-        .iter()
-        .flat_map(|instead| effects::programs_started(instead, Dialect::Posix).unwrap_or_default());
-    let words = |own: Invocation| {
-        [own.program]
-            .into_iter()
-            .chain(own.args.into_iter().map(|arg| arg.text))
-            .collect::<Vec<_>>()
-    };
-    generators.map(words).any(|form| rules::matches(&form, writer))
+    let mut generators = rule.instead.iter().flat_map(|instead| effects::commands_in(instead));
+    generators.any(|form| rules::matches(&form, writer))
         || rule.except.iter().any(|form| rules::matches(form.words(), writer))
 }

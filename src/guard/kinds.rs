@@ -13,12 +13,6 @@ const GIT_READERS: &str = "status diff log show blame grep ls-files ls-tree rev-
 /// Whether the command is known to write nothing and to run none of the project's code.
 pub fn only_reads(effects: &Effects) -> bool {
     let reads = |(at, invocation): (usize, &Invocation)| {
-        let has = |options| {
-            invocation
-                .args
-                .iter()
-                .any(|arg| listed(options, arg.text.split('=').next().unwrap_or_default()))
-        };
         let is_seen_through =
             effects.started.get(at + 1).is_some_and(|next| next.parent == Some(at));
         match invocation.program.as_str() {
@@ -29,14 +23,13 @@ pub fn only_reads(effects: &Effects) -> bool {
                 .args
                 .iter()
                 .any(|arg| arg.text.starts_with("-i") || arg.text.starts_with("--in-place")),
-            "find" => !has("-delete -fprint -fprintf"),
-            "fd" => !has("-x -X --exec --exec-batch"),
-            "sort" => !has("-o --output"),
+            "find" => !invocation.has_any("-delete -fprint -fprintf"),
+            "fd" => !invocation.has_any("-x -X --exec --exec-batch"),
+            "sort" => !invocation.has_any("-o --output"),
             program => listed(READERS, program),
         }
     };
-    effects.writes.iter().all(|write| write.path.starts_with("/dev"))
-        && effects.started.iter().enumerate().all(reads)
+    effects.writes.is_empty() && effects.started.iter().enumerate().all(reads)
 }
 
 /// Whether this is a `git commit` or a `git push` that would take effect.

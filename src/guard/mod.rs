@@ -105,9 +105,9 @@ pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Plac
     }
     if rules.iter().any(|rule| !rule.edits.is_empty()) {
         let mut seen = HashSet::new();
-        for write in effects.writes.iter().filter(|write| {
-            !write.path.starts_with("/dev") && seen.insert((&write.path, &write.name_inside))
-        }) {
+        for write in
+            effects.writes.iter().filter(|write| seen.insert((&write.path, &write.name_inside)))
+        {
             let writer = effects.started.get(write.by);
             let found = edits::targets(write, place.folder)
                 .iter()

@@ -12,7 +12,7 @@ use crate::workspace::GUARD;
 
 impl Hook<'_> {
     pub(super) fn command(&self, text: &str, dialect: Dialect) -> Reply {
-        let verdict = guard::judge(self.rules(), text, dialect, self.place());
+        let verdict = guard::judge(self.workspace.rules(), text, dialect, self.place());
         if let Some(denial) = verdict.denial() {
             self.record(GUARD, "denied", &denial);
             return Reply::refuse(denial);
@@ -50,10 +50,7 @@ impl Hook<'_> {
     /// A write that reaches into another checkout makes that one due at the stop.
     fn follow_writes(&self, effects: &Effects) {
         let may_leave = |path: &std::path::Path| {
-            !path.starts_with("/dev")
-                && path
-                    .components()
-                    .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+            path.components().any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
         };
         let paths =
             effects.writes.iter().map(|write| &write.path).filter(|path| may_leave(path)).take(50);

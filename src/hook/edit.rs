@@ -18,7 +18,7 @@ pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
 
 impl Hook<'_> {
     pub(super) fn before_edit(&self, files: &[PathBuf]) -> Reply {
-        if let Some(denial) = guard::judge_edit(self.rules(), files, self.place()) {
+        if let Some(denial) = guard::judge_edit(self.workspace.rules(), files, self.place()) {
             self.record(GUARD, "denied", &denial);
             return Reply::refuse(denial);
         }

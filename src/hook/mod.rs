@@ -18,11 +18,11 @@ use std::time::Instant;
 pub use event::{Event, Kind, Purpose, Reply, Stop};
 
 use crate::checkout::Checkout;
-use crate::config::{self, RelativePath, Rule};
+use crate::config::{self, RelativePath};
 use crate::guard::Place;
 use crate::journal::Journal;
 use crate::session::{Arrival, Memory, Session};
-use crate::workspace::{GUARD, Workspace};
+use crate::workspace::Workspace;
 
 /// What the calling agent tells us outside the payload.
 pub struct Caller {
@@ -109,10 +109,6 @@ impl<'a> Hook<'a> {
             memory,
             started: Instant::now(),
         }
-    }
-
-    fn rules(&self) -> &[Rule] {
-        if self.workspace.skips(GUARD) { &[] } else { &self.workspace.config.deny }
     }
 
     fn place(&self) -> Place<'_> {

@@ -13,18 +13,18 @@ pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
     let text = text.replace("\\\n", " ");
     let mut variables = vec![("MAKE", "make")];
     let mut recipes: BTreeMap<String, Recipe> = BTreeMap::new();
-    let mut current: Vec<&str> = Vec::new();
+    let mut current: Option<&str> = None;
     for line in
         text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
     {
         if line.starts_with([' ', '\t']) {
             let command = fill(line.trim().trim_start_matches(['@', '-', '+']), &variables);
-            for name in &current {
-                recipes.entry((*name).to_owned()).or_default().body.extend([&command, "\n"]);
+            if let Some(name) = current {
+                recipes.entry(name.to_owned()).or_default().body.extend([&command, "\n"]);
             }
             continue;
         }
-        current.clear();
+        current = None;
         let line = line.split('#').next().unwrap_or_default();
         let assignment = line
             .split_once('=')
@@ -35,10 +35,10 @@ pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
             line.split_once(':').filter(|(_, needs)| !needs.starts_with('='))
         {
             // In a justfile, the words after the name are parameters.
-            current.extend(head.trim_start_matches('@').split_whitespace().next());
-            for name in &current {
+            current = head.trim_start_matches('@').split_whitespace().next();
+            if let Some(name) = current {
                 let needs = needs.split_whitespace().map(str::to_owned);
-                recipes.entry((*name).to_owned()).or_default().needs.extend(needs);
+                recipes.entry(name.to_owned()).or_default().needs.extend(needs);
             }
         }
     }

@@ -81,18 +81,9 @@ impl<'a> Tasks<'a> {
             listed(MANAGERS, &launcher.program)
                 && !launcher.subcommands.iter().any(|word| listed("exec dlx x", word))
         });
-        let words = || {
-            manager
-                .unwrap_or(invocation)
-                .args
-                .iter()
-                .map(|arg| arg.text.split('=').next().unwrap_or_default())
-        };
-        let is_recursive = words()
-            .any(|word| listed("-r --recursive --filter -F --workspaces -ws workspaces", word));
-        let is_here = invocation.folder.is_none()
-            && !words().any(|word| listed("-C --dir --prefix --cwd", word));
-
+        let outer = manager.unwrap_or(invocation);
+        let is_recursive = outer.has_any("-r --recursive --filter -F --workspaces -ws workspaces");
+        let is_here = invocation.folder.is_none() && !outer.has_any("-C --dir --prefix --cwd");
         let found = match invocation.program.as_str() {
             "turbo" => members(&operands),
             "lerna" => members(&operands[..operands.len().min(1)]),
@@ -114,7 +105,7 @@ impl<'a> Tasks<'a> {
                     manager.program == "bun" && manager.subcommands.is_empty()
                 }) =>
             {
-                return vec![Call::Program(program(manager.unwrap_or(invocation)))];
+                return vec![Call::Program(program(outer))];
             }
             _ if manager.is_some() => each(Self::script, &[&invocation.written]),
             "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => {
@@ -165,9 +156,8 @@ impl<'a> Tasks<'a> {
 }
 
 fn program(invocation: &Invocation) -> Program {
-    let words = std::iter::once(invocation.program.clone())
-        .chain(invocation.args.iter().map(|arg| arg.text.clone()));
-    let words: Vec<String> = words.filter(|word| !word.is_empty()).collect();
+    let mut words = invocation.words();
+    words.retain(|word| !word.is_empty());
     let variables = invocation.variables.iter().filter(|(_, value)| effects::is_known(value));
     Program {
         is_plain: words.iter().all(|word| effects::is_known(word)),

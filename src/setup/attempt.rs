@@ -96,18 +96,7 @@ impl Attempt<'_> {
     /// What `env-from` prints. No message holds any of it, since it may be secret.
     fn find_variables(&self) -> Result<BTreeMap<String, String>, Problem> {
         let Some(command) = &self.step.env_from else { return Ok(BTreeMap::new()) };
-        let mut log = Log::default();
-        let (ending, answer) =
-            self.with_script(&command.0, |script, timer| script.ask(timer, &mut log));
-        if !ending.is_success() {
-            return Err(self.problem(
-                "The env-from of step",
-                &command.0,
-                ending,
-                log,
-                WARNING_ROOM,
-            ));
-        }
+        let answer = self.ask("env-from", &command.0)?;
         let text = answer.to_str_lossy();
         let lines = (1..)
             .zip(text.trim_start_matches('\u{feff}').lines())
@@ -127,6 +116,17 @@ impl Attempt<'_> {
         variables.collect()
     }
 
+    /// The standard output of the command under `key`.
+    fn ask(&self, key: &str, command: &str) -> Result<Vec<u8>, Problem> {
+        let mut log = Log::default();
+        let (ending, answer) =
+            self.with_script(command, |script, timer| script.ask(timer, &mut log));
+        if ending.is_success() {
+            return Ok(answer);
+        }
+        Err(self.problem(&format!("The {key} of step"), command, ending, log, WARNING_ROOM))
+    }
+
     fn bad_answer(&self, key: &str, cause: String) -> Problem {
         let report = format!("The {key} of step `{}` failed: {cause}.", self.step.name());
         Problem { cause, gist: String::new(), report, log: None }
@@ -135,18 +135,7 @@ impl Attempt<'_> {
     /// What `path-from` prints.
     fn find_folders(&self) -> Result<Vec<PathBuf>, Problem> {
         let Some(command) = &self.step.path_from else { return Ok(Vec::new()) };
-        let mut log = Log::default();
-        let (ending, answer) =
-            self.with_script(&command.0, |script, timer| script.ask(timer, &mut log));
-        if !ending.is_success() {
-            return Err(self.problem(
-                "The path-from of step",
-                &command.0,
-                ending,
-                log,
-                WARNING_ROOM,
-            ));
-        }
+        let answer = self.ask("path-from", &command.0)?;
         let lines = answer.lines().filter(|line| !line.trim_ascii().is_empty());
         let folders: Vec<PathBuf> =
             lines.map(|line| self.dir().join(&*line.to_str_lossy())).collect();

@@ -89,9 +89,8 @@ impl Spare {
             }
             other => Err(other),
         })?;
-        let mut workspace = Workspace::with_config(&checkout, config);
-        workspace.is_spare = true;
-        workspace.overrides = environment::overrides(source, &root);
+        let workspace =
+            Workspace::in_spare(&checkout, config, environment::overrides(source, &root));
         Ok(Self { workspace, _lock: lock })
     }
 
@@ -106,10 +105,9 @@ impl Spare {
         folder: &RelativePath,
         progress: &dyn Progress,
     ) -> Result<Vec<Installed>, JobError> {
-        let mut workspace =
-            Workspace::with_config(&self.workspace.checkout, Arc::clone(&self.workspace.config));
-        workspace.is_spare = true;
-        workspace.overrides = environment::without_active_environment(&self.workspace.overrides);
+        let Workspace { checkout, config, overrides, .. } = &self.workspace;
+        let overrides = environment::without_active_environment(overrides);
+        let workspace = Workspace::in_spare(checkout, Arc::clone(config), overrides);
         let summary = setup::run(&workspace, folder, Occasion::Start, progress)?;
         let installed = summary.outcomes.into_iter().map(|outcome| Installed {
             name: outcome.step.name().to_owned(),

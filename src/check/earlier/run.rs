@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use crate::check::Snapshot;
 use crate::check::execute::Executor;
 use crate::check::plan::Task;
 use crate::check::results::Record;
-use crate::check::{Base, Snapshot};
 use crate::config::Placeholder;
 use crate::process::Log;
 use crate::setup;
@@ -84,8 +84,7 @@ pub fn run(
         open_log: &open_log,
         progress,
     };
-    let tree_now =
-        || Snapshot::take(copy, false, || Base::head(copy.git())).map(|snapshot| snapshot.digest());
+    let tree_now = || Snapshot::since_head(copy, false).map(|snapshot| snapshot.digest());
     let unfixed = task.check.fix.then(tree_now).transpose()?;
     let mut run = executor.run(&task);
     if run.failure.is_some() && unfixed.is_some() && unfixed != Some(tree_now()?) {

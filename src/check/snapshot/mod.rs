@@ -87,6 +87,11 @@ impl Snapshot {
         Self::take(workspace, false, base)
     }
 
+    /// The uncommitted changes, or with `all`, every file.
+    pub fn since_head(workspace: &Workspace, all: bool) -> Result<Self, JobError> {
+        Self::take(workspace, all, || Base::head(workspace.git()))
+    }
+
     /// `base` is found while git is already looking for untracked files.
     pub fn take(
         workspace: &Workspace,

@@ -10,6 +10,7 @@ mod writes;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use crate::shell::options::listed;
 use crate::shell::{self, Command, Dialect, MAX_DEPTH, Node, Redirect, Source};
 
 use variables::{ARGUMENTS, Variables};
@@ -99,6 +100,17 @@ impl Invocation {
         let words = std::iter::once(self.program.clone()).chain(self.args.iter().map(Arg::typed));
         words.collect::<Vec<_>>().join(" ")
     }
+
+    /// The program and its arguments, as the shell would pass them.
+    pub fn words(&self) -> Vec<String> {
+        let args = self.args.iter().map(|arg| arg.text.clone());
+        std::iter::once(self.program.clone()).chain(args).collect()
+    }
+
+    /// Whether an argument, less any `=value`, is in the space-separated list.
+    pub fn has_any(&self, list: &str) -> bool {
+        self.args.iter().any(|arg| listed(list, arg.text.split('=').next().unwrap_or_default()))
+    }
 }
 
 pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocation>, Limit> {
@@ -134,12 +146,7 @@ pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, 
 /// The words of every command that a POSIX script would run, through launchers too.
 pub fn commands_in(script: &str) -> Vec<Vec<String>> {
     let started = programs_started(script, Dialect::Posix).unwrap_or_default();
-    let words = |invocation: Invocation| {
-        std::iter::once(invocation.program)
-            .chain(invocation.args.into_iter().map(|arg| arg.text))
-            .collect()
-    };
-    started.into_iter().map(words).collect()
+    started.iter().map(Invocation::words).collect()
 }
 
 /// The programs, as written, that a POSIX script's own shell must find from its first folder.

@@ -1,4 +1,4 @@
-//! The files that a command writes, where its words tell.
+//! The files that a command writes, where its words tell. A device is no file.
 
 use std::path::{Path, PathBuf};
 
@@ -52,7 +52,9 @@ impl Interpreter {
             let name_inside = name_inside
                 .and_then(|source| Path::new(source).file_name()?.to_str())
                 .map(str::to_owned);
-            self.writes.push(Write { path, name_inside, removes, by });
+            if !path.starts_with("/dev") {
+                self.writes.push(Write { path, name_inside, removes, by });
+            }
         }
     }
 
