@@ -3,6 +3,7 @@
 use super::proposal::Check;
 use crate::config::{Patterns, RelativePath};
 use crate::project::calls::Program;
+use crate::project::pre_commit::Hooks;
 use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::project::{Part, Repository};
 use crate::shell::options::listed;
@@ -13,6 +14,7 @@ pub struct Site<'a> {
     pub repository: &'a Repository<'a>,
     pub part: &'a Part,
     pub folder: &'a RelativePath,
+    pub hooks: &'a Hooks,
     /// `!` patterns for what no test depends on.
     pub untested: &'a [String],
 }
@@ -35,6 +37,10 @@ pub fn are_patterns(globs: &[String]) -> bool {
         && !globs.iter().any(|glob| glob.contains('(') || glob.starts_with("../"))
 }
 
+pub fn has_uvx() -> bool {
+    which::which("uvx").is_ok()
+}
+
 fn any_ending(tool: &Tool) -> String {
     with_endings(&tool.endings)
 }
@@ -54,22 +60,23 @@ impl Site<'_> {
         let is_outside =
             listed("node bun deno sh bash npm pnpm yarn uv poetry pdm hatch git", program)
                 || program.contains('/');
-        let module = if program == "unittest" { "python -m " } else { "" };
-        let is_undeclared = || {
-            TOOLS.iter().any(|tool| tool.package() == program && tool.family == "python")
-                && module.is_empty()
-                && !self.repository.declares(self.part, program)
+        let (stack, requirement) = (self.part.stack, self.hooks.requirement(program));
+        let launcher = match (self.lacks(program), stack.name.as_str()) {
+            _ if is_outside => String::new(),
+            _ if program == "unittest" => format!("{} python -m", stack.exec),
+            (true, "uv") => format!("{} --with {requirement}", stack.exec),
+            (true, _) if requirement != program && has_uvx() => format!("uvx --from {requirement}"),
+            _ => stack.exec.clone(),
         };
-        let with = if self.part.stack.name == "uv" && is_undeclared() {
-            format!("--with {program} ")
-        } else {
-            String::new()
-        };
-        if is_outside {
-            command.to_owned()
-        } else {
-            format!("{} {with}{module}{command}", self.part.stack.exec).trim_start().to_owned()
-        }
+        format!("{launcher} {command}").trim_start().to_owned()
+    }
+
+    /// Whether `program` is a Python tool that the part's install does not bring. Pip is told to bring any.
+    pub fn lacks(&self, program: &str) -> bool {
+        TOOLS.iter().any(|tool| tool.package() == program && tool.family == "python")
+            && program != "unittest"
+            && self.part.stack.name != "pip"
+            && !self.repository.declares(self.part, program)
     }
 
     pub fn check(&self, name: &str, kind: Kind, run: String) -> Check {
@@ -135,20 +142,14 @@ impl Site<'_> {
         };
         let Some(on_files) = &tool.on_files else { return check };
 
-        let is_operand = |at: usize| {
-            !arguments[at].starts_with('-')
-                && (at == 0 || !listed(&tool.values, &arguments[at - 1]))
-        };
-        let (operands, options): (Vec<_>, Vec<_>) =
-            (0..arguments.len()).partition(|&at| is_operand(at));
-        let options: Vec<_> = options.into_iter().map(|at| &arguments[at]).collect();
+        let (operands, options) = tool.operands_and_options(&arguments);
         let own_endings = arguments
             .windows(2)
             .find(|pair| pair[0] == "--ext")
             .map(|pair| pair[1].replace('.', ""));
         let any = with_endings(own_endings.as_deref().unwrap_or(&tool.endings));
         let patterns: Option<Vec<String>> =
-            operands.iter().map(|&at| self.pattern(&any, &arguments[at])).collect();
+            operands.iter().map(|operand| self.pattern(&any, operand)).collect();
         let Some(patterns) = patterns.filter(|patterns| {
             are_patterns(patterns) && (tool.kind != Kind::Test || patterns.is_empty())
         }) else {

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::checks::Chooser;
-use super::narrow::Site;
+use super::narrow::{Site, has_uvx};
 use super::proposal::{Check, Proposal, Step, Use, list, string};
 use super::rules;
 use crate::config::RelativePath;
 use crate::project::calls::Call;
+use crate::project::pre_commit::Hooks;
 use crate::project::stack::Evidence;
 use crate::project::tasks::Tasks;
 use crate::project::tools::Kind;
@@ -16,10 +17,9 @@ use crate::project::{Part, Repository, is_side_folder};
 const GATE: &str = "pre-commit";
 
 pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
-    let hooks = repository.pre_commit_hooks();
+    let hooks = Hooks::of(repository, parts);
     let mut proposal = Proposal { rules: rules::propose(repository, parts), ..Proposal::default() };
-    proposal.checks.extend(hooks.as_ref().map(|hooks| gate(repository, parts, hooks)));
-    let hooks = hooks.unwrap_or_default();
+    proposal.checks.extend((!hooks.is_empty()).then(|| gate(repository, parts, &hooks)));
     let host = |side: &Part| {
         parts.iter().find(|part| {
             !part.is_side && part.stack.name == side.stack.name && part.folder.holds(&side.folder)
@@ -74,7 +74,7 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
             continue;
         };
         let options = if block.keys.contains("{options}") {
-            repository.install_options(part, &packages)
+            repository.install_options(part, &packages, &hooks)
         } else {
             String::new()
         };
@@ -103,10 +103,10 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
     proposal
 }
 
-fn checks(repository: &Repository, parts: &[Part], part: &Part, hooks: &[String]) -> Vec<Check> {
+fn checks(repository: &Repository, parts: &[Part], part: &Part, hooks: &Hooks) -> Vec<Check> {
     let choose = |folder: &RelativePath, covered| {
         let untested = untested(repository, parts, part, folder);
-        Chooser::new(Site { repository, part, folder, untested: &untested }, hooks, covered)
+        Chooser::new(Site { repository, part, folder, hooks, untested: &untested }, covered)
             .choose()
     };
     let mut checks = choose(&part.folder, Vec::new());
@@ -200,7 +200,7 @@ fn untested(
 }
 
 /// pre-commit or prek, started as the repository would.
-fn gate(repository: &Repository, parts: &[Part], hooks: &[String]) -> Check {
+fn gate(repository: &Repository, parts: &[Part], hooks: &Hooks) -> Check {
     let root = RelativePath::default();
     let python = parts.iter().find(|part| part.stack.family == "python" && part.folder.is_root());
     let declared = ["prek", GATE]
@@ -219,10 +219,11 @@ fn gate(repository: &Repository, parts: &[Part], hooks: &[String]) -> Check {
         .map(|_| program));
     let launcher = match python.map(|part| part.stack) {
         Some(stack) if declared.is_some() => stack.exec.as_str(),
-        Some(stack) if stack.name == "uv" && which::which(program).is_err() => "uvx",
+        _ if which::which(program).is_ok() => "",
+        stack if stack.is_some_and(|stack| stack.name == "uv") || has_uvx() => "uvx",
         _ => "",
     };
-    let skips_branch_rule = hooks.iter().any(|hook| hook == "no-commit-to-branch");
+    let skips_branch_rule = hooks.has("no-commit-to-branch");
     Check {
         name: GATE.to_owned(),
         family: python.filter(|_| declared.is_some()).map_or("", |_| "python").to_owned(),

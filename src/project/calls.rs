@@ -10,6 +10,7 @@ pub enum Runner {
     Recipe,
     /// Tox or hatch, which installs tools for it.
     Environment,
+    /// A shell script or a list of commands, whose tools run as well without it.
     File,
 }
 
@@ -61,6 +62,22 @@ impl Program {
                 .any(|verb| listed("get install ci sync add", verb))
     }
 
+    /// It prepares or tidies up, and judges nothing.
+    pub fn is_chore(&self) -> bool {
+        const CHORES: &str = "rm rimraf del del-cli shx cp mv mkdirp touch date sleep cat ls";
+        listed(CHORES, &self.words[0]) || self.installs()
+    }
+
+    pub fn compiles(&self) -> bool {
+        const COMPILERS: &str =
+            "tsc babel swc esbuild rollup webpack tsup tsdown tshy unbuild microbundle node-gyp";
+        listed(COMPILERS, &self.words[0]) && !self.has("--noEmit")
+    }
+
+    pub fn is_pre_commit(&self) -> bool {
+        listed("pre-commit pre_commit prek", &self.words[0])
+    }
+
     pub fn rewrites_files(&self) -> bool {
         self.has("--fix --write --apply --autocorrect")
             || (self.has("prettier gofmt shfmt") && self.has("-w"))
@@ -75,13 +92,27 @@ impl Program {
     }
 }
 
+impl Call {
+    /// Less those that run in the members of a workspace.
+    pub fn programs(&self) -> Vec<&Program> {
+        match self {
+            Self::Task(task) => task.programs(),
+            Self::Program(program) => vec![program],
+            Self::Members(_) => Vec::new(),
+        }
+    }
+
+    pub fn reaches_members(&self) -> bool {
+        match self {
+            Self::Task(task) => task.calls.iter().any(Self::reaches_members),
+            Self::Program(_) => false,
+            Self::Members(_) => true,
+        }
+    }
+}
+
 impl Task {
     pub fn programs(&self) -> Vec<&Program> {
-        let programs = self.calls.iter().flat_map(|call| match call {
-            Call::Task(task) => task.programs(),
-            Call::Program(program) => vec![program],
-            Call::Members(_) => Vec::new(),
-        });
-        programs.collect()
+        self.calls.iter().flat_map(Call::programs).collect()
     }
 }

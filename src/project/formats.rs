@@ -5,10 +5,8 @@ use yaml_rust2::{Yaml, YamlLoader};
 
 pub fn parse(name: &str, text: &str) -> Value {
     match name.rsplit('.').next().unwrap_or_default() {
-        "json" | "jsonc" => jsonc_parser::cst::CstRootNode::parse(text, &Default::default())
-            .ok()
-            .and_then(|root| root.to_serde_value())
-            .unwrap_or_default(),
+        "json" | "jsonc" => loose_json(text),
+        "js" | "cjs" | "mjs" | "ts" => exported_object(text).map(loose_json).unwrap_or_default(),
         "toml" => toml::from_str(text).unwrap_or_default(),
         "ini" | "cfg" => ini(text),
         _ => YamlLoader::load_from_str(text)
@@ -16,6 +14,18 @@ pub fn parse(name: &str, text: &str) -> Value {
             .and_then(|documents| documents.first().map(from_yaml))
             .unwrap_or_default(),
     }
+}
+
+fn loose_json(text: &str) -> Value {
+    let root = jsonc_parser::cst::CstRootNode::parse(text, &Default::default());
+    root.ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+}
+
+/// A module that only exports an object of plain values reads as JSON does.
+fn exported_object(module: &str) -> Option<&str> {
+    let starts = ["export default {", "exports = {", "config = {"];
+    let start = starts.iter().find_map(|start| Some(module.find(start)? + start.len() - 1))?;
+    module.get(start..=module.rfind('}')?)
 }
 
 fn from_yaml(yaml: &Yaml) -> Value {

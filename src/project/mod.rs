@@ -3,12 +3,14 @@
 pub mod calls;
 pub mod formats;
 pub mod gates;
+pub mod pre_commit;
 mod python;
 mod recipes;
 mod runners;
 pub mod stack;
 pub mod tasks;
 pub mod tools;
+mod workflows;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -123,6 +125,9 @@ impl<'a> Repository<'a> {
                     part.folder == *folder
                         || stack.is_never_nested
                         || !self.shows_any(&stack.standalone, folder)
+                        || (stack.run_script.is_some()
+                            && !is_side_folder(folder)
+                            && self.is_member(&part.folder, folder))
                 });
                 let has_main = parts.iter().any(|part| part.stack.family != "mise");
                 let is_side = has_main && is_side_folder(folder);
@@ -133,6 +138,23 @@ impl<'a> Repository<'a> {
         }
         parts.sort_by_key(|part| STACKS.iter().position(|stack| std::ptr::eq(stack, part.stack)));
         parts
+    }
+
+    /// The patterns for the packages of a JavaScript workspace in `folder`.
+    pub fn member_patterns(&self, folder: &RelativePath) -> Vec<String> {
+        let own = &self.value(folder, "package.json")["workspaces"];
+        let lists = [own, &own["packages"], &self.value(folder, "pnpm-workspace.yaml")["packages"]];
+        lists.into_iter().flat_map(formats::strings).map(str::to_owned).collect()
+    }
+
+    fn is_member(&self, workspace: &RelativePath, folder: &RelativePath) -> bool {
+        let patterns = self.member_patterns(workspace);
+        let names_it = |pattern: &&String| {
+            let own = workspace.join(pattern.trim_start_matches(['!', '.', '/']));
+            fast_glob::glob_match(own.as_str(), folder.as_str())
+        };
+        self.text(folder, "package.json").is_some()
+            && patterns.iter().rfind(names_it).is_some_and(|last| !last.starts_with('!'))
     }
 
     /// `packageManager` overrules any lock file beside it.
@@ -198,7 +220,12 @@ impl<'a> Repository<'a> {
         )
     }
 
-    /// A JSON, TOML, YAML or INI file, or `null`.
+    fn first_object(&self, folder: &RelativePath, names: &[&str]) -> Value {
+        let mut values = names.iter().map(|name| self.value(folder, name));
+        values.find(Value::is_object).unwrap_or_default()
+    }
+
+    /// A file of settings, or `null`.
     pub fn value(&self, folder: &RelativePath, name: &str) -> Value {
         self.text(folder, name).map(|text| formats::parse(name, &text)).unwrap_or_default()
     }

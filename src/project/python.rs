@@ -1,6 +1,7 @@
 //! Where a Python project declares its tools, so that an install brings them.
 
 use super::formats::entries;
+use super::pre_commit::Hooks;
 use super::{Part, Repository};
 
 /// Whether a list of requirements, however it is written, names the package.
@@ -61,7 +62,7 @@ impl Repository<'_> {
     }
 
     /// What the part's install command needs beyond its defaults, to bring `packages`.
-    pub fn install_options(&self, part: &Part, packages: &[&str]) -> String {
+    pub fn install_options(&self, part: &Part, packages: &[&str], hooks: &Hooks) -> String {
         let project = self.value(&part.folder, "pyproject.toml");
         let holding = |table: &serde_json::Value| -> Vec<String> {
             let first = |package: &&str| {
@@ -119,7 +120,7 @@ impl Repository<'_> {
                 let mut wanted: Vec<String> = packages
                     .iter()
                     .filter(|package| !self.declares(part, package))
-                    .map(|package| (*package).to_owned())
+                    .map(|package| hooks.requirement(package))
                     .collect();
                 // Only a recent pip knows `--group`, so what a group holds is listed.
                 let lists = groups.iter().map(|group| &project["dependency-groups"][group]);

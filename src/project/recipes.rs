@@ -18,8 +18,10 @@ pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
         text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
     {
         if line.starts_with([' ', '\t']) {
-            let command = fill(line.trim().trim_start_matches(['@', '-', '+']), &variables);
-            if let Some(name) = current {
+            let line = line.trim().trim_start_matches(['@', '+']);
+            // After a `-`, a command's failure does not count.
+            if let Some(name) = current.filter(|_| !line.starts_with('-')) {
+                let command = fill(line, &variables);
                 recipes.entry(name.to_owned()).or_default().body.extend([&command, "\n"]);
             }
             continue;

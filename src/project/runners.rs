@@ -1,6 +1,8 @@
 //! The tasks that each runner's file defines.
 
-use super::calls::{Runner, Task};
+use serde_json::Value;
+
+use super::calls::{Call, Runner, Task};
 use super::formats::{entries, items, strings};
 use super::recipes;
 use super::tasks::Tasks;
@@ -18,6 +20,7 @@ impl Tasks<'_> {
             Self::composer,
             Self::deno,
             Self::python_script,
+            Self::poe,
             Self::own_tox,
         ];
         self.script(name).or_else(|| others.iter().find_map(|find| find(self, name)))
@@ -44,10 +47,19 @@ impl Tasks<'_> {
         )
     }
 
+    /// The scripts that a name, a glob or one of pnpm's `/expressions/` picks.
+    pub(super) fn scripts_like(&self, pattern: &str) -> Vec<Call> {
+        let expression = pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
+        let glob = expression.map_or(pattern.to_owned(), as_glob);
+        let manifest = self.value("package.json");
+        let names = entries(&manifest["scripts"]).map(|(name, _)| name);
+        let picked = names.filter(|name| *name == pattern || fast_glob::glob_match(&glob, name));
+        picked.filter_map(|name| self.script(name)).map(Call::Task).collect()
+    }
+
     fn recipe(&self, program: &str, files: &[&str], name: &str) -> Option<Task> {
-        let mut recipes = recipes::parse(
-            &files.iter().find_map(|file| self.repository.text(&self.part.folder, file))?,
-        );
+        let mut recipes =
+            recipes::parse(&files.iter().find_map(|file| self.repository.text(self.folder, file))?);
         let recipe = recipes.remove(name)?;
         let needs = recipe
             .needs
@@ -124,6 +136,20 @@ impl Tasks<'_> {
         self.task(Runner::Environment, script, format!("hatch run {}", shell::quote(&full)), &text)
     }
 
+    pub(super) fn poe(&self, name: &str) -> Option<Task> {
+        fn text(task: &Value, is_step: bool) -> String {
+            let steps = items(task).chain(items(&task["sequence"])).map(|step| text(step, true));
+            let (own, named) = if is_step { (&Value::Null, task) } else { (task, &Value::Null) };
+            let commands =
+                [own, &task["cmd"], &task["shell"]].into_iter().filter_map(Value::as_str);
+            let others = [named, &task["ref"]].into_iter().filter_map(Value::as_str);
+            let lines = commands.map(str::to_owned).chain(others.map(|name| format!("poe {name}")));
+            lines.chain(steps).collect::<Vec<_>>().join("\n")
+        }
+        let text = text(self.value("pyproject.toml")["tool"]["poe"]["tasks"].get(name)?, false);
+        self.task(Runner::File, name, format!("poe {}", shell::quote(name)), &text)
+    }
+
     fn own_tox(&self, name: &str) -> Option<Task> {
         let tables = [self.value("tox.toml"), self.value("pyproject.toml")["tool"]["tox"].take()];
         let is_defined = self.value("tox.ini").get(format!("testenv:{name}")).is_some()
@@ -164,7 +190,7 @@ impl Tasks<'_> {
     }
 
     pub(super) fn file(&self, path: &str, command: String) -> Option<Task> {
-        let text = self.repository.text(&self.part.folder, path.trim_start_matches("./"))?;
+        let text = self.repository.text(self.folder, path.trim_start_matches("./"))?;
         let is_shell = path.ends_with(".sh")
             || text
                 .lines()
@@ -184,4 +210,12 @@ fn without_templates(text: &str) -> String {
         let (name, default) = inside.split_once(':').unwrap_or((inside, ""));
         filled + if listed("posargs args", name) { default } else { "${UNKNOWN}" } + rest
     })
+}
+
+/// Enough for the expressions that people write to pick scripts: anchors, `.*` and a choice.
+fn as_glob(expression: &str) -> String {
+    let start = expression.strip_prefix('^').map_or(format!("*{expression}"), str::to_owned);
+    let whole = start.strip_suffix('$').map_or(format!("{start}*"), str::to_owned);
+    let swaps = [(".*", "*"), (".+", "?*"), ("(", "{"), ("|", ","), (")", "}"), ("**", "*")];
+    swaps.iter().fold(whole, |glob, (old, new)| glob.replace(old, new))
 }

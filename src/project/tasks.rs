@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::calls::{Call, Program, Task};
-use super::formats::entries;
+use super::tools::TOOLS;
 use super::{Part, Repository};
+use crate::config::RelativePath;
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect};
@@ -20,19 +21,27 @@ const TRIVIAL: &str =
 pub struct Tasks<'a> {
     pub(super) repository: &'a Repository<'a>,
     pub(super) part: &'a Part,
+    /// The part's own folder, or that of one of its members.
+    pub(super) folder: &'a RelativePath,
     pub(super) depth: usize,
 }
 
 impl<'a> Tasks<'a> {
     pub fn of(repository: &'a Repository<'a>, part: &'a Part) -> Self {
-        Self { repository, part, depth: 0 }
+        Self { repository, part, folder: &part.folder, depth: 0 }
+    }
+
+    pub fn within(self, folder: &'a RelativePath) -> Self {
+        Self { folder, ..self }
     }
 
     pub(super) fn value(&self, file: &str) -> Value {
-        self.repository.value(&self.part.folder, file)
+        self.repository.value(self.folder, file)
     }
 
+    /// Leaves out what may fail without failing the script.
     pub fn calls(&self, text: &str) -> Vec<Call> {
+        let text = &without_advisory_lines(text);
         let is_name = |name: &&str| {
             !name.is_empty()
                 && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
@@ -107,17 +116,21 @@ impl<'a> Tasks<'a> {
             {
                 return vec![Call::Program(program(outer))];
             }
-            _ if manager.is_some() => each(Self::script, &[&invocation.written]),
-            "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => {
-                let manifest = self.value("package.json");
-                let patterns = operands.iter().filter_map(|operand| operand.split(' ').next());
-                let names = patterns.flat_map(|pattern| {
-                    entries(&manifest["scripts"])
-                        .map(|(name, _)| name.as_str())
-                        .filter(move |name| fast_glob::glob_match(pattern, name))
-                });
-                each(Self::script, &names.collect::<Vec<_>>())
+            _ if manager.is_some() || launcher.is_some_and(|node| node.has_any("--run")) => {
+                self.scripts_like(&invocation.written)
             }
+            "nr" => each(Self::script, &operands[..operands.len().min(1)]),
+            "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => {
+                let patterns = operands.iter().filter_map(|operand| operand.split(' ').next());
+                patterns.flat_map(|pattern| self.scripts_like(pattern)).collect()
+            }
+            // The short form of `concurrently`.
+            _ if let Some((manager, pattern)) = invocation.written.split_once(':')
+                && listed(MANAGERS, manager) =>
+            {
+                self.scripts_like(pattern)
+            }
+            "poe" => each(Self::poe, &operands[..operands.len().min(1)]),
             "make" => each(Self::make, &operands),
             "just" => each(Self::just, &operands),
             "composer" => each(Self::composer, &operands),
@@ -151,8 +164,34 @@ impl<'a> Tasks<'a> {
         }
         let mut program = program(invocation);
         program.is_plain &= is_here;
+        // A script that is given a tool's name starts that tool, in a way of its own.
+        let script = match launcher {
+            Some(launcher) if launcher.program == "node" => Some(0),
+            _ => listed("node tsx", &invocation.program).then_some(1),
+        };
+        if let Some(script) = script
+            && let Some(tool) = program.words.get(script + 1)
+            && TOOLS.iter().any(|known| known.command == *tool)
+        {
+            program.words.drain(..=script);
+            program.is_plain = false;
+        }
         vec![Call::Program(program)]
     }
+}
+
+/// A line that ends in `|| true` or the like only gives advice.
+fn without_advisory_lines(text: &str) -> String {
+    let is_advisory = |line: &str| {
+        let code = line.split(" #").next().unwrap_or_default();
+        code.rsplit_once("||").is_some_and(|(_, fallback)| {
+            let words: Vec<&str> = fallback.split_whitespace().collect();
+            matches!(words[..], ["true" | ":"] | ["exit", "0"])
+                || (words.first() == Some(&"echo") && !fallback.contains([';', '&']))
+        })
+    };
+    let text = text.replace("\\\n", " ");
+    text.lines().filter(|line| !is_advisory(line)).collect::<Vec<_>>().join("\n")
 }
 
 fn program(invocation: &Invocation) -> Program {

@@ -108,6 +108,17 @@ impl Tool {
             .collect();
         [missing, kept].concat()
     }
+
+    pub fn operands_and_options<'a>(
+        &self,
+        arguments: &'a [String],
+    ) -> (Vec<&'a str>, Vec<&'a str>) {
+        let mut is_value = false;
+        arguments.iter().map(String::as_str).partition(|word| {
+            let follows_option = std::mem::replace(&mut is_value, listed(&self.values, word));
+            !follows_option && !word.starts_with('-')
+        })
+    }
 }
 
 fn starts_with_any(word: &str, starts: &str) -> bool {

@@ -37,7 +37,11 @@ pub fn rank(lines: &[&str]) -> [Vec<usize>; 2] {
 fn speaks_of_failure(line: &str) -> bool {
     let lower = line.to_lowercase();
     let is_pass = line.ends_with("... ok") || line.contains("PASS") || line.starts_with(['✓', '✔']);
-    !is_pass && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
+    // Linters show the code around a problem, with a numbered margin.
+    let is_code = line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" | ");
+    !is_pass
+        && !is_code
+        && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
 }
 
 pub fn names_failed_test(line: &str) -> bool {

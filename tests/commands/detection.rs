@@ -21,7 +21,7 @@ pub fn outline(files: &[(&str, &str)]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn with_scripts(scripts: &str) -> String {
+pub fn with_scripts(scripts: &str) -> String {
     outline(&[
         ("package.json", &format!(r#"{{"scripts": {{{scripts}}}}}"#)),
         ("pnpm-lock.yaml", ""),
@@ -79,7 +79,7 @@ fn a_pnpm_project_gets_a_short_commented_file() {
 
     [[check]]
     name = "test"
-    run = "pnpm exec vitest related --passWithNoTests --run {files}"
+    run = "pnpm exec vitest related --passWithNoTests --coverage.enabled=false --run {files}"
     run-all = "pnpm exec vitest --run"
     files = ["*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"]
     inputs = ["*", "!*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}", "!*.md", "!/.{claude,codex,cursor,gemini,github}/", "!/checkrein.toml"]

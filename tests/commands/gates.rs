@@ -3,47 +3,16 @@
 use super::detection::{outline, proposed};
 use crate::support::{assert_has, assert_lacks};
 
-fn workflow(script: &str) -> String {
+pub fn workflow(script: &str) -> String {
     format!(
         "on: [pull_request]\njobs:\n  ci:\n    steps:\n      - run: |\n          {}\n",
         script.replace('\n', "\n          ")
     )
 }
 
-const WORKFLOW: &str = ".github/workflows/ci.yml";
-const UV: (&str, &str) =
+pub const WORKFLOW: &str = ".github/workflows/ci.yml";
+pub const UV: (&str, &str) =
     ("uv.lock", "\nname = \"ruff\"\n\nname = \"mypy\"\n\nname = \"pytest\"\n\nname = \"prek\"\n");
-
-#[test]
-fn pre_commit_is_the_gate_and_its_tools_do_not_run_twice() {
-    let hooks = "\u{feff}repos:\r\n- repo: local\r\n  hooks:\r\n  - id: ruff-check\r\n  - id: no-commit-to-branch\r\n";
-    let makefile = ("Makefile", "lint:\n\tprek run --all-files\n");
-    let text = proposed(&[
-        UV,
-        makefile,
-        ("pyproject.toml", "[tool.ruff]"),
-        (".pre-commit-config.yaml", hooks),
-    ]);
-    assert_has(
-        &text,
-        &[
-            "uv run --locked prek run --files {files}",
-            "SKIP = \"no-commit-to-branch\"",
-            "fix = true",
-        ],
-    );
-    assert_lacks(text, &["ruff check", "make"]);
-}
-
-#[test]
-fn lefthook_and_lint_staged_give_their_commands_and_globs() {
-    let lefthook = "pre-commit:\n  commands:\n    lint:\n      glob: '*.sh'\n      run: shellcheck -x {staged_files}\n";
-    assert_has(proposed(&[("lefthook.yml", lefthook)]), &["shellcheck -x {files}", "[\"*.sh\"]"]);
-    let manifest = r#"{"scripts": {}, "lint-staged": {"*.ts": ["prettier --write", "git add"]}}"#;
-    let text = proposed(&[("package.json", manifest), ("pnpm-lock.yaml", "")]);
-    assert_has(&text, &["pnpm exec prettier --ignore-unknown --write {files}", "on = [\"edit\"]"]);
-    assert_lacks(text, &["git add"]);
-}
 
 #[test]
 fn make_and_just_targets_are_checks_unless_they_install() {

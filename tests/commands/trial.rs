@@ -43,6 +43,12 @@ fn the_trial_keeps_what_works_and_says_why_the_rest_is_left_out() {
 }
 
 #[test]
+fn the_cause_of_a_failure_is_not_taken_from_the_code_around_it() {
+    let repo = project(&[("lint", "printf ' 7 | on_error = 1\\nFound 1 error.\\n'; exit 1")]);
+    assert_has(repo.checkrein(&["init", "--try"]).success(), &["already fails: Found 1 error."]);
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);

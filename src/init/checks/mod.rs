@@ -1,50 +1,27 @@
 //! Chooses one part's checks: the repository's own gate first, and each tool only once.
 
 mod defaults;
+mod members;
+mod names;
 mod staged;
 mod tasks;
 
+use self::names::{NAMES, UMBRELLAS};
 use super::narrow::Site;
 use super::proposal::{Check, Use};
 use crate::config::CheckRun;
 use crate::project::calls::Program;
 use crate::project::tasks::Tasks;
 use crate::project::tools::{self, Kind, Tool};
-use crate::shell::options::listed;
-
-/// What a task of each kind may be called, the best name first.
-const NAMES: [(Kind, &str); 4] = [
-    (
-        Kind::Format,
-        "format:check format-check fmt:check fmt-check check-format check:format prettier:check",
-    ),
-    (Kind::Lint, "lint:check lint"),
-    (
-        Kind::Types,
-        "typecheck type-check check-types check:types types type type-tests test:types typing",
-    ),
-    (Kind::Test, "test:quick test:fast test:unit test-unit test:run test tests test:ci"),
-];
-/// These tend to call the others.
-const UMBRELLAS: &str = "check verify validate";
-const NO_CHECKS: &str = "build generate gen create compile clean install prepare pretest release publish deploy e2e \
-    docs doc bench coverage cov watch fix update integration browser";
-
-fn kind_of(name: &str) -> Option<Kind> {
-    let words = || name.split([':', '-', '_']);
-    let has = |list| words().any(|word| listed(list, word));
-    let named = NAMES.iter().find(|(_, names)| listed(names, name)).map(|(kind, _)| *kind);
-    named.or((!has(NO_CHECKS) && has("lint check checker")).then_some(Kind::Lint))
-}
 
 pub struct Chooser<'a> {
     site: Site<'a>,
     tasks: Tasks<'a>,
-    /// The hooks of pre-commit. A tool that one of them runs is kept in reserve.
-    hooks: &'a [String],
     /// The tools and tasks that a chosen check already runs.
     covered: Vec<String>,
     chosen: Vec<Check>,
+    /// The names of the checks that come from a git hook, which may see fewer files than CI does.
+    staged: Vec<String>,
     /// Each tool that runs only inside a larger task, with its call there and that check's command.
     inside_tasks: Vec<(&'static Tool, Program, String)>,
     /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
@@ -53,11 +30,11 @@ pub struct Chooser<'a> {
 
 impl<'a> Chooser<'a> {
     /// `covered` names the tools that a check of a folder above already runs here.
-    pub fn new(site: Site<'a>, hooks: &'a [String], covered: Vec<String>) -> Self {
+    pub fn new(site: Site<'a>, covered: Vec<String>) -> Self {
         Self {
-            tasks: Tasks::of(site.repository, site.part),
+            tasks: Tasks::of(site.repository, site.part).within(site.folder),
             site,
-            hooks,
+            staged: Vec::new(),
             covered,
             chosen: Vec::new(),
             inside_tasks: Vec::new(),
@@ -67,25 +44,21 @@ impl<'a> Chooser<'a> {
 
     pub fn choose(mut self) -> Vec<Check> {
         let (repository, folder) = (self.site.repository, self.site.folder);
-        if *folder == self.site.part.folder {
-            repository.staged_commands(folder).into_iter().for_each(|command| self.staged(command));
-            for (kind, names) in NAMES {
-                // A Makefile beside CMake's files is a second, lesser build.
-                if kind == Kind::Test && self.site.part.stack.name == "cmake" {
-                    continue;
-                }
-                // The first name whose task gives a check.
-                names.split(' ').any(|name| self.named(name, kind));
+        repository.staged_commands(folder).into_iter().for_each(|command| self.staged(command));
+        for (kind, names) in NAMES {
+            // A Makefile beside CMake's files is a second, lesser build.
+            if kind == Kind::Test && self.site.part.stack.name == "cmake" {
+                continue;
             }
-            for script in repository.pull_request_scripts(folder) {
-                self.tasks.calls(&script).iter().for_each(|call| self.call(call, None));
-            }
-            for name in UMBRELLAS.split(' ') {
-                let is_needed = !(self.has(Kind::Lint) && self.has(Kind::Test));
-                self.tasks
-                    .named(name)
-                    .inspect(|task| self.task(task, is_needed.then_some(Kind::Lint)));
-            }
+            // The first name whose task gives a check.
+            names.split(' ').any(|name| self.named(name, kind));
+        }
+        for script in repository.pull_request_scripts(folder) {
+            self.tasks.calls(&script).iter().for_each(|call| self.call(call, None));
+        }
+        for name in UMBRELLAS.split(' ') {
+            let is_needed = !(self.has(Kind::Lint) && self.has(Kind::Test));
+            self.tasks.named(name).inspect(|task| self.task(task, is_needed.then_some(Kind::Lint)));
         }
         if !self.site.part.is_side {
             self.defaults();
@@ -115,26 +88,32 @@ impl<'a> Chooser<'a> {
     }
 
     fn direct(&mut self, tool: &Tool, program: &Program) {
-        // Such a tool comes with pre-commit's own environments.
-        let is_foreign = tool.family == "python"
-            && tool.name != "unittest"
-            && self.site.part.stack.name != "pip"
-            && !self.site.repository.declares(self.site.part, tool.package())
-            && !self.hooks.is_empty();
-        if self.is_wanted(tool) && !tool.is_no_check(program) && !program.watches() && !is_foreign {
-            self.add_with_formatter(tool, self.site.direct(tool, program));
+        let hooks = self.site.hooks;
+        // Beside pre-commit, a tool that is not installed can only stand in for its own hook.
+        let is_foreign = !hooks.is_empty()
+            && self.site.lacks(tool.package())
+            && !(hooks.runs(tool) && tool.kind < Kind::Types);
+        if tool.is_no_check(program) || program.watches() || is_foreign {
+            return;
+        }
+        let check = self.site.direct(tool, program);
+        if self.is_wanted(tool) {
+            self.add_with_formatter(tool, check);
+        } else {
+            self.widen_staged(check);
         }
     }
 
+    /// A tool that pre-commit runs too is kept in reserve.
     fn add_with_formatter(&mut self, tool: &Tool, mut check: Check) {
         self.covered.push(tool.name.clone());
-        let mentions =
-            |hook: &String| hook.replace(' ', "-").contains(&tool.command.replace(' ', "-"));
-        if self.hooks.iter().any(mentions) {
+        if self.site.hooks.runs(tool) {
             check.usage = Use::Reserve;
         }
         if self.on_edit.as_ref().is_none_or(|(kind, _)| tool.kind < *kind)
             && let Some(formatter) = self.site.after_edit(tool, &check)
+            // A teammate without uv would hear of it after every edit.
+            && !(self.site.lacks(tool.package()) && self.site.part.stack.name != "uv")
         {
             self.on_edit = Some((tool.kind, formatter));
         }
@@ -142,7 +121,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn add(&mut self, mut check: Check) {
-        if self.hooks.iter().any(|hook| hook.split(' ').any(|word| word == check.name)) {
+        if self.site.hooks.has(&check.name) {
             check.usage = Use::Reserve;
         }
         if CheckRun::try_from(check.run.clone()).is_ok()

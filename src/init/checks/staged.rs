@@ -52,8 +52,30 @@ impl Chooser<'_> {
             ..self.site.check(name, tool.map_or(Kind::Lint, |tool| tool.kind), run)
         };
         match tool {
-            Some(tool) => self.add_with_formatter(tool, check),
+            Some(tool) => {
+                self.staged.push(check.name.clone());
+                self.add_with_formatter(tool, check);
+            }
             None => self.add(check),
+        }
+    }
+
+    /// A git hook's check also gets the files on which a task or a workflow runs the same tool.
+    pub(super) fn widen_staged(&mut self, wider: Check) {
+        let Some(at) = self.staged.iter().position(|name| *name == wider.name) else { return };
+        self.staged.remove(at);
+        let mut own = self.chosen.iter_mut().filter(|check| check.name == wider.name);
+        // With several, each has options of its own for its files.
+        if let (Some(check), None) = (own.next(), own.next())
+            && wider.run.contains("{files}")
+        {
+            check.files = match wider.files.is_empty() || check.files.is_empty() {
+                true => Vec::new(),
+                false => {
+                    check.files.retain(|glob| !wider.files.contains(glob));
+                    [wider.files, std::mem::take(&mut check.files)].concat()
+                }
+            };
         }
     }
 }

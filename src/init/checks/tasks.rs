@@ -1,6 +1,9 @@
 //! Checks from a repository's scripts, targets and workflows.
 
-use super::{Chooser, NO_CHECKS, kind_of};
+use std::cmp::Reverse;
+
+use super::Chooser;
+use super::names::{is_no_check, kind_of};
 use crate::init::narrow::join;
 use crate::init::proposal::Check;
 use crate::project::calls::{Call, Program, Runner, Task};
@@ -20,16 +23,20 @@ impl Chooser<'_> {
     /// `kind` is that of the task which makes the call, if its name says that it is a check.
     pub(super) fn call(&mut self, call: &Call, kind: Option<Kind>) {
         match call {
-            Call::Task(task)
-                if task.name.split([':', '-']).any(|word| listed(NO_CHECKS, word))
-                    && kind_of(&task.name).is_none()
-                    && task.name != "pretest" => {}
+            Call::Task(task) if is_no_check(&task.name) => {}
             Call::Task(task) => self.task(task, kind_of(&task.name)),
-            Call::Members(name) => self.members(name, kind_of(name)),
+            Call::Members(name) if is_no_check(name) => {}
+            Call::Members(name) => {
+                let tools = self.in_members(name).into_iter().filter_map(|(tool, _)| tool);
+                self.members(name, kind_of(name).or(tools.map(|tool| tool.kind).max()));
+            }
             Call::Program(program) => match (self.tool(program), kind) {
                 (Some(tool), _) if program.is_plain => self.direct(tool, program),
                 (None, Some(kind))
-                    if program.is_plain && !program.installs() && !program.watches() =>
+                    if program.is_plain
+                        && !program.is_chore()
+                        && !program.watches()
+                        && !self.is_the_gate(program) =>
                 {
                     let run = self.site.launched(&join(&program.words));
                     let is_script = listed("node tsx bun sh bash", &program.words[0]);
@@ -53,6 +60,32 @@ impl Chooser<'_> {
         }
     }
 
+    /// Pre-commit has a check of its own.
+    fn is_the_gate(&self, program: &Program) -> bool {
+        program.is_pre_commit() && !self.site.hooks.is_empty()
+    }
+
+    /// Only one call becomes the test suite, so the one that is known to run the most goes first.
+    fn call_each(&mut self, calls: &[Call], kind: Option<Kind>) {
+        let rank = |tool: Option<&Tool>, program: &Program| {
+            let suite = tool.filter(|tool| tool.kind == Kind::Test)?;
+            Some(suite.operands_and_options(&suite.arguments(program)).0.is_empty())
+        };
+        let mut calls: Vec<&Call> = calls.iter().collect();
+        calls.sort_by_cached_key(|call| {
+            Reverse(
+                match call {
+                    Call::Members(script) => {
+                        self.in_members(script).iter().map(|(tool, own)| rank(*tool, own)).max()
+                    }
+                    _ => call.programs().into_iter().map(|own| rank(self.tool(own), own)).max(),
+                }
+                .flatten(),
+            )
+        });
+        calls.into_iter().for_each(|call| self.call(call, kind));
+    }
+
     pub(super) fn task(&mut self, task: &Task, kind: Option<Kind>) {
         let programs = task.programs();
         if self.covered.contains(&task.command)
@@ -61,32 +94,28 @@ impl Chooser<'_> {
         {
             return;
         }
-        if !self.hooks.is_empty()
-            && programs.iter().any(|program| listed("pre-commit prek", &program.words[0]))
-            && task.runner != Runner::Package
-        {
-            return;
-        }
         self.covered.push(task.command.clone());
         let known: Vec<_> =
             programs.iter().filter_map(|program| Some((self.tool(program)?, *program))).collect();
         let is_all_known = known.len() == programs.len();
-        if self.is_better_split(task, &known, is_all_known) {
+        let tests_a_build = self.tests_a_build(&programs) && !self.has(Kind::Test);
+        if !tests_a_build && self.is_better_split(task, &known, is_all_known) {
             let unknown_kind = kind.filter(|_| task.runner == Runner::Package);
-            return task.calls.iter().for_each(|call| self.call(call, unknown_kind));
+            return self.call_each(&task.calls, unknown_kind);
         }
         let needs_tools =
             self.site.part.stack.family == "python" && !task.command.starts_with("tox");
-        let command = if needs_tools {
-            self.site.launched(&task.command)
-        } else {
-            task.command.replacen("make ", "make --keep-going ", 1)
+        let command = match task.command.strip_prefix("make ") {
+            Some(target) => format!("make --keep-going {target}"),
+            None => task.command.clone(),
         };
+        let command = if needs_tools { self.site.launched(&command) } else { command };
         let mut check = match (known.as_slice(), kind) {
             ([], Some(kind)) if kind != Kind::Test || !self.has(Kind::Test) => {
                 self.site.check(&task.name, kind, command)
             }
             ([], _) => return,
+            _ if tests_a_build => self.site.check(&task.name, Kind::Test, command),
             _ if known
                 .iter()
                 .any(|(tool, program)| !self.is_wanted(tool) || tool.is_no_check(program)) =>
@@ -116,6 +145,16 @@ impl Chooser<'_> {
         self.add(check);
     }
 
+    /// Split from the compiler before it, such a suite would run on the output of an earlier tree. One that
+    /// can pick its tests by their imports reads the sources.
+    fn tests_a_build(&self, programs: &[&Program]) -> bool {
+        let later = programs.iter().skip_while(|program| !program.compiles());
+        let mut tools = later.filter_map(|program| Some((self.tool(program)?, program)));
+        tools.any(|(tool, program)| {
+            tool.kind == Kind::Test && tool.on_files.is_none() && !tool.is_no_check(program)
+        })
+    }
+
     /// Whether the task's commands make better checks one by one: each tool then has a verdict of its
     /// own, and can be narrowed down to the changes.
     fn is_better_split(
@@ -129,8 +168,8 @@ impl Chooser<'_> {
                 .iter()
                 .filter_map(|call| if let Call::Task(inner) = call { Some(inner) } else { None })
         };
-        let has_members = task.calls.iter().any(|call| matches!(call, Call::Members(_)));
-        if has_members || task.programs().iter().any(|program| program.installs()) {
+        let is_unwanted = |program: &&Program| program.installs() || self.is_the_gate(program);
+        if task.calls.iter().any(Call::reaches_members) || task.programs().iter().any(is_unwanted) {
             return true;
         }
         let is_list_of_tasks =
@@ -157,52 +196,6 @@ impl Chooser<'_> {
                     && !known.is_empty()
                     && (known.len() > 1 || runner == Runner::Environment || known.iter().any(gains))
             }
-        }
-    }
-
-    fn members(&mut self, script: &str, kind: Option<Kind>) {
-        let (repository, folder) = (self.site.repository, self.site.folder);
-        let is_workspace = !repository.value(folder, "package.json")["workspaces"].is_null()
-            || !repository.value(folder, "pnpm-workspace.yaml")["packages"].is_null()
-            || repository.text(folder, "nx.json").is_some();
-        let Some(kind) =
-            kind.filter(|kind| is_workspace && !(*kind == Kind::Test && self.has(Kind::Test)))
-        else {
-            return;
-        };
-        let folders = repository.folders().into_iter().filter(|member| {
-            member != folder && folder.holds(member) && !crate::project::is_side_folder(member)
-        });
-        let texts = folders.filter_map(|member| {
-            Some(repository.value(&member, "package.json")["scripts"][script].as_str()?.to_owned())
-        });
-        let calls: Vec<Call> = texts.flat_map(|text| self.tasks.calls(&text)).collect();
-        let programs = || {
-            calls.iter().filter_map(|call| {
-                if let Call::Program(program) = call { Some(program) } else { None }
-            })
-        };
-        let nx_projects =
-            repository.files_in(folder).filter(|path| path.ends_with("/project.json"));
-        let is_nx_target = nx_projects.chain(["nx.json"]).any(|path| {
-            repository
-                .text(folder, path)
-                .is_some_and(|text| text.contains(&format!("\"{script}\"")))
-        });
-        let is_unfit = |program: &Program| {
-            program.watches() || self.tool(program).is_some_and(|tool| tool.is_no_check(program))
-        };
-        if (calls.is_empty() && !is_nx_target) || programs().any(is_unfit) {
-            return;
-        }
-        if let Some(check) = self.site.members(script, kind) {
-            self.covered.extend(
-                programs()
-                    .filter_map(|program| self.tool(program))
-                    .map(|tool| tool.name.clone())
-                    .collect::<Vec<_>>(),
-            );
-            self.add(Check { fix: programs().any(Program::rewrites_files), ..check });
         }
     }
 }

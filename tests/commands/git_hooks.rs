@@ -1,0 +1,100 @@
+//! `init` takes checks from pre-commit, lefthook and lint-staged.
+
+use super::detection::{outline, proposed};
+use super::gates::UV;
+use crate::support::{Repo, assert_has, assert_lacks};
+
+const PRE_COMMIT: &str = ".pre-commit-config.yaml";
+
+#[test]
+fn pre_commit_is_the_gate_and_its_tools_do_not_run_twice() {
+    let hooks = "\u{feff}repos:\r\n- repo: local\r\n  hooks:\r\n  - id: ruff-check\r\n  - id: no-commit-to-branch\r\n";
+    let makefile = ("Makefile", "lint:\n\tprek run --all-files\n");
+    let text = proposed(&[
+        UV,
+        makefile,
+        ("pyproject.toml", "[tool.ruff]"),
+        (".pre-commit-config.yaml", hooks),
+    ]);
+    assert_has(
+        &text,
+        &[
+            "uv run --locked prek run --files {files}",
+            "SKIP = \"no-commit-to-branch\"",
+            "fix = true",
+        ],
+    );
+    assert_lacks(text, &["ruff check", "make"]);
+}
+
+#[test]
+fn lefthook_and_lint_staged_give_their_commands_and_globs() {
+    let lefthook = "pre-commit:\n  commands:\n    lint:\n      glob: '*.sh'\n      run: shellcheck -x {staged_files}\n";
+    assert_has(proposed(&[("lefthook.yml", lefthook)]), &["shellcheck -x {files}", "[\"*.sh\"]"]);
+    let manifest = r#"{"scripts": {}, "lint-staged": {"*.ts": ["prettier --write", "git add"]}}"#;
+    let text = proposed(&[("package.json", manifest), ("pnpm-lock.yaml", "")]);
+    assert_has(&text, &["pnpm exec prettier --ignore-unknown --write {files}", "on = [\"edit\"]"]);
+    assert_lacks(text, &["git add"]);
+}
+
+#[test]
+fn lint_staged_is_read_from_a_module_of_plain_values() {
+    for (file, text) in [
+        (
+            "lint-staged.config.mjs",
+            "/** @type {Config} */\nexport default {\n  '*.ts': 'xo',\n};\n",
+        ),
+        (".lintstagedrc.cjs", "module.exports = { '*.ts': ['xo'] } // ours"),
+        (".nano-staged.json", r#"{"*.ts": "xo"}"#),
+    ] {
+        let files = [("package.json", "{}"), ("pnpm-lock.yaml", ""), (file, text)];
+        assert_has(proposed(&files), &["pnpm exec xo {files}", "files = [\"*.ts\"]"]);
+    }
+}
+
+#[test]
+fn a_staged_tool_also_gets_the_files_that_ci_gives_it() {
+    let manifest = r#"{"scripts": {"lint": "xo lib"}, "lint-staged": {"src/*.ts": "xo --fix"}}"#;
+    let text = proposed(&[("package.json", manifest), ("pnpm-lock.yaml", ""), ("lib/a.js", "")]);
+    assert_has(&text, &["xo --fix {files}", "\"/lib/**/*.{js,", "\"src/*.ts\""]);
+    assert_eq!(text.matches("[[check]]").count(), 1, "{text}");
+}
+
+#[test]
+fn a_task_and_pre_commit_that_call_each_other_run_once() {
+    let hooks = "repos: [{repo: local, hooks: [{id: ours, entry: make style}]}]";
+    let project = "[tool.ruff]\n[tool.pdm.scripts]\nlint = 'pre-commit run -a'";
+    let text = outline(&[
+        ("pdm.lock", UV.1),
+        ("pyproject.toml", project),
+        ("Makefile", "style:\n\truff check .\n"),
+        (PRE_COMMIT, hooks),
+    ]);
+    assert_has(&text, &["prek run --files {files}"]);
+    assert_lacks(text, &["ruff check", "pdm run lint"]);
+}
+
+#[test]
+fn a_tool_that_only_pre_commit_installs_gets_the_version_of_its_hook() {
+    for revision in ["v0.9.1", "0a1b2c3d  # frozen: v0.9.1"] {
+        let hooks = format!("repos:\n- rev: {revision}\n  hooks: [{{id: ruff-format}}]\n");
+        let with =
+            |lock| outline(&[(lock, ""), ("pyproject.toml", "[tool.ruff]"), (PRE_COMMIT, &hooks)]);
+        assert_has(with("uv.lock"), &["--with ruff==0.9.1 ruff format"]);
+        assert_has(proposed(&[("setup.py", ""), (PRE_COMMIT, &hooks)]), &["'ruff==0.9.1'"]);
+        assert_lacks(with("poetry.lock"), &["ruff"]);
+    }
+}
+
+#[test]
+fn uvx_starts_pre_commit_or_else_the_tools_of_its_hooks() {
+    let repo = Repo::unborn();
+    let hooks = "repos: [{rev: v0.9.1, hooks: [{id: ruff}]}]";
+    repo.write("poetry.lock", "").write("ruff.toml", "").write("a.py", "").write(PRE_COMMIT, hooks);
+    repo.program("poetry", "").program("uvx", "test $1 = --from || exit 127");
+    repo.checkrein(&["init", "--try"]).success();
+    assert_has(
+        repo.read("checkrein.toml"),
+        &["# run = \"uvx pre-commit run", "\nrun = \"uvx --from ruff==0.9.1 ruff check"],
+    );
+}

@@ -1,0 +1,153 @@
+//! How `init` reads a repository's scripts and workflows.
+
+use super::detection::{outline, proposed, with_scripts};
+use super::gates::{UV, WORKFLOW, workflow};
+use crate::support::{assert_has, assert_lacks};
+
+const PNPM: (&str, &str) = ("pnpm-lock.yaml", "");
+
+#[test]
+fn what_ci_lets_fail_is_no_check() {
+    let with = |text: &str| outline(&[("requirements.txt", ""), (WORKFLOW, text)]);
+    let text = with(&workflow(
+        "black --check . || true\nmypy . \\\n  || echo 'see above' # advice\nflake8 . || exit 1",
+    ));
+    assert_has(&text, &["flake8 {files}"]);
+    assert_lacks(text, &["black", "mypy"]);
+    assert_lacks(with(&(workflow("mypy .") + "        continue-on-error: true\n")), &["mypy"]);
+    let makefile = ("Makefile", "lint:\n\t-pylint .\n\tflake8 .\n");
+    assert_lacks(outline(&[("requirements.txt", ""), makefile]), &["pylint", "make"]);
+}
+
+#[test]
+fn a_workflow_for_a_push_to_any_branch_counts_and_one_for_tags_does_not() {
+    let on = |events| {
+        let text = workflow("flake8 .").replace("[pull_request]", events);
+        outline(&[("requirements.txt", ""), (WORKFLOW, &text)])
+    };
+    assert_has(on("push"), &["flake8 {files}"]);
+    assert_lacks(on("{push: {tags: ['v*']}}"), &["flake8"]);
+}
+
+#[test]
+fn the_suite_is_the_call_that_runs_the_most() {
+    let text = with_scripts(r#""test": "npm run zones && date && jest", "zones": "jest a.test""#);
+    assert_has(&text, &["--coverage=false --findRelatedTests {files}"]);
+    assert_lacks(text, &["zones", "exec date"]);
+}
+
+#[test]
+fn a_script_that_is_only_named_like_a_test_does_not_replace_the_suite() {
+    let script = ("ci/test-completions.sh", "./compare\n");
+    let text = outline(&[("Cargo.toml", ""), script, (WORKFLOW, &workflow(script.0))]);
+    assert_has(text, &["cargo test"]);
+}
+
+#[test]
+fn a_suite_stays_behind_the_build_that_it_tests() {
+    for scripts in [
+        r#""test": "npm run build && mocha dist", "build": "tsc""#,
+        r#""pretest": "eslint . && tsc", "test": "node --test dist", "lint": "eslint .""#,
+    ] {
+        let text = with_scripts(scripts);
+        assert_has(&text, &["pnpm run test"]);
+        assert_lacks(text, &["exec mocha", "exec tsc", "run pretest"]);
+    }
+    assert_has(with_scripts(r#""test": "tsc --noEmit && mocha""#), &["exec tsc", "exec mocha"]);
+}
+
+#[test]
+fn every_way_to_call_other_scripts_is_followed() {
+    for call in [
+        r#"pnpm run \"/^only:.*/\""#,
+        r#"pnpm run '/^only:(spec|style)$/'"#,
+        "run-p only:*",
+        "concurrently npm:only:*",
+        "nr only:spec && nr only:style",
+        "node --run only:spec && node --run only:style",
+    ] {
+        let text = with_scripts(&format!(
+            r#""test": "{call}", "only:spec": "vitest run", "only:style": "xo", "other": "standard""#
+        ));
+        assert_has(&text, &["vitest related", "xo {files}"]);
+        assert_lacks(text, &["standard", "pnpm run"]);
+    }
+}
+
+#[test]
+fn a_tool_behind_a_script_of_the_repository_keeps_that_script() {
+    for wrapper in ["bin/patched.js", "tools/patched.js"] {
+        let text = with_scripts(&format!(
+            r#""test": "npm run a && npm run b", "a": "karma start", "b": "node {wrapper} mocha", "lint": "xo", "pretest": "xo""#
+        ));
+        assert_has(&text, &["pnpm run b"]);
+        assert_lacks(text, &["pnpm run a", "pnpm run test"]);
+    }
+}
+
+#[test]
+fn poe_tasks_give_their_tools() {
+    let tasks = r#"[tool.poe.tasks]
+        style = "ruff format --check ."
+        lint.sequence = ["style", { cmd = "ruff check ." }]"#;
+    let text = outline(&[UV, ("pyproject.toml", tasks)]);
+    assert_has(&text, &["ruff format --force-exclude --check {files}", "ruff check"]);
+    assert_lacks(text, &["poe "]);
+}
+
+#[test]
+fn a_member_of_a_python_workspace_is_tested_as_its_workflow_does() {
+    let step = workflow("uv run bash test.sh") + "        working-directory: api\n";
+    let text = proposed(&[
+        UV,
+        ("pyproject.toml", "[tool.uv.workspace]"),
+        ("api/pyproject.toml", ""),
+        ("api/test.sh", "STAGE=dev coverage run -m pytest unit/\n"),
+        ("api/unit/test_a.py", ""),
+        (WORKFLOW, &step),
+    ]);
+    assert_has(text, &["dir = \"api\"", "pytest unit/", "STAGE = \"dev\""]);
+}
+
+#[test]
+fn the_targets_of_a_workspace_are_told_apart_by_their_tools() {
+    let scripts = r#"{"scripts": {"test": "pnpm run all",
+        "all": "nx run-many --targets=test:deps,test:lib,test:style,build"}}"#;
+    let member = r#"{"scripts": {"test:lib": "ava", "test:style": "xo", "build": "tsc"}}"#;
+    let text = outline(&[
+        PNPM,
+        ("package.json", scripts),
+        ("nx.json", r#"{"targetDefaults": {"test:deps": {}}}"#),
+        ("packages/a/package.json", member),
+    ]);
+    assert_has(&text, &["affected -t test:lib", "affected -t test:style"]);
+    assert_lacks(text, &["test:deps", "build", "pnpm run"]);
+}
+
+#[test]
+fn a_stray_lock_file_in_a_member_makes_no_second_project() {
+    let installs = |members| {
+        let text = outline(&[
+            PNPM,
+            ("package.json", "{}"),
+            ("pnpm-workspace.yaml", members),
+            ("packages/a/package.json", "{}"),
+            ("packages/a/pnpm-lock.yaml", ""),
+        ]);
+        text.matches("--frozen-lockfile").count()
+    };
+    assert_eq!(installs("packages: ['./packages/*']"), 1);
+    assert_eq!(installs("packages: ['packages/*', '!packages/a']"), 2);
+}
+
+#[test]
+fn python_beside_a_javascript_workspace_does_not_run_its_tasks() {
+    let text = outline(&[
+        UV,
+        PNPM,
+        ("turbo.json", "{}"),
+        ("package.json", r#"{"workspaces": ["packages/*"]}"#),
+        ("packages/a/package.json", r#"{"scripts": {"test": "ava"}}"#),
+    ]);
+    assert_eq!(text.matches("turbo run test").count(), 1, "{text}");
+}
