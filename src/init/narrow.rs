@@ -249,7 +249,20 @@ impl Site<'_> {
             check.inputs =
                 ["/*.*".to_owned()].into_iter().chain(self.untested.iter().cloned()).collect();
             check.run_all = Some(all);
+        } else if kind < Kind::Types {
+            check.files = self.members_and_top().unwrap_or_default();
         }
         Some(check)
+    }
+
+    /// Patterns for a workspace's packages and the files at its top, unless the top is a package too.
+    fn members_and_top(&self) -> Option<Vec<String>> {
+        let members = self.repository.member_patterns(self.folder);
+        let inside = members.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| {
+            let path = pattern.trim_start_matches("./").trim_end_matches('/');
+            (!matches!(path, "" | ".")).then(|| format!("/{path}/**"))
+        });
+        let patterns: Vec<String> = inside.chain([Some("/*.*".into())]).collect::<Option<_>>()?;
+        are_patterns(&patterns).then_some(patterns)
     }
 }

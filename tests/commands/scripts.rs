@@ -151,3 +151,16 @@ fn python_beside_a_javascript_workspace_does_not_run_its_tasks() {
     ]);
     assert_eq!(text.matches("turbo run test").count(), 1, "{text}");
 }
+
+#[test]
+fn the_packages_are_not_linted_for_a_change_beside_them() {
+    let with = |members: &str| {
+        proposed(&[
+            ("package-lock.json", ""),
+            ("package.json", &format!(r#"{{"workspaces": {members}}}"#)),
+            ("web/package.json", r#"{"scripts": {"lint": "xo"}}"#),
+        ])
+    };
+    assert_has(with(r#"["./web", "libs/*"]"#), &[r#"files = ["/web/**", "/libs/*/**", "/*.*"]"#]);
+    assert_lacks(with(r#"[".", "web"]"#), &["/web/**"]);
+}
