@@ -12,6 +12,7 @@ use crate::config::Moment;
 use crate::journal::Journal;
 use crate::report;
 use crate::session::{Memory, Session};
+use crate::setup::{self, Staleness};
 use crate::text::{count, some_of};
 use crate::workspace::{Progress, Workspace};
 
@@ -79,9 +80,25 @@ pub fn run(args: &Args) -> Result<bool> {
     if args.json {
         output::json(&as_json(&summary))
     } else {
-        print_summary(&summary)
+        print_summary(&summary);
+        if !summary.failures().is_empty() {
+            point_to_setup(&workspace)?;
+        }
     }
     Ok(summary.failures().is_empty())
+}
+
+/// In a fresh clone no agent has started yet, so nothing is installed.
+fn point_to_setup(workspace: &Workspace) -> Result<()> {
+    let steps = setup::staleness(workspace)?;
+    let mut never_run = steps.iter().filter(|(_, why)| *why == Some(Staleness::NeverCompleted));
+    if let Some((step, _)) = never_run.find(|(step, _)| !step.inputs.is_empty()) {
+        output::line(format_args!(
+            "\nThe setup step `{}` has not run here yet. If that is the cause, run `checkrein setup`.",
+            step.name()
+        ));
+    }
+    Ok(())
 }
 
 fn request<'a>(workspace: &'a Workspace, session: &Session, args: &Args) -> Result<Request<'a>> {

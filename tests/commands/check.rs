@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 
 use crate::check::check;
-use crate::support::{Repo, assert_has};
+use crate::support::{Repo, assert_has, assert_lacks};
 
 fn project() -> Repo {
     let lint = check("lint", "lint {files}", "files = ['*.txt']");
@@ -124,4 +124,16 @@ fn an_unknown_name_or_base_is_wrong_usage() {
     for base in ["--base=nowhere", "--base=--output=x", "--base="] {
         assert_has(repo.checkrein(&["check", base]).exits(2), &["does not resolve"]);
     }
+}
+
+#[test]
+fn a_failure_before_any_install_points_to_the_setup() {
+    let step = "[[setup]]\nname = 'tools'\nrun = 'true'\ninputs = ['lock']\n";
+    let repo = Repo::new(&(step.to_owned() + &check("lint", "! grep BROKEN {files}", "")));
+    let output =
+        |text, code| repo.write("a.txt", text).checkrein(&["check"]).exits(code).to_string();
+    assert_lacks(output("fine", 0), &["checkrein setup"]);
+    assert_has(output("BROKEN", 1), &["`tools` has not run here yet", "checkrein setup"]);
+    repo.checkrein(&["setup"]).exits(0);
+    assert_lacks(output("BROKEN", 1), &["checkrein setup"]);
 }

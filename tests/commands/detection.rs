@@ -238,3 +238,12 @@ fn with_nothing_detected_the_template_is_written_and_works_uncommented() {
     repo.write("checkrein.toml", lines.collect::<Vec<_>>().join("\n"));
     assert_has(repo.bash("pip install x").denial(), &["make deps"]);
 }
+
+#[test]
+fn pytest_is_found_wherever_it_is_declared() {
+    for manifest in
+        [("Pipfile", "[dev-packages]\npytest = '*'"), ("setup.py", "tests = ['pytest']")]
+    {
+        assert_has(outline(&[manifest, ("test_a.py", "")]), &["pytest -q"]);
+    }
+}
