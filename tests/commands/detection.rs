@@ -216,7 +216,7 @@ fn only_configured_linters_are_proposed() {
     assert_lacks(outline(&[("Cargo.toml", "")]), &["clippy", "fmt"]);
     assert_has(
         outline(&[("Cargo.toml", "[lints.clippy]"), ("rustfmt.toml", "")]),
-        &["clippy", "fmt"],
+        &["clippy --quiet --keep-going", "fmt"],
     );
     assert_lacks(outline(&[("pyproject.toml", ""), ("uv.lock", "")]), &["ruff", "pytest", "mypy"]);
 }
