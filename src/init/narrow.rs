@@ -125,6 +125,7 @@ impl Site<'_> {
         check.package = Some(tool.package().to_owned());
         check.fix = tool.rewrites_files(program);
         check.ahead |= tool.name == "clippy";
+        check.is_incremental = tool.is_incremental;
         check
     }
 

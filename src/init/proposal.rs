@@ -54,6 +54,8 @@ pub struct Check {
     /// The one moment at which it runs, if that is not the stop.
     pub on: Option<&'static str>,
     pub ahead: bool,
+    /// Its tool redoes only what a change affects.
+    pub is_incremental: bool,
     pub timeout: Option<&'static str>,
     /// The `run` of the check that it is in reserve for. With `None`, that is pre-commit.
     pub stands_in_for: Option<String>,

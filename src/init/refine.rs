@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::proposal::{Proposal, Use};
+use super::proposal::{Check, Proposal, Use};
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::project::tools::Kind;
@@ -42,28 +42,32 @@ pub fn refine(
             rows.push(apply(proposal, index, row));
         }
     }
-    for index in 0..proposal.checks.len() {
-        let took = |name: &str| {
-            rows.iter().find(|row| !row.is_step && row.name == name).map(|row| row.took)
-        };
+    place_slow_checks(&mut proposal.checks, |name| {
+        rows.iter().find(|row| !row.is_step && row.name == name).map(|row| row.took)
+    });
+    Ok(rows)
+}
+
+/// A check that takes minutes at every stop moves to the push, if a quicker one of its kind remains.
+fn place_slow_checks(checks: &mut [Check], took: impl Fn(&str) -> Option<Duration>) {
+    for index in 0..checks.len() {
         // A linter is no stand-in for the tests.
-        let is_test = proposal.checks[index].kind == Kind::Test;
-        let has_quicker = proposal.checks.iter().any(|other| {
+        let is_test = checks[index].kind == Kind::Test;
+        let has_quicker = checks.iter().any(|other| {
             other.usage == Use::Written
                 && other.on.is_none()
                 && (other.kind == Kind::Test) == is_test
                 && took(&other.name).is_some_and(|took| took < MINUTES)
         });
-        let check = &mut proposal.checks[index];
+        let check = &mut checks[index];
         let takes_minutes = took(&check.name).is_some_and(|took| took >= MINUTES);
         check.timeout = takes_minutes.then_some("45m");
-        // One that picks its work is quick at most stops.
-        if takes_minutes && has_quicker && !check.run.contains("{files}") && check.run_all.is_none()
-        {
+        let picks_work =
+            check.is_incremental || check.run.contains("{files}") || check.run_all.is_some();
+        if takes_minutes && has_quicker && !picks_work {
             check.on = Some("push");
         }
     }
-    Ok(rows)
 }
 
 /// Each step that fails is left out, until the rest have run.
@@ -146,4 +150,25 @@ fn apply(proposal: &mut Proposal, index: usize, mut row: Row) -> Row {
     check.fix |= !row.rewritten.is_empty();
     check.ahead = row.took >= SLOW && (check.kind >= Kind::Types || !check.run.contains("{files}"));
     row
+}
+
+// Through the binary, each case would take minutes.
+#[cfg(test)]
+mod tests {
+    use super::{Check, Duration, Kind, MINUTES, place_slow_checks};
+
+    #[test]
+    fn only_a_check_that_stays_slow_and_has_a_stand_in_moves_to_the_push() {
+        let moment = |slow: Check| {
+            let mut checks = [slow, Check { name: "quick".into(), ..Check::default() }];
+            let took = |name: &str| Some(if name == "quick" { Duration::ZERO } else { MINUTES });
+            place_slow_checks(&mut checks, took);
+            assert_eq!((checks[0].timeout, checks[1].timeout), (Some("45m"), None));
+            checks[0].on
+        };
+        assert_eq!(moment(Check::default()), Some("push"));
+        assert_eq!(moment(Check { kind: Kind::Test, ..Check::default() }), None);
+        assert_eq!(moment(Check { is_incremental: true, ..Check::default() }), None);
+        assert_eq!(moment(Check { run: "lint {files}".into(), ..Check::default() }), None);
+    }
 }

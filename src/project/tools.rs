@@ -58,6 +58,8 @@ pub struct Tool {
     pub drops: String,
     /// The starts of options with which it is no check.
     pub never: String,
+    /// It keeps a cache, so its first run says little about the next ones.
+    pub is_incremental: bool,
     /// Without one of these options it rewrites files.
     pub only_reads_with: String,
     pub fail_on_output: bool,

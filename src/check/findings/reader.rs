@@ -38,6 +38,8 @@ struct Reader<'a, 'd> {
     parents: Vec<(usize, u64)>,
     /// The indentation of the line above, if that was a fact.
     above: Option<usize>,
+    /// The line above was a test runner's progress.
+    is_in_progress: bool,
 }
 
 /// `root` is the folder in which the output was made.
@@ -62,6 +64,7 @@ pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Finding
         heading: None,
         parents: Vec::new(),
         above: None,
+        is_in_progress: false,
     };
     // Without the names of tasks, at the same indexes as `found.lines`.
     let mut lines = Vec::new();
@@ -131,8 +134,17 @@ impl Reader<'_, '_> {
     fn line(&mut self, lines: &[&str], at: usize) {
         let (raw, above) = (lines[at], self.above.take());
         let (text, indent) = (volatile::shorten_rules(raw.trim()), indent_of(raw));
+        let was_in_progress = std::mem::replace(&mut self.is_in_progress, text.ends_with("%]"));
         if text.is_empty() {
             self.section.take_if(|section| section.role.is_none());
+            return;
+        }
+        // Which requests escape the runner's capture is a race between threads.
+        if let Some(marks) = counts::marks_before_request(&text)
+            && (was_in_progress || !marks.is_empty())
+            && !self.is_in_failure()
+        {
+            self.is_in_progress = true;
             return;
         }
         self.section.take_if(|section| indent + 2 <= section.indent);

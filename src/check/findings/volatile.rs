@@ -42,12 +42,13 @@ fn span(text: &str, is_part: impl Fn(&u8) -> bool) -> usize {
     text.bytes().take_while(is_part).count()
 }
 
-/// In `form`, `9` stands for a digit and `f` for a hexadecimal one.
+/// In `form`, `9` stands for a digit, `f` for a hexadecimal one, and `a` for a letter.
 fn starts_like(text: &str, form: &str) -> bool {
     text.len() >= form.len()
         && text.bytes().zip(form.bytes()).all(|(byte, wanted)| match wanted {
             b'9' => byte.is_ascii_digit(),
             b'f' => byte.is_ascii_hexdigit(),
+            b'a' => byte.is_ascii_alphabetic(),
             b'T' => byte == b'T' || byte == b' ',
             b'-' => byte == b'-' || byte == b'/',
             _ => byte == wanted,
@@ -80,6 +81,10 @@ fn length_of_volatile(before: &str, text: &str, length: usize) -> Option<usize> 
         let is_address =
             (9..=12).contains(&digits.len()) || (digits.len() == 16 && digits.starts_with("0000"));
         return (is_address && is_hex(digits)).then_some(length);
+    }
+    if before.ends_with(" - [") {
+        let request_times = ["99-aaa-9999T99:99:99", "99-aaa-9999:99:99:99"];
+        return request_times.into_iter().find(|form| starts_like(text, form)).map(str::len);
     }
     if let Some(form) =
         ["9999-99-99T99:99:99", "99:99:99"].into_iter().find(|form| starts_like(text, form))

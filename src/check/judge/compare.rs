@@ -184,6 +184,24 @@ mod tests {
     }
 
     #[test]
+    fn a_test_servers_log_counts_only_where_it_may_tell_of_a_failure() {
+        let request = |second: u8, status: u16| {
+            format!("127.0.0.1 - - [01/Jan/2026 10:00:0{second}] \"GET / HTTP/1.1\" {status} 0\n")
+        };
+        let run = |progress: &str, captured: &str| {
+            format!(
+                "{progress}..F [100%]\n=== FAILURES ===\n___ test_a ___\nE   assert 0\n{captured}1 failed in 1s\n"
+            )
+        };
+        let before = run(&format!("test_a.py ..{}", request(1, 200)), &request(1, 404));
+        let leaks = format!(".{}{}", request(2, 302), request(2, 500));
+        assert_eq!(plain(&before, &run(&leaks, &request(2, 404))), Comparison::Old);
+        assert_ne!(plain(&before, &run(&leaks, &request(2, 500))), Comparison::Old);
+        let script = |status| format!("{}smoke test failed\n", request(1, status));
+        assert_ne!(plain(&script(404), &script(500)), Comparison::Old);
+    }
+
+    #[test]
     fn mixed_tasks_are_told_apart() {
         let task = |name: &str, first: &str, time: u8| {
             [
