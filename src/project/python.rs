@@ -1,8 +1,13 @@
 //! Where a Python project declares its tools, so that an install brings them.
 
+use serde_json::Value;
+
+use super::calls::{Call, Program};
 use super::formats::entries;
 use super::pre_commit::Hooks;
+use super::tasks::Tasks;
 use super::{Part, Repository};
+use crate::shell::options::listed;
 
 /// Whether a list of requirements, however it is written, names the package.
 fn names(list: &str, package: &str) -> bool {
@@ -61,10 +66,33 @@ impl Repository<'_> {
             || lists.any(|list| names(&list, package))
     }
 
+    /// The extras that the first install of a workflow asks for, if any does. Tests often import them.
+    /// Those of several jobs are not joined, since extras may exclude each other.
+    fn extras_in_workflows(&self, part: &Part, declared: &Value) -> Vec<String> {
+        let tasks = Tasks::of(self, part);
+        let scripts = self.pull_request_scripts(&part.folder);
+        let calls: Vec<Call> = scripts.iter().flat_map(|script| tasks.calls(script)).collect();
+        let asked_by = |install: &Program| -> Vec<String> {
+            let after_option =
+                install.words.windows(2).filter(|pair| listed("--extra --extras -E", &pair[0]));
+            let attached = install.words.iter().filter_map(|word| {
+                [".[", "--extra=", "--extras="].iter().find_map(|start| word.strip_prefix(start))
+            });
+            let lists: Vec<&str> =
+                after_option.map(|pair| pair[1].as_str()).chain(attached).collect();
+            let is_asked = |extra: &&String| {
+                install.has("--all-extras") || lists.iter().any(|list| names(list, extra))
+            };
+            entries(declared).map(|(extra, _)| extra).filter(is_asked).cloned().collect()
+        };
+        let installs = calls.iter().flat_map(Call::programs).filter(|program| program.installs());
+        installs.map(asked_by).find(|extras| !extras.is_empty()).unwrap_or_default()
+    }
+
     /// What the part's install command needs beyond its defaults, to bring `packages`.
     pub fn install_options(&self, part: &Part, packages: &[&str], hooks: &Hooks) -> String {
         let project = self.value(&part.folder, "pyproject.toml");
-        let holding = |table: &serde_json::Value| -> Vec<String> {
+        let holding = |table: &Value| -> Vec<String> {
             let first = |package: &&str| {
                 let lists = entries(table).filter(|(_, list)| names(&list.to_string(), package));
                 lists
@@ -80,7 +108,10 @@ impl Repository<'_> {
                 .collect()
         };
         let groups = holding(&project["dependency-groups"]);
-        let extras = holding(&project["project"]["optional-dependencies"]);
+        let optional = &project["project"]["optional-dependencies"];
+        let mut extras = [holding(optional), self.extras_in_workflows(part, optional)].concat();
+        extras.sort();
+        extras.dedup();
         let flags = |flag: &str, names: &[String]| {
             names
                 .iter()
@@ -124,9 +155,9 @@ impl Repository<'_> {
                     .collect();
                 // Only a recent pip knows `--group`, so what a group holds is listed.
                 let lists = groups.iter().map(|group| &project["dependency-groups"][group]);
-                let unpackaged = [&project["project"]["dependencies"]].into_iter().chain(
-                    extras.iter().map(|extra| &project["project"]["optional-dependencies"][extra]),
-                );
+                let unpackaged = [&project["project"]["dependencies"]]
+                    .into_iter()
+                    .chain(extras.iter().map(|extra| &optional[extra]));
                 wanted.extend(
                     lists
                         .chain(unpackaged.filter(|_| !is_package))

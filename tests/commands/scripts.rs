@@ -164,3 +164,17 @@ fn the_packages_are_not_linted_for_a_change_beside_them() {
     assert_has(with(r#"["./web", "libs/*"]"#), &[r#"files = ["/web/**", "/libs/*/**", "/*.*"]"#]);
     assert_lacks(with(r#"[".", "web"]"#), &["/web/**"]);
 }
+
+#[test]
+fn the_install_has_the_extras_that_a_workflow_installs() {
+    let project = "[build-system]\n[project.optional-dependencies]\ncpu = []\ngpu = []\nyaml = []";
+    let with = |marker, script| {
+        proposed(&[marker, ("pyproject.toml", project), (WORKFLOW, &workflow(script))])
+    };
+    assert_has(with(UV, "uv sync --all-extras"), &["--extra cpu --extra gpu --extra yaml"]);
+    let text = with(UV, "uv sync\nuv sync --extra cpu --extra=yaml\nuv sync --extra gpu");
+    assert_has(&text, &["--extra cpu --extra yaml"]);
+    assert_lacks(text, &["gpu"]);
+    let pip = ("requirements.txt", "");
+    assert_has(with(pip, "python -m pip install -e '.[yaml,unknown]'"), &[".[yaml]"]);
+}

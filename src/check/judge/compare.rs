@@ -202,6 +202,17 @@ mod tests {
     }
 
     #[test]
+    fn the_ending_of_a_pytest_plugin_is_no_part_of_the_last_failure() {
+        let run = |time, failed| {
+            format!(
+                "___ test_a ___\nE   assert 0\nResults ({time}):\n    {failed} failed\n    9 passed\n"
+            )
+        };
+        assert_eq!(plain(&run("6.41s", 1), &run("61.03s (0:01:01)", 1)), Comparison::Old);
+        assert_ne!(plain(&run("6.41s", 1), &run("6.41s", 2)), Comparison::Old);
+    }
+
+    #[test]
     fn mixed_tasks_are_told_apart() {
         let task = |name: &str, first: &str, time: u8| {
             [
