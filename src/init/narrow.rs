@@ -141,7 +141,9 @@ impl Site<'_> {
             fail_on_output: tool.fail_on_output,
             ..self.whole(tool, program, on_all.clone())
         };
-        let Some(on_files) = &tool.on_files else { return check };
+        let Some(on_files) = tool.on_files.as_ref().filter(|_| !self.sees_only_tests(tool)) else {
+            return check;
+        };
 
         let (operands, options) = tool.operands_and_options(&arguments);
         let own_endings = arguments
@@ -184,6 +186,24 @@ impl Site<'_> {
             check.files.clear();
         }
         check
+    }
+
+    /// Jest follows imports only inside its `roots`. With no source there, it finds no related test and passes.
+    fn sees_only_tests(&self, tool: &Tool) -> bool {
+        let is_configuration =
+            |path: &&str| *path == "package.json" || path.starts_with("jest.config.");
+        let files = self.repository.files_in(self.folder).filter(is_configuration);
+        let is_narrow = |text: String| {
+            let list = text
+                .split_once("roots")
+                .and_then(|(_, rest)| rest.split_once('[')?.1.split_once(']'));
+            list.is_some_and(|(roots, _)| {
+                let mut roots = roots.split(',').filter(|root| !root.trim().is_empty());
+                roots.all(|root| root.contains("test") || root.contains("spec"))
+            })
+        };
+        tool.command == "jest"
+            && files.filter_map(|path| self.repository.text(self.folder, path)).any(is_narrow)
     }
 
     /// The pattern for the files that an operand stands for.

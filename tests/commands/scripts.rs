@@ -178,3 +178,16 @@ fn the_install_has_the_extras_that_a_workflow_installs() {
     let pip = ("requirements.txt", "");
     assert_has(with(pip, "python -m pip install -e '.[yaml,unknown]'"), &[".[yaml]"]);
 }
+
+#[test]
+fn jest_runs_every_test_where_it_cannot_see_the_sources() {
+    let with = |roots: &str| {
+        let configuration = format!("module.exports = {{ roots: [{roots}] }};");
+        let manifest = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
+        outline(&[PNPM, manifest, ("jest.config.js", &configuration)])
+    };
+    assert_has(with("'<rootDir>/src', '<rootDir>/test'"), &["--findRelatedTests"]);
+    let text = with("'<rootDir>/test',");
+    assert_has(&text, &["exec jest"]);
+    assert_lacks(text, &["--findRelatedTests"]);
+}

@@ -97,8 +97,11 @@ fn length_of_volatile(before: &str, text: &str, length: usize) -> Option<usize> 
             || (fraction.len() >= 3 && !fraction.bytes().all(|digit| digit == b'0'));
         return is_clock.then(|| form.len() + fraction.len() + usize::from(!fraction.is_empty()));
     }
-    let is_free_port = follows(&["127.0.0.1:", "localhost:", "[::1]:", "0.0.0.0:"])
-        && word.parse::<u16>().is_ok_and(|port| port >= 32768);
+    let host =
+        before.strip_suffix("port=").unwrap_or(before).trim_end_matches([':', ',', ' ', '\'']);
+    let is_free_port =
+        ["127.0.0.1", "localhost", "[::1]", "0.0.0.0"].iter().any(|own| host.ends_with(own))
+            && word.parse::<u16>().is_ok_and(|port| port >= 32768);
     let is_id = follows(&["pid ", "pid=", "PID ", "(node:", "goroutine ", "/pytest-", "popen-gw"]);
     (is_free_port || is_id).then_some(length)
 }

@@ -175,6 +175,8 @@ mod tests {
             ("3 retries in 1s", "4 retries in 1s"),
             ("2 tests passed", "3 tests passed"),
             ("1 | a", "1 | b"),
+            ("port=40000", "port=40001"),
+            ("localhost:8000", "localhost:8001"),
             ("0xdeadbeef", "0xdeadbeee"),
             ("at 2020-01-01T00:00:00.000Z", "at 2020-01-02T00:00:00.000Z"),
         ] {
@@ -210,6 +212,16 @@ mod tests {
         };
         assert_eq!(plain(&run("6.41s", 1), &run("61.03s (0:01:01)", 1)), Comparison::Old);
         assert_ne!(plain(&run("6.41s", 1), &run("6.41s", 2)), Comparison::Old);
+    }
+
+    #[test]
+    fn a_free_local_port_is_noise_however_it_is_written() {
+        for form in
+            ["localhost:#", "host='localhost', port=#", "host=localhost port=#", "('127.0.0.1', #)"]
+        {
+            let run = |port| format!("FAIL: a\n  no answer from {}\n", form.replace('#', port));
+            assert_eq!(plain(&run("40337"), &run("51000")), Comparison::Old, "{form}");
+        }
     }
 
     #[test]
