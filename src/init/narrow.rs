@@ -247,43 +247,4 @@ impl Site<'_> {
             ..self.check(&name, Kind::Format, run)
         })
     }
-
-    /// A script of each changed package of a workspace, and of the packages that depend on one.
-    pub fn members(&self, script: &str, kind: Kind) -> Option<Check> {
-        let has = |file| self.repository.text(self.folder, file).is_some();
-        let name = join(&[script]);
-        let (changed, all) = if has("turbo.json") || has("turbo.jsonc") {
-            let all = self.launched(&format!("turbo run {name} --continue"));
-            (Some(format!("{all} --filter=\"...[$CHECKREIN_BASE]\"")), all)
-        } else if has("nx.json") {
-            let nx =
-                |command| self.launched(&format!("nx {command} -t {name} --output-style=static"));
-            (Some(nx("affected") + " --base=\"$CHECKREIN_BASE\""), nx("run-many"))
-        } else {
-            let all = format!("{} {name}", self.part.stack.run_members_script.as_ref()?);
-            let changed =
-                all.replacen("--recursive", "--filter \"...[$CHECKREIN_BASE]\" --filter '!{.}'", 1);
-            ((changed != all).then_some(changed), all)
-        };
-        let mut check = self.check(script, kind, changed.clone().unwrap_or(all.clone()));
-        if changed.is_some() {
-            check.inputs =
-                ["/*.*".to_owned()].into_iter().chain(self.untested.iter().cloned()).collect();
-            check.run_all = Some(all);
-        } else if kind < Kind::Types {
-            check.files = self.members_and_top().unwrap_or_default();
-        }
-        Some(check)
-    }
-
-    /// Patterns for a workspace's packages and the files at its top, unless the top is a package too.
-    fn members_and_top(&self) -> Option<Vec<String>> {
-        let members = self.repository.member_patterns(self.folder);
-        let inside = members.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| {
-            let path = pattern.trim_start_matches("./").trim_end_matches('/');
-            (!matches!(path, "" | ".")).then(|| format!("/{path}/**"))
-        });
-        let patterns: Vec<String> = inside.chain([Some("/*.*".into())]).collect::<Option<_>>()?;
-        are_patterns(&patterns).then_some(patterns)
-    }
 }
