@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::proposal::{Check, Proposal, Use};
+use crate::agent;
 use crate::checkout::Checkout;
-use crate::config::Config;
+use crate::config::{Config, FILE_NAME};
 use crate::project::tools::Kind;
 use crate::trial::{Fate, Row, Trial};
 use crate::workspace::Progress;
@@ -128,6 +129,11 @@ fn try_check(
     Ok(again)
 }
 
+/// Whether `init` itself writes this file.
+fn is_ours(path: &str) -> bool {
+    path == FILE_NAME || agent::ALL.iter().any(|agent| agent.registration().file == path)
+}
+
 fn apply(proposal: &mut Proposal, index: usize, mut row: Row) -> Row {
     let Proposal { steps, checks, .. } = proposal;
     let check = &mut checks[index];
@@ -139,7 +145,7 @@ fn apply(proposal: &mut Proposal, index: usize, mut row: Row) -> Row {
     });
     if let (Some(step), Fate::AlreadyFails(_) | Fate::TimedOut) = (missing, &row.fate) {
         row.fate = Fate::CannotRun(format!("it fails without the step `{}`", step.name));
-    } else if check.on == Some("edit") && !row.rewritten.is_empty() {
+    } else if check.on == Some("edit") && !row.rewritten.iter().all(|path| is_ours(path)) {
         row.fate = Fate::CannotRun(
             "the code is not formatted this way yet, so it would bury each edit".to_owned(),
         );

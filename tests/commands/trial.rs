@@ -87,6 +87,22 @@ fn a_task_that_cannot_run_gives_way_to_its_own_call_of_the_tool() {
 }
 
 #[test]
+fn a_formatter_follows_edits_only_if_the_repositorys_own_files_are_formatted() {
+    let tried = |rewrites: &str| {
+        let repo = Repo::unborn();
+        repo.write("go.mod", "module a\n").write("a.go", "package a\n").commit();
+        let formatter = format!(r#"[ "$1" != -w ] || for f in {rewrites}; do echo >> "$f"; done"#);
+        repo.program("go", "").program("gofmt", &formatter).checkrein(&["init"]).success();
+        repo.checkrein(&["init", "--try"]).success()
+    };
+    assert_has(
+        tried("a.go checkrein.toml"),
+        &["left out  gofmt-on-edit", "not formatted this way"],
+    );
+    assert_has(tried("checkrein.toml .claude/settings.json"), &["works     gofmt-on-edit"]);
+}
+
+#[test]
 fn an_interrupted_trial_writes_nothing() {
     let repo = project(&[("test", "echo $$ > ~/pid; sleep 60")]);
     let init = Run::start(repo.command("checkrein").args(["init", "--try"]), b"");
