@@ -1,6 +1,7 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
 mod checks;
+mod globs;
 mod narrow;
 mod proposal;
 mod propose;

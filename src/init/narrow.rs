@@ -1,7 +1,10 @@
 //! Turns a repository's own call of a tool into the smallest run that answers.
 
+use std::path::{Path, PathBuf};
+
+use super::globs::{are_patterns, with_braces};
 use super::proposal::Check;
-use crate::config::{Patterns, RelativePath};
+use crate::config::RelativePath;
 use crate::project::calls::Program;
 use crate::project::pre_commit::Hooks;
 use crate::project::tools::{Kind, TOOLS, Tool};
@@ -32,9 +35,11 @@ pub fn join<T: AsRef<str>>(words: &[T]) -> String {
         .join(" ")
 }
 
-pub fn are_patterns(globs: &[String]) -> bool {
-    Patterns::try_from(globs.to_vec()).is_ok()
-        && !globs.iter().any(|glob| glob.contains('(') || glob.starts_with("../"))
+/// Some of the program's words. A glob that its script left to the shell stays so: few tools expand one.
+pub fn join_as(program: &Program, words: &[String]) -> String {
+    let typed =
+        |word: &String| if program.globs.contains(word) { word.clone() } else { join(&[word]) };
+    words.iter().map(typed).collect::<Vec<_>>().join(" ")
 }
 
 pub fn has_uvx() -> bool {
@@ -135,7 +140,9 @@ impl Site<'_> {
         let launch = |command: String| {
             if tool.family.is_empty() { command } else { self.launched(&command) }
         };
-        let on_all = launch(format!("{} {}", tool.command, join(&arguments)).trim_end().to_owned());
+        let on_all = launch(
+            format!("{} {}", tool.command, join_as(program, &arguments)).trim_end().to_owned(),
+        );
         let mut check = Check {
             variables: program.variables.clone(),
             fail_on_output: tool.fail_on_output,
@@ -209,7 +216,7 @@ impl Site<'_> {
     /// The pattern for the files that an operand stands for.
     fn pattern(&self, any: &str, operand: &str) -> Option<String> {
         let (negation, path) = operand.strip_prefix('!').map_or(("", operand), |path| ("!", path));
-        let path = path.trim_start_matches("./").trim_end_matches('/');
+        let path = &*with_braces(path.trim_start_matches("./").trim_end_matches('/'));
         let mut files = self.repository.files_in(self.folder);
         Some(match path {
             "" | "." => any.to_owned(),
@@ -222,6 +229,28 @@ impl Site<'_> {
             }
             _ => format!("{negation}/{path}/**/{any}"),
         })
+    }
+
+    /// The files and folders to which `program` limits its tool. None, if it is not limited.
+    pub fn scope(&self, tool: &Tool, program: &Program) -> Vec<String> {
+        let arguments = tool.arguments(program);
+        let attached = arguments.iter().filter_map(|word| word.strip_prefix("--project="));
+        let operands = tool.operands_and_options(&arguments).0.into_iter().chain(attached);
+        let place = |operand: &str| {
+            let names = operand.split('/').filter(|name| !matches!(*name, "" | "."));
+            let path: PathBuf =
+                names.take_while(|name| !name.contains(['*', '{', '(', '['])).collect();
+            let found = self
+                .repository
+                .files_in(self.folder)
+                .find(|file| Path::new(file).starts_with(&path))?;
+            let project = tool.project_file.as_ref().filter(|_| Path::new(found) != path);
+            Some(
+                project.map_or(path.clone(), |file| path.join(file)).to_string_lossy().into_owned(),
+            )
+        };
+        let places: Vec<String> = operands.filter_map(place).collect();
+        if places.is_empty() { Vec::from_iter(tool.project_file.clone()) } else { places }
     }
 
     /// The formatter that follows each edit, on the files that `check` is about.

@@ -76,6 +76,16 @@ pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
 }
 
 impl Check {
+    /// Makes it about `files` too. No patterns stand for every file.
+    pub fn widen(&mut self, mut files: Vec<String>) {
+        if files.is_empty() || self.files.is_empty() {
+            return self.files.clear();
+        }
+        files.retain(|pattern| !self.files.contains(pattern));
+        // Before the others, so that their `!` patterns still hold.
+        self.files.splice(..0, files.into_iter().skip_while(|pattern| pattern.starts_with('!')));
+    }
+
     fn keys(&self) -> String {
         let variables: Vec<_> = self
             .variables

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::narrow::{are_patterns, join};
+use super::globs::are_patterns;
+use super::narrow::join;
 use super::proposal::{list, string};
 use crate::project::stack::{Evidence, STACKS};
 use crate::project::{Part, Repository};

@@ -15,6 +15,7 @@ pub enum Runner {
 }
 
 /// Something that the repository has given a name.
+#[derive(Clone)]
 pub struct Task {
     pub name: String,
     pub command: String,
@@ -22,6 +23,7 @@ pub struct Task {
     pub calls: Vec<Call>,
 }
 
+#[derive(Clone)]
 pub enum Call {
     Task(Task),
     Program(Program),
@@ -33,6 +35,8 @@ pub enum Call {
 pub struct Program {
     /// As the shell would pass them, the program's name first.
     pub words: Vec<String>,
+    /// Those of the words that the shell expands to file names.
+    pub globs: Vec<String>,
     pub variables: Vec<(String, String)>,
     /// It runs in the task's own folder, and all its words are known.
     pub is_plain: bool,
@@ -43,6 +47,7 @@ impl Program {
     pub fn of(command: &str) -> Self {
         Self {
             words: command.split(' ').map(str::to_owned).collect(),
+            globs: Vec::new(),
             variables: Vec::new(),
             is_plain: true,
         }
@@ -68,7 +73,7 @@ impl Program {
         listed(CHORES, &self.words[0]) || self.installs()
     }
 
-    pub fn compiles(&self) -> bool {
+    fn compiles(&self) -> bool {
         const COMPILERS: &str =
             "tsc babel swc esbuild rollup webpack tsup tsdown tshy unbuild microbundle node-gyp";
         listed(COMPILERS, &self.words[0]) && !self.has("--noEmit")
@@ -102,6 +107,18 @@ impl Call {
         }
     }
 
+    pub fn builds(&self) -> bool {
+        match self {
+            Self::Task(task) => {
+                let verb = task.name.split([':', '-']).next().unwrap_or_default();
+                (task.runner == Runner::Package && listed("build compile transpile", verb))
+                    || task.calls.iter().any(Self::builds)
+            }
+            Self::Program(program) => program.compiles(),
+            Self::Members(_) => false,
+        }
+    }
+
     pub fn reaches_members(&self) -> bool {
         match self {
             Self::Task(task) => task.calls.iter().any(Self::reaches_members),
@@ -112,6 +129,14 @@ impl Call {
 }
 
 impl Task {
+    /// Those that it calls itself.
+    pub fn inner_tasks(&self) -> Vec<&Self> {
+        self.calls
+            .iter()
+            .filter_map(|call| if let Call::Task(task) = call { Some(task) } else { None })
+            .collect()
+    }
+
     pub fn programs(&self) -> Vec<&Program> {
         self.calls.iter().flat_map(Call::programs).collect()
     }

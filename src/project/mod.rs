@@ -26,7 +26,7 @@ use crate::git::Files;
 use crate::shell::options::listed;
 
 /// Folders whose contents say nothing about how the repository itself is built.
-const SAMPLE_FOLDERS: [&str; 14] = [
+const SAMPLE_FOLDERS: [&str; 16] = [
     "test",
     "tests",
     "testdata",
@@ -37,6 +37,8 @@ const SAMPLE_FOLDERS: [&str; 14] = [
     "templates",
     "demo",
     "demos",
+    "tutorial",
+    "tutorials",
     "vendor",
     "third_party",
     "third-party",
@@ -81,7 +83,7 @@ pub fn is_side_folder(folder: &RelativePath) -> bool {
     folder.as_str().split(['/', '-', '_']).any(|word| listed(SIDE_FOLDERS, word))
 }
 
-fn is_sample(name: &str) -> bool {
+pub fn is_sample(name: &str) -> bool {
     let name = name.trim_matches('_').to_lowercase();
     let is_example = name
         .split(['-', '_', '.'])

@@ -7,7 +7,6 @@ use super::formats::{entries, items, strings};
 use super::recipes;
 use super::tasks::Tasks;
 use crate::shell;
-use crate::shell::options::listed;
 
 const MAX_DEPTH: usize = 6;
 
@@ -208,7 +207,12 @@ fn without_templates(text: &str) -> String {
     parts.fold(start, |filled, part| {
         let (inside, rest) = part.split_once('}').unwrap_or((part, ""));
         let (name, default) = inside.split_once(':').unwrap_or((inside, ""));
-        filled + if listed("posargs args", name) { default } else { "${UNKNOWN}" } + rest
+        let value = match name {
+            "posargs" | "args" => default,
+            "envpython" | "env_python" => "python",
+            _ => "${UNKNOWN}",
+        };
+        filled + value + rest
     })
 }
 

@@ -162,21 +162,40 @@ impl<'a> Tasks<'a> {
         if !found.is_empty() || (listed(TRIVIAL, &invocation.program) && manager.is_none()) {
             return found;
         }
-        let mut program = program(invocation);
+        let mut program = self.started_by(invocation, launcher);
         program.is_plain &= is_here;
-        // A script that is given a tool's name starts that tool, in a way of its own.
-        let script = match launcher {
-            Some(launcher) if launcher.program == "node" => Some(0),
-            _ => listed("node tsx", &invocation.program).then_some(1),
-        };
-        if let Some(script) = script
-            && let Some(tool) = program.words.get(script + 1)
-            && TOOLS.iter().any(|known| known.command == *tool)
-        {
-            program.words.drain(..=script);
-            program.is_plain = false;
-        }
         vec![Call::Program(program)]
+    }
+
+    /// A known tool goes by its name. Anything else keeps the words that it takes to start it.
+    fn started_by(&self, invocation: &Invocation, launcher: Option<&Invocation>) -> Program {
+        let is_tool = |name: &str| TOOLS.iter().any(|tool| tool.package() == name);
+        let is_own =
+            |path: &str| self.repository.text(self.folder, path.trim_start_matches("./")).is_some();
+        let mut found = program(invocation);
+        match launcher {
+            Some(node)
+                if node.program == "node"
+                    && !node.typed().contains("node_modules")
+                    && !is_tool(&invocation.program) =>
+            {
+                found = program(node);
+            }
+            _ if is_tool(&invocation.program) || found.installs() || found.is_pre_commit() => {}
+            Some(python) if python.program.starts_with("python") => found = program(python),
+            _ if invocation.written.contains('/') && is_own(&invocation.written) => {
+                found.words[0].clone_from(&invocation.written);
+            }
+            _ => {}
+        }
+        // A script that is given a tool's name starts that tool, in a way of its own.
+        if listed("node tsx", &found.words[0])
+            && found.words.get(2).is_some_and(|name| TOOLS.iter().any(|tool| tool.command == *name))
+        {
+            found.words.drain(..2);
+            found.is_plain = false;
+        }
+        found
     }
 }
 
@@ -197,9 +216,20 @@ fn without_advisory_lines(text: &str) -> String {
 fn program(invocation: &Invocation) -> Program {
     let mut words = invocation.words();
     words.retain(|word| !word.is_empty());
+    // Node takes its options in any order, and the table of tools knows `node --test`.
+    if listed("node tsx", &invocation.program)
+        && let Some(at) = words.iter().position(|word| word == "--test")
+    {
+        words[1..=at].rotate_right(1);
+    }
+    let globs = invocation
+        .args
+        .iter()
+        .filter(|arg| arg.text.contains(['*', '?']) && arg.typed() == arg.text);
     let variables = invocation.variables.iter().filter(|(_, value)| effects::is_known(value));
     Program {
         is_plain: words.iter().all(|word| effects::is_known(word)),
+        globs: globs.map(|arg| arg.text.clone()).collect(),
         variables: variables
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect::<BTreeMap<_, _>>()

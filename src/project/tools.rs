@@ -58,6 +58,10 @@ pub struct Tool {
     pub drops: String,
     /// The starts of options with which it is no check.
     pub never: String,
+    /// The file that says what it checks, in each folder that it is given or else in its own.
+    pub project_file: Option<String>,
+    /// It looks at what the package's build has written.
+    pub reads_build: bool,
     /// It keeps a cache, so its first run says little about the next ones.
     pub is_incremental: bool,
     /// Without one of these options it rewrites files.
@@ -87,6 +91,11 @@ impl Tool {
             || (!self.only_reads_with.is_empty() && !program.has(&self.only_reads_with))
     }
 
+    /// A test tool that can pick its tests by their imports reads the sources.
+    pub fn may_read_build(&self) -> bool {
+        self.reads_build || (self.kind == Kind::Test && self.on_files.is_none())
+    }
+
     pub fn is_no_check(&self, program: &Program) -> bool {
         program.has("--version --help")
             || program.words.iter().any(|word| starts_with_any(word, &self.never))
@@ -94,10 +103,11 @@ impl Tool {
 
     /// The program's arguments, less those to drop.
     pub fn arguments(&self, program: &Program) -> Vec<String> {
-        let mut words = program.words.iter().skip(self.command.split(' ').count());
+        let mut words = program.words.iter().skip(self.command.split(' ').count()).peekable();
         let mut kept = Vec::new();
         while let Some(word) = words.next() {
-            let value = listed(&self.values, word).then(|| words.next()).flatten();
+            // Some take a value only if one follows.
+            let value = words.next_if(|next| listed(&self.values, word) && !next.starts_with('-'));
             if !starts_with_any(word, &self.drops) {
                 kept.extend([word].into_iter().chain(value).cloned());
             }

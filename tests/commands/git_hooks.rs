@@ -98,3 +98,13 @@ fn uvx_starts_pre_commit_or_else_the_tools_of_its_hooks() {
         &["# run = \"uvx pre-commit run", "\nrun = \"uvx --from ruff==0.9.1 ruff check"],
     );
 }
+
+#[test]
+fn an_extended_glob_picks_the_same_files() {
+    let repo = Repo::unborn();
+    repo.write("package.json", r#"{"lint-staged": {"*.[jt]s?(x)": "xo", "*.+(md|yml)": "xo"}}"#);
+    repo.write("pnpm-lock.yaml", "");
+    repo.sh("checkrein init; git add .; git commit -m start; touch a.ts b.jsx c.md d.tsxx e.txt");
+    assert_has(repo.sh("checkrein check --dry-run"), &["xo: 3 changes"]);
+    assert_has(repo.sh("rm d.tsxx e.txt; checkrein check --dry-run"), &["xo: 3 changes"]);
+}

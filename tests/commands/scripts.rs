@@ -191,3 +191,105 @@ fn jest_runs_every_test_where_it_cannot_see_the_sources() {
     assert_has(&text, &["exec jest"]);
     assert_lacks(text, &["--findRelatedTests"]);
 }
+
+#[test]
+fn a_build_of_any_make_stays_with_what_reads_it_and_the_rest_runs_once() {
+    let scripts = r#""lint": "eslint .", "build": "node make.js", "spec": "mocha","#;
+    let text = with_scripts(&format!(
+        r#"{scripts} "test": "npm run lint && rimraf out && npm run build && npm run spec""#
+    ));
+    assert_has(&text, &["\"pnpm exec rimraf out && pnpm run build && pnpm run spec\"", "eslint"]);
+    assert_lacks(text, &["pnpm run test", "pnpm run lint"]);
+    let text = with_scripts(r#""test": "xo && ava && del out && tsc && tsd""#);
+    assert_has(
+        text,
+        &["xo {files}", "\"pnpm exec ava\"", "out && pnpm exec tsc && pnpm exec tsd\""],
+    );
+}
+
+#[test]
+fn a_tool_runs_again_only_on_other_paths() {
+    let lint = |script: &str| {
+        let manifest = format!(r#"{{"scripts": {{"lint": "{script}"}}}}"#);
+        let files = ["tsconfig.json", "src/a.js", "web/a.js", "web/tsconfig.json", "web/in/b.js"];
+        let files = files.map(|name| (name, "{}"));
+        proposed(&[&[PNPM, ("package.json", &*manifest)], &files[..]].concat())
+    };
+    for (script, checks) in [
+        ("tsc && tsc -p web", 2),
+        ("tsc --project=web/tsconfig.json && tsc -p .", 2),
+        ("tsc -p web && tsc --noEmit -p ./web/tsconfig.json", 1),
+        ("tsc && tsc -p tsconfig.json", 1),
+        ("eslint src && eslint --quiet 'web/**/*.js'", 2),
+        ("eslint web && eslint web/in", 1),
+        ("eslint . && eslint src", 1),
+    ] {
+        assert_eq!(lint(script).matches("[[check]]").count(), checks, "{script}");
+    }
+    assert_has(lint("eslint src/a.js && eslint web/a.js"), &[r#"["/web/a.js", "/src/a.js"]"#]);
+}
+
+#[test]
+fn a_glob_keeps_the_quoting_of_its_script() {
+    let text = with_scripts(r#""test": "xo && node --import=tsx --test t/*.ts 'u/**/*.ts'""#);
+    assert_has(text, &["node --test --import=tsx t/*.ts 'u/**/*.ts'"]);
+}
+
+#[test]
+fn the_value_of_a_dropped_option_goes_with_it() {
+    for call in ["pytest --cov app --cov-fail-under 90 -q", "pytest --cov -q --color yes"] {
+        let text =
+            outline(&[UV, ("pyproject.toml", ""), ("test_a.py", ""), (WORKFLOW, &workflow(call))]);
+        assert_has(text, &["pytest -q\""]);
+    }
+}
+
+#[test]
+fn an_unknown_test_tool_is_found_behind_another_script() {
+    let others = r#""lint": "xo", "size": "weigh", "pretest": "npm run size","#;
+    for (name, test) in [("suite", "run-s lint suite"), ("all-tests", "run-s size all-tests")] {
+        let text = with_scripts(&format!(r#"{others} "test": "{test}", "{name}": "examine""#));
+        assert_has(&text, &[&format!("pnpm run {name}")]);
+        assert_lacks(text, &["pnpm run size", "pnpm run test"]);
+    }
+}
+
+#[test]
+fn a_program_that_is_no_known_tool_is_started_as_its_script_does() {
+    let calls = ["./bin/links.js -q", "node ./bin/words.mjs", "python3 -m spelling"];
+    let manifest =
+        format!(r#"{{"scripts": {{"lint": "xo && standard && {}"}}}}"#, calls.join(" && "));
+    let text =
+        outline(&[PNPM, ("package.json", &manifest), ("bin/links.js", ""), ("bin/words.mjs", "")]);
+    assert_has(text, &calls);
+}
+
+#[test]
+fn examples_and_side_packages_are_not_checked_for_a_change_elsewhere() {
+    let package = r#"{"scripts": {"typecheck": "tsc"}}"#;
+    for (file, expected) in [
+        ("other", "--filter='!./examples/**' --filter='!./www' "),
+        ("turbo.json", "--filter='!./examples/**' --filter='!./www'"),
+        ("nx.json", "--exclude='examples/**,www'"),
+    ] {
+        let text = outline(&[
+            PNPM,
+            (file, "{}"),
+            ("package.json", "{}"),
+            ("pnpm-workspace.yaml", "packages: [lib, examples/*, www, docs, tests]"),
+            ("lib/package.json", package),
+            ("examples/a/package.json", package),
+            ("www/package.json", package),
+            ("tests/package.json", package),
+            ("docs/package.json", "{}"),
+        ]);
+        assert_has(&text, &[expected, "dir = \"www\"\nrun = \"pnpm run typecheck\""]);
+        assert_lacks(text, &["docs", "./tests", "dir = \"examples"]);
+    }
+}
+
+#[test]
+fn a_quicker_suite_leaves_the_other_tools_of_the_test_script_in() {
+    let text = with_scripts(r#""test": "npm run test:unit && tstyche", "test:unit": "ava""#);
+    assert_has(text, &["pnpm run test:unit", "pnpm exec tstyche"]);
+}

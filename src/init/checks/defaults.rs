@@ -39,7 +39,7 @@ impl Chooser<'_> {
             .collect::<Vec<_>>()
         {
             let Some(default) = &tool.default else { continue };
-            if !self.is_wanted(tool) {
+            if !self.is_wanted(tool, &[]) {
                 continue;
             }
             // A task that we cannot see into may well run it.
@@ -55,8 +55,14 @@ impl Chooser<'_> {
             let program = Program::of(&default);
             match (tool.is_no_check(&program), tool.on_files.is_some()) {
                 (false, _) if self.tool(&program).is_some() => self.direct(tool, &program),
-                (_, true) => self.add_with_formatter(tool, self.site.direct(tool, &program)),
-                _ => self.add_with_formatter(tool, self.site.whole(tool, &program, default)),
+                (_, true) => {
+                    self.add_with_formatter(tool, Vec::new(), self.site.direct(tool, &program))
+                }
+                _ => self.add_with_formatter(
+                    tool,
+                    Vec::new(),
+                    self.site.whole(tool, &program, default),
+                ),
             }
         }
         if self.site.part.stack.family == "python"
@@ -79,7 +85,7 @@ impl Chooser<'_> {
             }
         });
         let mut packages: Vec<&str> = top
-            .filter(|name| !listed("test tests docs examples benchmarks scripts", name))
+            .filter(|name| !listed("test tests docs examples bench benchmarks scripts", name))
             .collect();
         packages.dedup();
         if packages.is_empty() { vec!["."] } else { packages }

@@ -1,11 +1,15 @@
 //! Checks from a script that the packages of a JavaScript workspace have.
 
+use std::collections::BTreeSet;
+
 use super::Chooser;
-use crate::init::narrow::{Site, are_patterns, join};
+use crate::config::RelativePath;
+use crate::init::globs::are_patterns;
+use crate::init::narrow::{Site, join};
 use crate::init::proposal::Check;
 use crate::project::calls::{Call, Program};
-use crate::project::is_side_folder;
 use crate::project::tools::{self, Kind, Tool};
+use crate::project::{is_sample, is_side_folder};
 
 impl Chooser<'_> {
     /// What the script comes down to, in all packages that have it.
@@ -16,15 +20,27 @@ impl Chooser<'_> {
             if member == *folder || !folder.holds(&member) || is_side_folder(&member) {
                 continue;
             }
-            let manifest = repository.value(&member, "package.json");
-            let text = manifest["scripts"][script].as_str().unwrap_or_default();
-            let calls = self.tasks.within(&member).calls(text);
-            found.extend(calls.iter().flat_map(Call::programs).map(|program| {
-                let tool = self.tool(program).or_else(|| tools::find(program, repository, &member));
-                (tool, program.clone())
-            }));
+            found.extend(self.in_member(&member, script));
         }
         found
+    }
+
+    fn in_member(
+        &self,
+        member: &RelativePath,
+        script: &str,
+    ) -> Vec<(Option<&'static Tool>, Program)> {
+        let repository = self.site.repository;
+        let manifest = repository.value(member, "package.json");
+        let text = manifest["scripts"][script].as_str().unwrap_or_default();
+        let calls = self.tasks.within(member).calls(text);
+        let with_tool = |program: &Program| {
+            (
+                self.tool(program).or_else(|| tools::find(program, repository, member)),
+                program.clone(),
+            )
+        };
+        calls.iter().flat_map(Call::programs).map(with_tool).collect()
     }
 
     pub(super) fn members(&mut self, script: &str, kind: Option<Kind>) {
@@ -45,35 +61,103 @@ impl Chooser<'_> {
                 .text(folder, path)
                 .is_some_and(|text| text.contains(&format!("\"{script}\"")))
         });
-        let is_unfit = programs.iter().any(|(tool, program)| {
-            program.watches() || tool.is_some_and(|tool| tool.is_no_check(program))
-        });
-        if (programs.is_empty() && !is_nx_target) || is_unfit {
+        if (programs.is_empty() && !is_nx_target) || is_unfit(&programs) {
             return;
         }
-        if let Some(check) = self.site.members(script, kind) {
-            let tools = programs.iter().filter_map(|(tool, _)| Some((*tool)?.name.clone()));
-            self.covered.extend(tools);
-            let fix = programs.iter().any(|(_, program)| program.rewrites_files());
-            self.add(Check { fix, ..check });
+        let aside = self.site.members_aside(script);
+        let Some(check) = self.site.members(script, kind, &aside) else { return };
+        for tool in programs.iter().filter_map(|(tool, _)| *tool) {
+            self.covered.add(&tool.name, Vec::new());
+        }
+        let leaves_aside = check.run_all.is_some();
+        self.add(Check { fix: rewrites_files(&programs), ..check });
+        for side in aside.iter().filter(|pattern| leaves_aside && !is_examples(pattern)) {
+            self.side_member(&folder.join(side), script, kind);
+        }
+    }
+
+    /// It is checked for its own changes, not for those of the packages that it uses.
+    fn side_member(&mut self, member: &RelativePath, script: &str, kind: Kind) {
+        let programs = self.in_member(member, script);
+        if let Some(runner) =
+            self.site.part.stack.run_script.as_ref().filter(|_| !is_unfit(&programs))
+        {
+            let check = self.site.check(script, kind, format!("{runner} {}", join(&[script])));
+            self.add(Check {
+                dir: member.clone(),
+                files: Vec::new(),
+                fix: rewrites_files(&programs),
+                ..check
+            });
         }
     }
 }
 
+fn is_unfit(programs: &[(Option<&Tool>, Program)]) -> bool {
+    programs.iter().any(|(tool, program)| {
+        program.watches() || tool.is_some_and(|tool| tool.is_no_check(program))
+    })
+}
+
+fn rewrites_files(programs: &[(Option<&Tool>, Program)]) -> bool {
+    programs.iter().any(|(_, program)| program.rewrites_files())
+}
+
+fn is_examples(pattern: &str) -> bool {
+    pattern.split('/').any(is_sample)
+}
+
 impl Site<'_> {
+    /// The workspace's patterns for examples and for single side packages, where one of them has the script.
+    /// A package of tests is never aside: it may hold the only ones.
+    fn members_aside(&self, script: &str) -> Vec<String> {
+        let has_script = |pattern: &str| {
+            let files = self.repository.files_in(self.folder);
+            let packages = files.filter_map(|path| path.strip_suffix("/package.json"));
+            packages.filter(|package| fast_glob::glob_match(pattern, package)).any(|package| {
+                self.repository.value(&self.folder.join(package), "package.json")["scripts"][script]
+                    .is_string()
+            })
+        };
+        let is_aside = |pattern: &&str| {
+            let is_side = !pattern.contains(['*', '{'])
+                && is_side_folder(&RelativePath::default().join(pattern));
+            (is_side || is_examples(pattern))
+                && !pattern.starts_with('!')
+                && !pattern.contains("test")
+                && has_script(pattern)
+        };
+        let patterns = self.repository.member_patterns(self.folder);
+        let paths =
+            patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_end_matches('/'));
+        let shortened = |path: &str| match path.split_once('/') {
+            Some((top, _)) if is_sample(top) => format!("{top}/**"),
+            _ => path.to_owned(),
+        };
+        Vec::from_iter(paths.filter(is_aside).map(shortened).collect::<BTreeSet<_>>())
+    }
+
     /// A script of each changed package of a workspace, and of the packages that depend on one.
-    fn members(&self, script: &str, kind: Kind) -> Option<Check> {
+    fn members(&self, script: &str, kind: Kind, aside: &[String]) -> Option<Check> {
+        let filters: String = aside
+            .iter()
+            .map(|path| format!(" --filter={}", join(&[format!("!./{path}")])))
+            .collect();
         let has = |file| self.repository.text(self.folder, file).is_some();
         let name = join(&[script]);
         let (changed, all) = if has("turbo.json") || has("turbo.jsonc") {
-            let all = self.launched(&format!("turbo run {name} --continue"));
+            let all = self.launched(&format!("turbo run {name} --continue{filters}"));
             (Some(format!("{all} --filter=\"...[$CHECKREIN_BASE]\"")), all)
         } else if has("nx.json") {
-            let nx =
-                |command| self.launched(&format!("nx {command} -t {name} --output-style=static"));
+            let excluded =
+                (!aside.is_empty()).then(|| format!(" --exclude={}", join(&[aside.join(",")])));
+            let options =
+                format!("-t {name} --output-style=static{}", excluded.unwrap_or_default());
+            let nx = |command| self.launched(&format!("nx {command} {options}"));
             (Some(nx("affected") + " --base=\"$CHECKREIN_BASE\""), nx("run-many"))
         } else {
             let all = format!("{} {name}", self.part.stack.run_members_script.as_ref()?);
+            let all = all.replacen("--recursive", &format!("--recursive{filters}"), 1);
             let changed =
                 all.replacen("--recursive", "--filter \"...[$CHECKREIN_BASE]\" --filter '!{.}'", 1);
             ((changed != all).then_some(changed), all)

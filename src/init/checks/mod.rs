@@ -1,11 +1,16 @@
 //! Chooses one part's checks: the repository's own gate first, and each tool only once.
 
+mod builds;
+mod coverage;
 mod defaults;
 mod members;
 mod names;
 mod staged;
 mod tasks;
 
+use std::collections::BTreeSet;
+
+use self::coverage::Coverage;
 use self::names::{NAMES, UMBRELLAS};
 use super::narrow::Site;
 use super::proposal::{Check, Use};
@@ -17,11 +22,10 @@ use crate::project::tools::{self, Kind, Tool};
 pub struct Chooser<'a> {
     site: Site<'a>,
     tasks: Tasks<'a>,
-    /// The tools and tasks that a chosen check already runs.
-    covered: Vec<String>,
+    covered: Coverage,
     chosen: Vec<Check>,
     /// The names of the checks that come from a git hook, which may see fewer files than CI does.
-    staged: Vec<String>,
+    staged: BTreeSet<String>,
     /// Each tool that runs only inside a larger task, with its call there and that check's command.
     inside_tasks: Vec<(&'static Tool, Program, String)>,
     /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
@@ -34,8 +38,8 @@ impl<'a> Chooser<'a> {
         Self {
             tasks: Tasks::of(site.repository, site.part).within(site.folder),
             site,
-            staged: Vec::new(),
-            covered,
+            staged: BTreeSet::new(),
+            covered: covered.into_iter().collect(),
             chosen: Vec::new(),
             inside_tasks: Vec::new(),
             on_edit: None,
@@ -56,6 +60,8 @@ impl<'a> Chooser<'a> {
         for script in repository.pull_request_scripts(folder) {
             self.tasks.calls(&script).iter().for_each(|call| self.call(call, None));
         }
+        // Where a quicker script gave the suite, this one may still run other tools.
+        self.tasks.named("test").inspect(|task| self.task(task, None));
         for name in UMBRELLAS.split(' ') {
             let is_needed = !(self.has(Kind::Lint) && self.has(Kind::Test));
             self.tasks.named(name).inspect(|task| self.task(task, is_needed.then_some(Kind::Lint)));
@@ -77,8 +83,9 @@ impl<'a> Chooser<'a> {
         tools::find(program, self.site.repository, self.site.folder)
     }
 
-    fn is_wanted(&self, tool: &Tool) -> bool {
-        let is_covered = |name: &str| self.covered.iter().any(|known| known == name);
+    /// A tool may run a second time on other `paths`. With none given, it must not run anywhere yet.
+    fn is_wanted(&self, tool: &Tool, paths: &[String]) -> bool {
+        let is_covered = |name: &str| self.covered.overlaps(name, paths);
         let is_part_of_biome = tool.name.starts_with("biome-") && is_covered("biome");
         let is_ours = tool.family == self.site.part.stack.family
             || tool.family.is_empty()
@@ -97,25 +104,28 @@ impl<'a> Chooser<'a> {
             return;
         }
         let check = self.site.direct(tool, program);
-        if self.is_wanted(tool) {
-            self.add_with_formatter(tool, check);
+        let paths = self.site.scope(tool, program);
+        if self.is_wanted(tool, &paths) {
+            self.add_with_formatter(tool, paths, check);
         } else {
             self.widen_staged(check);
         }
     }
 
     /// A tool that pre-commit runs too is kept in reserve.
-    fn add_with_formatter(&mut self, tool: &Tool, mut check: Check) {
-        self.covered.push(tool.name.clone());
+    fn add_with_formatter(&mut self, tool: &Tool, paths: Vec<String>, mut check: Check) {
+        self.covered.add(&tool.name, paths);
         if self.site.hooks.runs(tool) {
             check.usage = Use::Reserve;
         }
-        if self.on_edit.as_ref().is_none_or(|(kind, _)| tool.kind < *kind)
-            && let Some(formatter) = self.site.after_edit(tool, &check)
-            // A teammate without uv would hear of it after every edit.
-            && !(self.site.lacks(tool.package()) && self.site.part.stack.name != "uv")
-        {
-            self.on_edit = Some((tool.kind, formatter));
+        // A teammate without uv would hear of a missing formatter after every edit.
+        let is_at_hand = !self.site.lacks(tool.package()) || self.site.part.stack.name == "uv";
+        if let Some(formatter) = self.site.after_edit(tool, &check).filter(|_| is_at_hand) {
+            match &mut self.on_edit {
+                Some((_, same)) if same.name == formatter.name => same.widen(formatter.files),
+                Some((kind, _)) if *kind <= tool.kind => {}
+                _ => self.on_edit = Some((tool.kind, formatter)),
+            }
         }
         self.add(check);
     }
@@ -124,10 +134,13 @@ impl<'a> Chooser<'a> {
         if self.site.hooks.has(&check.name) {
             check.usage = Use::Reserve;
         }
-        if CheckRun::try_from(check.run.clone()).is_ok()
-            && self.chosen.iter().all(|known| known.run != check.run || known.on != check.on)
-        {
-            self.chosen.push(check);
+        let is_same = |known: &&mut Check| {
+            (&known.dir, &known.run, known.on) == (&check.dir, &check.run, check.on)
+        };
+        match self.chosen.iter_mut().find(is_same) {
+            Some(same) => same.widen(check.files),
+            None if CheckRun::try_from(check.run.clone()).is_ok() => self.chosen.push(check),
+            None => {}
         }
     }
 }

@@ -29,6 +29,10 @@ pub fn is_no_check(name: &str) -> bool {
     has_word(name, NO_CHECKS) && kind_of(name).is_none()
 }
 
+pub fn sounds_like_tests(name: &str) -> bool {
+    has_word(name, "test tests spec specs unit")
+}
+
 pub fn kind_of(name: &str) -> Option<Kind> {
     let by_word = [(Kind::Lint, "lint eslint check checker"), (Kind::Types, "types typecheck")];
     let named = NAMES.into_iter().find(|(_, names)| listed(names, name));

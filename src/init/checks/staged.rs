@@ -1,14 +1,15 @@
 //! Checks from the commands of lefthook and lint-staged.
 
 use super::Chooser;
-use crate::init::narrow::are_patterns;
+use crate::init::globs::{are_patterns, with_braces};
 use crate::init::proposal::Check;
 use crate::project::calls::Call;
 use crate::project::gates::StagedCommand;
 use crate::project::tools::Kind;
 
 impl Chooser<'_> {
-    pub(super) fn staged(&mut self, command: StagedCommand) {
+    pub(super) fn staged(&mut self, mut command: StagedCommand) {
+        command.globs.iter_mut().for_each(|glob| *glob = with_braces(glob));
         let calls = self.tasks.calls(&command.run.replace("{files}", ""));
         let program = calls
             .iter()
@@ -27,18 +28,6 @@ impl Chooser<'_> {
         let run = narrowed.unwrap_or_else(|| {
             if command.needs_launcher { self.site.launched(&command.run) } else { command.run }
         });
-        if let Some(same) =
-            self.chosen.iter_mut().find(|check| check.run == run && check.on.is_none())
-        {
-            if let Some((_, formatter)) = self
-                .on_edit
-                .as_mut()
-                .filter(|(_, formatter)| formatter.name.starts_with(&same.name))
-            {
-                formatter.files.extend(command.globs.clone());
-            }
-            return same.files.extend(command.globs);
-        }
         let name = tool
             .map(|tool| tool.name.as_str())
             .or(program.map(|program| program.words[0].as_str()))
@@ -53,8 +42,8 @@ impl Chooser<'_> {
         };
         match tool {
             Some(tool) => {
-                self.staged.push(check.name.clone());
-                self.add_with_formatter(tool, check);
+                self.staged.insert(check.name.clone());
+                self.add_with_formatter(tool, Vec::new(), check);
             }
             None => self.add(check),
         }
@@ -62,20 +51,15 @@ impl Chooser<'_> {
 
     /// A git hook's check also gets the files on which a task or a workflow runs the same tool.
     pub(super) fn widen_staged(&mut self, wider: Check) {
-        let Some(at) = self.staged.iter().position(|name| *name == wider.name) else { return };
-        self.staged.remove(at);
+        if !self.staged.remove(&wider.name) {
+            return;
+        }
         let mut own = self.chosen.iter_mut().filter(|check| check.name == wider.name);
         // With several, each has options of its own for its files.
         if let (Some(check), None) = (own.next(), own.next())
             && wider.run.contains("{files}")
         {
-            check.files = match wider.files.is_empty() || check.files.is_empty() {
-                true => Vec::new(),
-                false => {
-                    check.files.retain(|glob| !wider.files.contains(glob));
-                    [wider.files, std::mem::take(&mut check.files)].concat()
-                }
-            };
+            check.widen(wider.files);
         }
     }
 }

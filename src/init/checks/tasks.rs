@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::Chooser;
-use super::names::{is_no_check, kind_of};
-use crate::init::narrow::join;
+use super::names::{is_no_check, kind_of, sounds_like_tests};
+use crate::init::narrow::join_as;
 use crate::init::proposal::Check;
 use crate::project::calls::{Call, Program, Runner, Task};
 use crate::project::tools::{Kind, Tool};
@@ -38,7 +38,7 @@ impl Chooser<'_> {
                         && !program.watches()
                         && !self.is_the_gate(program) =>
                 {
-                    let run = self.site.launched(&join(&program.words));
+                    let run = self.site.launched(&join_as(program, &program.words));
                     let is_script = listed("node tsx bun sh bash", &program.words[0]);
                     let name = program
                         .words
@@ -71,6 +71,7 @@ impl Chooser<'_> {
             let suite = tool.filter(|tool| tool.kind == Kind::Test)?;
             Some(suite.operands_and_options(&suite.arguments(program)).0.is_empty())
         };
+        let unknown_suite = self.unknown_suite(calls).filter(|_| kind == Some(Kind::Test));
         let mut calls: Vec<&Call> = calls.iter().collect();
         calls.sort_by_cached_key(|call| {
             Reverse(
@@ -83,26 +84,62 @@ impl Chooser<'_> {
                 .flatten(),
             )
         });
-        calls.into_iter().for_each(|call| self.call(call, kind));
+        for call in calls {
+            match call {
+                Call::Task(task) if unknown_suite == Some(&task.name) => self.task(task, kind),
+                _ => self.call(call, kind),
+            }
+        }
+    }
+
+    /// Among the calls of a test script that show no test tool, the task that most likely runs the tests.
+    fn unknown_suite<'c>(&self, calls: &'c [Call]) -> Option<&'c String> {
+        let tools = |call: &Call| -> Vec<_> {
+            call.programs().into_iter().filter_map(|program| self.tool(program)).collect()
+        };
+        if calls.iter().flat_map(tools).any(|tool| tool.kind == Kind::Test) {
+            return None;
+        }
+        let names = calls.iter().filter_map(|call| match call {
+            Call::Task(task) if tools(call).is_empty() => Some(&task.name),
+            _ => None,
+        });
+        let unexplained = names.filter(|name| kind_of(name).is_none() && !is_no_check(name));
+        unexplained
+            .filter(|name| !name.starts_with("pre"))
+            .min_by_key(|name| !sounds_like_tests(name))
     }
 
     pub(super) fn task(&mut self, task: &Task, kind: Option<Kind>) {
         let programs = task.programs();
-        if self.covered.contains(&task.command)
+        if self.covered.overlaps(&task.command, &[])
             || task.calls.is_empty()
             || programs.iter().any(|program| program.watches())
         {
             return;
         }
-        self.covered.push(task.command.clone());
-        let known: Vec<_> =
-            programs.iter().filter_map(|program| Some((self.tool(program)?, *program))).collect();
-        let is_all_known = known.len() == programs.len();
-        let tests_a_build = self.tests_a_build(&programs) && !self.has(Kind::Test);
-        if !tests_a_build && self.is_better_split(task, &known, is_all_known) {
-            let unknown_kind = kind.filter(|_| task.runner == Runner::Package);
-            return self.call_each(&task.calls, unknown_kind);
+        self.covered.add(&task.command, Vec::new());
+        let unknown_kind = kind.filter(|_| task.runner == Runner::Package);
+        if let Some((together, others)) = self.behind_build(task) {
+            self.whole(&together, None);
+            self.call_each(&others, unknown_kind);
+        } else if self.is_better_split(task) {
+            self.call_each(&task.calls, unknown_kind);
+        } else if self.known(task).iter().all(|(tool, program)| {
+            self.is_wanted(tool, &self.site.scope(tool, program)) && !tool.is_no_check(program)
+        }) {
+            self.whole(task, kind);
         }
+    }
+
+    fn known<'t>(&self, task: &'t Task) -> Vec<(&'static Tool, &'t Program)> {
+        let programs = task.programs().into_iter();
+        programs.filter_map(|program| Some((self.tool(program)?, program))).collect()
+    }
+
+    fn whole(&mut self, task: &Task, kind: Option<Kind>) {
+        let (programs, known) = (task.programs(), self.known(task));
+        let is_all_known = known.len() == programs.iter().filter(|own| !own.is_chore()).count();
         let needs_tools =
             self.site.part.stack.family == "python" && !task.command.starts_with("tox");
         let command = match task.command.strip_prefix("make ") {
@@ -115,21 +152,16 @@ impl Chooser<'_> {
                 self.site.check(&task.name, kind, command)
             }
             ([], _) => return,
-            _ if tests_a_build => self.site.check(&task.name, Kind::Test, command),
-            _ if known
-                .iter()
-                .any(|(tool, program)| !self.is_wanted(tool) || tool.is_no_check(program)) =>
+            ([(tool, program)], _)
+                if is_all_known || Some(tool.kind) >= kind.max(Some(Kind::Types)) =>
             {
-                return;
-            }
-            ([(tool, program)], _) if is_all_known || tool.kind >= Kind::Types => {
                 self.site.whole(tool, program, command)
             }
-            (_, _) => self.site.check(
-                &task.name,
-                known.iter().map(|(tool, _)| tool.kind).max().unwrap_or_default(),
-                command,
-            ),
+            (_, _) => {
+                let kinds =
+                    known.iter().map(|(tool, _)| tool.kind).chain(kind.filter(|_| !is_all_known));
+                self.site.check(&task.name, kinds.max().unwrap_or_default(), command)
+            }
         };
         check.fix |= programs.iter().any(|program| program.rewrites_files());
         if task.runner == Runner::Environment {
@@ -138,45 +170,31 @@ impl Chooser<'_> {
                 check.run = self.site.launched(&check.run);
             }
         }
-        self.covered.extend(known.iter().map(|(tool, _)| tool.name.clone()));
+        task.inner_tasks().iter().for_each(|inner| self.covered.add(&inner.command, Vec::new()));
+        for (tool, program) in &known {
+            self.covered.add(&tool.name, self.site.scope(tool, program));
+        }
         self.inside_tasks.extend(
             known.iter().map(|(tool, program)| (*tool, (*program).clone(), check.run.clone())),
         );
         self.add(check);
     }
 
-    /// Split from the compiler before it, such a suite would run on the output of an earlier tree. One that
-    /// can pick its tests by their imports reads the sources.
-    fn tests_a_build(&self, programs: &[&Program]) -> bool {
-        let later = programs.iter().skip_while(|program| !program.compiles());
-        let mut tools = later.filter_map(|program| Some((self.tool(program)?, program)));
-        tools.any(|(tool, program)| {
-            tool.kind == Kind::Test && tool.on_files.is_none() && !tool.is_no_check(program)
-        })
-    }
-
     /// Whether the task's commands make better checks one by one: each tool then has a verdict of its
     /// own, and can be narrowed down to the changes.
-    fn is_better_split(
-        &self,
-        task: &Task,
-        known: &[(&Tool, &Program)],
-        is_all_known: bool,
-    ) -> bool {
-        let inner_tasks = || {
-            task.calls
-                .iter()
-                .filter_map(|call| if let Call::Task(inner) = call { Some(inner) } else { None })
-        };
+    fn is_better_split(&self, task: &Task) -> bool {
+        let known = self.known(task);
+        let is_all_known = known.len() == task.programs().len();
+        let inner_tasks = task.inner_tasks();
         let is_unwanted = |program: &&Program| program.installs() || self.is_the_gate(program);
         if task.calls.iter().any(Call::reaches_members) || task.programs().iter().any(is_unwanted) {
             return true;
         }
         let is_list_of_tasks =
-            task.calls.len() > 1 && known.is_empty() && inner_tasks().count() == task.calls.len();
+            task.calls.len() > 1 && known.is_empty() && inner_tasks.len() == task.calls.len();
         let has_several = known.len() > 1
             || is_list_of_tasks
-            || inner_tasks().filter(|inner| kind_of(&inner.name).is_some()).count() > 1;
+            || inner_tasks.iter().filter(|inner| kind_of(&inner.name).is_some()).count() > 1;
         let (part, repository) = (self.site.part, self.site.repository);
         let runs_alone = |(tool, program): &(&Tool, &Program)| {
             program.is_plain
@@ -189,6 +207,8 @@ impl Chooser<'_> {
         };
         match task.runner {
             Runner::Package if has_several => true,
+            // Whole, it would be dropped for that tool, and the rest with it.
+            Runner::Package if known.iter().any(|(tool, _)| !self.is_wanted(tool, &[])) => true,
             Runner::File => !known.is_empty(),
             runner => {
                 is_all_known
