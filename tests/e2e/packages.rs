@@ -37,13 +37,14 @@ fn play_session(repo: &Repo, folder: &str) {
 
 #[test]
 fn cargo_installs_it_from_git_and_from_the_crate_archive() {
+    // These show that nothing is missing from either source, for which an unoptimised build will do.
     let repo = machine();
-    repo.sh(r#"cargo install --locked --git "file://$HOME/source" --root ~/git checkrein"#);
+    repo.sh(r#"cargo install --debug --locked --git "file://$HOME/source" --root ~/git checkrein"#);
     play_session(&repo, "git/bin");
 
     repo.sh(r#"cd ~/source; rm -f "$CARGO_TARGET_DIR"/package/*.crate; cargo package --locked --no-verify
         cd; tar -xf "$CARGO_TARGET_DIR"/package/checkrein-*.crate
-        cargo install --locked --path checkrein-* --root ~/crate"#);
+        cargo install --debug --locked --path checkrein-* --root ~/crate"#);
     play_session(&repo, "crate/bin");
 }
 
