@@ -29,6 +29,7 @@ const CANNOT_START: &[&str] = &[
     "Failed to init hooks",
     "Failed to clone",
     "Error 127",
+    ": .: cannot open",
     "no tests ran",
     "dial tcp",
     "getaddrinfo E",

@@ -41,12 +41,46 @@ pub fn refine(
         if check.usage == Use::Written {
             let row = try_check(&mut trial, proposal, index, &mut rows)?;
             rows.push(apply(proposal, index, row));
+        } else {
+            replace_failing_task(&mut trial, proposal, index, &mut rows)?;
         }
     }
     place_slow_checks(&mut proposal.checks, |name| {
         rows.iter().find(|row| !row.is_step && row.name == name).map(|row| row.took)
     });
     Ok(rows)
+}
+
+/// A task may fail before it reaches its only tool, and would then never check anything. If that tool, the
+/// reserve at `index`, passes by itself, it takes the task's place.
+fn replace_failing_task(
+    trial: &mut Trial,
+    proposal: &mut Proposal,
+    index: usize,
+    rows: &mut Vec<Row>,
+) -> Result<()> {
+    let (checks, own) = (&proposal.checks, &proposal.checks[index]);
+    let reserves = checks.iter().filter(|other| other.stands_in_for == own.stands_in_for);
+    let task = checks.iter().position(|task| Some(&task.run) == own.stands_in_for.as_ref());
+    let Some(task) = task.filter(|_| own.kind == Kind::Test && reserves.count() == 1) else {
+        return Ok(());
+    };
+    let Some(failed) = rows.iter_mut().find(|row| {
+        !row.is_step && row.name == checks[task].name && matches!(row.fate, Fate::AlreadyFails(_))
+    }) else {
+        return Ok(());
+    };
+    proposal.checks[index].usage = Use::Written;
+    let alone = run(trial, proposal, index)?;
+    if matches!(alone.fate, Fate::Works) {
+        let cause = format!("its tests pass without it, but it {}", failed.remark());
+        proposal.checks[task].usage = Use::LeftOut(cause.clone());
+        failed.fate = Fate::CannotRun(cause);
+        rows.push(apply(proposal, index, alone));
+    } else {
+        proposal.checks[index].usage = Use::Reserve;
+    }
+    Ok(())
 }
 
 /// A check that takes minutes at every stop moves to the push, if a quicker one of its kind remains.
@@ -93,6 +127,13 @@ fn steps(trial: &mut Trial, proposal: &mut Proposal) -> Result<Vec<Row>> {
     }
 }
 
+fn run(trial: &mut Trial, proposal: &Proposal, index: usize) -> Result<Row> {
+    trial.configure(Config::parse(&proposal.text())?);
+    let config = trial.config();
+    let own = config.check.iter().find(|check| check.name() == proposal.checks[index].name);
+    trial.check(own.expect("a written check is in the text"))
+}
+
 /// A failing test or type check gets a second try after the build that the repository's workflows run first.
 fn try_check(
     trial: &mut Trial,
@@ -100,13 +141,7 @@ fn try_check(
     index: usize,
     rows: &mut Vec<Row>,
 ) -> Result<Row> {
-    let run = |trial: &mut Trial, proposal: &Proposal| {
-        trial.configure(Config::parse(&proposal.text())?);
-        let config = trial.config();
-        let own = config.check.iter().find(|check| check.name() == proposal.checks[index].name);
-        trial.check(own.expect("a written check is in the text"))
-    };
-    let row = run(trial, proposal)?;
+    let row = run(trial, proposal, index)?;
     let check = &proposal.checks[index];
     let build = proposal.steps.iter().position(|step| {
         step.usage == Use::Reserve && step.dir == check.dir && step.family == check.family
@@ -123,7 +158,7 @@ fn try_check(
     proposal.steps[build].usage = Use::Written;
     let built =
         steps(trial, proposal)?.into_iter().find(|row| row.name == proposal.steps[build].name);
-    let again = run(trial, proposal)?;
+    let again = run(trial, proposal, index)?;
     // The step stays: the copy now holds the build, so later checks cannot show whether they need it.
     rows.extend(built);
     Ok(again)

@@ -87,6 +87,20 @@ fn a_task_that_cannot_run_gives_way_to_its_own_call_of_the_tool() {
 }
 
 #[test]
+fn a_failing_task_gives_way_only_to_tests_that_pass_without_it() {
+    for (status, written) in [(0, "go test ./a"), (1, "make --keep-going test")] {
+        let repo = project(&[]);
+        repo.write("go.mod", "").write("Makefile", "test:\n\tprepare\n\tgo test ./a\n");
+        repo.program("make", "echo no daemon; exit 2");
+        repo.program("go", &format!("[ $1 != test ] || exit {status}"));
+        repo.checkrein(&["init", "--try"]).success();
+        let text = repo.read("checkrein.toml");
+        let suites = text.lines().filter(|line| line.starts_with("run") && line.contains(" test"));
+        assert_eq!(suites.collect::<Vec<_>>(), [format!("run = \"{written}\"")]);
+    }
+}
+
+#[test]
 fn a_formatter_follows_edits_only_if_the_repositorys_own_files_are_formatted() {
     let tried = |rewrites: &str| {
         let repo = Repo::unborn();

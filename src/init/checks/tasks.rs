@@ -174,8 +174,10 @@ impl Chooser<'_> {
         for (tool, program) in &known {
             self.covered.add(&tool.name, self.site.scope(tool, program));
         }
+        let builds = task.calls.iter().any(Call::builds);
+        let able_alone = known.iter().filter(|(tool, _)| !(builds && tool.may_read_build()));
         self.inside_tasks.extend(
-            known.iter().map(|(tool, program)| (*tool, (*program).clone(), check.run.clone())),
+            able_alone.map(|(tool, program)| (*tool, (*program).clone(), check.run.clone())),
         );
         self.add(check);
     }
