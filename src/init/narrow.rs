@@ -136,7 +136,7 @@ impl Site<'_> {
 
     /// The tool is called directly, on the changed files if it can take them.
     pub fn direct(&self, tool: &Tool, program: &Program) -> Check {
-        let arguments = tool.arguments(program);
+        let arguments = [tool.arguments(program), self.strictness(tool, program)].concat();
         let launch = |command: String| {
             if tool.family.is_empty() { command } else { self.launched(&command) }
         };
@@ -193,6 +193,15 @@ impl Site<'_> {
             check.files.clear();
         }
         check
+    }
+
+    fn strictness(&self, tool: &Tool, program: &Program) -> Vec<String> {
+        let is_asked = tool.strict_when.iter().any(|sign| self.repository.workflows_mention(sign));
+        if !is_asked || program.words.iter().any(|word| word.ends_with("warnings")) {
+            return Vec::new();
+        }
+        let dashes = (!program.has("--")).then_some("--");
+        dashes.into_iter().chain(tool.strict.split(' ')).map(str::to_owned).collect()
     }
 
     /// Jest follows imports only inside its `roots`. With no source there, it finds no related test and passes.

@@ -22,7 +22,10 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
     proposal.checks.extend((!hooks.is_empty()).then(|| gate(repository, parts, &hooks)));
     let host = |side: &Part| {
         parts.iter().find(|part| {
-            !part.is_side && part.stack.name == side.stack.name && part.folder.holds(&side.folder)
+            !part.is_side
+                && part.stack.name == side.stack.name
+                && part.folder != side.folder
+                && part.folder.holds(&side.folder)
         })
     };
 
@@ -40,7 +43,12 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
             }
         }
     }
-    for part in parts.iter().filter(|part| !part.is_side) {
+    // No stop needs an inner project that has no check.
+    let can_wait = |part: &Part| {
+        let is_checked = proposal.checks.iter().any(|check| part.folder.holds(&check.dir));
+        part.is_side || (!is_checked && !part.stack.lock_files.is_empty() && host(part).is_some())
+    };
+    for part in parts.iter().filter(|part| !can_wait(part)) {
         let is_own =
             |check: &&Check| check.family == part.stack.family && part.folder.holds(&check.dir);
         let packages: Vec<&str> = proposal
@@ -67,16 +75,18 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
         }
         let has_sides = parts
             .iter()
-            .any(|side| side.is_side && host(side).is_some_and(|host| std::ptr::eq(host, part)));
+            .any(|side| can_wait(side) && host(side).is_some_and(|host| std::ptr::eq(host, part)));
         let Some(block) =
             part.stack.setup.iter().find(|block| repository.shows_any(&block.when, &part.folder))
         else {
             continue;
         };
-        let options = if block.keys.contains("{options}") {
-            repository.install_options(part, &packages, &hooks)
-        } else {
-            String::new()
+        let options = match part.stack.family.as_str() {
+            "python" => repository.install_options(part, &packages, &hooks),
+            "cmake" => {
+                repository.test_switch(part).map(|name| format!(" -D{name}=ON")).unwrap_or_default()
+            }
+            _ => String::new(),
         };
         let mut keys =
             block.keys.replace("{options}", &options.replace('\\', "\\\\").replace('"', "\\\""));
@@ -207,10 +217,7 @@ fn gate(repository: &Repository, parts: &[Part], hooks: &Hooks) -> Check {
         .into_iter()
         .find(|name| python.is_some_and(|part| repository.declares(part, name)));
     let uses_prek = repository.text(&root, "prek.toml").is_some()
-        || repository.shows(
-            &Evidence { has: Some("prek".into()), ..Evidence::file(".github/workflows/*") },
-            &root,
-        )
+        || repository.workflows_mention("prek")
         || (which::which(GATE).is_err() && which::which("prek").is_ok());
     let program = declared.unwrap_or(if uses_prek { "prek" } else { GATE });
     // Pip can bring it along, though the project does not list it.
@@ -251,9 +258,15 @@ fn build(repository: &Repository, part: &Part) -> Option<String> {
         }
         _ => None,
     })?;
+    // A single package's tests load its own build. In a workspace, building everything at each stop is too slow.
+    let is_single = repository.member_patterns(&part.folder).is_empty();
+    let sources = ["src/", "source/", "lib/"].into_iter().filter(|folder| {
+        is_single && repository.files_in(&part.folder).any(|path| path.starts_with(folder))
+    });
     let inputs: Vec<&str> = ["package.json"]
         .into_iter()
         .chain(part.stack.lock_files.iter().map(String::as_str))
+        .chain(sources)
         .collect();
     Some(format!(
         "# The checks need what this builds.\nrun = {}\ninputs = {}\noptional = true\n",

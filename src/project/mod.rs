@@ -1,6 +1,7 @@
 //! What a repository uses, and where. Nothing of it is run.
 
 pub mod calls;
+mod cmake;
 pub mod formats;
 pub mod gates;
 pub mod pre_commit;

@@ -54,6 +54,10 @@ pub struct Tool {
     pub values: String,
     /// Options that make it go on after a failure, or end after one run.
     pub adds: String,
+    /// What makes its warnings fail, given after `--`. It is added if a workflow has one of `strict_when`,
+    /// since workflows often ask for that through the environment.
+    pub strict: String,
+    pub strict_when: Vec<String>,
     /// The starts of options that serve only CI, or that stop at the first failure.
     pub drops: String,
     /// The starts of options with which it is no check.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Repository;
 use super::formats::{entries, items, strings};
+use super::stack::Evidence;
 use crate::config::RelativePath;
 
 impl Repository<'_> {
@@ -39,6 +40,11 @@ impl Repository<'_> {
             }
         }
         scripts
+    }
+
+    pub fn workflows_mention(&self, text: &str) -> bool {
+        let sign = Evidence { has: Some(text.into()), ..Evidence::file(".github/workflows/*") };
+        self.shows(&sign, &RelativePath::default())
     }
 
     /// Whatever the README, the guides for contributors and the workflows say to run.

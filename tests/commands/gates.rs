@@ -156,3 +156,32 @@ fn generated_files_and_lock_files_are_protected() {
     let text = proposed(&[("go.mod", ""), ("go.sum", ""), (".gitattributes", attributes)]);
     assert_has(text, &["edits = [\"gen/**\", \"!gen/own.go\"]", "edits = [\"/go.sum\"]"]);
 }
+
+#[test]
+fn clippy_denies_warnings_where_the_workflows_environment_does() {
+    let with =
+        |env: &str, call: &str| outline(&[("Cargo.toml", ""), (WORKFLOW, &(workflow(call) + env))]);
+    let strict = "env:\n  RUSTFLAGS: -Dwarnings\n";
+    assert_has(with(strict, "cargo clippy --tests"), &["--tests -- -D warnings\""]);
+    assert_has(with(strict, "cargo clippy -- -Dclippy::all"), &["-- -Dclippy::all -D warnings\""]);
+    assert_lacks(with("", "cargo clippy --tests"), &["warnings"]);
+}
+
+#[test]
+fn cmake_is_told_to_build_the_tests() {
+    let list = "project(x)\noption(X_NO_TESTS \"\" OFF)\nOPTION (X_BUILD_CUDA_TESTS \"\" OFF)\n\
+                # option(TESTS)\noption(X_BUILD_TESTS \"Build tests\" OFF)\n";
+    assert_has(proposed(&[("CMakeLists.txt", list)]), &["=Debug -DX_BUILD_TESTS=ON\n"]);
+}
+
+#[test]
+fn an_inner_project_with_no_check_is_installed_only_when_the_agent_goes_there() {
+    let text = proposed(&[
+        ("package.json", r#"{"scripts": {"test": "ava"}}"#),
+        ("pnpm-lock.yaml", ""),
+        ("showcase/package.json", "{}"),
+        ("showcase/pnpm-lock.yaml", ""),
+    ]);
+    assert_eq!(text.matches("[[setup]]").count(), 1, "{text}");
+    assert_has(text, &["roots = "]);
+}

@@ -108,3 +108,12 @@ fn an_extended_glob_picks_the_same_files() {
     assert_has(repo.sh("checkrein check --dry-run"), &["xo: 3 changes"]);
     assert_has(repo.sh("rm d.tsxx e.txt; checkrein check --dry-run"), &["xo: 3 changes"]);
 }
+
+#[test]
+fn a_staged_script_is_followed_to_its_tool() {
+    let manifest = r#"{"lint-staged": {"*.ts": ["pnpm tidy", "pnpm both"]},
+        "scripts": {"lint": "eslint .", "tidy": "eslint --fix .", "both": "sorter --write && other"}}"#;
+    let text = outline(&[("package.json", manifest), ("pnpm-lock.yaml", "")]);
+    assert_has(&text, &["--fix {files}\"\nfix = true", "pnpm both {files}\"\nfix = true"]);
+    assert_eq!(text.matches("eslint").count(), 1, "{text}");
+}

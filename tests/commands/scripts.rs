@@ -131,7 +131,7 @@ fn a_stray_lock_file_in_a_member_makes_no_second_project() {
             PNPM,
             ("package.json", "{}"),
             ("pnpm-workspace.yaml", members),
-            ("packages/a/package.json", "{}"),
+            ("packages/a/package.json", r#"{"scripts": {"test": "ava"}}"#),
             ("packages/a/pnpm-lock.yaml", ""),
         ]);
         text.matches("--frozen-lockfile").count()

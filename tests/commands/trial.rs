@@ -1,5 +1,6 @@
 //! `init --try`, `doctor --try`, and what `doctor` can verify without a run.
 
+use super::gates::{WORKFLOW, workflow};
 use crate::check::check;
 use crate::support::{Repo, Run, assert_has, assert_lacks};
 
@@ -84,6 +85,30 @@ fn a_task_that_cannot_run_gives_way_to_its_own_call_of_the_tool() {
         repo.read("checkrein.toml"),
         &["# run = \"make", "\nrun = \"go test -tags slow ./a\""],
     );
+}
+
+#[test]
+fn a_task_that_hides_its_tools_and_cannot_run_gives_way_to_the_usual_ones() {
+    let repo = project(&[("lint", "exit 127"), ("test", "exit 127")]);
+    repo.write("go.mod", "").write("a.go", "").program("go", "");
+    repo.checkrein(&["init"]).success();
+    assert_lacks(repo.read("checkrein.toml"), &["go vet", "go test"]);
+    repo.checkrein(&["init", "--try"]).success();
+    assert_has(repo.read("checkrein.toml"), &["\nrun = \"go vet ./...", "\nrun = \"go test ./..."]);
+}
+
+#[test]
+fn tests_that_load_the_build_see_that_of_the_current_sources() {
+    let repo = Repo::unborn();
+    repo.program("pnpm", r#"case $2 in build) cp src/a out ;; test) grep -x good out || { cat out; exit 1; } ;; esac"#);
+    repo.write("package.json", r#"{"scripts": {"build": "bundle-it", "test": "examine"}}"#);
+    repo.write("pnpm-lock.yaml", "").write(".gitignore", "out\n").write("src/a", "good\n");
+    repo.write(WORKFLOW, workflow("pnpm build")).commit();
+    repo.checkrein(&["init", "--try"]).success();
+    repo.commit();
+    repo.start();
+    assert_has(repo.write("src/a", "broken\n").stop().block(), &["broken"]);
+    repo.write("src/a", "good\nbetter\n").stop().assert_silent();
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::Chooser;
 use crate::init::narrow::join;
 use crate::init::proposal::{Check, Use};
 use crate::project::calls::Program;
-use crate::project::tools::{Kind, TOOLS};
+use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::shell::options::listed;
 
 impl Chooser<'_> {
@@ -39,30 +39,26 @@ impl Chooser<'_> {
             .collect::<Vec<_>>()
         {
             let Some(default) = &tool.default else { continue };
-            if !self.is_wanted(tool, &[]) {
-                continue;
-            }
-            // A task that we cannot see into may well run it.
-            if self.chosen.iter().any(|check| {
-                check.kind == tool.kind
-                    && check.package.is_none()
-                    && listed("lint typecheck", &check.name)
-            }) && tool.kind != Kind::Format
-            {
-                continue;
-            }
             let default = default.replace("{packages}", &join(&self.python_packages()));
             let program = Program::of(&default);
-            match (tool.is_no_check(&program), tool.on_files.is_some()) {
-                (false, _) if self.tool(&program).is_some() => self.direct(tool, &program),
-                (_, true) => {
-                    self.add_with_formatter(tool, Vec::new(), self.site.direct(tool, &program))
+            let is_direct = !tool.is_no_check(&program) && self.tool(&program).is_some();
+            let check = match is_direct || tool.on_files.is_some() {
+                true => self.site.direct(tool, &program),
+                false => self.site.whole(tool, &program, default),
+            };
+            match self.task_that_may_run(tool) {
+                Some(task) => {
+                    self.covered.add(&tool.name, Vec::new());
+                    self.opaque_suite.take_if(|suite| *suite == task);
+                    self.chosen.push(Check {
+                        usage: Use::Reserve,
+                        stands_in_for: Some(task),
+                        ..check
+                    });
                 }
-                _ => self.add_with_formatter(
-                    tool,
-                    Vec::new(),
-                    self.site.whole(tool, &program, default),
-                ),
+                None if !self.is_wanted(tool, &[]) => {}
+                None if is_direct => self.direct(tool, &program),
+                None => self.add_with_formatter(tool, Vec::new(), check),
             }
         }
         if self.site.part.stack.family == "python"
@@ -71,6 +67,17 @@ impl Chooser<'_> {
         {
             self.task(&task, Some(Kind::Test));
         }
+    }
+
+    /// The command of a check that we cannot see into, and that may well run `tool`.
+    fn task_that_may_run(&self, tool: &Tool) -> Option<String> {
+        let is_opaque = |check: &&Check| match tool.kind {
+            Kind::Format => false,
+            Kind::Test => self.opaque_suite.as_ref() == Some(&check.run),
+            _ => check.package.is_none() && listed("lint typecheck", &check.name),
+        };
+        let task = self.chosen.iter().filter(|check| check.kind == tool.kind).find(is_opaque)?;
+        (!self.covered.overlaps(&tool.name, &[])).then(|| task.run.clone())
     }
 
     /// What mypy is to check where its configuration does not say.

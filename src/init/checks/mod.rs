@@ -28,6 +28,8 @@ pub struct Chooser<'a> {
     staged: BTreeSet<String>,
     /// Each tool that runs only inside a larger task, with its call there and that check's command.
     inside_tasks: Vec<(&'static Tool, Program, String)>,
+    /// The command of the test check, if it shows no tool and has no stand-in yet.
+    opaque_suite: Option<String>,
     /// The formatter for edits, and the kind of its tool. A pure formatter is preferred.
     on_edit: Option<(Kind, Check)>,
 }
@@ -42,6 +44,7 @@ impl<'a> Chooser<'a> {
             covered: covered.into_iter().collect(),
             chosen: Vec::new(),
             inside_tasks: Vec::new(),
+            opaque_suite: None,
             on_edit: None,
         }
     }

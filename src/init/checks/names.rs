@@ -7,7 +7,7 @@ use crate::shell::options::listed;
 pub const NAMES: [(Kind, &str); 4] = [
     (
         Kind::Format,
-        "format:check format-check fmt:check fmt-check check-format check:format prettier:check",
+        "format:check format-check format.check fmt:check fmt-check check-format check:format prettier:check",
     ),
     (Kind::Lint, "lint:check lint"),
     (
@@ -22,7 +22,7 @@ const NO_CHECKS: &str = "build generate gen create compile clean install prepare
     docs doc bench coverage cov watch fix update integration browser";
 
 fn has_word(name: &str, list: &str) -> bool {
-    name.split([':', '-', '_']).any(|word| listed(list, word))
+    name.split([':', '-', '_', '.']).any(|word| listed(list, word))
 }
 
 pub fn is_no_check(name: &str) -> bool {

@@ -11,9 +11,11 @@ impl Chooser<'_> {
     pub(super) fn staged(&mut self, mut command: StagedCommand) {
         command.globs.iter_mut().for_each(|glob| *glob = with_braces(glob));
         let calls = self.tasks.calls(&command.run.replace("{files}", ""));
-        let program = calls
+        let programs: Vec<_> = calls.iter().flat_map(Call::programs).collect();
+        let task = calls
             .iter()
-            .find_map(|call| if let Call::Program(program) = call { Some(program) } else { None });
+            .find_map(|call| if let Call::Task(task) = call { Some(task) } else { None });
+        let program = programs.first().copied().filter(|_| task.is_none() || programs.len() == 1);
         let tool = program.and_then(|program| self.tool(program));
         if tool.is_some_and(|tool| tool.kind == Kind::Test)
             || (command.needs_launcher && self.site.part.stack.run_script.is_none())
@@ -30,10 +32,11 @@ impl Chooser<'_> {
         });
         let name = tool
             .map(|tool| tool.name.as_str())
+            .or(task.map(|task| task.name.as_str()))
             .or(program.map(|program| program.words[0].as_str()))
             .unwrap_or("hook");
-        let fix = program.is_some_and(|program| {
-            program.rewrites_files() || tool.is_some_and(|tool| tool.rewrites_files(program))
+        let fix = programs.iter().any(|own| {
+            self.tool(own).map_or(own.rewrites_files(), |tool| tool.rewrites_files(own))
         });
         let check = Check {
             files: command.globs,

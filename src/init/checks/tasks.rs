@@ -175,6 +175,9 @@ impl Chooser<'_> {
             self.covered.add(&tool.name, self.site.scope(tool, program));
         }
         let builds = task.calls.iter().any(Call::builds);
+        if known.is_empty() && !builds && check.kind == Kind::Test {
+            self.opaque_suite = Some(check.run.clone());
+        }
         let able_alone = known.iter().filter(|(tool, _)| !(builds && tool.may_read_build()));
         self.inside_tasks.extend(
             able_alone.map(|(tool, program)| (*tool, (*program).clone(), check.run.clone())),
