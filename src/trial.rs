@@ -41,6 +41,9 @@ const CANNOT_START: &[&str] = &[
     "is not installed for the toolchain",
 ];
 
+/// A test run that is silent for so long after its summary is not slow: something keeps it from exiting.
+const STUCK_AFTER: Duration = Duration::from_secs(100);
+
 pub enum Fate {
     Works,
     /// No file of the repository is one that it is about.
@@ -156,6 +159,9 @@ fn fate_of(failure: &Failure) -> Fate {
     let cannot_start = lines.find(|line| CANNOT_START.iter().any(|words| line.contains(words)));
     let cause = |line: &str| format!("{}: {}", failure.cause(), clip(line.trim(), 160));
     match (&failure.ending, cannot_start) {
+        (Ending::TimedOut(_), _) if is_stuck(failure) => {
+            Fate::CannotRun("it prints its results, and then never exits".to_owned())
+        }
         (Ending::TimedOut(_), _) => Fate::TimedOut,
         (_, Some(line)) => Fate::CannotRun(cause(line)),
         (Ending::Exited(126 | 127) | Ending::NotRun(_), _) => {
@@ -163,4 +169,10 @@ fn fate_of(failure: &Failure) -> Fate {
         }
         _ => Fate::AlreadyFails(failure.gist()),
     }
+}
+
+fn is_stuck(failure: &Failure) -> bool {
+    let last_write = failure.log.as_ref().and_then(|log| log.metadata().ok()?.modified().ok());
+    let silence = last_write.and_then(|time| time.elapsed().ok()).unwrap_or_default();
+    silence >= STUCK_AFTER && check::shows_ending(&failure.output)
 }

@@ -20,6 +20,7 @@ mod weakening;
 
 pub use earlier::Before;
 pub use everything::run_on_everything;
+pub use findings::shows_ending;
 pub use plan::{Scope, Skip};
 pub use results::Ahead;
 pub use snapshot::{Base, Snapshot, Source, Start};

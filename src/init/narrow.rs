@@ -76,6 +76,14 @@ impl Site<'_> {
         format!("{launcher} {command}").trim_start().to_owned()
     }
 
+    /// `command` is a call of `program`, which keeps the launcher that it needs.
+    pub fn launched_as(&self, program: &Program, command: &str) -> String {
+        match (&program.start[..], command.find(' ').unwrap_or(command.len())) {
+            ([], _) => self.launched(command),
+            (start, name_end) => self.launched(&(join(start) + &command[name_end..])),
+        }
+    }
+
     /// Whether `program` is a Python tool that the part's install does not bring. Pip is told to bring any.
     pub fn lacks(&self, program: &str) -> bool {
         TOOLS.iter().any(|tool| tool.package() == program && tool.family == "python")
@@ -138,7 +146,7 @@ impl Site<'_> {
     pub fn direct(&self, tool: &Tool, program: &Program) -> Check {
         let arguments = [tool.arguments(program), self.strictness(tool, program)].concat();
         let launch = |command: String| {
-            if tool.family.is_empty() { command } else { self.launched(&command) }
+            if tool.family.is_empty() { command } else { self.launched_as(program, &command) }
         };
         let on_all = launch(
             format!("{} {}", tool.command, join_as(program, &arguments)).trim_end().to_owned(),

@@ -56,6 +56,8 @@ pub struct Check {
     pub ahead: bool,
     /// Its tool redoes only what a change affects.
     pub is_incremental: bool,
+    /// Checks with the same one take turns.
+    pub lock: Option<&'static str>,
     pub timeout: Option<&'static str>,
     /// The `run` of the check that it is in reserve for. With `None`, that is pre-commit.
     pub stands_in_for: Option<String>,
@@ -105,6 +107,7 @@ impl Check {
             // A formatter fails on half-written code, and an earlier run would only keep the agent waiting.
             ("only-new", (self.on == Some("edit")).then(|| "false".to_owned())),
             ("ahead", flag(self.ahead && !self.fix && self.on.is_none())),
+            ("lock", self.lock.map(string)),
             ("timeout", self.timeout.map(string)),
         ];
         keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))).collect()

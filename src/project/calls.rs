@@ -35,6 +35,8 @@ pub enum Call {
 pub struct Program {
     /// As the shell would pass them, the program's name first.
     pub words: Vec<String>,
+    /// The words that stand for its name, if it needs a launcher: `dotenv -e .env -- jest`.
+    pub start: Vec<String>,
     /// Those of the words that the shell expands to file names.
     pub globs: Vec<String>,
     pub variables: Vec<(String, String)>,
@@ -47,6 +49,7 @@ impl Program {
     pub fn of(command: &str) -> Self {
         Self {
             words: command.split(' ').map(str::to_owned).collect(),
+            start: Vec::new(),
             globs: Vec::new(),
             variables: Vec::new(),
             is_plain: true,

@@ -1,6 +1,7 @@
 //! Follows a command through the repository's scripts, targets and environments to its programs.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 use serde_json::Value;
 
@@ -66,7 +67,15 @@ impl<'a> Tasks<'a> {
             .filter(|(at, _)| started.get(at + 1).is_none_or(|next| next.parent != Some(*at)));
         innermost
             .flat_map(|(_, invocation)| {
-                self.resolve(invocation, invocation.parent.map(|parent| &started[parent]))
+                let launcher_of = |inner: &Invocation| inner.parent.map(|parent| &started[parent]);
+                let mut calls = self.resolve(invocation, launcher_of(invocation));
+                let launchers = successors(launcher_of(invocation), |inner| launcher_of(inner));
+                if let [Call::Program(program)] = &mut calls[..]
+                    && let Some(needed) = launchers.filter(|outer| is_needed(outer)).last()
+                {
+                    program.start = words_before(needed, &program.words[1..]);
+                }
+                calls
             })
             .collect()
     }
@@ -199,6 +208,20 @@ impl<'a> Tasks<'a> {
     }
 }
 
+/// Whether what it starts would run differently without it. Most launchers only find or measure a tool.
+fn is_needed(launcher: &Invocation) -> bool {
+    let has_options = launcher.args.first().is_some_and(|arg| arg.text.starts_with('-'));
+    listed("dotenv direnv xvfb-run flock", &launcher.program)
+        || (launcher.program == "node" && has_options)
+}
+
+/// The words of `launcher` up to the `arguments` that it hands on. None, if they are not all known.
+fn words_before(launcher: &Invocation, arguments: &[String]) -> Vec<String> {
+    let words = launcher.words();
+    let start = words.strip_suffix(arguments).unwrap_or_default();
+    if start.iter().all(|word| effects::is_known(word)) { start.to_vec() } else { Vec::new() }
+}
+
 /// A line that ends in `|| true` or the like only gives advice.
 fn without_advisory_lines(text: &str) -> String {
     let is_advisory = |line: &str| {
@@ -229,6 +252,7 @@ fn program(invocation: &Invocation) -> Program {
     let variables = invocation.variables.iter().filter(|(_, value)| effects::is_known(value));
     Program {
         is_plain: words.iter().all(|word| effects::is_known(word)),
+        start: Vec::new(),
         globs: globs.map(|arg| arg.text.clone()).collect(),
         variables: variables
             .map(|(name, value)| (name.to_string(), value.to_string()))

@@ -123,7 +123,7 @@ fn package_manager_overrules_a_lock_file() {
 #[test]
 fn the_quickest_script_that_ends_is_the_test() {
     assert_has(with_scripts(r#""test": "a", "test:unit": "b""#), &["pnpm run test:unit"]);
-    assert_has(with_scripts(r#""test": "mocha --watch", "test:ci": "mocha""#), &["run test:ci"]);
+    assert_has(with_scripts(r#""test": "ava --watch", "test:ci": "ava""#), &["run test:ci"]);
     for endless in
         ["vitest", "jest --watchAll", "pnpm run dev", r#"echo \"Error: no test specified\""#]
     {

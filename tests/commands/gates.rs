@@ -80,7 +80,7 @@ fn each_further_stack_gets_its_install_and_its_tests() {
         ),
         (&[("pyproject.toml", hatch), ("test_a.py", "")], &["hatch run test"]),
         (
-            &[("package.json", r#"{"scripts": {"test": "mocha"}}"#)],
+            &[("package.json", r#"{"scripts": {"test": "ava"}}"#)],
             &["--no-package-lock", "npm run test"],
         ),
         (&[("deno.json", "{}")], &["deno install", "deno test"]),
@@ -121,6 +121,21 @@ fn a_workspace_runs_the_changed_packages_and_their_dependents() {
         assert_has(&text, &[expected, "run-all"]);
         assert_eq!(text.matches("[[check]]").count(), 1, "{text}");
     }
+}
+
+#[test]
+fn runs_that_build_a_workspaces_dependencies_take_turns() {
+    let locks = |tasks| {
+        let text = proposed(&[
+            ("turbo.json", tasks),
+            ("package.json", r#"{"workspaces": ["a"]}"#),
+            ("package-lock.json", ""),
+            ("a/package.json", r#"{"scripts": {"test": "ava", "lint": "xo"}}"#),
+        ]);
+        text.matches("\nlock = ").count()
+    };
+    assert_eq!(locks(r#"{"tasks": {"test": {"dependsOn": ["^build"]}}}"#), 2);
+    assert_eq!(locks("{}"), 0);
 }
 
 #[test]

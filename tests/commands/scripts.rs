@@ -293,3 +293,18 @@ fn a_quicker_suite_leaves_the_other_tools_of_the_test_script_in() {
     let text = with_scripts(r#""test": "npm run test:unit && tstyche", "test:unit": "ava""#);
     assert_has(text, &["pnpm run test:unit", "pnpm exec tstyche"]);
 }
+
+#[test]
+fn a_tool_keeps_the_launcher_that_it_needs_and_no_other() {
+    for (script, run) in [
+        ("dotenv -e .env.test -- jest -i", "\"pnpm exec dotenv -e .env.test -- jest --pass"),
+        (
+            "node --no-warnings node_modules/.bin/jest",
+            "\"node --no-warnings node_modules/.bin/jest --pass",
+        ),
+        ("xvfb-run -a nyc mocha", "\"pnpm exec xvfb-run -a nyc mocha --exit\""),
+        ("nyc mocha", "\"pnpm exec mocha --exit\""),
+    ] {
+        assert_has(with_scripts(&format!(r#""test": "{script}""#)), &[run]);
+    }
+}

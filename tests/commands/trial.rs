@@ -163,6 +163,20 @@ fn doctor_tries_the_configuration_as_it_stands() {
 }
 
 #[test]
+fn a_suite_that_hangs_after_its_summary_is_told_from_a_slow_one() {
+    let tried = |line: &str| {
+        // The log's date stands in for minutes of silence.
+        let run = format!(
+            "echo {line}; sleep 1; touch -t 202001010000 .cache/checkrein/logs/*; sleep 60"
+        );
+        Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
+            .sh("checkrein doctor --try || true")
+    };
+    assert_has(tried("3 passed in 0.10s"), &["never exits"]);
+    assert_has(tried("compiling"), &["did not finish"]);
+}
+
+#[test]
 fn doctor_looks_behind_a_launcher_or_says_that_it_cannot() {
     for (run, found) in [
         ("uv run mypy", ".venv/bin/mypy"),

@@ -16,6 +16,8 @@ use std::ops::Range;
 pub use places::Side;
 pub use reader::read;
 
+use crate::diff::Diff;
+
 /// One line that may tell of a failure. Its parts are hashes, which keeps long outputs small.
 pub struct Fact {
     pub text: u64,
@@ -48,4 +50,9 @@ pub struct Findings<'a> {
     /// How often each test runner had its last word.
     pub endings: BTreeMap<usize, usize>,
     pub passes: usize,
+}
+
+/// Whether a known test runner has had its last word in `output`.
+pub fn shows_ending(output: &str) -> bool {
+    !read(output, "", &Diff::default(), Side::After).endings.is_empty()
 }

@@ -56,7 +56,7 @@ impl Chooser<'_> {
         match call {
             Call::Task(task) => Some(task.command.clone()),
             Call::Program(program) if program.is_plain && program.variables.is_empty() => {
-                Some(self.site.launched(&join_as(program, &program.words)))
+                Some(self.site.launched_as(program, &join_as(program, &program.words)))
             }
             _ => None,
         }

@@ -163,6 +163,13 @@ impl Site<'_> {
             ((changed != all).then_some(changed), all)
         };
         let mut check = self.check(script, kind, changed.clone().unwrap_or(all.clone()));
+        // Two runs at once would build the same dependencies into the same folders.
+        let builds_dependencies =
+            |file| self.repository.text(self.folder, file).is_some_and(|text| text.contains("\"^"));
+        check.lock = ["turbo.json", "turbo.jsonc", "nx.json"]
+            .into_iter()
+            .any(builds_dependencies)
+            .then_some("packages");
         if changed.is_some() {
             check.inputs =
                 ["/*.*".to_owned()].into_iter().chain(self.untested.iter().cloned()).collect();

@@ -38,7 +38,7 @@ impl Chooser<'_> {
                         && !program.watches()
                         && !self.is_the_gate(program) =>
                 {
-                    let run = self.site.launched(&join_as(program, &program.words));
+                    let run = self.site.launched_as(program, &join_as(program, &program.words));
                     let is_script = listed("node tsx bun sh bash", &program.words[0]);
                     let name = program
                         .words
