@@ -45,7 +45,11 @@ fn speaks_of_failure(line: &str) -> bool {
 }
 
 pub fn names_failed_test(line: &str) -> bool {
-    TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
+    // Mocha, RSpec and PHPUnit number their failures.
+    let is_numbered =
+        line.split_once(") ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+    is_numbered
+        || TEST_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
         || TEST_SUFFIXES.iter().any(|suffix| line.ends_with(suffix))
         || line.contains(" FAILED ")
 }

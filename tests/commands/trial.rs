@@ -50,6 +50,12 @@ fn the_cause_of_a_failure_is_not_taken_from_the_code_around_it() {
 }
 
 #[test]
+fn a_numbered_failure_is_the_cause_and_not_a_suite_named_after_errors() {
+    let repo = project(&[("test", "printf '  ErrorEvent\\n    1) closes twice\\n'; exit 1")]);
+    assert_has(repo.checkrein(&["init", "--try"]).success(), &["already fails: 1) closes twice"]);
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);
