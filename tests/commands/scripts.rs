@@ -252,6 +252,9 @@ fn an_unknown_test_tool_is_found_behind_another_script() {
         assert_has(&text, &[&format!("pnpm run {name}")]);
         assert_lacks(text, &["pnpm run size", "pnpm run test"]);
     }
+    let manifest = format!(r#"{{"scripts": {{{others} "test": "run-s lint size"}}}}"#);
+    let text = outline(&[PNPM, ("package.json", &manifest), ("jest.config.js", "")]);
+    assert_has(&text, &["jest --pass"]);
 }
 
 #[test]

@@ -172,8 +172,9 @@ fn doctor_tries_the_configuration_as_it_stands() {
 fn a_suite_that_hangs_after_its_summary_is_told_from_a_slow_one() {
     let tried = |line: &str| {
         // The log's date stands in for minutes of silence.
+        let log = ".cache/checkrein/logs/check-t.log";
         let run = format!(
-            "echo {line}; sleep 1; touch -t 202001010000 .cache/checkrein/logs/*; sleep 60"
+            "echo {line}; until [ -s {log} ]; do :; done; touch -t 202001010000 {log}; sleep 60"
         );
         Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
             .sh("checkrein doctor --try || true")

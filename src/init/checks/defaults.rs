@@ -28,16 +28,7 @@ impl Chooser<'_> {
 
     /// The tools that the folder configures, and that no task of its own has run.
     pub(super) fn defaults(&mut self) {
-        let (repository, folder) = (self.site.repository, self.site.folder);
-        for tool in TOOLS
-            .iter()
-            .filter(|tool| {
-                tool.fits(repository, folder)
-                    && tool.family == self.site.part.stack.family
-                    && tool.is_configured(repository, folder)
-            })
-            .collect::<Vec<_>>()
-        {
+        for tool in self.configured_tools() {
             let Some(default) = &tool.default else { continue };
             let default = default.replace("{packages}", &join(&self.python_packages()));
             let program = Program::of(&default);
@@ -67,6 +58,13 @@ impl Chooser<'_> {
         {
             self.task(&task, Some(Kind::Test));
         }
+    }
+
+    pub(super) fn configured_tools(&self) -> Vec<&'static Tool> {
+        let (repository, folder) = (self.site.repository, self.site.folder);
+        let ours = TOOLS.iter().filter(|tool| tool.family == self.site.part.stack.family);
+        ours.filter(|tool| tool.fits(repository, folder) && tool.is_configured(repository, folder))
+            .collect()
     }
 
     /// The command of a check that we cannot see into, and that may well run `tool`.

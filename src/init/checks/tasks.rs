@@ -105,8 +105,9 @@ impl Chooser<'_> {
             _ => None,
         });
         let unexplained = names.filter(|name| kind_of(name).is_none() && !is_no_check(name));
+        let has_usual_tool = self.configured_tools().iter().any(|tool| tool.kind == Kind::Test);
         unexplained
-            .filter(|name| !name.starts_with("pre"))
+            .filter(|name| !name.starts_with("pre") && (sounds_like_tests(name) || !has_usual_tool))
             .min_by_key(|name| !sounds_like_tests(name))
     }
 
