@@ -7,6 +7,11 @@ pub fn are_patterns(globs: &[String]) -> bool {
         && !globs.iter().any(|glob| glob.contains('(') || glob.starts_with("../"))
 }
 
+/// `./src/` is `src`.
+pub fn bare(path: &str) -> &str {
+    path.trim_start_matches("./").trim_end_matches('/')
+}
+
 /// Writes the choices of an extended glob with braces: `*.ts?(x)` is `*.ts{,x}`.
 pub fn with_braces(glob: &str) -> String {
     let group = glob.split_once('(').and_then(|(start, rest)| Some((start, rest.split_once(')')?)));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::globs::{are_patterns, with_braces};
+use super::globs::{are_patterns, bare, with_braces};
 use super::proposal::Check;
 use crate::config::RelativePath;
 use crate::project::calls::Program;
@@ -36,7 +36,7 @@ pub fn join<T: AsRef<str>>(words: &[T]) -> String {
 }
 
 /// Some of the program's words. A glob that its script left to the shell stays so: few tools expand one.
-pub fn join_as(program: &Program, words: &[String]) -> String {
+fn join_as(program: &Program, words: &[String]) -> String {
     let typed =
         |word: &String| if program.globs.contains(word) { word.clone() } else { join(&[word]) };
     words.iter().map(typed).collect::<Vec<_>>().join(" ")
@@ -76,8 +76,13 @@ impl Site<'_> {
         format!("{launcher} {command}").trim_start().to_owned()
     }
 
+    /// The command for `program`, with all the words that its script gives it.
+    pub fn as_written(&self, program: &Program) -> String {
+        self.launched_as(program, &join_as(program, &program.words))
+    }
+
     /// `command` is a call of `program`, which keeps the launcher that it needs.
-    pub fn launched_as(&self, program: &Program, command: &str) -> String {
+    fn launched_as(&self, program: &Program, command: &str) -> String {
         match (&program.start[..], command.find(' ').unwrap_or(command.len())) {
             ([], _) => self.launched(command),
             (start, name_end) => self.launched(&(join(start) + &command[name_end..])),
@@ -233,7 +238,7 @@ impl Site<'_> {
     /// The pattern for the files that an operand stands for.
     fn pattern(&self, any: &str, operand: &str) -> Option<String> {
         let (negation, path) = operand.strip_prefix('!').map_or(("", operand), |path| ("!", path));
-        let path = &*with_braces(path.trim_start_matches("./").trim_end_matches('/'));
+        let path = &*with_braces(bare(path));
         let mut files = self.repository.files_in(self.folder);
         Some(match path {
             "" | "." => any.to_owned(),

@@ -82,11 +82,11 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Proposal {
             continue;
         };
         let options = match part.stack.family.as_str() {
-            "python" => repository.install_options(part, &packages, &hooks),
+            _ if !block.keys.contains("{options}") => String::new(),
             "cmake" => {
                 repository.test_switch(part).map(|name| format!(" -D{name}=ON")).unwrap_or_default()
             }
-            _ => String::new(),
+            _ => repository.install_options(part, &packages, &hooks),
         };
         let mut keys =
             block.keys.replace("{options}", &options.replace('\\', "\\\\").replace('"', "\\\""));

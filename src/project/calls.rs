@@ -101,6 +101,10 @@ impl Program {
 }
 
 impl Call {
+    pub fn task(&self) -> Option<&Task> {
+        if let Self::Task(task) = self { Some(task) } else { None }
+    }
+
     /// Less those that run in the members of a workspace.
     pub fn programs(&self) -> Vec<&Program> {
         match self {
@@ -134,10 +138,7 @@ impl Call {
 impl Task {
     /// Those that it calls itself.
     pub fn inner_tasks(&self) -> Vec<&Self> {
-        self.calls
-            .iter()
-            .filter_map(|call| if let Call::Task(task) = call { Some(task) } else { None })
-            .collect()
+        self.calls.iter().filter_map(Call::task).collect()
     }
 
     pub fn programs(&self) -> Vec<&Program> {

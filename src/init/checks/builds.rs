@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::Chooser;
 use super::names::is_no_check;
-use crate::init::narrow::join_as;
 use crate::project::calls::{Call, Runner, Task};
 use crate::project::tools::Kind;
 
@@ -19,8 +18,7 @@ impl Chooser<'_> {
         let Some(commands) = commands.filter(|_| can_part) else {
             return Some((task.clone(), Vec::new()));
         };
-        let tools = calls.iter().flat_map(Call::programs).filter_map(|program| self.tool(program));
-        let name = tools.max_by_key(|tool| tool.kind)?.name.clone();
+        let name = self.known(&calls).iter().max_by_key(|(tool, _)| tool.kind)?.0.name.clone();
         Some((Task { name, command: commands.join(" && "), runner: task.runner, calls }, others))
     }
 
@@ -38,17 +36,14 @@ impl Chooser<'_> {
             Call::Members(_) => false,
         };
         let start = build - calls[..build].iter().rev().take_while(|call| prepares(call)).count();
-        let programs = calls[start..end].iter().flat_map(Call::programs);
         let has_suite =
-            programs.filter_map(|own| self.tool(own)).any(|tool| tool.kind == Kind::Test);
+            self.known(&calls[start..end]).iter().any(|(tool, _)| tool.kind == Kind::Test);
         (!(has_suite && self.has(Kind::Test))).then_some(start..end)
     }
 
     fn reads_build(&self, call: &Call) -> bool {
-        call.programs().into_iter().any(|program| {
-            self.tool(program).is_some_and(|tool| {
-                tool.may_read_build() && !tool.is_no_check(program) && self.is_wanted(tool, &[])
-            })
+        self.known(std::slice::from_ref(call)).into_iter().any(|(tool, program)| {
+            tool.may_read_build() && !tool.is_no_check(program) && self.is_wanted(tool, &[])
         })
     }
 
@@ -56,7 +51,7 @@ impl Chooser<'_> {
         match call {
             Call::Task(task) => Some(task.command.clone()),
             Call::Program(program) if program.is_plain && program.variables.is_empty() => {
-                Some(self.site.launched_as(program, &join_as(program, &program.words)))
+                Some(self.site.as_written(program))
             }
             _ => None,
         }

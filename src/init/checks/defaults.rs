@@ -30,26 +30,29 @@ impl Chooser<'_> {
     pub(super) fn defaults(&mut self) {
         for tool in self.configured_tools() {
             let Some(default) = &tool.default else { continue };
+            let task = self.task_that_may_run(tool);
+            if task.is_none() && !self.is_wanted(tool, &[]) {
+                continue;
+            }
             let default = default.replace("{packages}", &join(&self.python_packages()));
             let program = Program::of(&default);
             let is_direct = !tool.is_no_check(&program) && self.tool(&program).is_some();
-            let check = match is_direct || tool.on_files.is_some() {
+            let check = || match is_direct || tool.on_files.is_some() {
                 true => self.site.direct(tool, &program),
                 false => self.site.whole(tool, &program, default),
             };
-            match self.task_that_may_run(tool) {
+            match task {
                 Some(task) => {
                     self.covered.add(&tool.name, Vec::new());
                     self.opaque_suite.take_if(|suite| *suite == task);
                     self.chosen.push(Check {
                         usage: Use::Reserve,
                         stands_in_for: Some(task),
-                        ..check
+                        ..check()
                     });
                 }
-                None if !self.is_wanted(tool, &[]) => {}
                 None if is_direct => self.direct(tool, &program),
-                None => self.add_with_formatter(tool, Vec::new(), check),
+                None => self.add_with_formatter(tool, Vec::new(), check()),
             }
         }
         if self.site.part.stack.family == "python"

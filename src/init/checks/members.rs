@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Chooser;
 use crate::config::RelativePath;
-use crate::init::globs::are_patterns;
+use crate::init::globs::{are_patterns, bare};
 use crate::init::narrow::{Site, join};
 use crate::init::proposal::Check;
 use crate::project::calls::{Call, Program};
@@ -128,8 +128,7 @@ impl Site<'_> {
                 && has_script(pattern)
         };
         let patterns = self.repository.member_patterns(self.folder);
-        let paths =
-            patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_end_matches('/'));
+        let paths = patterns.iter().map(|pattern| bare(pattern));
         let shortened = |path: &str| match path.split_once('/') {
             Some((top, _)) if is_sample(top) => format!("{top}/**"),
             _ => path.to_owned(),
@@ -184,7 +183,7 @@ impl Site<'_> {
     fn members_and_top(&self) -> Option<Vec<String>> {
         let members = self.repository.member_patterns(self.folder);
         let inside = members.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| {
-            let path = pattern.trim_start_matches("./").trim_end_matches('/');
+            let path = bare(pattern);
             (!matches!(path, "" | ".")).then(|| format!("/{path}/**"))
         });
         let patterns: Vec<String> = inside.chain([Some("/*.*".into())]).collect::<Option<_>>()?;

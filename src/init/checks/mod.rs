@@ -15,7 +15,7 @@ use self::names::{NAMES, UMBRELLAS};
 use super::narrow::Site;
 use super::proposal::{Check, Use};
 use crate::config::CheckRun;
-use crate::project::calls::Program;
+use crate::project::calls::{Call, Program};
 use crate::project::tasks::Tasks;
 use crate::project::tools::{self, Kind, Tool};
 
@@ -86,6 +86,12 @@ impl<'a> Chooser<'a> {
         tools::find(program, self.site.repository, self.site.folder)
     }
 
+    /// The tools that `calls` come down to, each with its own call.
+    fn known<'c>(&self, calls: &'c [Call]) -> Vec<(&'static Tool, &'c Program)> {
+        let programs = calls.iter().flat_map(Call::programs);
+        programs.filter_map(|program| Some((self.tool(program)?, program))).collect()
+    }
+
     /// A tool may run a second time on other `paths`. With none given, it must not run anywhere yet.
     fn is_wanted(&self, tool: &Tool, paths: &[String]) -> bool {
         let is_covered = |name: &str| self.covered.overlaps(name, paths);
@@ -122,8 +128,8 @@ impl<'a> Chooser<'a> {
             check.usage = Use::Reserve;
         }
         // A teammate without uv would hear of a missing formatter after every edit.
-        let is_at_hand = !self.site.lacks(tool.package()) || self.site.part.stack.name == "uv";
-        if let Some(formatter) = self.site.after_edit(tool, &check).filter(|_| is_at_hand) {
+        let is_at_hand = || !self.site.lacks(tool.package()) || self.site.part.stack.name == "uv";
+        if let Some(formatter) = self.site.after_edit(tool, &check).filter(|_| is_at_hand()) {
             match &mut self.on_edit {
                 Some((_, same)) if same.name == formatter.name => same.widen(formatter.files),
                 Some((kind, _)) if *kind <= tool.kind => {}

@@ -12,9 +12,7 @@ impl Chooser<'_> {
         command.globs.iter_mut().for_each(|glob| *glob = with_braces(glob));
         let calls = self.tasks.calls(&command.run.replace("{files}", ""));
         let programs: Vec<_> = calls.iter().flat_map(Call::programs).collect();
-        let task = calls
-            .iter()
-            .find_map(|call| if let Call::Task(task) = call { Some(task) } else { None });
+        let task = calls.iter().find_map(Call::task);
         let program = programs.first().copied().filter(|_| task.is_none() || programs.len() == 1);
         let tool = program.and_then(|program| self.tool(program));
         if tool.is_some_and(|tool| tool.kind == Kind::Test)

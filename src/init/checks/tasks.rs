@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use super::Chooser;
 use super::names::{is_no_check, kind_of, sounds_like_tests};
-use crate::init::narrow::join_as;
 use crate::init::proposal::Check;
 use crate::project::calls::{Call, Program, Runner, Task};
 use crate::project::tools::{Kind, Tool};
@@ -38,7 +37,7 @@ impl Chooser<'_> {
                         && !program.watches()
                         && !self.is_the_gate(program) =>
                 {
-                    let run = self.site.launched_as(program, &join_as(program, &program.words));
+                    let run = self.site.as_written(program);
                     let is_script = listed("node tsx bun sh bash", &program.words[0]);
                     let name = program
                         .words
@@ -71,7 +70,7 @@ impl Chooser<'_> {
             let suite = tool.filter(|tool| tool.kind == Kind::Test)?;
             Some(suite.operands_and_options(&suite.arguments(program)).0.is_empty())
         };
-        let unknown_suite = self.unknown_suite(calls).filter(|_| kind == Some(Kind::Test));
+        let unknown_suite = if kind == Some(Kind::Test) { self.unknown_suite(calls) } else { None };
         let mut calls: Vec<&Call> = calls.iter().collect();
         calls.sort_by_cached_key(|call| {
             Reverse(
@@ -94,16 +93,11 @@ impl Chooser<'_> {
 
     /// Among the calls of a test script that show no test tool, the task that most likely runs the tests.
     fn unknown_suite<'c>(&self, calls: &'c [Call]) -> Option<&'c String> {
-        let tools = |call: &Call| -> Vec<_> {
-            call.programs().into_iter().filter_map(|program| self.tool(program)).collect()
-        };
-        if calls.iter().flat_map(tools).any(|tool| tool.kind == Kind::Test) {
+        if self.known(calls).iter().any(|(tool, _)| tool.kind == Kind::Test) {
             return None;
         }
-        let names = calls.iter().filter_map(|call| match call {
-            Call::Task(task) if tools(call).is_empty() => Some(&task.name),
-            _ => None,
-        });
+        let tasks = calls.iter().filter_map(Call::task);
+        let names = tasks.filter(|task| self.known(&task.calls).is_empty()).map(|task| &task.name);
         let unexplained = names.filter(|name| kind_of(name).is_none() && !is_no_check(name));
         let has_usual_tool = self.configured_tools().iter().any(|tool| tool.kind == Kind::Test);
         unexplained
@@ -126,20 +120,15 @@ impl Chooser<'_> {
             self.call_each(&others, unknown_kind);
         } else if self.is_better_split(task) {
             self.call_each(&task.calls, unknown_kind);
-        } else if self.known(task).iter().all(|(tool, program)| {
+        } else if self.known(&task.calls).iter().all(|(tool, program)| {
             self.is_wanted(tool, &self.site.scope(tool, program)) && !tool.is_no_check(program)
         }) {
             self.whole(task, kind);
         }
     }
 
-    fn known<'t>(&self, task: &'t Task) -> Vec<(&'static Tool, &'t Program)> {
-        let programs = task.programs().into_iter();
-        programs.filter_map(|program| Some((self.tool(program)?, program))).collect()
-    }
-
     fn whole(&mut self, task: &Task, kind: Option<Kind>) {
-        let (programs, known) = (task.programs(), self.known(task));
+        let (programs, known) = (task.programs(), self.known(&task.calls));
         let is_all_known = known.len() == programs.iter().filter(|own| !own.is_chore()).count();
         let needs_tools =
             self.site.part.stack.family == "python" && !task.command.starts_with("tox");
@@ -189,7 +178,7 @@ impl Chooser<'_> {
     /// Whether the task's commands make better checks one by one: each tool then has a verdict of its
     /// own, and can be narrowed down to the changes.
     fn is_better_split(&self, task: &Task) -> bool {
-        let known = self.known(task);
+        let known = self.known(&task.calls);
         let is_all_known = known.len() == task.programs().len();
         let inner_tasks = task.inner_tasks();
         let is_unwanted = |program: &&Program| program.installs() || self.is_the_gate(program);
