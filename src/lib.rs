@@ -7,16 +7,14 @@
 //! ```
 
 mod agent;
-mod ahead;
 mod check;
 mod checkout;
 mod cli;
 mod config;
-mod content;
 mod diagnosis;
-mod diff;
 mod digest;
 mod doctor;
+mod gate;
 mod git;
 mod guard;
 mod hook;
@@ -32,7 +30,6 @@ mod spare;
 mod store;
 mod text;
 mod trace;
-mod trial;
 mod workspace;
 
 use std::process::ExitCode;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, RelativePath, Rule};
 use crate::git::{Git, GitError};
-use crate::process::{Halt, Nesting, Overrides, Tools};
+use crate::process::{Halt, Isolation, Nesting, Tools};
 use crate::store::{Cache, CacheError, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
@@ -21,10 +21,15 @@ pub struct Workspace {
     pub config: Arc<Config>,
     pub state: State,
     pub nesting: Nesting,
-    pub overrides: Overrides,
-    /// It is our own copy of the repository, where no agent works.
-    pub is_spare: bool,
+    /// Set if this is the spare copy, where no agent works.
+    pub copy_of: Option<Original>,
     skipped: Vec<String>,
+}
+
+/// The checkout that the spare copy stands in for.
+pub struct Original {
+    pub checkout: Checkout,
+    pub isolation: Isolation,
 }
 
 /// Why a job could not be done at all, as opposed to a step or check that failed.
@@ -54,14 +59,22 @@ impl Workspace {
             config,
             state: State::in_git_dir(&checkout.git_dir),
             nesting: Nesting::inherited(),
-            overrides: Overrides::new(),
-            is_spare: false,
+            copy_of: None,
             skipped: skip_list(),
         }
     }
 
-    pub fn in_spare(checkout: &Checkout, config: Arc<Config>, overrides: Overrides) -> Self {
-        Self { overrides, is_spare: true, ..Self::with_config(checkout, config) }
+    pub fn in_spare(copy: &Checkout, config: Arc<Config>, original: Original) -> Self {
+        Self { copy_of: Some(original), ..Self::with_config(copy, config) }
+    }
+
+    pub fn isolation(&self) -> Option<&Isolation> {
+        self.copy_of.as_ref().map(|original| &original.isolation)
+    }
+
+    /// The checkout that people work in: this one, or the one that this is a copy of.
+    pub fn original(&self) -> &Checkout {
+        self.copy_of.as_ref().map_or(&self.checkout, |original| &original.checkout)
     }
 
     /// None while the guard is turned off.
@@ -69,9 +82,13 @@ impl Workspace {
         if self.skips(GUARD) { &[] } else { &self.config.deny }
     }
 
+    pub fn original_state(&self) -> State {
+        State::in_git_dir(&self.original().git_dir)
+    }
+
     /// What all work trees of the repository share.
     pub fn shared_state(&self) -> State {
-        State::in_git_dir(&self.checkout.common_dir)
+        State::in_git_dir(&self.original().common_dir)
     }
 
     pub fn root(&self) -> &Path {
@@ -84,6 +101,10 @@ impl Workspace {
 
     pub fn cache(&self) -> Result<Cache<'_>, CacheError> {
         Cache::open(&self.checkout, &self.config.cache_dir)
+    }
+
+    pub fn has_only_new(&self) -> bool {
+        self.config.check.iter().any(|check| check.is_only_new())
     }
 
     /// Whether `CHECKREIN_SKIP` names this job, step or check.

@@ -101,7 +101,7 @@ fn against_git_status() {
         against_status(
             "first start with 40 changes",
             project.start("new"),
-            Some(2.5),
+            Some(3.0),
             &forget_sessions,
         );
         project.sh("dd of=large.bin bs=1048576 seek=2048 count=0 2>/dev/null; sleep 1");

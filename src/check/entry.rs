@@ -1,13 +1,16 @@
-//! What the pipeline keeps for each check, and the outcome that this comes to.
+//! What the runner keeps for each check, and the outcome that this comes to.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::plan::{Plan, Task};
+use bstr::BString;
+
+use super::plan::{Plan, Skip, Task};
 use super::results::CheckResult;
-use super::{Outcome, Status};
+use super::summary::{Outcome, Status};
 use crate::config::Check;
 
-/// One check on its way through the pipeline.
+/// One check on its way through the runner.
 pub struct Entry<'a> {
     pub check: &'a Check,
     /// For the current snapshot.
@@ -17,9 +20,22 @@ pub struct Entry<'a> {
     pub results: Vec<(String, CheckResult)>,
     pub took: Duration,
     pub is_flaky: bool,
+    pub written: BTreeSet<BString>,
 }
 
 impl<'a> Entry<'a> {
+    pub fn new(check: &'a Check) -> Self {
+        Self {
+            check,
+            plan: Plan::Skip(Skip::NoChanges),
+            last_task: None,
+            results: Vec::new(),
+            took: Duration::ZERO,
+            is_flaky: false,
+            written: BTreeSet::new(),
+        }
+    }
+
     pub fn outcome(mut self) -> Outcome<'a> {
         let (current_key, planned) = match self.plan {
             Plan::Run(task) => (Ok(task.key.clone()), Some(task)),
@@ -48,12 +64,12 @@ impl<'a> Entry<'a> {
             ) => Status::Failed(failure),
         };
         Outcome {
-            check: self.check,
             status,
             task: self.last_task.or(planned),
             took: self.took,
             is_flaky: self.is_flaky,
-            comparison: None,
+            written: self.written,
+            ..Outcome::skipped(self.check, Skip::NoChanges)
         }
     }
 }

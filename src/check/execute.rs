@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use super::batches;
 use super::plan::Task;
-use crate::process::{Ending, Log, Nesting, Script, Timer};
+use super::results::Forced;
+use crate::process::{Ending, Nesting, Script, Timer};
 use crate::report::Failure;
-use crate::store::{self, State};
+use crate::store::{self, Cache};
 use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
 
 pub struct Executor<'a> {
     pub workspace: &'a Workspace,
-    /// Where the checks' own locks are.
-    pub locks: &'a State,
     pub tools: &'a ToolPath,
     /// The commit for `CHECKREIN_BASE`.
     pub base: &'a str,
-    pub open_log: &'a (dyn Fn(&Task) -> Log + Sync),
+    pub cache: &'a Cache<'a>,
+    /// Nobody asked for these runs, so one that is cut short must get to clean up.
+    pub is_unasked: bool,
     pub progress: &'a dyn Progress,
 }
 
@@ -29,6 +30,7 @@ pub struct Run {
     pub took: Duration,
     /// It failed, and then passed on a retry.
     pub is_flaky: bool,
+    pub as_in_ci: bool,
 }
 
 impl Executor<'_> {
@@ -65,28 +67,23 @@ impl Executor<'_> {
     }
 
     pub fn run(&self, task: &Task) -> Run {
-        let check = task.check;
+        let (check, locks) = (task.check, self.workspace.shared_state());
         let lock = check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
         // A checkrein inside the check would wait for its own parent. If the wait is cut short, so is the run.
         let _held = lock
             .as_ref()
-            .filter(|lock| !self.workspace.nesting.is_inside(&self.locks.path(""), lock))
-            .map(|lock| {
-                self.locks.lock(lock, || self.progress.waiting("check with the same lock"))
-            });
+            .filter(|lock| !self.workspace.nesting.is_inside(&locks.path(""), lock))
+            .map(|lock| locks.lock(lock, || self.progress.waiting("check with the same lock")));
         let nesting = lock.iter().fold(self.workspace.nesting.clone(), |nesting, lock| {
-            nesting.entering(&self.locks.path(""), lock)
+            nesting.entering(&locks.path(""), lock)
         });
 
         let mut run = self.attempt(task, &nesting);
         for _ in 0..check.retries {
             if run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) {
                 let again = self.attempt(task, &nesting);
-                run = Run {
-                    is_flaky: again.failure.is_none(),
-                    took: run.took + again.took,
-                    failure: again.failure,
-                };
+                run =
+                    Run { is_flaky: again.failure.is_none(), took: run.took + again.took, ..again };
             }
         }
         run
@@ -96,17 +93,22 @@ impl Executor<'_> {
         let (check, root) = (task.check, self.workspace.root());
         let mut env = check.env.clone();
         env.insert("CHECKREIN_BASE".to_owned(), self.base.to_owned());
+        if task.as_in_ci && std::env::var_os("CI").is_none_or(|value| value.is_empty()) {
+            env.entry("CI".to_owned()).or_insert_with(|| "true".to_owned());
+        }
+        let mark = self.is_unasked.then(|| Forced::of(self.workspace, check).place());
         let script = Script {
             text: &task.run.script,
             dir: &check.dir.under(root),
             env: &env,
             tools: &self.tools.in_dir(&check.dir),
             nesting: nesting.entering(root, CHECK).entering(root, check.name()),
-            overrides: &self.workspace.overrides,
+            isolation: self.workspace.isolation(),
+            mark_if_forced: mark.as_deref(),
         };
         self.progress.started(check.name());
         let timer = Timer::start(task.timeout);
-        let mut log = (self.open_log)(task);
+        let mut log = self.cache.log(CHECK, check.name());
         let mut ending = Ending::Exited(0);
         // A failing batch does not end the run, so that the report names every failing file.
         for batch in batches::of(task.run.placeholder, &task.operands()) {
@@ -130,6 +132,6 @@ impl Executor<'_> {
             Some(Failure::new(subject, &task.run.text, ending, log))
         };
         self.progress.finished(check.name(), passed, timer.elapsed());
-        Run { failure, took: timer.elapsed(), is_flaky: false }
+        Run { failure, took: timer.elapsed(), is_flaky: false, as_in_ci: task.as_in_ci }
     }
 }

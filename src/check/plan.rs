@@ -1,12 +1,13 @@
 //! From the configuration and a snapshot to tasks: which checks apply, on which files, under which key.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
 use super::snapshot::{Change, Snapshot};
-use crate::config::{Check, CheckRun, Matcher};
+use crate::config::{Check, CheckRun, Matcher, Placeholder};
 use crate::git::GitError;
 use crate::text::count;
 use crate::workspace::{CHECK, Workspace};
@@ -19,6 +20,7 @@ pub enum Skip {
     TurnedOff,
     Conflicts,
     Nested,
+    OthersFiles,
 }
 
 impl Skip {
@@ -29,6 +31,9 @@ impl Skip {
             Self::AlreadyPassed => "already passed on this content",
             Self::TurnedOff => "turned off by CHECKREIN_SKIP",
             Self::Conflicts => "it rewrites files, and conflicts are still unmerged",
+            Self::OthersFiles => {
+                "it would rewrite other people's files, and cannot run in the spare copy"
+            }
             Self::Nested => "it is the check that started this checkrein",
         }
     }
@@ -46,6 +51,20 @@ pub struct Task<'a> {
     pub timeout: Duration,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
+    /// It runs with `CI` set, under which test runners record no snapshot.
+    pub as_in_ci: bool,
+}
+
+/// Which of the changes the checks are about.
+#[derive(Clone)]
+pub enum Selection<'a> {
+    Changes,
+    /// A check runs only if one of these is among its `files`, and gets only those.
+    Edited(BTreeSet<BString>),
+    /// The files of a commit or a push.
+    Shipped(BTreeSet<BString>),
+    /// This task, whatever has changed.
+    Task(Task<'a>),
 }
 
 pub enum Plan<'a> {
@@ -85,12 +104,11 @@ impl<'a> Scope<'a> {
 }
 
 /// `has_passed` is asked about the task's key before git is asked about its files.
-/// With `edited`, a check runs only if one of those files is its own, and gets only those.
 pub fn plan<'a>(
     workspace: &Workspace,
     check: &'a Check,
     snapshot: &Snapshot,
-    edited: Option<&[BString]>,
+    (selection, spared): (&Selection<'a>, &BTreeSet<BString>),
     has_passed: impl FnOnce(&str) -> bool,
 ) -> Result<Plan<'a>, GitError> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
@@ -99,35 +117,46 @@ pub fn plan<'a>(
     if workspace.is_inside(check.name()) {
         return Ok(Plan::Skip(Skip::Nested));
     }
+    let (selected, is_edit) = match selection {
+        Selection::Task(task) => return Ok(Plan::Run(task.clone())),
+        Selection::Changes => (None, false),
+        Selection::Edited(files) => (Some(files), true),
+        Selection::Shipped(files) => (Some(files), false),
+    };
     let mut scope = Scope::of(check);
     let mut changes: Vec<_> = snapshot
         .changes()
         .filter(|(path, change)| scope.covers(path, change.is_submodule()))
         .collect();
     let mut key = snapshot.key_of(changes.iter().copied());
-    let is_edited = |path: &BString| edited.is_none_or(|edited| edited.contains(path));
+    let is_selected = |path: &BString| {
+        selected.is_none_or(|selected| selected.contains(path))
+            && !(check.fix && check.is_only_new() && spared.contains(path))
+    };
     if !changes
         .iter()
-        .any(|(path, _)| is_edited(path) && (edited.is_none() || scope.is_file(path, false)))
+        .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)))
     {
         return Ok(Plan::Skip(Skip::NoChanges));
     }
+    let mut inputs =
+        changes.iter().filter(|(path, change)| scope.is_input(path, change.is_submodule()));
+    let has_list = check.run.placeholder.is_some();
+    let input = inputs.find(|(path, _)| !has_list || is_selected(path)).map(|(path, _)| *path);
     // A run on fewer files than a stop would give it must not stand for that stop's.
-    let is_narrowed = edited.is_some()
-        && check.run.placeholder.is_some()
-        && changes.iter().any(|(path, _)| !is_edited(path) || scope.is_input(path, false));
+    let is_narrowed = has_list
+        && (changes.iter().any(|(path, _)| !is_selected(path))
+            || (input.is_some() && selected.is_some() && (is_edit || check.fix)));
     if is_narrowed {
-        changes.retain(|(path, _)| is_edited(path));
-        key.add_definition(&edited);
+        changes.retain(|(path, _)| is_selected(path));
+        key.add_definition(&(is_edit, changes.iter().map(|(path, _)| path).collect::<Vec<_>>()));
     }
     let key = key.add_definition(check).finish();
     if has_passed(&key) {
         return Ok(Plan::Skip(Skip::AlreadyPassed));
     }
 
-    let input = changes
-        .iter()
-        .find(|(path, change)| !is_narrowed && scope.is_input(path, change.is_submodule()));
+    let input = input.filter(|_| !(is_edit && is_narrowed));
     // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
         || input.is_some()
@@ -145,7 +174,11 @@ pub fn plan<'a>(
     };
     files.sort();
     files.dedup();
-    files.retain(|path| scope.is_file(path, false) && is_regular_file(workspace, snapshot, path));
+    files.retain(|path| {
+        (!check.fix || is_selected(path))
+            && scope.is_file(path, false)
+            && is_regular_file(workspace, snapshot, path)
+    });
     if files.is_empty() && has_placeholder {
         return Ok(Plan::Skip(Skip::NoFilesLeft));
     }
@@ -154,10 +187,18 @@ pub fn plan<'a>(
     }
     let reason = match input {
         _ if snapshot.all => "every file counts as changed".to_owned(),
-        Some((input, _)) => format!("its input {input} changed"),
+        Some(input) => format!("its input {input} changed"),
         None => count(changes.len(), "change"),
     };
-    Ok(Plan::Run(Task { check, run, key, reason, timeout: check.timeout.0, files }))
+    Ok(Plan::Run(Task {
+        check,
+        run,
+        key,
+        reason,
+        timeout: check.timeout.0,
+        files,
+        as_in_ci: false,
+    }))
 }
 
 fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -> bool {
@@ -167,6 +208,11 @@ fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -
 }
 
 impl Task<'_> {
+    /// Whether it is a fixer that is not told which files to touch.
+    pub fn may_rewrite_anything(&self) -> bool {
+        self.check.fix && self.run.placeholder != Some(Placeholder::Files)
+    }
+
     /// Its files as the command gets them: from the check's `dir`.
     pub fn operands(&self) -> Vec<BString> {
         self.files.iter().map(|path| self.check.dir.reach(path).into()).collect()

@@ -1,14 +1,17 @@
-//! What the pipeline gives back: an outcome for each check.
+//! What the runner gives back: an outcome for each check.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
-use super::earlier::{Age, Standing};
+use bstr::BString;
+
 use super::plan::{Skip, Task};
 use super::snapshot::Snapshot;
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::report::Failure;
-use crate::text::{clip, some_of};
+use crate::text::some_of;
 use crate::workspace::CHECK;
 
 pub enum Status {
@@ -32,6 +35,12 @@ pub struct Outcome<'a> {
     pub is_flaky: bool,
     /// How its failure stands against the code before, in words.
     pub comparison: Option<String>,
+    /// What the user should know of an old failure.
+    pub old_failure: Option<String>,
+    /// Why it could not see the work.
+    pub blindness: Option<String>,
+    /// The files that it changed as a fixer, or while nobody else was at work.
+    pub written: BTreeSet<BString>,
 }
 
 pub struct Summary<'a> {
@@ -39,10 +48,8 @@ pub struct Summary<'a> {
     pub outcomes: Vec<Outcome<'a>>,
     /// As the checks left the tree.
     pub snapshot: Snapshot,
-    /// What `fix` checks rewrote.
-    pub rewritten: Vec<String>,
-    /// What went wrong with an install that had to be repeated first.
-    pub setup_notes: Vec<String>,
+    /// What else the user should know, such as that an install had to be repeated and failed.
+    pub notes: Vec<String>,
 }
 
 impl Status {
@@ -72,21 +79,27 @@ impl Status {
     }
 }
 
-impl Outcome<'_> {
-    /// Narrows a failure down to what is new in it.
-    pub(super) fn apply(&mut self, standing: Standing) {
-        self.comparison = Some(standing.explanation());
-        self.status = match (std::mem::replace(&mut self.status, Status::WouldRun), standing.age) {
-            (Status::Failed(failure), Age::Old) => Status::AlreadyFailing(failure),
-            (Status::Failed(mut failure), age) => {
-                failure.remark.clone_from(&self.comparison);
-                if let Age::New { report, .. } = age {
-                    failure.output = report;
-                }
-                Status::Failed(failure)
-            }
-            (other, _) => other,
-        };
+impl<'a> Outcome<'a> {
+    pub fn skipped(check: &'a Check, skip: Skip) -> Self {
+        Self {
+            check,
+            status: Status::Skipped(skip),
+            task: None,
+            took: Duration::ZERO,
+            is_flaky: false,
+            comparison: None,
+            old_failure: None,
+            blindness: None,
+            written: BTreeSet::new(),
+        }
+    }
+
+    /// Makes its failure read as if it had been found in the checkout.
+    pub fn relocate(&mut self, copy: &Path, checkout: &Path) {
+        if let Status::Failed(failure) = &mut self.status {
+            failure.output =
+                failure.output.replace(&*copy.to_string_lossy(), &checkout.to_string_lossy());
+        }
     }
 
     /// The reason or the cause, with what the comparison found.
@@ -120,17 +133,14 @@ impl Outcome<'_> {
                 "`{name}` passed, but files changed while it ran, so they are not checked: {}. If it writes them itself, git-ignore them or set `fix = true`.",
                 some_of(files),
             )),
-            Status::AlreadyFailing(failure) if failure.ending.code() == Some(127) => Some(format!(
-                "`{name}` was already failing, and checks nothing until its program is installed: {}",
-                clip(failure.output.lines().last().unwrap_or_default(), 200)
-            )),
-            Status::AlreadyFailing(_) => Some(format!(
-                "`{name}` was already failing before this work. It shows nothing new, but it vouches for little until it passes."
-            )),
+            _ if let Some(cause) = &self.blindness => {
+                Some(format!("`{name}` is blind, so it has not checked this work: {cause}."))
+            }
+            Status::AlreadyFailing(_) => self.old_failure.clone(),
             Status::Passed if self.is_flaky => {
                 Some(format!("`{name}` is flaky: it failed, and passed on a retry."))
             }
-            Status::Skipped(Skip::Conflicts) => {
+            Status::Skipped(Skip::Conflicts | Skip::OthersFiles) => {
                 Some(format!("`{name}` did not run: {}.", self.reason()))
             }
             _ => None,
@@ -141,6 +151,22 @@ impl Outcome<'_> {
 impl Summary<'_> {
     pub fn failures(&self) -> Vec<&Failure> {
         self.outcomes.iter().filter_map(|outcome| outcome.status.failure()).collect()
+    }
+
+    /// Whether every check that the work concerns has looked at it, or was turned off on purpose.
+    pub fn has_seen_all(&self) -> bool {
+        let is_off = |outcome: &Outcome| matches!(outcome.status, Status::Skipped(Skip::TurnedOff));
+        let has_seen =
+            |outcome: &Outcome| outcome.blindness.is_none() && !outcome.status.is_unchecked();
+        self.outcomes.iter().all(|it| has_seen(it) || is_off(it))
+            && !self.outcomes.iter().all(is_off)
+    }
+
+    /// What `fix` checks rewrote.
+    pub fn rewritten(&self) -> Vec<String> {
+        let fixers = self.outcomes.iter().filter(|outcome| outcome.check.fix);
+        let files: BTreeSet<_> = fixers.flat_map(|outcome| &outcome.written).collect();
+        files.into_iter().map(ToString::to_string).collect()
     }
 
     pub fn into_failures(self) -> Vec<Failure> {
@@ -159,11 +185,7 @@ impl Summary<'_> {
     }
 
     pub fn caveats(&self) -> Vec<String> {
-        self.setup_notes
-            .iter()
-            .cloned()
-            .chain(self.outcomes.iter().filter_map(Outcome::caveat))
-            .collect()
+        self.notes.iter().cloned().chain(self.outcomes.iter().filter_map(Outcome::caveat)).collect()
     }
 
     pub fn record(&self, journal: &Journal) {

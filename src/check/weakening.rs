@@ -1,9 +1,9 @@
 //! Notices when a check stops failing because it was told to look away.
 
-use super::Snapshot;
 use super::earlier::Delta;
+use super::snapshot::Snapshot;
 use crate::config::Check;
-use crate::diff::FileDiff;
+use crate::git::FileDiff;
 use crate::store::{TreeId, Trees};
 use crate::workspace::Workspace;
 

@@ -1,27 +1,27 @@
 //! `checkrein check`.
 
-use std::env;
-
 use anyhow::{Context, Result, bail};
-use serde_json::{Value, json};
 
 use super::output::{self, QUIET, STRONG, WARY};
 use super::progress::Lines;
-use crate::check::{self, Aim, Base, Outcome, Request, Snapshot, Source, Status, Summary};
-use crate::config::Moment;
+use super::{annotations, check_json, git_hook};
+use crate::check::{Base, Snapshot, Status, Summary};
+use crate::config::{Check, Moment};
+use crate::gate::{self, Gate, Push, Shipment, Subject, Work, ci};
+use crate::git::Stage;
 use crate::journal::Journal;
 use crate::report;
 use crate::session::{Memory, Session};
 use crate::setup::{self, Staleness};
 use crate::text::{count, some_of};
-use crate::workspace::{Progress, Workspace};
+use crate::workspace::{CHECK, Progress, Workspace};
 
 const EXAMPLES: &str = "\
 Examples:
   checkrein check                       Check what changed since the base
   checkrein check lint --all            Run one check on every file
   checkrein check --dry-run             See what would run, and why
-  checkrein check --base origin/main    In CI, after fetching that branch";
+  checkrein check --on commit           In a git hook: check what is being committed";
 
 /// Run the checks on the changed files, sharing the hook's memory of passes
 #[derive(clap::Args)]
@@ -55,37 +55,60 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (workspace, _) = super::workspace_here()?;
-    // With `--base`, the question is about the branch and not about a session.
-    let memory = Memory::latest(&workspace.checkout).filter(|_| args.base.is_none());
-    let session = memory.as_ref().and_then(Memory::recall).unwrap_or_default();
-    let request = request(&workspace, &session, args)?;
+    let in_git_hook = git_hook::is_caller();
+    // A run ahead sets `CI` for its checks, and one of them may call us.
+    let in_ci = ci::is_set() && !in_git_hook && !workspace.is_inside(CHECK);
     let lines = Lines::new("passed");
     let progress: &dyn Progress = if args.json { &() } else { &lines };
-    let _lock = if args.dry_run { None } else { check::lock(&workspace, progress)? };
-
-    let snapshot = snapshot(&workspace, &session, args)?;
-    if !args.json {
-        print_changes(&snapshot, args.dry_run);
-    }
-    let summary = if args.dry_run {
-        check::dry_run(&workspace, &request, snapshot)?
-    } else {
-        let summary = check::run(&workspace, &request, snapshot, progress)?;
-        summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
-        if let Some(memory) = memory.filter(|_| !args.all) {
-            let _ = memory.update(|session| session.before.accept(&workspace, &summary));
-        }
-        summary
+    let mut gate = Gate {
+        checks: checks(&workspace, args)?,
+        force: args.force,
+        is_strict: args.strict,
+        is_dry: args.dry_run,
+        progress,
+        ..Gate::at(&workspace, args.on.unwrap_or(Moment::Stop))
     };
-    if args.json {
-        output::json(&as_json(&summary))
-    } else {
-        print_summary(&summary);
+    gate.is_final |= in_ci || in_git_hook;
+    if in_ci && gate.checks.is_empty() {
+        bail!("there is no check for this moment, so in CI nothing would be checked");
+    }
+    let _lock = if args.dry_run { None } else { gate::lock(&workspace, progress)? };
+
+    // With `--base`, and in CI, the question is about the branch and not about a session.
+    let memory = Memory::latest(&workspace.checkout).filter(|_| args.base.is_none() && !in_ci);
+    let session = memory.as_ref().and_then(Memory::recall);
+    let mut last = None;
+    for subject in subjects(&workspace, args, in_ci, memory.as_ref().zip(session.as_ref()))? {
+        if !args.json {
+            print_changes(subject.snapshot(), args.dry_run);
+        }
+        let summary = last.insert(gate.judge(subject)?);
+        if !args.dry_run {
+            summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
+        }
+        if !args.json {
+            print_summary(summary);
+        }
         if !summary.failures().is_empty() {
-            point_to_setup(&workspace)?;
+            break;
         }
     }
-    Ok(summary.failures().is_empty())
+    let summary = last.expect("there is always a subject");
+    // In CI nobody reads a warning.
+    let is_ok = summary.failures().is_empty() && (!in_ci || args.dry_run || summary.has_seen_all());
+    if args.json {
+        output::json(&check_json::of(&summary, is_ok));
+        return Ok(is_ok);
+    }
+    if in_ci && ci::is_github() {
+        annotations::of(&summary).iter().for_each(output::line);
+    }
+    if !summary.failures().is_empty() {
+        point_to_setup(&workspace)?;
+    } else if !is_ok {
+        output::line("\nIn CI, a check that has not seen the work fails the run.");
+    }
+    Ok(is_ok)
 }
 
 /// In a fresh clone no agent has started yet, so nothing is installed.
@@ -101,7 +124,7 @@ fn point_to_setup(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-fn request<'a>(workspace: &'a Workspace, session: &Session, args: &Args) -> Result<Request<'a>> {
+fn checks<'a>(workspace: &'a Workspace, args: &Args) -> Result<Vec<&'a Check>> {
     let mut checks: Vec<_> = workspace.config.check.iter().collect();
     let known: Vec<&str> = checks.iter().map(|check| check.name()).collect();
     if let Some(unknown) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
@@ -111,39 +134,66 @@ fn request<'a>(workspace: &'a Workspace, session: &Session, args: &Args) -> Resu
         true => check.on.contains(&args.on.unwrap_or(Moment::Stop)),
         false => args.names.iter().any(|name| name == check.name()),
     });
-    Ok(Request {
-        checks,
-        force: args.force,
-        before: (!args.strict).then(|| session.before.clone()),
-        aim: Aim::Verdict,
-    })
+    Ok(checks)
 }
 
-fn snapshot(workspace: &Workspace, session: &Session, args: &Args) -> Result<Snapshot> {
-    workspace.git().verify_version()?;
-    let base = base(workspace, session, args)?;
-    Ok(Snapshot::take(workspace, args.all, || Ok(base))?)
-}
-
-fn base(workspace: &Workspace, session: &Session, args: &Args) -> Result<Base> {
-    if let Some(revision) = &args.base {
-        let unresolved = || {
+/// At least one. Only a push can have more.
+fn subjects<'s>(
+    workspace: &Workspace,
+    args: &Args,
+    in_ci: bool,
+    session: Option<(&'s Memory, &'s Session)>,
+) -> Result<Vec<Subject<'s>>> {
+    let git = workspace.git();
+    git.verify_version()?;
+    let given = args.base.as_ref().map(|revision| {
+        Base::with(git, revision)?.with_context(|| {
             format!(
                 "--base {revision} does not resolve, or shares no history with HEAD: fetch it first"
             )
-        };
-        return Base::with(workspace.git(), revision)?.with_context(unresolved);
-    }
-
-    let base =
-        Base::find(workspace.git(), workspace.config.base.as_deref(), session.start.as_ref())?;
-    let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
-    if is_ci && base.source == Source::Head && !args.all {
-        bail!(
-            "only HEAD is left as a base, so in CI nothing would be checked: fetch the base branch with its history, or pass --base REV or --all"
-        );
-    }
-    Ok(base)
+        })
+    });
+    let given = given.transpose()?;
+    let base = |start| match &given {
+        Some(base) => Ok(base.clone()),
+        None => Base::find(git, workspace.config.base.as_deref(), start),
+    };
+    let work_tree = |base| -> Result<_> {
+        let snapshot = Snapshot::take(workspace, args.all, || Ok(base))?;
+        Ok(vec![Subject::WorkTree(Work { snapshot, session })])
+    };
+    let shipments = match args.on.filter(|_| !args.all) {
+        _ if in_ci && !args.all => match ci::shipment(workspace, given.clone())? {
+            (Some(shipment), _) => vec![shipment],
+            (None, base) => return work_tree(base),
+        },
+        Some(Moment::Commit) => {
+            let index = git_hook::index();
+            let stage = Stage::new(git, index.as_deref())?;
+            // With nothing staged, the question is about the work so far.
+            if index.is_none() && stage.staged(&Base::head(git)?.commit)?.is_empty() {
+                stage.run(workspace.root(), &["add", "--all"])?;
+            }
+            vec![Shipment::commit(workspace, &stage, base(None)?)?]
+        }
+        Some(Moment::Push) => {
+            let (push, head) = (Push::to(git, None)?, Base::head(git)?);
+            let mut shipments = Vec::new();
+            for tip in git_hook::pushed_commits().unwrap_or_else(|| vec!["HEAD".to_owned()]) {
+                let Some(tip) = git.commit(&tip)? else { continue };
+                shipments.extend(match &given {
+                    Some(base) => Some(Shipment::commits(workspace, &tip, base.clone())?),
+                    None => push.of(workspace, &tip)?,
+                });
+            }
+            if shipments.is_empty() {
+                shipments.push(Shipment::commits(workspace, &head.commit.clone(), head)?);
+            }
+            shipments
+        }
+        _ => return work_tree(base(session.and_then(|(_, session)| session.start.as_ref()))?),
+    };
+    Ok(shipments.into_iter().map(Subject::Shipment).collect())
 }
 
 fn print_changes(snapshot: &Snapshot, lists_files: bool) {
@@ -177,8 +227,8 @@ fn print_summary(summary: &Summary) {
     if summary.outcomes.is_empty() {
         output::line("There is no check in checkrein.toml for this moment.");
     }
-    if !summary.rewritten.is_empty() {
-        output::status(WARY, "rewrote", some_of(&summary.rewritten));
+    if !summary.rewritten().is_empty() {
+        output::status(WARY, "rewrote", some_of(&summary.rewritten()));
     }
     for caveat in summary.caveats() {
         output::status(WARY, "warning", caveat);
@@ -187,40 +237,4 @@ fn print_summary(summary: &Summary) {
     for failure in summary.failures() {
         output::line(format_args!("\n{}", report::render(&[failure], "", report::MAX_BYTES)));
     }
-}
-
-fn as_json(summary: &Summary) -> Value {
-    let check = |outcome: &Outcome| {
-        let failure = match &outcome.status {
-            Status::Failed(failure) | Status::AlreadyFailing(failure) => Some(failure),
-            _ => None,
-        };
-        json!({
-            "name": outcome.check.name(),
-            "status": outcome.status.label(),
-            "reason": outcome.reason(),
-            "comparison": outcome.comparison,
-            "flaky": outcome.is_flaky,
-            "files": outcome.task.iter().flat_map(|task| task.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
-            "duration_ms": outcome.took.as_millis(),
-            "failure": failure.map(|failure| json!({
-                "cause": failure.cause(),
-                "exit_code": failure.ending.code(),
-                "output": failure.excerpt(report::MAX_BYTES),
-                "log": failure.log.as_ref().map(|log| log.to_string_lossy()),
-            })),
-        })
-    };
-    let Base { commit, source, .. } = &summary.snapshot.base;
-    let changes = summary
-        .snapshot
-        .changes()
-        .map(|(path, change)| json!({ "path": path.to_string(), "deleted": change.is_deleted() }));
-    json!({
-        "ok": summary.failures().is_empty(),
-        "base": { "commit": commit, "branch": if let Source::MergeBase(branch) = source { Some(branch) } else { None } },
-        "changes": changes.collect::<Vec<_>>(),
-        "checks": summary.outcomes.iter().map(check).collect::<Vec<_>>(),
-        "rewritten": summary.rewritten,
-    })
 }

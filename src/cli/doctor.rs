@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
 use super::progress::Lines;
+use crate::check::trial::Trial;
 use crate::diagnosis::{Diagnosis, Level};
 use crate::doctor;
 use crate::text::count;
-use crate::trial::Trial;
 use crate::workspace::{Progress, Workspace};
 
 /// See that everything is wired up, and how to fix what is not

@@ -8,9 +8,9 @@ use clap::builder::PossibleValuesParser;
 use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
 use super::progress::Lines;
 use crate::agent::{self, Agent};
+use crate::check::trial::Trial;
 use crate::config::{Config, FILE_NAME};
 use crate::init::{self, Edit, Origin};
-use crate::trial::Trial;
 use crate::workspace::Progress;
 
 const EXAMPLES: &str = "\

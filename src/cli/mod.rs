@@ -1,8 +1,11 @@
 //! The command line: a file per command, and all that is printed for people.
 
+mod annotations;
 mod check;
+mod check_json;
 mod doctor;
 mod explain;
+mod git_hook;
 mod hook;
 mod init;
 mod log;
@@ -22,12 +25,13 @@ use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::agent;
 use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
+use crate::gate::ahead;
 use crate::git::GitError;
 use crate::store::CacheError;
 use crate::workspace::{JobError, Workspace};
-use crate::{agent, ahead};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,8 +1,8 @@
 //! The table that ends `init --try` and `doctor --try`.
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
+use crate::check::trial::{Fate, Row};
 use crate::config::Config;
-use crate::trial::{Fate, Row};
 
 pub fn print(rows: &[Row], config: &Config) {
     output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));

@@ -37,6 +37,9 @@ pub struct Config {
     /// Where passes and full logs are kept.
     #[serde(default = "default_cache_dir", deserialize_with = "values::cache_dir")]
     pub cache_dir: RelativePath,
+    /// More ignored files that a second checkout needs.
+    #[serde(default)]
+    pub carry: Patterns,
     /// Steps that make a checkout ready, in order.
     #[serde(default)]
     pub setup: Vec<Step>,

@@ -72,6 +72,32 @@ impl Patterns {
         self.0.is_empty()
     }
 
+    /// The patterns in a file such as `.worktreeinclude`. A line that can match nothing is passed over.
+    pub fn of_lines(text: &str) -> Self {
+        let lines =
+            text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#'));
+        Self(lines.filter_map(|line| Pattern::parse(line).ok()).collect())
+    }
+
+    /// Whether a pattern spells out the way into `folder`, as `data/raw/*.csv` does for `data`.
+    pub fn lead_into(&self, folder: &[u8]) -> bool {
+        self.0.iter().filter(|pattern| pattern.is_anchored && !pattern.is_negated).any(|pattern| {
+            let mut parts = pattern.glob.split('/').peekable();
+            let starts_anywhere = parts.next_if_eq(&"**").is_some();
+            let names: Vec<&[u8]> = folder.split_str("/").collect();
+            let leads_from = |start: usize| {
+                let (mut parts, mut names) = (parts.clone(), names[start..].iter());
+                let stop = names.find_map(|name| match parts.next() {
+                    Some("**") => Some(true),
+                    Some(part) if fast_glob::glob_match(part, name) => None,
+                    _ => Some(false),
+                });
+                stop.unwrap_or(true)
+            };
+            (0..if starts_anywhere { names.len() } else { 1 }).any(leads_from)
+        })
+    }
+
     /// Whether a `../` would leave the checkout from `dir`.
     pub fn climb_out_of(&self, dir: &RelativePath) -> bool {
         self.0.iter().any(|pattern| dir.ancestors().nth(pattern.climbs).is_none())

@@ -1,11 +1,11 @@
 //! Ways in which a valid check can miss a failure.
 
 use crate::check::Snapshot;
+use crate::check::trial::{Fate, Row};
 use crate::config::{Check, Config};
 use crate::diagnosis::Diagnosis;
 use crate::shell::{Masking, masking_in};
 use crate::text::some_of;
-use crate::trial::{Fate, Row};
 use crate::workspace::{JobError, Workspace};
 
 pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {

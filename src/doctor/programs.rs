@@ -94,7 +94,8 @@ impl Command<'_> {
             env: self.env,
             tools: &self.tools.in_dir(self.dir),
             nesting: self.workspace.nesting.clone(),
-            overrides: &self.workspace.overrides,
+            isolation: None,
+            mark_if_forced: None,
         };
         script
             .run(&[program.into()], Timer::start(Duration::from_secs(30)), &mut Log::default())

@@ -1,12 +1,10 @@
 //! The files of the work tree, and how they differ from a commit.
 
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use bstr::{BString, ByteSlice};
-use tempfile::TempDir;
 
+use super::index::PrivateIndex;
 use super::{Git, GitError, TIME_LIMIT, both, succeeded};
 use crate::process;
 
@@ -15,7 +13,7 @@ const RAW_DIFF: &str = "diff --raw -z --no-abbrev --no-renames --no-relative --n
     --no-color --ignore-submodules=none";
 
 /// Paths from the checkout's root, as git printed them.
-pub struct Listing(Vec<u8>);
+pub struct Listing(pub(super) Vec<u8>);
 
 impl Listing {
     pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
@@ -61,23 +59,19 @@ impl Git<'_> {
         self.output(&["ls-files", "-z", "--others", "--exclude-standard"]).map(Listing)
     }
 
+    /// The ignored files outside ignored folders, and those folders, each with a `/` at its end.
+    pub fn ignored(self) -> Result<Vec<BString>, GitError> {
+        let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = self.output(&args)?;
+        Ok(listing.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect())
+    }
+
     pub fn tracked_in(self, folder: &str) -> Result<Listing, GitError> {
         self.output(&["ls-files", "-z", "--", &format!(":(literal){folder}")]).map(Listing)
     }
 
     pub fn tracks_any_in(self, folder: &str) -> Result<bool, GitError> {
         Ok(!self.tracked_in(folder)?.0.is_empty())
-    }
-
-    /// The files whose staged change is not what the work tree holds.
-    pub fn partly_staged(self) -> Result<Vec<String>, GitError> {
-        let status =
-            self.output(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no"])?;
-        let files = status.split_str("\0").filter_map(|entry| match entry {
-            [b'A' | b'M', b'M' | b'D', b' ', path @ ..] => Some(path.to_str_lossy().into_owned()),
-            _ => None,
-        });
-        Ok(files.collect())
     }
 
     pub fn has_conflicts(self) -> Result<bool, GitError> {
@@ -100,7 +94,7 @@ impl Git<'_> {
 
     /// Compares the work tree with `commit`. Of two entries for one path, the later one counts.
     pub fn differences(self, commit: &str) -> Result<Vec<Difference>, GitError> {
-        let index = PrivateIndex::copy(&self.0.git_dir)?;
+        let index = PrivateIndex::copy(&self.0.git_dir.join("index"))?.locked()?;
         let compare = |sides: &[&str]| self.raw_diff(sides, Some(&index));
         match compare(&[commit]) {
             // Going by way of the index needs none of the commit's file contents.
@@ -127,11 +121,18 @@ impl Git<'_> {
         sides: &[&str],
         index: Option<&PrivateIndex>,
     ) -> Result<Vec<Difference>, GitError> {
+        let command = index.map_or(self.command(&[]), |index| index.command(self, &[]));
+        Difference::list(command, sides)
+    }
+}
+
+impl Difference {
+    /// `git` has no arguments yet.
+    pub(super) fn list(mut git: Command, sides: &[&str]) -> Result<Vec<Self>, GitError> {
         // Without this setting, a file that was merely touched would be listed.
-        let mut command = self.command(&["-c", "diff.autoRefreshIndex=true"]);
-        command.args(RAW_DIFF.split(' ')).args(sides).arg("--");
-        command.envs(index.map(|index| ("GIT_INDEX_FILE", index.path())));
-        let output = succeeded(&["diff"], process::capture(command, TIME_LIMIT))?;
+        git.args(["-c", "diff.autoRefreshIndex=true"]);
+        git.args(RAW_DIFF.split(' ')).args(sides).arg("--");
+        let output = succeeded(&["diff"], process::capture(git, TIME_LIMIT))?;
 
         let mut fields = output.split_str("\0");
         let mut differences = Vec::new();
@@ -149,31 +150,5 @@ impl Git<'_> {
             });
         }
         Ok(differences)
-    }
-}
-
-/// `git diff` takes the index lock whatever it is told, which can fail the user's own `git add`.
-struct PrivateIndex(TempDir);
-
-impl PrivateIndex {
-    fn copy(git_dir: &Path) -> io::Result<Self> {
-        let index = Self(tempfile::tempdir().or_else(|_| tempfile::tempdir_in(git_dir))?);
-        match File::open(git_dir.join("index")) {
-            Ok(mut original) => {
-                let mut copy = File::create(index.path())?;
-                io::copy(&mut original, &mut copy)?;
-                // Git tells by this time which entries it cannot trust.
-                copy.set_modified(original.metadata()?.modified()?)?;
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
-        }
-        // With the copy's lock taken, git neither rewrites it nor runs `post-index-change`.
-        File::create(index.0.path().join("index.lock"))?;
-        Ok(index)
-    }
-
-    fn path(&self) -> PathBuf {
-        self.0.path().join("index")
     }
 }

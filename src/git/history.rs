@@ -1,6 +1,8 @@
 //! Commits, branches and how they have moved.
 
 use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 
@@ -29,9 +31,36 @@ pub struct Move {
     /// What git wrote before the colon: `commit (amend)`, `pull`, `update by push`.
     action: String,
     is_fast_forward: bool,
+    /// The whole entry, by which it is known again.
+    pub entry: String,
+    /// Since 1970.
+    seconds: u64,
 }
 
 impl Move {
+    fn parse(entry: &str) -> Self {
+        let mut fields = entry.splitn(3, ' ');
+        let [to, selector, subject] = [(); 3].map(|()| fields.next().unwrap_or_default());
+        let (action, detail) = subject.split_once(": ").unwrap_or((subject, ""));
+        let time = selector.trim_end_matches('}').rsplit('{').next();
+        Self {
+            to: to.into(),
+            action: action.into(),
+            is_fast_forward: !action.starts_with("commit") && detail.starts_with("Fast-forward"),
+            entry: entry.into(),
+            seconds: time.and_then(|time| time.parse().ok()).unwrap_or_default(),
+        }
+    }
+
+    /// Whether it went to commits that were already there: a checkout, or a pull that made none.
+    pub fn brings_a_branch(&self) -> bool {
+        self.action == "checkout" || (self.is_fast_forward && self.action.starts_with("pull"))
+    }
+
+    pub fn is_after(&self, time: SystemTime) -> bool {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(self.seconds) > time
+    }
+
     pub fn is_push(&self) -> bool {
         self.action == "update by push"
     }
@@ -100,23 +129,52 @@ impl Git<'_> {
 
     /// How `name` has moved, the latest first. Empty where git keeps no reflog.
     pub fn moves(self, name: &str) -> Result<Vec<Move>, GitError> {
-        let log = self.line(&[
+        Ok(self.reflog(name, "--max-count=2000")?.lines().map(Move::parse).collect())
+    }
+
+    /// The same for `HEAD`, which may have no commit yet.
+    pub fn head_moves(self, most: usize) -> Result<Vec<Move>, GitError> {
+        match self.reflog("HEAD", &format!("--max-count={most}")) {
+            Err(_) if self.commit("HEAD")?.is_none() => Ok(Vec::new()),
+            log => Ok(log?.lines().map(Move::parse).collect()),
+        }
+    }
+
+    fn reflog(self, name: &str, limit: &str) -> Result<String, GitError> {
+        let format = "--format=%H %gd %gs";
+        self.line(&[
             "log",
             "--walk-reflogs",
             "--no-show-signature",
-            "--max-count=2000",
-            "--format=%H %gs",
+            "--date=unix",
+            limit,
+            format,
             name,
             "--",
-        ])?;
-        let moves = log.lines().map(|line| {
-            let (to, subject) = line.split_once(' ').unwrap_or((line, ""));
-            let (action, detail) = subject.split_once(": ").unwrap_or((subject, ""));
-            let is_fast_forward =
-                !action.starts_with("commit") && detail.starts_with("Fast-forward");
-            Move { to: to.into(), action: action.into(), is_fast_forward }
-        });
-        Ok(moves.collect())
+        ])
+    }
+
+    /// A file that is written whenever `HEAD` moves.
+    pub fn reflog_file(self) -> PathBuf {
+        let tables = self.0.git_dir.join("reftable/tables.list");
+        if tables.exists() { tables } else { self.0.git_dir.join("logs/HEAD") }
+    }
+
+    /// `tip`, its first parent, and so on.
+    pub fn first_parents(self, tip: &str) -> Result<Vec<String>, GitError> {
+        let listing = self.line(&["rev-list", "--first-parent", "--max-count=2000", tip, "--"])?;
+        Ok(listing.lines().map(str::to_owned).collect())
+    }
+
+    /// Whether `remote`, as far as we know of it, lacks `tip`. With `None`, whether all remotes do.
+    pub fn is_unpushed(self, tip: &str, remote: Option<&str>) -> Result<bool, GitError> {
+        let known = remote.map_or("--remotes".to_owned(), |remote| format!("--remotes={remote}"));
+        Ok(!self.line(&["rev-list", "--max-count=1", tip, "--not", &known, "--"])?.is_empty())
+    }
+
+    /// The short name of the branch that `HEAD` is on.
+    pub fn current_branch(self) -> Result<Option<String>, GitError> {
+        self.answer(&["symbolic-ref", "--quiet", "--short", "HEAD"])
     }
 
     /// The commits that are being merged into `HEAD`.

@@ -4,6 +4,8 @@
 mod blobs;
 mod files;
 mod history;
+mod index;
+mod patch;
 
 use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
@@ -14,7 +16,9 @@ use bstr::ByteSlice;
 
 pub use blobs::Blob;
 pub use files::{Difference, Files};
-pub use history::Branch;
+pub use history::{Branch, Move};
+pub use index::Stage;
+pub use patch::{Diff, FileDiff};
 
 use crate::checkout::Checkout;
 use crate::process::{self, Captured, Ending};
@@ -23,6 +27,8 @@ use crate::text::clip;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// The first whose `rev-parse` takes `--end-of-options`.
 const OLDEST_VERSION: [u32; 2] = [2, 30];
+
+const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
 /// Variables that change how git reads our arguments or shapes its output.
 const STYLE_VARIABLES: [&str; 5] = [
@@ -82,13 +88,27 @@ impl Git<'_> {
         succeeded(args, process::capture(self.command(args), TIME_LIMIT))
     }
 
+    /// For a call that writes many files. It runs no git hook, and ends when we do.
+    pub fn write(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+        let command = self.command(&[&NO_HOOKS, args].concat());
+        succeeded(args, process::capture_writer(command, TIME_LIMIT))
+    }
+
     pub fn output_for(self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input)?;
-        file.rewind()?;
-        let mut command = self.command(args);
-        command.stdin(file);
-        succeeded(args, process::capture(command, TIME_LIMIT))
+        with_input(self.command(args), args, input)
+    }
+
+    /// The settings whose names match `pattern`, in order. `scope` is an option such as `--local`.
+    pub fn settings(
+        self,
+        scope: &[&str],
+        pattern: &str,
+    ) -> Result<Vec<(String, String)>, GitError> {
+        let args = [&["config", "--includes", "-z"], scope, &["--get-regexp", pattern]].concat();
+        let text = self.answer(&args)?.unwrap_or_default();
+        let pairs =
+            text.split_terminator('\0').map(|it| it.split_once('\n').unwrap_or((it, "true")));
+        Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
     }
 
     pub fn line(self, args: &[&str]) -> Result<String, GitError> {
@@ -103,6 +123,14 @@ impl Git<'_> {
         }
         Ok(Some(succeeded(args, captured)?.trim_ascii().to_str_lossy().into()))
     }
+}
+
+fn with_input(mut command: Command, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    command.stdin(file);
+    succeeded(args, process::capture(command, TIME_LIMIT))
 }
 
 fn succeeded(args: &[&str], captured: Captured) -> Result<Vec<u8>, GitError> {

@@ -2,6 +2,7 @@
 
 mod advice;
 mod edits;
+mod git_call;
 mod kinds;
 mod replacements;
 mod rules;
@@ -11,7 +12,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{moment_of, only_reads, stages};
+pub use git_call::GitCall;
+pub use kinds::{only_reads, reads};
 
 use crate::checkout::Checkout;
 use crate::config::Rule;

@@ -8,7 +8,7 @@ use crate::shell::{launchers, program};
 const VALUES: [(&str, &str, &str); 12] = [
     (
         "git commit",
-        "-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash -t --template --trailer --cleanup",
+        "-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash -t --template --trailer --cleanup --pathspec-from-file",
         "-u -S",
     ),
     ("git push", "-o --push-option --repo --receive-pack --exec", ""),
@@ -26,13 +26,13 @@ const VALUES: [(&str, &str, &str); 12] = [
 /// Their long options start with one dash, so `-name` is no cluster.
 const SINGLE_DASHED: &str = "find go java javac gcc g++ cc clang ffmpeg terraform tofu xcodebuild openssl mvn pwsh powershell";
 
-enum Word<'a> {
+pub(super) enum Word<'a> {
     Option(String, Option<&'a str>),
     Operand(&'a str),
 }
 
 /// Splits clusters, and gives each option its value.
-fn read<'a>(tool: &str, args: &[&'a str]) -> Vec<Word<'a>> {
+pub(super) fn read<'a>(tool: &str, args: &[&'a str]) -> Vec<Word<'a>> {
     let mut lists = vec![(launchers::find(tool).map_or("", |known| known.values), "")];
     let of = |name: &str| {
         VALUES

@@ -5,9 +5,8 @@ use bstr::BString;
 use super::edit::is_about_any;
 use super::{Hook, Reply};
 use crate::check::Ahead;
-use crate::shell::{Dialect, effects};
+use crate::gate::ahead;
 use crate::workspace::CHECK;
-use crate::{ahead, guard};
 
 impl Hook<'_> {
     pub(super) fn runs_ahead(&self) -> bool {
@@ -35,13 +34,19 @@ impl Hook<'_> {
         ahead.disturb();
     }
 
-    pub(super) fn after_command(&self, text: &str, dialect: Dialect) -> Reply {
-        if self.runs_ahead()
-            && !effects::of(text, dialect, &[]).is_ok_and(|effects| guard::only_reads(&effects))
-        {
-            self.run_ahead(None);
+    /// A teardown that puts a file back must not do so over the agent's edit.
+    pub(super) fn make_way_for_edit(&self, files: &[BString]) {
+        let (ahead, mut checks) =
+            (Ahead(&self.workspace.state), self.workspace.config.check.iter());
+        if !self.runs_ahead() {
+            return;
         }
-        Reply::default()
+        if checks.any(|check| check.ahead && is_about_any(check, files))
+            && !ahead.running().is_empty()
+        {
+            ahead.cancel();
+        }
+        ahead.disturb();
     }
 
     pub(super) fn session_end(&self) -> Reply {
@@ -51,7 +56,9 @@ impl Hook<'_> {
                 .current_order()
                 .is_some_and(|(session, _)| session == self.session_id)
             {
-                hook.make_way();
+                // An agent gives this hook less time than a teardown may take.
+                Ahead(&hook.workspace.state).dismiss();
+                Ahead(&hook.workspace.state).disturb();
             }
         }
         Reply::default()

@@ -4,10 +4,11 @@
 use std::path::Component;
 
 use super::{Hook, Reply};
+use crate::config::Moment;
 use crate::guard;
 use crate::session::Turn;
 use crate::shell::Dialect;
-use crate::shell::effects::Effects;
+use crate::shell::effects::{self, Effects};
 use crate::workspace::GUARD;
 
 impl Hook<'_> {
@@ -32,9 +33,25 @@ impl Hook<'_> {
         reply
     }
 
+    pub(super) fn after_command(&self, text: &str, dialect: Dialect) -> Reply {
+        let mut reply = Reply::default();
+        if !self.runs_ahead() && !self.gates(Moment::Commit) && !self.gates(Moment::Push) {
+            return reply;
+        }
+        let effects = effects::of(text, dialect, &[]);
+        effects.iter().for_each(|effects| self.check_afterwards(effects, &mut reply));
+        if !effects.is_ok_and(|effects| guard::only_reads(&effects)) {
+            self.run_ahead(None);
+        }
+        reply
+    }
+
     fn prepare_for_command(&self) -> Reply {
         let session = self.memory.recall();
-        if session.as_ref().is_none_or(|session| session.turn == Turn::Closed) {
+        if session
+            .as_ref()
+            .is_none_or(|session| session.turn == Turn::Closed || session.tree_left.is_some())
+        {
             self.open_turn();
         }
         if session.is_some_and(|session| session.folders.contains(&self.folder)) {
@@ -47,14 +64,14 @@ impl Hook<'_> {
         if self.memory.verify_writable().is_ok() { self.set_up_folder() } else { Reply::default() }
     }
 
-    /// A write that reaches into another checkout makes that one due at the stop.
+    /// The files become the agent's own, and a write that reaches into another checkout makes that one due at the stop.
     fn follow_writes(&self, effects: &Effects) {
         let may_leave = |path: &std::path::Path| {
             path.components().any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
         };
-        let paths =
-            effects.writes.iter().map(|write| &write.path).filter(|path| may_leave(path)).take(50);
+        let paths = effects.writes.iter().map(|write| &write.path);
+        let paths = paths.filter(|path| may_leave(path) || self.workspace.has_only_new()).take(50);
         let paths: Vec<_> = paths.map(|path| guard::resolve(&self.cwd, path)).collect();
-        self.in_checkouts_of(&paths, |hook, _| hook.open_turn());
+        self.in_checkouts_of(&paths, |hook, files| hook.note_writing(&files));
     }
 }

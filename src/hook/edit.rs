@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use bstr::BString;
 
 use super::{Hook, Reply};
-use crate::check::{self, Aim, Scope};
+use crate::check::Scope;
 use crate::config::{Check, Moment};
+use crate::gate::{self, Gate, Subject, Work};
+use crate::session::Change;
+use crate::store::Content;
 use crate::text::some_of;
 use crate::workspace::{GUARD, JobError, Workspace};
 use crate::{guard, report};
@@ -22,14 +25,33 @@ impl Hook<'_> {
             self.record(GUARD, "denied", &denial);
             return Reply::refuse(denial);
         }
-        self.in_checkouts_of(files, |hook, _| hook.open_turn());
+        self.in_checkouts_of(files, |hook, files| {
+            hook.note_writing(&files);
+            hook.make_way_for_edit(&files);
+        });
         Reply::default()
+    }
+
+    pub(super) fn note_writing(&self, files: &[BString]) {
+        self.open_turn();
+        if self.workspace.has_only_new() {
+            self.remember([Change::Writing(files.iter().map(ToString::to_string).collect())]);
+        }
+    }
+
+    /// Another session in this checkout learns from this that the files are not its own work.
+    pub(super) fn note_edited(&self, files: impl Iterator<Item = String>) {
+        if self.workspace.has_only_new() {
+            let files = files.map(|file| (Content::at(&self.workspace.root().join(&file)), file));
+            self.remember([Change::Edited(files.map(|(content, file)| (file, content)).collect())]);
+        }
     }
 
     pub(super) fn after_edit(&self, files: &[PathBuf]) -> Reply {
         let mut reply = Reply::default();
         self.in_checkouts_of(files, |hook, files| {
             hook.open_turn();
+            hook.note_edited(files.iter().map(ToString::to_string));
             if let Err(error) = hook.check_edit(&files, &mut reply) {
                 reply.tell_user(format!("the edit was not checked: {error}"));
             }
@@ -70,17 +92,20 @@ impl Hook<'_> {
         {
             return Ok(());
         }
-        let (_lock, session) = (check::lock(workspace, &())?, self.session());
-        let request = check::Request {
-            aim: Aim::Edit(files.to_vec()),
-            ..session.request(workspace, Moment::Edit)
+        let (_lock, session) = (gate::lock(workspace, &())?, self.session());
+        let work = Work {
+            snapshot: session.snapshot(workspace)?,
+            session: Some((&self.memory, &session)),
         };
-        let summary = check::run(workspace, &request, session.snapshot(workspace)?, &())?;
+        let subject = Subject::Edit(work, files.iter().cloned().collect());
+        let summary = Gate::at(workspace, Moment::Edit).judge(subject)?;
         summary.record(&self.journal());
-        if !summary.rewritten.is_empty() {
+        let rewritten = summary.rewritten();
+        if !rewritten.is_empty() {
+            self.note_edited(rewritten.iter().cloned());
             reply.tell_agent(format!(
                 "a fixing check rewrote {}. Read it again before your next edit there.",
-                some_of(&summary.rewritten)
+                some_of(&rewritten)
             ));
         }
         if !summary.failures().is_empty() {

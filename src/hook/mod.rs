@@ -4,11 +4,11 @@ mod ahead;
 mod command;
 mod edit;
 mod event;
-mod gate;
-mod git_gate;
+mod loop_rules;
 mod prepare;
 mod prompt;
 mod shell_file;
+mod shipping;
 mod stop;
 mod stop_in_checkout;
 
@@ -19,9 +19,10 @@ pub use event::{Event, Kind, Purpose, Reply, Stop};
 
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
+use crate::digest;
 use crate::guard::Place;
 use crate::journal::Journal;
-use crate::session::{Arrival, Memory, Session};
+use crate::session::{Arrival, Change, Memory, Session};
 use crate::workspace::Workspace;
 
 /// What the calling agent tells us outside the payload.
@@ -137,6 +138,7 @@ impl<'a> Hook<'a> {
                         .filter(|_| session.start.as_ref().is_some_and(|start| start.is_witnessed))
                 })
                 .min();
+            self.carry_into_worktree();
             let session = Session::begin(&self.workspace, Arrival::Late(began));
             let _ = self.memory.begin(session.clone());
             session
@@ -144,8 +146,19 @@ impl<'a> Hook<'a> {
     }
 
     /// For what only spares work or repetition: losing it does no harm.
-    fn remember(&self, change: impl FnOnce(&mut Session)) {
-        let _ = self.memory.update(change);
+    fn remember(&self, changes: impl IntoIterator<Item = Change>) {
+        let _ = self.memory.apply(changes);
+    }
+
+    /// Those of `notices` that the user has not had in this session.
+    fn untold(&self, notices: impl IntoIterator<Item = String>) -> Vec<String> {
+        let mut notices: Vec<_> = notices.into_iter().collect();
+        if !notices.is_empty() {
+            let told = self.session().notices;
+            notices.retain(|notice| !told.contains(&digest::of_text(notice)));
+            self.remember([Change::Told(notices.iter().map(digest::of_text).collect())]);
+        }
+        notices
     }
 
     fn journal(&self) -> Journal<'_> {

@@ -2,9 +2,10 @@
 
 use super::{Hook, Reply, shell_file};
 use crate::git;
-use crate::session::{Arrival, Session, Turn};
+use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::shell;
+use crate::spare::{self, carry};
 use crate::workspace::{JobError, SETUP};
 
 pub(super) const WAIVER: &str = "[skip setup]";
@@ -33,11 +34,8 @@ impl Hook<'_> {
         }
         let told = summary.outcomes.iter().filter(|outcome| !outcome.told.is_empty());
         told.for_each(|outcome| reply.tell_agent(&outcome.told));
-        self.remember(|session| {
-            self.mark_seen(session, &summary);
-            session.is_setup_failed = is_failed;
-            session.shell_file.clone_from(&self.caller.shell_file);
-        });
+        let shell_file = self.caller.shell_file.clone();
+        self.remember([self.set_up_by(&summary), Change::SetupAtStart { is_failed, shell_file }]);
         if !is_compaction && let Err(error) = self.memory.verify_writable() {
             reply.tell_user(format!("this session cannot be remembered, so setup repeats and a repair is not checked: {error}."));
         }
@@ -53,18 +51,13 @@ impl Hook<'_> {
         let mut reply =
             Reply { for_agent: None, ..self.report(&summary, |outcome| outcome.has_run()) };
         self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
-        self.remember(|session| {
-            // The agent cannot hear this event. Leaving the folder new lets its next command tell it.
-            if summary
-                .outcomes
-                .iter()
-                .any(|outcome| outcome.is_fatal() && !session.told.contains(&outcome.attempted))
-            {
-                session.folders.remove(&self.folder);
-            } else {
-                self.mark_seen(session, &summary);
-            }
-        });
+        // The agent cannot hear this event. Leaving the folder new lets its next command tell it.
+        let told = self.session().told;
+        let mut fatal = summary.outcomes.iter().filter(|outcome| outcome.is_fatal());
+        self.remember([match fatal.any(|outcome| !told.contains(&outcome.attempted)) {
+            true => Change::SetupUnheard(self.folder.clone()),
+            false => self.set_up_by(&summary),
+        }]);
         reply
     }
 
@@ -89,7 +82,7 @@ impl Hook<'_> {
         let summary = match result {
             Ok(summary) => summary,
             Err(error) => {
-                self.remember(|session| self.mark_seen(session, &Summary::default()));
+                self.remember([self.set_up_by(&Summary::default())]);
                 return self.could_not_run(&error);
             }
         };
@@ -99,14 +92,14 @@ impl Hook<'_> {
             // It has heard nothing of what its parent was told.
             reply.for_agent = self.report(&summary, |_| true).for_agent;
         }
-        self.remember(|session| self.mark_seen(session, &summary));
+        self.remember([self.set_up_by(&summary)]);
         reply
     }
 
     /// The agent is at work in this checkout, so its next stop must look here.
     pub(super) fn open_turn(&self) {
-        if self.session().turn != Turn::Open {
-            self.remember(|session| session.turn = Turn::Open);
+        if !self.session().is_at_work() {
+            self.remember([Change::TurnOpened]);
         }
     }
 
@@ -124,19 +117,30 @@ impl Hook<'_> {
             self.session();
             return self.set_up(occasion);
         }
+        self.carry_into_worktree();
         let begin = || {
             let mut session = Session::begin(&self.workspace, Arrival::BeforeAnyWork);
             session.owner = owner;
             self.memory.begin(session)
         };
-        let (_, summary) = git::both(begin, || self.set_up(occasion));
+        let (_, summary) = git::both(begin, || {
+            spare::prune();
+            Memory::prune_trees(&self.workspace.checkout);
+            self.set_up(occasion)
+        });
         // What an install writes is not the agent's work, provided that the agent was waiting.
         if is_awaited && summary.as_ref().is_ok_and(Summary::has_run) {
-            self.remember(|session| {
-                _ = session.record_starting_tree(&self.workspace, Arrival::BeforeAnyWork)
-            });
+            let found = self.session().starting_tree(&self.workspace, Arrival::BeforeAnyWork);
+            self.remember(found.ok().flatten());
         }
         summary
+    }
+
+    /// If that fails, the step or check that needs the file says so.
+    pub(super) fn carry_into_worktree(&self) {
+        if let Err(error) = carry::into_worktree(&self.workspace.checkout, &self.workspace.config) {
+            self.record(SETUP, "error", &format!("`carry` could not copy a file: {error}"));
+        }
     }
 
     pub(super) fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
@@ -174,10 +178,9 @@ impl Hook<'_> {
         reply
     }
 
-    pub(super) fn mark_seen(&self, session: &mut Session, summary: &Summary) {
-        session.folders.insert(self.folder.clone());
+    pub(super) fn set_up_by(&self, summary: &Summary) -> Change {
         let troubled = summary.outcomes.iter().filter(|outcome| outcome.problem().is_some());
-        session.told.extend(troubled.map(|outcome| outcome.attempted));
+        Change::SetUp(self.folder.clone(), troubled.map(|outcome| outcome.attempted).collect())
     }
 
     pub(super) fn share_tools(

@@ -3,8 +3,9 @@
 use super::prepare::{WAIVER, blocking_failure};
 use super::{Hook, Reply};
 use crate::check::Ahead;
-use crate::session::{Session, Turn};
+use crate::session::{self, Change, Session, Turn};
 use crate::setup::Occasion;
+use crate::store::Trees;
 use crate::workspace::SETUP;
 
 impl Hook<'_> {
@@ -18,12 +19,15 @@ impl Hook<'_> {
             hook.settle_users_edits(session);
         }
         if let Some(session) = self.memory.recall() {
-            if self.workspace.config.stop.skip_idle || !others.is_empty() {
+            if self.workspace.config.stop.skip_idle
+                || self.workspace.has_only_new()
+                || !others.is_empty()
+            {
                 self.settle_users_edits(&session);
             }
             // The agent never sees a blocked prompt, and the user may now go and repair the setup.
             if reply.refusal.is_none() {
-                self.remember(|session| session.turn = Turn::Open);
+                self.remember([Change::TurnOpened]);
             }
         }
         reply
@@ -32,14 +36,21 @@ impl Hook<'_> {
     /// What has changed since the last turn ended is the user's. After an interrupted turn we
     /// cannot tell, so all of it stays due.
     fn settle_users_edits(&self, session: &Session) {
-        if session.turn != Turn::Open
+        if !session.is_at_work()
             && !self.workspace.config.check.is_empty()
             && let Ok(snapshot) = session.snapshot(&self.workspace)
         {
-            self.remember(|session| {
-                session.state_settled = Some(snapshot.digest());
-                session.turn = Turn::Closed;
-            });
+            let is_compared = self.workspace.has_only_new();
+            let rebased =
+                is_compared.then(|| session::between_turns(&self.workspace, session, &snapshot));
+            let left = Trees::of(&self.workspace.checkout).save_listing(&snapshot.tree());
+            let changes = [
+                rebased.and_then(Result::ok).flatten(),
+                (session.turn != Turn::Open)
+                    .then(|| Change::Settled(Some(snapshot.digest()), Turn::Closed)),
+                left.ok().filter(|_| is_compared).map(Change::TurnEnded),
+            ];
+            self.remember(changes.into_iter().flatten());
         }
     }
 
@@ -51,7 +62,7 @@ impl Hook<'_> {
             .filter(|session| session.is_setup_failed && !session.is_setup_waived);
         let Some(session) = session else { return Reply::default() };
         if text.to_lowercase().contains(WAIVER) {
-            self.remember(|session| session.is_setup_waived = true);
+            self.remember([Change::SetupWaived]);
             self.record(SETUP, "waived", "the prompt asked to skip it");
             return Reply::default();
         }
@@ -73,10 +84,7 @@ impl Hook<'_> {
         let mut reply = self.report(&summary, |outcome| outcome.has_run());
         reply.tell_agent("setup has succeeded after all, and the checkout is ready.");
         self.share_tools(session.shell_file.as_deref(), &summary, &mut reply);
-        self.remember(|session| {
-            self.mark_seen(session, &summary);
-            session.is_setup_failed = false;
-        });
+        self.remember([self.set_up_by(&summary), Change::SetupRecovered]);
         reply
     }
 }

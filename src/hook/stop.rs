@@ -1,10 +1,10 @@
 //! The agent is about to stop: every checkout that it worked in has its say.
 
-use super::gate::Facts;
+use super::loop_rules::Facts;
 use super::stop_in_checkout::Verdict;
 use super::{Hook, Reply, Stop};
 use crate::config::FILE_NAME;
-use crate::session::{Memory, Turn};
+use crate::session::{Change, Memory, Turn};
 use crate::text::count;
 use crate::{report, shell};
 
@@ -13,7 +13,7 @@ pub(super) const STOP: &str = "stop";
 /// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
 pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
     memory.recall()?.config.filter(|known| Some(known) != now)?;
-    let _ = memory.update(|session| session.config = now.cloned());
+    let _ = memory.apply([Change::ConfigSeen(now.cloned())]);
     Some(match now {
         Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
         None => format!("{FILE_NAME} vanished during this session, so nothing was checked."),
@@ -61,7 +61,14 @@ impl Hook<'_> {
                 (index > 0).then(|| hook.workspace.root().to_string_lossy().into_owned());
             (elsewhere, hook.stop_in_checkout(stop, facts, index == 0))
         });
-        self.reply_to_stop(verdicts.collect())
+        let verdicts: Vec<_> = verdicts.collect();
+        // After a block in one checkout, the agent may go on in any of them.
+        if verdicts.iter().all(|(_, verdict)| verdict.failures.is_empty()) {
+            for (hook, (_, verdict)) in hooks.iter().zip(&verdicts) {
+                hook.remember(verdict.tree.clone().map(Change::TurnEnded));
+            }
+        }
+        self.reply_to_stop(verdicts)
     }
 
     /// Each verdict comes with its checkout's root, unless the agent is in that checkout.
@@ -69,7 +76,7 @@ impl Hook<'_> {
         let mut reply = Reply::default();
         let blocking = verdicts.iter().filter(|(_, verdict)| !verdict.failures.is_empty()).count();
         let mut reports = Vec::new();
-        for (elsewhere, Verdict { failures, notices, rewritten }) in &verdicts {
+        for (elsewhere, Verdict { failures, notices, rewritten, .. }) in &verdicts {
             let place = elsewhere
                 .as_ref()
                 .map(|root| format!("in the checkout at {root}: "))

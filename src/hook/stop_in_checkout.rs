@@ -2,14 +2,15 @@
 
 use std::io;
 
-use super::gate::{self, Decision, Facts};
+use super::loop_rules::{self, Decision, Facts};
 use super::stop::{STOP, config_change};
 use super::{Hook, Stop};
 use crate::check::{self, Skip, Snapshot, Status, Summary};
 use crate::config::{Check, Moment};
+use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
-use crate::session::{Blocked, ExchangeMark, Session, Turn};
-use crate::store::Trees;
+use crate::session::{Blocked, Change, ExchangeMark, Session, Turn};
+use crate::store::{TreeId, Trees};
 use crate::text::{quoted, some_of};
 use crate::workspace::{CHECK, JobError};
 
@@ -23,6 +24,8 @@ pub struct Verdict {
     pub notices: Vec<String>,
     /// A sentence that names what fixers rewrote.
     pub rewritten: Option<String>,
+    /// The work tree as the stop leaves it, if a later edit of the user's must be told from it.
+    pub tree: Option<TreeId>,
 }
 
 impl Verdict {
@@ -65,10 +68,10 @@ impl Hook<'_> {
         facts.can_count = unwritable.is_none();
 
         // The facts that cost a look at the work tree are gathered only if they can still matter.
-        let _lock = match gate::decide(facts) {
+        let _lock = match loop_rules::decide(facts) {
             Decision::Defer(reason) => return Ok(self.let_through(reason)),
             Decision::GiveUp => None,
-            _ => check::lock(workspace, &())?,
+            _ => gate::lock(workspace, &())?,
         };
         let snapshot = session.snapshot(workspace)?;
         if workspace.config.stop.skip_idle || blocked.is_some() || !is_here {
@@ -79,18 +82,14 @@ impl Hook<'_> {
             facts.is_idle = (workspace.config.stop.skip_idle || !is_here)
                 && (is_left_alone || session.is_idle(&state));
         }
-        match gate::decide(facts) {
+        match loop_rules::decide(facts) {
             Decision::Defer(reason) => Ok(self.let_through(reason)),
             Decision::GiveUp if facts.is_idle && blocked.is_none() => self.idle(&session, snapshot),
             Decision::Idle => self.idle(&session, snapshot),
             Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
             decision @ (Decision::Check | Decision::CheckWithoutBlocking) => {
-                let summary = check::run(
-                    workspace,
-                    &session.request(workspace, Moment::Stop),
-                    snapshot,
-                    &(),
-                )?;
+                let work = Work { snapshot, session: Some((&self.memory, &session)) };
+                let summary = Gate::at(workspace, Moment::Stop).judge(Subject::WorkTree(work))?;
                 if workspace.config.check.iter().any(|check| check.ahead) {
                     self.record(STOP, "waited", "for its checks");
                 }
@@ -104,17 +103,28 @@ impl Hook<'_> {
         Verdict::default()
     }
 
+    fn preview(&self, session: &Session, snapshot: Snapshot) -> Result<Summary<'_>, JobError> {
+        let work = Work { snapshot, session: Some((&self.memory, session)) };
+        Gate { is_dry: true, ..Gate::at(&self.workspace, Moment::Stop) }
+            .judge(Subject::WorkTree(work))
+    }
+
+    fn tree_left(&self, summary: &Summary) -> Option<TreeId> {
+        let trees = self.workspace.has_only_new().then(|| Trees::of(&self.workspace.checkout))?;
+        trees.save_listing(&summary.snapshot.tree()).ok()
+    }
+
     /// Nothing runs, but the user is reminded of what the agent left failing.
     fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Verdict, JobError> {
-        let mut request = session.request(&self.workspace, Moment::Stop);
-        request.checks.retain(|check| session.failing.iter().any(|name| name == check.name()));
-        let failing =
-            check::dry_run(&self.workspace, &request, snapshot)?.names(Status::is_unchecked);
-        self.remember(|session| {
-            session.failing.clone_from(&failing);
-            session.turn = Turn::Closed;
-        });
+        let mut summary = self.preview(session, snapshot)?;
+        summary.outcomes.retain(|it| session.failing.iter().any(|name| name == it.check.name()));
+        let failing = summary.names(Status::is_unchecked);
+        self.remember([
+            Change::Failing(failing.clone(), session.failing_since.clone()),
+            Change::Settled(session.state_settled.clone(), Turn::Closed),
+        ]);
         let mut verdict = self.let_through("nothing changed (skip-idle)");
+        verdict.tree = self.tree_left(&summary);
         if !failing.is_empty() {
             verdict.notices.push(format!(
                 "{} failed at an earlier stop, and has not passed since. {LOOK}",
@@ -131,11 +141,7 @@ impl Hook<'_> {
         unwritable: Option<io::Error>,
         snapshot: Snapshot,
     ) -> Result<Verdict, JobError> {
-        let summary = check::dry_run(
-            &self.workspace,
-            &self.session().request(&self.workspace, Moment::Stop),
-            snapshot,
-        )?;
+        let summary = self.preview(&self.session(), snapshot)?;
         let is_due =
             |status: &Status| matches!(status, Status::WouldRun | Status::Skipped(Skip::Conflicts));
         let has_passes = !summary
@@ -150,6 +156,7 @@ impl Hook<'_> {
             let weakening = self.note_failing(&[], &summary);
             return Ok(Verdict {
                 notices: weakening.into_iter().collect(),
+                tree: self.tree_left(&summary),
                 ..self.let_through("the repair has already passed")
             });
         }
@@ -161,7 +168,7 @@ impl Hook<'_> {
             None => "the agent's repair was not checked.".to_owned(),
         };
         self.record(STOP, "gave-up", &what);
-        Ok(Verdict::notice(format!("{what} {LOOK}")))
+        Ok(Verdict { tree: self.tree_left(&summary), ..Verdict::notice(format!("{what} {LOOK}")) })
     }
 
     /// Keeps the count, but forgets what was said: Gemini's next turn may repeat it word for word.
@@ -192,18 +199,13 @@ impl Hook<'_> {
         let since = failing.first().and_then(|_| {
             earlier.or_else(|| Trees::of(&workspace.checkout).save(&summary.snapshot.tree()).ok())
         });
-        self.remember(|session| {
-            (session.failing, session.failing_since) = (failing.to_vec(), since)
-        });
+        self.remember([Change::Failing(failing.to_vec(), since)]);
         notice.inspect(|notice| self.record(STOP, "weakened", notice))
     }
 
     /// Notes that the tree which `summary` describes has been dealt with.
     fn settle(&self, summary: &Summary, turn: Turn) {
-        self.remember(|session| {
-            session.state_settled = Some(summary.snapshot.digest());
-            session.turn = turn;
-        });
+        self.remember([Change::Settled(Some(summary.snapshot.digest()), turn)]);
     }
 
     fn conclude(&self, stop: &Stop, facts: Facts, may_block: bool, summary: Summary) -> Verdict {
@@ -213,14 +215,17 @@ impl Hook<'_> {
         if summary.names(Status::is_unchecked).is_empty() {
             self.settle(&summary, if is_blocking { Turn::Open } else { Turn::Closed });
         } else {
-            self.remember(|session| (session.state_settled, session.turn) = (None, Turn::Open));
+            self.remember([Change::Settled(None, Turn::Open)]);
         }
-        self.remember(|session| session.before.accept(&self.workspace, &summary));
-        let notices =
-            summary.caveats().into_iter().chain(self.note_failing(&failing, &summary)).collect();
-        let rewritten = (!summary.rewritten.is_empty())
-            .then(|| format!("a fixing check rewrote {}.", some_of(&summary.rewritten)));
-        let mut verdict = Verdict { failures: Vec::new(), notices, rewritten };
+        let mut notices = summary.caveats();
+        notices.extend(self.untold(self.session().not_ahead.into_values()));
+        notices.extend(self.note_failing(&failing, &summary));
+        let files = summary.rewritten();
+        let rewritten =
+            files.first().map(|_| format!("a fixing check rewrote {}.", some_of(&files)));
+        self.note_edited(files.into_iter());
+        let tree = self.tree_left(&summary);
+        let mut verdict = Verdict { failures: Vec::new(), notices, rewritten, tree };
         if !may_block && !failing.is_empty() {
             self.stop_blocking(self.memory.blocked(&self.workspace));
             let what = format!("{} still fails, and the agent changed nothing.", quoted(&failing));

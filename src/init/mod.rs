@@ -17,13 +17,13 @@ use serde::{Deserialize, Serialize};
 pub use uninstall::uninstall;
 
 use crate::agent::{Agent, Settings};
+use crate::check::trial::Row;
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::git::Git;
 use crate::project::{Part, Repository};
 use crate::store::{self, Draft, State};
 use crate::text::count;
-use crate::trial::Row;
 use crate::workspace::Progress;
 
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::proposal::{Check, Proposal, Use};
 use crate::agent;
+use crate::check::trial::{Fate, Row, Trial};
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::project::tools::Kind;
-use crate::trial::{Fate, Row, Trial};
 use crate::workspace::Progress;
 
 const SLOW: Duration = Duration::from_secs(2);

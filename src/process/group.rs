@@ -1,15 +1,31 @@
 //! A child with all that it starts. Dropping it kills whatever is left.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
+use super::Confinement;
+
+/// How long tests get to clean up when a run is ended gently.
+pub const TEARDOWN: Duration = Duration::from_secs(10);
+
+/// How a group is ended before its time.
+#[derive(PartialEq)]
+pub enum Manner {
+    /// It starts no others, and ends by itself in a moment.
+    Brief,
+    /// It gets half a second, and is also killed if we are.
+    Watched,
+    /// It gets SIGINT and time for its teardown. If that is not enough, this file is created.
+    Gentle(PathBuf),
+}
+
 pub struct Group {
     child: Box<dyn ChildWrapper>,
-    /// Its descendants may have moved to groups of their own, as `timeout` does.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "a job object holds every descendant"))]
-    may_scatter: bool,
+    manner: Manner,
     /// What it has started may live on.
     is_released: bool,
     #[cfg(unix)]
@@ -17,21 +33,37 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn spawn(command: Command, may_scatter: bool) -> io::Result<Self> {
-        let mut command = CommandWrap::from(command);
-        // A session of its own has no terminal, so a prompt on /dev/tty fails and cannot hang.
-        #[cfg(unix)]
-        command.wrap(process_wrap::std::ProcessSession);
-        #[cfg(windows)]
-        command.wrap(process_wrap::std::JobObject);
-        let child = command.spawn()?;
+    pub fn spawn(
+        command: Command,
+        manner: Manner,
+        confinement: Option<&Confinement>,
+    ) -> io::Result<Self> {
+        let spawn = || {
+            let mut command = CommandWrap::from(command);
+            // A session of its own has no terminal, so a prompt on /dev/tty fails and cannot hang.
+            #[cfg(unix)]
+            command.wrap(process_wrap::std::ProcessSession);
+            #[cfg(windows)]
+            command.wrap(process_wrap::std::JobObject);
+            command.spawn()
+        };
+        let child = match confinement {
+            Some(confinement) => confinement.start(spawn),
+            None => spawn(),
+        }?;
         Ok(Self {
             #[cfg(unix)]
-            _watchdog: may_scatter.then(|| unix::Watchdog::over(child.id())).flatten(),
+            _watchdog: unix::Watchdog::over(child.id(), &manner),
             child,
-            may_scatter,
+            manner,
             is_released: false,
         })
+    }
+
+    fn note_force(&self) {
+        if let Manner::Gentle(mark) = &self.manner {
+            let _ = std::fs::write(mark, "");
+        }
     }
 
     pub fn release(&mut self) {
@@ -46,7 +78,8 @@ impl Group {
 #[cfg(windows)]
 impl Group {
     /// Windows has no gentle way.
-    pub fn ask_to_end(&mut self) {
+    pub fn ask_to_end(&mut self, _meanwhile: &mut dyn FnMut()) {
+        self.note_force();
         let _ = self.child.start_kill();
     }
 
@@ -60,7 +93,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         if !self.is_released {
-            self.ask_to_end();
+            let _ = self.child.start_kill();
         }
     }
 }
@@ -76,22 +109,34 @@ mod unix {
     use nix::sys::signal::{Signal, kill, killpg};
     use nix::unistd::{Pid, getpgid, getsid};
 
-    use super::Group;
+    use super::{Group, Manner, TEARDOWN};
     use crate::process::{TICK, halt};
 
     /// Short enough that children are gone within a second of our own SIGTERM.
     const GRACE: Duration = Duration::from_millis(500);
 
-    /// Kills a group if we are killed first: its input then ends without a line.
+    const KILL: &str = r#"read -r line || kill -s KILL -- "-$0""#;
+    const INTERRUPT_THEN_KILL: &str = r#"read -r line && exit; kill -s INT -- "-$0"; left=$2
+        while kill -s 0 -- "-$0"; do
+            test $((left -= 1)) -ge 0 || { kill -s KILL -- "-$0"; : >"$1"; exit; }
+            sleep 1
+        done"#;
+
+    /// Ends a group if we are killed first: its input then ends without a line.
     pub struct Watchdog(Child);
 
     impl Watchdog {
-        pub fn over(group: u32) -> Option<Self> {
+        pub fn over(group: u32, manner: &Manner) -> Option<Self> {
             let mut command = Command::new("/bin/sh");
-            command
-                .args(["-c", r#"read -r line || kill -s KILL -- "-$0""#, &group.to_string()])
-                .env_clear()
-                .current_dir("/");
+            match manner {
+                Manner::Brief => return None,
+                Manner::Watched => command.args(["-c", KILL, &group.to_string()]),
+                Manner::Gentle(mark) => command
+                    .args(["-c", INTERRUPT_THEN_KILL, &group.to_string()])
+                    .arg(mark)
+                    .arg(TEARDOWN.as_secs().to_string()),
+            };
+            command.env_clear().current_dir("/");
             command
                 .process_group(0)
                 .stdin(Stdio::piped())
@@ -111,6 +156,15 @@ mod unix {
     impl Group {
         /// Whether something that the child started is still running a moment after its end.
         pub fn has_survivors(&self) -> bool {
+            (0..10).all(|_| {
+                self.is_running() && {
+                    thread::sleep(TICK);
+                    true
+                }
+            })
+        }
+
+        fn is_running(&self) -> bool {
             let is_alive = |entry: fs::DirEntry| {
                 let stat = fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
                 let fields: Vec<&str> =
@@ -118,26 +172,24 @@ mod unix {
                 matches!(fields[..], [state, _, _, session] if state != "Z" && session == self.child.id().to_string())
             };
             // A signal also reaches one that has ended and that nobody has reaped yet.
-            let survives = || {
-                self.send(None)
-                    && fs::read_dir("/proc").map_or(true, |entries| entries.flatten().any(is_alive))
-            };
-            (0..10).all(|_| {
-                survives() && {
-                    thread::sleep(TICK);
-                    true
-                }
-            })
+            self.send(None)
+                && fs::read_dir("/proc").map_or(true, |entries| entries.flatten().any(is_alive))
         }
 
-        /// Passes on the signal that we got, or else sends SIGTERM, and gives it a moment to work.
-        pub fn ask_to_end(&mut self) {
+        /// Sends a signal, and gives it time to work.
+        pub fn ask_to_end(&mut self, meanwhile: &mut dyn FnMut()) {
             let received = halt::signal().and_then(|signal| Signal::try_from(signal).ok());
-            self.send(Some(received.unwrap_or(Signal::SIGTERM)));
+            let (signal, patience) = match self.manner {
+                Manner::Gentle(_) => (Signal::SIGINT, TEARDOWN),
+                _ => (received.unwrap_or(Signal::SIGTERM), GRACE),
+            };
+            self.send(Some(signal));
             let asked = Instant::now();
-            while asked.elapsed() < GRACE
-                && (matches!(self.try_wait(), Ok(None)) || self.send(None))
-            {
+            while matches!(self.try_wait(), Ok(None)) || self.is_running() {
+                if asked.elapsed() >= patience {
+                    return self.note_force();
+                }
+                meanwhile();
                 thread::sleep(TICK);
             }
         }
@@ -146,7 +198,8 @@ mod unix {
         fn send(&self, signal: Option<Signal>) -> bool {
             let leader = Pid::from_raw(self.child.id().cast_signed());
             let mut reached = killpg(leader, signal).is_ok();
-            if self.may_scatter {
+            // Descendants may have moved to groups of their own, as `timeout` does.
+            if self.manner != Manner::Brief {
                 // Only Linux lists processes here. Elsewhere the group is all that we can reach.
                 for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
                     let pid = entry

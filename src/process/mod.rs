@@ -1,8 +1,11 @@
 //! The one place that starts children: each in a group of its own, within a time limit, with the
 //! signals that we get passed on, and with nothing left running afterwards.
 
+mod confinement;
+mod environment;
 mod group;
 mod halt;
+mod isolation;
 mod log;
 mod script;
 
@@ -14,13 +17,16 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
+pub use confinement::Confinement;
+pub use group::TEARDOWN;
 pub use halt::{Halt, halted, interrupted, set_cancelled, set_deadline};
+pub use isolation::Isolation;
 pub use log::Log;
-pub use script::{Nesting, Overrides, Script, Tools};
+pub use script::{Nesting, Script, Tools};
 
 use crate::trace;
 
-use group::Group;
+use group::{Group, Manner};
 
 /// Git sets these for its hooks. Inherited, they would point every git command at that repository.
 pub const REPOSITORY_VARIABLES: [&str; 13] = [
@@ -130,19 +136,36 @@ pub struct Captured {
 
 /// Runs one of our own helpers, whose standard input the caller has set, and keeps all that it prints.
 pub fn capture(command: Command, limit: Duration) -> Captured {
+    capture_as(Manner::Brief, command, limit)
+}
+
+/// The same for a helper that writes files, and so must not outlive us even if we are killed.
+pub fn capture_writer(command: Command, limit: Duration) -> Captured {
+    capture_as(Manner::Watched, command, limit)
+}
+
+fn capture_as(manner: Manner, command: Command, limit: Duration) -> Captured {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let ending =
-        run(command, Kind::Helper, Timer::start(limit), &mut |stream, bytes| match stream {
-            Stream::Stdout => stdout.extend_from_slice(bytes),
-            Stream::Stderr | Stream::Leftover => stderr.extend_from_slice(bytes),
-        });
+    let launch = Launch { command, kind: Kind::Helper, manner, confinement: None };
+    let ending = run(launch, Timer::start(limit), &mut |stream, bytes| match stream {
+        Stream::Stdout => stdout.extend_from_slice(bytes),
+        Stream::Stderr | Stream::Leftover => stderr.extend_from_slice(bytes),
+    });
     Captured { ending, stdout, stderr }
+}
+
+struct Launch<'a> {
+    command: Command,
+    kind: Kind,
+    manner: Manner,
+    confinement: Option<&'a Confinement>,
 }
 
 type Chunk = (Stream, Vec<u8>);
 type Sink<'a> = &'a mut dyn FnMut(Stream, &[u8]);
 
-fn run(command: Command, kind: Kind, timer: Timer, sink: Sink) -> Ending {
+fn run(launch: Launch, timer: Timer, sink: Sink) -> Ending {
+    let (command, kind) = (&launch.command, launch.kind);
     if let Some(ending) = cut_short(kind, timer) {
         return ending;
     }
@@ -150,7 +173,7 @@ fn run(command: Command, kind: Kind, timer: Timer, sink: Sink) -> Ending {
     let shown = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
     trace::line(format_args!("starting: {shown}"));
     let started = Instant::now();
-    let ending = spawn(command, kind)
+    let ending = spawn(launch)
         .and_then(|(group, output)| supervise(group, &output, kind, timer, sink))
         .unwrap_or_else(|error| Ending::NotRun(error.to_string()));
     trace::line(format_args!("ended after {:.2?}, {ending}: {shown}", started.elapsed()));
@@ -163,7 +186,8 @@ fn cut_short(kind: Kind, timer: Timer) -> Option<Ending> {
         .or((timer.elapsed() >= timer.limit).then_some(Ending::TimedOut(timer.limit)))
 }
 
-fn spawn(mut command: Command, kind: Kind) -> io::Result<(Group, Receiver<Chunk>)> {
+fn spawn(launch: Launch) -> io::Result<(Group, Receiver<Chunk>)> {
+    let Launch { mut command, kind, manner, confinement } = launch;
     let (sender, output) = mpsc::sync_channel(8);
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = match kind {
@@ -171,7 +195,7 @@ fn spawn(mut command: Command, kind: Kind) -> io::Result<(Group, Receiver<Chunk>
         Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
     };
     command.stdout(stdout_end).stderr(stderr_end);
-    let group = Group::spawn(command, kind != Kind::Helper)?;
+    let group = Group::spawn(command, manner, confinement)?;
     if let Some(stderr) = stderr {
         forward(stderr, Stream::Stderr, sender.clone())?;
     }
@@ -221,7 +245,8 @@ fn supervise(
             break Ending::from(status);
         }
         if let Some(ending) = cut_short(kind, timer) {
-            group.ask_to_end();
+            // A teardown that prints must not stall on a full pipe.
+            group.ask_to_end(&mut || _ = (0..64).try_for_each(|_| pass_on(Duration::ZERO)));
             break ending;
         }
     };
@@ -247,7 +272,7 @@ fn supervise(
 fn run_and_release(mut command: Command, output: &File, timer: Timer) -> io::Result<Ending> {
     command.stdout(output.try_clone()?).stderr(output.try_clone()?);
     trace::line(format_args!("starting a step that leaves something running"));
-    let mut group = Group::spawn(command, true)?;
+    let mut group = Group::spawn(command, Manner::Watched, None)?;
     loop {
         if let Some(status) = group.try_wait()? {
             if status.success() {
@@ -256,7 +281,7 @@ fn run_and_release(mut command: Command, output: &File, timer: Timer) -> io::Res
             return Ok(status.into());
         }
         if let Some(ending) = cut_short(Kind::Step, timer) {
-            group.ask_to_end();
+            group.ask_to_end(&mut || ());
             return Ok(ending);
         }
         thread::sleep(TICK);

@@ -1,19 +1,17 @@
 //! Runs a command from the configuration through `sh -ec`.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use super::{Ending, Kind, Log, Stream, Timer};
+use super::group::Manner;
+use super::{Ending, Isolation, Kind, Launch, Log, Stream, Timer, environment};
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
 const MAX_ANSWER_BYTES: usize = 64 << 10;
-
-/// Changes to the environment that we inherited. `None` removes a variable.
-pub type Overrides = BTreeMap<OsString, Option<OsString>>;
 
 /// What setup steps hand on to later commands.
 #[derive(Clone, Default, serde::Deserialize, serde::Serialize)]
@@ -29,7 +27,11 @@ pub struct Script<'a> {
     pub env: &'a BTreeMap<String, String>,
     pub tools: &'a Tools,
     pub nesting: Nesting,
-    pub overrides: &'a Overrides,
+    /// In the spare copy.
+    pub isolation: Option<&'a Isolation>,
+    /// For a run that nobody asked for. It is ended as a person would end it, and if that takes
+    /// force, this file is created.
+    pub mark_if_forced: Option<&'a Path>,
 }
 
 impl Script<'_> {
@@ -68,7 +70,12 @@ impl Script<'_> {
 
     fn start(&self, args: &[OsString], kind: Kind, timer: Timer, sink: super::Sink) -> Ending {
         match self.command(args) {
-            Ok(command) => super::run(command, kind, timer, sink),
+            Ok(command) => {
+                let confinement = self.isolation.and_then(|it| it.confinement.as_ref());
+                let mark = self.mark_if_forced.map(Path::to_owned);
+                let manner = mark.map_or(Manner::Watched, Manner::Gentle);
+                super::run(Launch { command, kind, manner, confinement }, timer, sink)
+            }
             Err(error) => Ending::NotRun(error.to_string()),
         }
     }
@@ -81,12 +88,6 @@ impl Script<'_> {
         for variable in super::REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
-        for (name, value) in self.overrides {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
         command.stdin(Stdio::null());
         command
             .args(["-ec", self.text, "sh"])
@@ -95,26 +96,13 @@ impl Script<'_> {
             .envs(&self.tools.variables)
             .envs(self.env);
         command.env(NESTING_VARIABLE, &self.nesting.0);
-        if !self.tools.folders.is_empty() {
-            command.env("PATH", self.search_path());
+        if let Some(isolation) = self.isolation {
+            environment::isolate(&mut command, isolation);
         }
+        let in_copy = |folder: &PathBuf| self.isolation.and_then(|it| it.in_copy(folder));
+        let folders = self.tools.folders.iter().map(|own| in_copy(own).unwrap_or(own.clone()));
+        environment::put_first(&mut command, "PATH", &folders.collect::<Vec<_>>());
         Ok(command)
-    }
-
-    /// The tool folders, then the rest of `PATH`.
-    fn search_path(&self) -> OsString {
-        let inherited = || {
-            self.overrides.get(OsStr::new("PATH")).cloned().unwrap_or_else(|| env::var_os("PATH"))
-        };
-        let rest = self
-            .env
-            .get("PATH")
-            .or(self.tools.variables.get("PATH"))
-            .map(OsString::from)
-            .or_else(inherited);
-        let folders =
-            self.tools.folders.iter().cloned().chain(rest.iter().flat_map(env::split_paths));
-        env::join_paths(folders).ok().or(rest).unwrap_or_default()
     }
 }
 

@@ -25,6 +25,9 @@ pub struct Failure {
     /// What the comparison with the code before says.
     pub remark: Option<String>,
     pub log: Option<PathBuf>,
+    /// It succeeded, but only by rewriting the files that `output` lists.
+    #[serde(default)]
+    pub has_rewritten: bool,
 }
 
 impl Failure {
@@ -39,11 +42,18 @@ impl Failure {
             is_whole,
             remark: None,
             log,
+            has_rewritten: false,
         }
+    }
+
+    pub fn for_rewriting(subject: String, command: &str, files: String) -> Self {
+        let failure = Self::new(subject, command, Ending::Exited(0), Log::default());
+        Self { output: files, has_rewritten: true, ..failure }
     }
 
     pub fn cause(&self) -> String {
         match &self.ending {
+            _ if self.has_rewritten => "it had to rewrite these files".into(),
             Ending::Exited(0) => {
                 "exit status 0, but it printed output and has fail-on-output".into()
             }
@@ -64,6 +74,23 @@ impl Failure {
         let telling = test.or(error).or(ranked.first()).copied();
         clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160)
             .into_owned()
+    }
+
+    /// The line which says that a program or a dependency is missing, or was out of reach.
+    pub fn start_up_error(&self) -> Option<&str> {
+        const SIGNS: [&str; 8] = [
+            "not found",
+            "No module named",
+            "Cannot find module",
+            "Cannot find package",
+            "Failed to spawn",
+            "Permission denied",
+            "EACCES",
+            "could not determine executable",
+        ];
+        let is_missing = matches!(self.ending.code(), Some(126 | 127));
+        let signs = &SIGNS[usize::from(!is_missing)..];
+        self.output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))
     }
 
     pub fn excerpt(&self, room: usize) -> String {

@@ -4,14 +4,17 @@ use std::fs::{self, File};
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use super::{Blocked, Session};
+use super::{Blocked, Change, Session};
 use crate::checkout::Checkout;
-use crate::store::{self, KEPT_FOR, State};
+use crate::store::{self, KEPT_FOR, State, Trees};
 use crate::workspace::Workspace;
 
 const FOLDER: &str = "sessions";
 /// For this long after its last event, a session decides what `checkrein check` measures from.
 const RECENT: Duration = Duration::from_secs(12 * 60 * 60);
+
+/// How many of the latest sessions keep their trees.
+const WITH_TREES: usize = 24;
 
 pub struct Memory {
     state: State,
@@ -28,15 +31,42 @@ impl Memory {
 
     /// That of the session which was last active in this checkout, if that was recently.
     pub fn latest(checkout: &Checkout) -> Option<Self> {
-        let state = State::in_git_dir(&checkout.git_dir);
-        let files = fs::read_dir(state.path(FOLDER)).ok()?.flatten().filter_map(|file| {
+        let (_, latest) =
+            Self::active_since(checkout, SystemTime::now() - RECENT).max_by_key(|it| it.0)?;
+        Some(latest)
+    }
+
+    /// Each with the time of its last event.
+    fn active_since(
+        checkout: &Checkout,
+        time: SystemTime,
+    ) -> impl Iterator<Item = (SystemTime, Self)> {
+        let state = || State::in_git_dir(&checkout.git_dir);
+        let files = fs::read_dir(state().path(FOLDER)).into_iter().flatten().flatten();
+        files.filter_map(move |file| {
             let name =
                 file.file_name().into_string().ok().filter(|name| name.ends_with(".json"))?;
-            Some((file.metadata().ok()?.modified().ok()?, name))
-        });
-        let (_, name) =
-            files.max().filter(|(time, _)| time.elapsed().unwrap_or_default() < RECENT)?;
-        Some(Self { state, file: format!("{FOLDER}/{name}") })
+            let last = file.metadata().ok()?.modified().ok().filter(|last| *last >= time)?;
+            Some((last, Self { state: state(), file: format!("{FOLDER}/{name}") }))
+        })
+    }
+
+    /// The other sessions that have been at work in the checkout since `time`.
+    pub fn others_since(&self, checkout: &Checkout, time: SystemTime) -> Vec<Session> {
+        // A file's time comes from a coarser clock than ours.
+        let others = Self::active_since(checkout, time - Duration::from_millis(20));
+        others.filter(|(_, it)| it.file != self.file).filter_map(|(_, it)| it.recall()).collect()
+    }
+
+    /// Deletes the stored trees that no recent session needs.
+    pub fn prune_trees(checkout: &Checkout) {
+        let (checkouts, since) = (checkout.siblings(), SystemTime::now() - KEPT_FOR);
+        let all = checkouts.iter().chain([checkout]).flat_map(|it| Self::active_since(it, since));
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_key(|(last, _)| std::cmp::Reverse(*last));
+        let sessions = all.iter().take(WITH_TREES).filter_map(|(_, memory)| memory.recall());
+        let live = sessions.flat_map(|session| session.trees().cloned().collect::<Vec<_>>());
+        Trees::of(checkout).prune(&live.collect::<Vec<_>>());
     }
 
     /// Makes this session the latest.
@@ -56,10 +86,10 @@ impl Memory {
         self.replace(|known| Some(known.unwrap_or(session)))
     }
 
-    pub fn update(&self, change: impl FnOnce(&mut Session)) -> io::Result<()> {
+    pub fn apply(&self, changes: impl IntoIterator<Item = Change>) -> io::Result<()> {
         self.replace(|known| {
-            let mut session = known.clone().unwrap_or_default();
-            change(&mut session);
+            let session =
+                changes.into_iter().fold(known.clone().unwrap_or_default(), Session::step);
             (known.as_ref() != Some(&session)).then_some(session)
         })
     }
@@ -87,7 +117,7 @@ impl Memory {
                 blocked.as_ref().map(|blocked| serde_json::to_string(&(&self.file, blocked)));
             cache.write_blocks(copy.transpose()?.as_deref());
         }
-        self.update(|session| session.blocked = blocked)
+        self.apply([Change::Blocked(blocked)])
     }
 
     fn replace(&self, next: impl FnOnce(Option<Session>) -> Option<Session>) -> io::Result<()> {

@@ -3,8 +3,10 @@
 
 mod blocks;
 mod memory;
+mod others;
+mod step;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -12,18 +14,24 @@ use serde::{Deserialize, Serialize};
 
 pub use blocks::{Blocked, Exchange, ExchangeMark};
 pub use memory::Memory;
+pub use others::{Reflog, between_turns, current_baseline};
+pub use step::Change;
 
-use crate::check::{Base, Before, Request, Snapshot, Start};
-use crate::config::{Moment, RelativePath};
+use crate::check::{Base, Baseline, Snapshot, Start};
+use crate::config::RelativePath;
 use crate::git;
-use crate::store::{TreeId, Trees};
+use crate::spare::carry;
+use crate::store::{Content, TreeId, Trees};
 use crate::workspace::{JobError, Workspace};
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Session {
     pub began: Option<SystemTime>,
     pub start: Option<Start>,
-    pub before: Before,
+    #[serde(rename = "before")]
+    pub baseline: Baseline,
+    pub reflog: Option<Reflog>,
     /// The digest of `checkrein.toml` as the user last knew it; `None` once it has vanished.
     pub config: Option<String>,
     /// The subagent for which this worktree was made.
@@ -45,6 +53,18 @@ pub struct Session {
     /// The tree on which the first of them failed.
     pub failing_since: Option<TreeId>,
     blocked: Option<Blocked>,
+    /// The work tree as the last turn left it, until the agent goes on.
+    pub tree_left: Option<TreeId>,
+    /// The files that it has written since a stop last went through with no failure.
+    pub written: BTreeSet<String>,
+    /// What its edit tool last left in each file.
+    pub edits: BTreeMap<String, Content>,
+    /// `HEAD` before a command whose commit could not be foreseen.
+    pub head_before_command: Option<String>,
+    /// The checks that wrote files while they ran ahead, each with a notice for the user.
+    pub not_ahead: BTreeMap<String, String>,
+    /// Digests of the notices that the user has had.
+    pub notices: BTreeSet<String>,
 }
 
 /// Where the agent's turn stands in this checkout.
@@ -70,41 +90,52 @@ impl Session {
     /// If git fails here it fails at the stop too, where the user is told.
     pub fn begin(workspace: &Workspace, arrival: Arrival) -> Self {
         let is_early = arrival == Arrival::BeforeAnyWork;
-        let mut session = Self {
+        let (git, has_only_new) = (workspace.git(), workspace.has_only_new());
+        let (reflog, start) = git::both(
+            || has_only_new.then(|| Reflog::now(git).ok()).flatten(),
+            || Start::now(git, workspace.config.base.as_deref(), is_early).ok(),
+        );
+        let session = Self {
             began: Some(SystemTime::now()),
-            start: Start::now(workspace.git(), workspace.config.base.as_deref(), is_early).ok(),
+            start,
+            reflog,
             config: Some(workspace.config.digest.clone()),
             turn: if is_early { Turn::Awaited } else { Turn::Open },
             ..Self::default()
         };
-        let _ = session.record_starting_tree(workspace, arrival);
-        session
+        let found = session.starting_tree(workspace, arrival).ok().flatten();
+        found.into_iter().fold(session, Self::step)
     }
 
     /// Takes the work tree as it is now for the user's, unless the agent may have touched it.
-    pub fn record_starting_tree(
-        &mut self,
+    pub fn starting_tree(
+        &self,
         workspace: &Workspace,
         arrival: Arrival,
-    ) -> Result<(), JobError> {
+    ) -> Result<Option<Change>, JobError> {
         if workspace.config.check.is_empty() || arrival == Arrival::Late(None) {
-            return Ok(());
+            return Ok(None);
         }
-        let (head, snapshot) =
-            git::both(|| Base::head(workspace.git()), || self.snapshot(workspace));
+        let ((head, ignored), snapshot) = git::both(
+            || (Base::head(workspace.git()), save_ignored(workspace)),
+            || self.snapshot(workspace),
+        );
         let snapshot = snapshot?;
         if matches!(arrival, Arrival::Late(Some(time)) if !snapshot.is_older_than(time)) {
-            return Ok(());
+            return Ok(None);
         }
-        self.state_at_start = Some(snapshot.digest());
-        let trees = Trees::of(&workspace.checkout);
-        trees.prune();
-        self.before.starting_tree = trees.save(&snapshot.against(head?)?.tree()).ok();
-        Ok(())
+        let state = snapshot.digest();
+        let tree = Trees::of(&workspace.checkout).save(&snapshot.against(head?)?.tree()).ok();
+        Ok(Some(Change::Started { state, tree, ignored }))
     }
 
-    pub fn request<'a>(&self, workspace: &'a Workspace, moment: Moment) -> Request<'a> {
-        Request::at(workspace, moment, self.before.clone())
+    /// Whether what happens in the checkout now is the agent's doing, as far as we have noted.
+    pub fn is_at_work(&self) -> bool {
+        self.turn == Turn::Open && self.tree_left.is_none()
+    }
+
+    fn trees(&self) -> impl Iterator<Item = &TreeId> {
+        self.baseline.trees().chain(&self.failing_since).chain(&self.tree_left)
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot, JobError> {
@@ -117,4 +148,11 @@ impl Session {
             .iter()
             .any(|known| known.as_deref() == Some(state))
     }
+}
+
+/// Only a comparison needs them, so without one no secret is stored.
+fn save_ignored(workspace: &Workspace) -> Option<TreeId> {
+    workspace.has_only_new().then_some(())?;
+    let files = carry::ignored_files(&workspace.checkout, &workspace.config).ok()?;
+    Trees::of(&workspace.checkout).save(&files).ok()
 }

@@ -156,7 +156,8 @@ impl Attempt<'_> {
             env: &self.step.env,
             tools: self.tools,
             nesting,
-            overrides: &self.workspace.overrides,
+            isolation: self.workspace.isolation(),
+            mark_if_forced: None,
         };
         run(&script, Timer::start(self.step.timeout.0))
     }

@@ -3,10 +3,10 @@
 use bstr::ByteSlice;
 
 use crate::config::{RelativePath, Step};
-use crate::content::Content;
 use crate::digest::Digest;
 use crate::git::{Files, GitError};
 use crate::process::Tools;
+use crate::store::Content;
 use crate::workspace::Workspace;
 
 /// Asks git for the list of files at the first need, and again only after a step has run.

@@ -81,6 +81,12 @@ impl Summary<'_> {
         self.outcomes.iter().any(Outcome::has_run)
     }
 
+    /// The required step that failed.
+    pub fn fatal(&self) -> Option<(&Step, &Problem)> {
+        let outcome = self.outcomes.iter().find(|outcome| outcome.is_fatal())?;
+        Some((outcome.step, outcome.failure.as_ref()?))
+    }
+
     pub fn notes(&self) -> impl Iterator<Item = &String> {
         self.outcomes.iter().flat_map(|outcome| &outcome.notes)
     }
@@ -108,7 +114,7 @@ fn steps(workspace: &Workspace) -> impl Iterator<Item = &Step> {
         .config
         .setup
         .iter()
-        .filter(|step| is_on(workspace, step) && (!workspace.is_spare || installs(step)))
+        .filter(|step| is_on(workspace, step) && (workspace.copy_of.is_none() || installs(step)))
 }
 
 fn is_on(workspace: &Workspace, step: &Step) -> bool {
@@ -116,7 +122,7 @@ fn is_on(workspace: &Workspace, step: &Step) -> bool {
 }
 
 /// Other steps are for the session, such as those that start a service, and the spare copy has none.
-fn installs(step: &Step) -> bool {
+pub fn installs(step: &Step) -> bool {
     !step.inputs.is_empty() && !step.leave_running
 }
 
@@ -142,7 +148,7 @@ pub fn run<'a>(
         outcomes: Vec::new(),
     };
 
-    let mut tools = ToolPath::default();
+    let mut tools = tools::inherited(workspace);
     let mut reached = Vec::new();
     for step in steps(workspace) {
         let printed = sequence.settle(step, &step.dir, &tools.in_dir(&step.dir))?;
@@ -153,7 +159,7 @@ pub fn run<'a>(
         }
     }
     // A step must see only what the steps before it printed, so the list is built up again.
-    let mut earlier = ToolPath::default();
+    let mut earlier = tools::inherited(workspace);
     for (step, printed_at_top) in reached {
         if let Some(root) = sequence.inputs.root_near(step, folder)? {
             let printed = sequence.settle(step, &root, &earlier.in_dir(&root))?;

@@ -1,95 +1,113 @@
-//! Keeps the agent's code out of the spare copy, where it would make new failures look old.
+//! Gives the spare copy build folders and environments of its own, and Landlock behind them.
 
-use std::env;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{env, fs, io};
 
-use bstr::ByteSlice;
+use serde::Deserialize;
+use tempfile::TempDir;
 
 use crate::checkout::Checkout;
-use crate::config::Check;
-use crate::process::{Log, Overrides, Script, Timer};
-use crate::workspace::{ToolPath, Workspace};
+use crate::process::{Confinement, Isolation};
 
-/// Each would make an install or a build here share a folder with the checkout's.
-const SHARED_FOLDERS: [&str; 7] = [
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "UV_PROJECT_ENVIRONMENT",
-    "CARGO_TARGET_DIR",
-    "CARGO_BUILD_TARGET_DIR",
-    "CARGO_BUILD_BUILD_DIR",
-    "POETRY_ACTIVE",
-];
+const LANDLOCK_SWITCH: &str = "CHECKREIN_LANDLOCK";
+const SCRATCH_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev", "/proc"];
 
-const LIST_EDITABLE_INSTALLS: &str = r#"python3 -c '
-import importlib.metadata, json, sys, urllib.parse
-print(*sys.path, sep="\n")
-for package in importlib.metadata.distributions():
-    origin = json.loads(package.read_text("direct_url.json") or "{}")
-    if origin.get("dir_info", {}).get("editable"):
-        print(urllib.parse.unquote(origin["url"][7:]))
-'"#;
-
-/// Every path into the checkout becomes the same path into the copy at `root`.
-pub fn overrides(source: &Checkout, root: &Path) -> Overrides {
-    let projects = || [Some(source.root.as_path()), source.main_root()].into_iter().flatten();
-    let moved = |path: &PathBuf| {
-        projects().find_map(|project| Some(root.join(path.strip_prefix(project).ok()?)))
-    };
-    let mut overrides = Overrides::new();
-    for (name, value) in env::vars_os() {
-        let paths: Vec<PathBuf> = env::split_paths(&value).collect();
-        if paths.iter().any(|path| moved(path).is_some()) {
-            let paths = paths.into_iter().map(|path| moved(&path).unwrap_or(path));
-            overrides.insert(name, env::join_paths(paths).ok());
-        }
-    }
-    overrides.extend(SHARED_FOLDERS.map(|name| (name.into(), None)));
-    // An install into a Python outside the copy would point the user's own at it.
-    overrides.insert("PIP_REQUIRE_VIRTUALENV".into(), Some(OsString::from("1")));
-    overrides
+/// `stacks.toml` explains the keys.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Needs {
+    programs: Vec<String>,
+    set: BTreeMap<String, String>,
+    unset: Vec<String>,
+    path: Vec<String>,
+    caches: Vec<String>,
 }
 
-/// An environment that is active and lies outside the checkout may serve checks, but no install.
-pub fn without_active_environment(overrides: &Overrides) -> Overrides {
-    let mut overrides = overrides.clone();
-    let path =
-        overrides.get(std::ffi::OsStr::new("PATH")).cloned().unwrap_or_else(|| env::var_os("PATH"));
-    if let Some((active, path)) =
-        env::var_os("VIRTUAL_ENV").filter(|active| !active.is_empty()).zip(path)
-    {
-        let others = env::split_paths(&path).filter(|folder| !folder.starts_with(&active));
-        overrides.insert("PATH".into(), env::join_paths(others).ok());
-    }
-    overrides
-}
-
-/// Whether the Python that `check` would find in the copy imports code from the checkout.
-pub fn borrowed_install(
+/// `home` holds the copy and its own folders. The temporary folder must live as long as commands run.
+pub fn isolation(
     source: &Checkout,
-    spare: &Workspace,
-    check: &Check,
-    tools: &ToolPath,
-) -> bool {
-    let has = |names: &[&str]| {
-        check
-            .dir
-            .ancestors()
-            .any(|dir| names.iter().any(|name| dir.under(spare.root()).join(name).exists()))
-    };
-    if !has(&["pyproject.toml", "setup.py"]) || has(&[".venv"]) {
-        return false;
+    home: &Path,
+    copy: &Path,
+) -> io::Result<(Isolation, Option<TempDir>)> {
+    let stacks: BTreeMap<String, Needs> =
+        toml::from_str(include_str!("stacks.toml")).expect("the built-in table is valid");
+    let own = home.join("own");
+    let expand = |text: &String| OsString::from(text.replace("{own}", &own.to_string_lossy()));
+    let mut checkouts: Vec<_> = source.siblings().into_iter().map(|other| other.root).collect();
+    checkouts.push(source.root.clone());
+    checkouts.sort_by_key(|root| usize::MAX - root.as_os_str().len());
+
+    let python_modules = own.join("python-modules");
+    fs::create_dir_all(&python_modules)?;
+    fs::create_dir_all(own.join("lib"))?;
+    fs::write(python_modules.join("sitecustomize.py"), include_str!("python/sitecustomize.py"))?;
+    let texts: Vec<_> = checkouts.iter().map(|root| root.to_string_lossy()).collect();
+    let places = serde_json::to_vec(&(copy.to_string_lossy(), texts))?;
+    fs::write(python_modules.join("places.json"), places)?;
+
+    let mut variables = BTreeMap::new();
+    for needs in stacks.values() {
+        variables.extend(needs.unset.iter().map(|name| (name.clone(), None)));
+        variables.extend(needs.set.iter().map(|(name, text)| (name.clone(), Some(expand(text)))));
     }
-    let script = Script {
-        text: LIST_EDITABLE_INSTALLS,
-        dir: spare.root(),
-        env: &check.env,
-        tools: &tools.in_dir(&check.dir),
-        nesting: spare.nesting.clone(),
-        overrides: &spare.overrides,
+    let is_confined =
+        cfg!(target_os = "linux") && env::var(LANDLOCK_SWITCH).as_deref() != Ok("off");
+    let protected = if is_confined { python_environments() } else { Vec::new() };
+    // Nothing new can be made directly in a folder that holds something out of bounds.
+    let shared = dunce::canonicalize(env::temp_dir()).unwrap_or_default();
+    let is_shut =
+        is_confined && checkouts.iter().chain(&protected).any(|it| it.starts_with(&shared));
+    let temporary = is_shut.then(|| tempfile::tempdir().or_else(|_| tempfile::tempdir_in(home)));
+    let temporary = temporary.transpose()?;
+    variables.extend(temporary.iter().map(|own| ("TMPDIR".to_owned(), Some(own.path().into()))));
+
+    let confinement = is_confined.then(|| Confinement {
+        hidden: checkouts.clone(),
+        readable: vec![source.common_dir.clone()],
+        writable: writable(home, &stacks),
+        protected,
+    });
+    let programs = stacks.values().flat_map(|needs| &needs.path).map(|it| expand(it).into());
+    let (copy, programs) = (copy.to_owned(), programs.collect());
+    Ok((Isolation { checkouts, copy, variables, programs, python_modules, confinement }, temporary))
+}
+
+/// Those on `PATH`. Some lie in a cache folder, as Poetry's do.
+fn python_environments() -> Vec<PathBuf> {
+    let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+    let roots = folders.iter().filter_map(|folder| dunce::canonicalize(folder.parent()?).ok());
+    roots.filter(|root| root.join("pyvenv.cfg").is_file()).collect()
+}
+
+fn writable(home: &Path, stacks: &BTreeMap<String, Needs>) -> Vec<PathBuf> {
+    let mut folders = vec![home.to_owned(), env::temp_dir()];
+    folders.extend(SCRATCH_FOLDERS.map(PathBuf::from));
+    folders.extend(env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from));
+    let named =
+        env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().contains("CACHE"));
+    let named = named.map(|(_, value)| (PathBuf::from(value), true));
+    let known = stacks.values().flat_map(|needs| {
+        let is_installed = needs.programs.iter().any(|program| which::which(program).is_ok());
+        let caches = needs.caches.iter();
+        caches.filter_map(move |text| Some((resolve(text)?, is_installed || text.starts_with('$'))))
+    });
+    for (folder, is_wanted) in named.chain(known).filter(|(folder, _)| folder.is_absolute()) {
+        // A confined command could not create it.
+        if is_wanted {
+            let _ = fs::create_dir_all(&folder);
+        }
+        folders.push(folder);
+    }
+    folders
+}
+
+fn resolve(text: &str) -> Option<PathBuf> {
+    let (start, rest) = text.split_once('/').unwrap_or((text, ""));
+    let start = match start.strip_prefix('$') {
+        Some(variable) => env::var_os(variable)?.into(),
+        None => env::home_dir()?,
     };
-    let (_, answer) = script.ask(Timer::start(Duration::from_secs(30)), &mut Log::default());
-    answer.lines().any(|line| line.to_path_lossy().starts_with(&source.root))
+    Some(start.join(rest))
 }

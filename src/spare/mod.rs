@@ -1,32 +1,35 @@
 //! The spare copy: a checkout of our own under the user's cache folder, in which commands can run on
-//! another tree. It reads the repository's objects and borrows nothing else.
+//! another tree. It reads the repository's objects, and changes nothing outside itself.
 
+pub mod carry;
+mod copies;
 mod environment;
+mod files;
 mod populate;
+mod python;
+mod repository;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{env, fs, io};
 
-use etcetera::BaseStrategy;
+use bstr::{BString, ByteSlice};
+use tempfile::TempDir;
 
-pub use environment::borrowed_install;
+pub use copies::{delete, prune, size};
 pub use populate::pretend_changed;
 
 use crate::checkout::Checkout;
-use crate::config::{Config, RelativePath};
-use crate::digest;
-use crate::git::GitError;
+use crate::config::RelativePath;
+use crate::git::{Git, GitError};
 use crate::process::Halt;
-use crate::setup::{self, Occasion, Problem};
-use crate::store::{Lock, State, Tree};
-use crate::workspace::{JobError, Progress, Workspace};
+use crate::setup::{self, Occasion};
+use crate::store::{Content, Lock, State, Tree, Trees};
+use crate::workspace::{JobError, Original, Progress, Workspace};
 
-/// One for each repository, of those that were used last.
-const MOST_COPIES: usize = 6;
-const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-const USED: &str = "used";
+const COPY: &str = "copy";
+/// Lists the ignored files that were put in, so that they go even after a kill.
+const CARRIED: &str = "carried.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SpareError {
@@ -36,140 +39,178 @@ pub enum SpareError {
     Lost(String),
     #[error("the spare copy cannot be written: {0}")]
     Io(#[from] io::Error),
+    #[error("setup step `{step}` failed in the spare copy ({cause})")]
+    Setup { step: String, cause: String },
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]
+    Job(#[from] JobError),
+    #[error(transparent)]
     Halted(#[from] Halt),
+}
+
+/// What to put in the copy.
+#[derive(Clone, Copy)]
+pub struct Contents<'a> {
+    pub tree: &'a Tree,
+    /// The ignored files that go with it.
+    pub ignored: &'a Tree,
 }
 
 /// Nobody else uses the copy until this is dropped.
 pub struct Spare {
     pub workspace: Workspace,
+    /// Holds the copy and its own folders.
+    home: PathBuf,
+    temporary: Option<TempDir>,
     _lock: Lock,
 }
 
-/// What one step did in the copy.
-pub struct Installed {
-    pub name: String,
-    pub took: Option<Duration>,
-    pub is_fatal: bool,
-    pub failure: Option<Problem>,
-}
-
-/// The folder of all copies, and the name of this repository's in it.
-fn place(checkout: &Checkout) -> Option<(State, String)> {
-    let cache = etcetera::choose_base_strategy().ok()?.cache_dir();
-    let name = digest::of_text(checkout.common_dir.as_os_str().as_encoded_bytes())[..16].to_owned();
-    Some((State::at(cache.join("checkrein").join("spare")), name))
+/// Whether a run could begin without waiting for another one, or for a first install.
+pub fn is_at_hand(source: &Workspace) -> bool {
+    copies::place(&source.checkout).is_some_and(|(copies, name)| {
+        let is_installed = copies.path(&name).join(COPY).join(".git/checkrein").is_dir();
+        !copies.is_locked(&name)
+            && (is_installed || !source.config.setup.iter().any(setup::installs))
+    })
 }
 
 impl Spare {
-    /// Waits for the copy, and puts `tree` in it.
+    /// Waits for the copy, and fills it.
     pub fn holding(
-        source: &Checkout,
-        config: Arc<Config>,
-        tree: &Tree,
+        source: &Workspace,
+        contents: Contents,
         progress: &dyn Progress,
     ) -> Result<Self, SpareError> {
-        let (copies, name) = place(source).ok_or(SpareError::NoFolder)?;
-        let project = source.main_root().unwrap_or(&source.root);
-        if [project, &source.root].iter().any(|root| copies.path(&name).starts_with(root)) {
+        let checkout = source.checkout.clone();
+        let (copies, name) = copies::place(&checkout).ok_or(SpareError::NoFolder)?;
+        let project = checkout.main_root().unwrap_or(&checkout.root);
+        if [project, &checkout.root].iter().any(|root| copies.path(&name).starts_with(root)) {
             return Err(SpareError::NoFolder);
         }
         let lock = copies.lock(&name, || progress.waiting("run in the spare copy"))?;
-        copies.write_bytes(&format!("{name}/{USED}"), b"")?;
-        prune(&copies);
+        copies.write_bytes(&format!("{name}/{}", copies::USED), b"")?;
+        prune();
 
-        let root = dunce::canonicalize(copies.path(&name))?.join("copy");
-        let checkout = populate::fill(source, &root, tree).or_else(|error| match error {
+        let home = dunce::canonicalize(copies.path(&name))?;
+        let (root, git_dir) = (home.join(COPY), home.join(COPY).join(".git"));
+        let (isolation, temporary) = environment::isolation(&checkout, &home, &root)?;
+        let copy = Checkout { root, git_dir: git_dir.clone(), common_dir: git_dir };
+        let original = Original { checkout, isolation };
+        let workspace = Workspace::in_spare(&copy, Arc::clone(&source.config), original);
+        let spare = Self { workspace, home, temporary, _lock: lock };
+        match spare.fill(contents) {
             // A run that was killed may have left git's own files half-written.
-            SpareError::Git(_) | SpareError::Io(_) => {
-                fs::remove_dir_all(&root)?;
-                populate::fill(source, &root, tree)
+            Err(SpareError::Git(_) | SpareError::Io(_)) if !crate::process::interrupted() => {
+                files::remove(spare.workspace.root())?;
+                spare.fill(contents)
             }
-            other => Err(other),
-        })?;
-        let workspace =
-            Workspace::in_spare(&checkout, config, environment::overrides(source, &root));
-        Ok(Self { workspace, _lock: lock })
+            filled => filled,
+        }?;
+        Ok(spare)
     }
 
-    /// Undoes what commands have changed in the tree.
-    pub fn restore(&self, source: &Checkout, tree: &Tree) -> Result<(), SpareError> {
-        populate::fill(source, self.workspace.root(), tree).map(drop)
+    /// Also undoes what commands have changed in the tree.
+    pub fn fill(&self, Contents { tree, ignored }: Contents) -> Result<(), SpareError> {
+        let (source, root) = (self.workspace.original(), self.workspace.root());
+        self.remove_carried();
+        let isolation = self.workspace.isolation().expect("this is the spare copy");
+        populate::fill(source, root, tree, isolation)?;
+        if ignored.files.is_empty() {
+            return Ok(());
+        }
+        let tracked = Git(&self.workspace.checkout).tracked()?;
+        let tracked: std::collections::HashSet<_> = tracked.paths().collect();
+        let is_free =
+            |name: &BString| !tracked.contains(&name[..]) && !tree.files.contains_key(name);
+        let carried: Vec<_> = ignored.files.iter().filter(|(name, _)| is_free(name)).collect();
+        let names: Vec<_> = carried.iter().map(|(name, _)| name).collect();
+        State::at(self.home.clone()).write(CARRIED, &names)?;
+        self.remove_files(names.into_iter().copied());
+        for (name, content) in carried {
+            let Content::File { digest, is_executable } = content else { continue };
+            let kept = Trees::of(source).file_with(name, digest);
+            let kept = kept.ok_or_else(|| SpareError::Lost(name.to_string()))?;
+            if carry::copy_privately(&kept, root, name)? && *is_executable {
+                carry::make_executable(&fs::File::open(root.join(name.to_path_lossy()))?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stages all that `tree` adds to its commit, for the tools that ask git.
+    pub fn stage(&self, tree: &Tree) -> Result<(), GitError> {
+        let names = tree.files.keys().flat_map(|name| [&name[..], b"\0"].concat());
+        let args = [
+            "-c",
+            "core.hooksPath=/dev/null",
+            "update-index",
+            "-z",
+            "--add",
+            "--remove",
+            "--replace",
+            "--stdin",
+        ];
+        self.workspace.git().output_for(&args, &names.collect::<Vec<_>>()).map(drop)
+    }
+
+    fn remove_carried(&self) {
+        let state = State::at(self.home.clone());
+        self.remove_files(state.read::<Vec<BString>>(CARRIED).iter().flatten());
+        state.remove(CARRIED);
+    }
+
+    fn remove_files<'a>(&self, names: impl Iterator<Item = &'a BString>) {
+        let root = self.workspace.root();
+        for name in names.map(|name| name.to_path_lossy()) {
+            if !name.ancestors().skip(1).any(|folder| root.join(folder).is_symlink()) {
+                let _ = fs::remove_file(root.join(name));
+            }
+        }
     }
 
     /// Runs the steps that install something, for `folder` and above.
     pub fn set_up(
         &self,
         folder: &RelativePath,
+        occasion: Occasion,
         progress: &dyn Progress,
-    ) -> Result<Vec<Installed>, JobError> {
-        let Workspace { checkout, config, overrides, .. } = &self.workspace;
-        let overrides = environment::without_active_environment(overrides);
-        let workspace = Workspace::in_spare(checkout, Arc::clone(config), overrides);
-        let summary = setup::run(&workspace, folder, Occasion::Start, progress)?;
-        let installed = summary.outcomes.into_iter().map(|outcome| Installed {
-            name: outcome.step.name().to_owned(),
-            took: outcome.took,
-            is_fatal: outcome.is_fatal(),
-            failure: outcome.failure,
-        });
-        Ok(installed.collect())
+    ) -> Result<setup::Summary<'_>, SpareError> {
+        python::provide(&self.workspace, &self.home.join("own/python"));
+        let summary = setup::run(&self.workspace, folder, occasion, progress)?;
+        if summary.has_run() {
+            repository::configure(self.workspace.original(), &self.workspace.checkout)?;
+        }
+        Ok(summary)
     }
-}
 
-fn prune(copies: &State) {
-    let folders = fs::read_dir(copies.path(""))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.path().is_dir());
-    let last_use = |folder: &Path| {
-        fs::metadata(folder.join(USED))
-            .and_then(|file| file.modified())
-            .unwrap_or(SystemTime::UNIX_EPOCH)
-    };
-    let mut by_age: Vec<_> = folders
-        .map(|entry| (last_use(&entry.path()).elapsed().unwrap_or_default(), entry.file_name()))
-        .collect();
-    by_age.sort();
-    for (rank, (age, name)) in by_age.into_iter().enumerate() {
-        let name = name.to_string_lossy();
-        if (rank >= MOST_COPIES || age > KEPT_FOR)
-            && let Some(_lock) = copies.try_lock(&name)
-        {
-            let _ = fs::remove_dir_all(copies.path(&name));
+    /// The same, where the failure of a required step is an error.
+    pub fn install(
+        &self,
+        folder: &RelativePath,
+        occasion: Occasion,
+        progress: &dyn Progress,
+    ) -> Result<(), SpareError> {
+        let summary = self.set_up(folder, occasion, progress)?;
+        let Some((step, problem)) = summary.fatal() else { return Ok(()) };
+        let log = problem.log.as_ref().map(|log| format!("; see {}", log.display()));
+        let cause = format!("{}: {}{}", problem.cause, problem.gist, log.unwrap_or_default());
+        Err(SpareError::Setup { step: step.name().to_owned(), cause })
+    }
+
+    /// `output`, as it would read if the copy had no temporary folder of its own.
+    pub fn as_in_checkout(&self, output: &str) -> String {
+        match &self.temporary {
+            Some(own) => {
+                output.replace(&*own.path().to_string_lossy(), &env::temp_dir().to_string_lossy())
+            }
+            None => output.to_owned(),
         }
     }
 }
 
-/// Where this repository's copy is, if it has one, and its size in bytes.
-pub fn size(checkout: &Checkout) -> Option<(PathBuf, u64)> {
-    fn bytes_in(folder: &Path) -> u64 {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries
-            .filter_map(|entry| {
-                entry
-                    .metadata()
-                    .ok()
-                    .map(|file| if file.is_dir() { bytes_in(&entry.path()) } else { file.len() })
-            })
-            .sum()
+impl Drop for Spare {
+    fn drop(&mut self) {
+        self.remove_carried();
     }
-    let (copies, name) = place(checkout)?;
-    let folder = Some(copies.path(&name)).filter(|folder| folder.is_dir())?;
-    Some((folder.clone(), bytes_in(&folder)))
-}
-
-/// Returns whether there was a copy.
-pub fn delete(checkout: &Checkout) -> Result<bool, SpareError> {
-    let Some((copies, name)) = place(checkout).filter(|(copies, name)| copies.path(name).is_dir())
-    else {
-        return Ok(false);
-    };
-    let _lock = copies.lock(&name, || ())?;
-    fs::remove_dir_all(copies.path(&name))?;
-    copies.remove(&format!("{name}.lock"));
-    Ok(true)
 }

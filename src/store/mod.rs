@@ -1,6 +1,7 @@
 //! What we keep on disk: private state in the git folder, and the disposable cache.
 
 mod cache;
+mod content;
 mod state;
 mod trees;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 pub use cache::{Cache, CacheError};
+pub use content::{Content, Stat, is_executable};
 pub use state::{Lock, State};
 pub use trees::{MAX_FILE_BYTES, Tree, TreeId, Trees};
 

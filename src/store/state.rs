@@ -71,7 +71,8 @@ impl State {
         options.open(self.prepare(name)?)
     }
 
-    fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+    /// The path, with its folder made.
+    pub fn prepare(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.path(name);
         let mut folders = DirBuilder::new();
         #[cfg(unix)]
@@ -109,10 +110,29 @@ impl State {
 
     /// Deletes the files in `folder` that have not been written for `age`.
     pub fn prune(&self, folder: &str, age: Duration) {
-        for entry in fs::read_dir(self.path(folder)).into_iter().flatten().flatten() {
-            let modified = entry.metadata().and_then(|metadata| metadata.modified());
-            if modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age)) {
-                let _ = fs::remove_file(entry.path());
+        self.prune_among(folder, age, u64::MAX, |_| true);
+    }
+
+    /// The same among the files that `is_spare` picks, of which the latest `room` bytes stay.
+    pub fn prune_among(
+        &self,
+        folder: &str,
+        age: Duration,
+        room: u64,
+        is_spare: impl Fn(&str) -> bool,
+    ) {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        let entries = entries.filter(|entry| is_spare(&entry.file_name().to_string_lossy()));
+        let files = entries.filter_map(|entry| {
+            let file = entry.metadata().ok()?;
+            Some((file.modified().ok()?.elapsed().unwrap_or_default(), file.len(), entry.path()))
+        });
+        let (mut files, mut used): (Vec<_>, u64) = (files.collect(), 0);
+        files.sort();
+        for (elapsed, length, path) in files {
+            used = used.saturating_add(length);
+            if elapsed > age || used > room {
+                let _ = fs::remove_file(path);
             }
         }
     }

@@ -2,25 +2,28 @@
 //!
 //! They are kept in our own folder, so git's index, stash, refs and objects stay as they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use super::{KEPT_FOR, State};
+use super::{Content, KEPT_FOR, State};
 use crate::checkout::Checkout;
-use crate::content::Content;
 use crate::digest::{self, Digest};
+use crate::git::{Blob, Difference};
 
 const FOLDER: &str = "trees";
 /// A file past these limits is not copied. It can be had for as long as the checkout has it.
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_TREE_BYTES: u64 = 128 << 20;
 const MAX_FILES: usize = 5000;
+const ALL_BYTES: u64 = 512 << 20;
+const UNUSED_BYTES: u64 = 16 << 20;
+const UNUSED_FOR: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone)]
 pub struct Tree {
@@ -32,6 +35,10 @@ pub struct Tree {
 pub struct TreeId(String);
 
 impl Tree {
+    pub fn of_commit(commit: String) -> Self {
+        Self { commit, files: BTreeMap::new() }
+    }
+
     pub fn id(&self) -> TreeId {
         let mut key = Digest::default();
         key.add(&self.commit);
@@ -62,16 +69,27 @@ impl<'a> Trees<'a> {
                 continue;
             }
             room -= length;
-            // A copy that is used again must not be pruned.
-            let copy = File::options().append(true).open(self.copy_of(digest));
-            if copy.and_then(|copy| copy.set_modified(SystemTime::now())).is_err() {
+            if !self.renew(digest) {
                 self.add(&fs::read(source)?)?;
             }
         }
+        self.save_listing(tree)
+    }
+
+    /// Stores which content each file has, but no content.
+    pub fn save_listing(&self, tree: &Tree) -> io::Result<TreeId> {
         let id = tree.id();
         let files: Vec<_> = tree.files.iter().collect();
-        self.state.write(&format!("{FOLDER}/{}.json", id.0), &(&tree.commit, files))?;
+        if !self.renew(&format!("{}.json", id.0)) {
+            self.state.write(&format!("{FOLDER}/{}.json", id.0), &(&tree.commit, files))?;
+        }
         Ok(id)
+    }
+
+    /// Keeps a file that is used again from being pruned. Returns whether it is there.
+    fn renew(&self, name: &str) -> bool {
+        let file = File::options().append(true).open(self.copy_of(name));
+        file.and_then(|file| file.set_modified(SystemTime::now())).is_ok()
     }
 
     pub fn load(&self, id: &TreeId) -> Option<Tree> {
@@ -94,8 +112,34 @@ impl<'a> Trees<'a> {
         Ok(digest)
     }
 
-    pub fn prune(&self) {
-        self.state.prune(FOLDER, KEPT_FOR);
+    /// Stores what git has for one path.
+    pub fn content_of(&self, entry: &Difference, blob: Blob) -> io::Result<Content> {
+        let object = || entry.object.clone();
+        Ok(match blob {
+            _ if entry.is_deleted => Content::Absent,
+            _ if entry.is_submodule => Content::Submodule { commit: object(), digest: object() },
+            Blob::Bytes(target) if entry.is_link => Content::Link(target.into()),
+            Blob::Bytes(bytes) => {
+                Content::File { digest: self.add(&bytes)?, is_executable: entry.is_executable }
+            }
+            Blob::Missing | Blob::Unread => Content::Unknown(object()),
+        })
+    }
+
+    /// Keeps what the trees in `live` need. Of the rest a little stays, since another process may
+    /// just have saved it.
+    pub fn prune(&self, live: &[TreeId]) {
+        let mut needed = HashSet::new();
+        for id in live {
+            let files = self.load(id).into_iter().flat_map(|tree| tree.files.into_values());
+            needed.extend(files.filter_map(|content| match content {
+                Content::File { digest, .. } => Some(digest),
+                _ => None,
+            }));
+            needed.insert(format!("{}.json", id.0));
+        }
+        self.state.prune_among(FOLDER, UNUSED_FOR, UNUSED_BYTES, |name| !needed.contains(name));
+        self.state.prune_among(FOLDER, KEPT_FOR, ALL_BYTES, |_| true);
     }
 
     fn copy_of(&self, digest: &str) -> PathBuf {

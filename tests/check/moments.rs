@@ -4,7 +4,7 @@ use super::only_new::{SUITE, failing_with};
 use super::{assert_skipped, check, ran_at_stop};
 use crate::support::{LINT, Repo, assert_has};
 
-fn linting_on(moments: &str) -> Repo {
+pub fn linting_on(moments: &str) -> Repo {
     let repo =
         Repo::new(&check("lint", "lint {files}", &format!("files = ['*.txt']\non = [{moments}]")));
     repo.start();
@@ -75,7 +75,7 @@ fn a_commit_is_refused_until_its_checks_pass() {
     let repo = linting_on("'commit', 'stop'");
     repo.write("a.txt", "BROKEN");
     for command in
-        ["git commit -am x", "git add -A && git -c a=b commit -m push", "bash -c 'git commit'"]
+        ["git commit -am x", "git add -A && git -c a=b commit -m push", "bash -c 'git commit -a'"]
     {
         assert_has(repo.bash(command).denial(), &["a.txt:BROKEN", "commit was refused"]);
     }
@@ -89,19 +89,11 @@ fn a_commit_is_refused_until_its_checks_pass() {
 }
 
 #[test]
-fn staged_content_that_was_not_checked_is_told() {
-    let repo = linting_on("'commit'");
-    repo.write("a.txt", "BROKEN").sh("git add a.txt");
-    assert_has(repo.write("a.txt", "fine").bash("git commit -m x").notice(), &["staged of a.txt"]);
-    repo.bash("git commit -am x").assert_silent();
-}
-
-#[test]
 fn a_fixers_rewrite_must_be_staged_first() {
     let repo =
         Repo::new(&check("format", "sed -i s/ugly/tidy/ {files}", "fix = true\non = ['commit']"));
     assert_has(
-        repo.write("a.txt", "ugly").bash("git commit").denial(),
+        repo.write("a.txt", "ugly").bash("git commit -a").denial(),
         &["rewrote a.txt", "Stage that"],
     );
     repo.bash("git commit -a").assert_silent();
@@ -111,11 +103,11 @@ fn a_fixers_rewrite_must_be_staged_first() {
 fn the_gate_looks_at_the_checkout_that_git_acts_on() {
     let repo = linting_on("'commit'");
     repo.worktree("w").write("a.txt", "BROKEN");
-    repo.bash("git commit").assert_silent();
-    repo.bash("git -C .claude/worktrees/w commit").denial();
-    repo.bash("cd .claude/worktrees && git -C w commit").denial();
+    repo.bash("git commit -a").assert_silent();
+    repo.bash("git -C .claude/worktrees/w commit -a").denial();
+    repo.bash("cd .claude/worktrees && git -C w commit -a").denial();
     repo.write("a.txt", "BROKEN").sh("git init -q other");
-    repo.bash("git -C other commit").assert_silent();
+    repo.bash("git -C other commit -a").assert_silent();
 }
 
 #[test]

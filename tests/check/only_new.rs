@@ -82,7 +82,8 @@ fn an_old_failure_that_was_fixed_is_new_when_it_comes_back() {
     let repo = failing();
     repo.write("a.txt", "one\n").write("b.txt", "edited").stop().assert_silent();
     assert_has(repo.write("a.txt", "one\nBROKEN old\n").stop().block(), &["did not fail before"]);
-    assert_eq!(repo.records(), ["my project", "my project"], "the pass answers");
+    repo.write("b.txt", "edited again").stop_again().block();
+    assert_eq!(repo.records(), ["my project", "my project", "copy", "my project"]);
 
     let repo = failing().in_session("with two failures");
     repo.write("b.txt", "BROKEN too\n").land().start();

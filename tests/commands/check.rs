@@ -63,6 +63,7 @@ fn json_has_its_documented_shape() {
       ],
       "checks": [
         {
+          "blind": false,
           "comparison": null,
           "duration_ms": 0,
           "failure": {
@@ -80,6 +81,7 @@ fn json_has_its_documented_shape() {
           "status": "failed"
         },
         {
+          "blind": false,
           "comparison": null,
           "duration_ms": 0,
           "failure": null,
@@ -90,6 +92,7 @@ fn json_has_its_documented_shape() {
           "status": "skipped"
         }
       ],
+      "notices": [],
       "ok": false,
       "rewritten": []
     }

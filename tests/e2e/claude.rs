@@ -40,13 +40,26 @@ fn claude(repo: &Repo, model: &Model, args: &[&str]) -> String {
 }
 
 pub fn run(repo: &Repo, url: &str, args: &[&str]) -> Run {
+    run_with_input(repo, url, args, "")
+}
+
+/// One prompt, which follows a `/clear`.
+pub fn after_clear(repo: &Repo, url: &str) {
+    let prompt = |text| json!({ "type": "user", "message": { "role": "user", "content": text } });
+    let input = format!("{}\n{}\n", prompt("/clear"), prompt("go"));
+    let events = run_with_input(repo, url, &["-p", "--input-format", "stream-json"], &input);
+    assert_has(events.success(), &["SessionStart:clear"]);
+}
+
+fn run_with_input(repo: &Repo, url: &str, args: &[&str], input: &str) -> Run {
     let repo = repo.with_env("ANTHROPIC_BASE_URL", url).with_env("ANTHROPIC_API_KEY", "dummy");
     let repo = repo.with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     let repo = repo.with_env("CLAUDE_CODE_TMPDIR", repo.top.join("tmp"));
     let flags = "120 claude --verbose --include-hook-events --output-format stream-json \
         --allowedTools Bash,Write,EnterWorktree,Agent --permission-mode default";
     let flags: Vec<&str> = flags.split(' ').chain(args.iter().copied()).collect();
-    repo.with_env("DISABLE_AUTOUPDATER", "1").run("timeout", &flags)
+    let mut command = repo.with_env("DISABLE_AUTOUPDATER", "1").command("timeout");
+    Run::of(command.args(flags), input.as_bytes(), &repo.top)
 }
 
 pub fn play(repo: &Repo, turns: Vec<Turn>) -> Model {

@@ -1,6 +1,7 @@
 //! End-to-end tests with the real agents and tools. `tests/e2e/run` installs them and runs these.
 
 mod claude;
+mod isolation;
 mod managers;
 mod model;
 mod moments;

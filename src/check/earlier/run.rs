@@ -1,22 +1,35 @@
 //! Runs a check on an earlier tree, in the spare copy.
 
-use std::sync::Arc;
+use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 
-use crate::check::Snapshot;
-use crate::check::execute::Executor;
-use crate::check::plan::Task;
-use crate::check::results::Record;
+use crate::check::plan::{Selection, Task};
+use crate::check::request::Request;
+use crate::check::results::{Forced, Observed};
+use crate::check::runner::Runner;
+use crate::check::snapshot::{Base, Snapshot, Source};
 use crate::config::Placeholder;
-use crate::process::Log;
-use crate::setup;
-use crate::spare::{self, Spare};
-use crate::store::Tree;
+use crate::setup::Occasion;
+use crate::spare::{self, Contents, Spare};
 use crate::workspace::{Progress, Workspace};
 
+/// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
+/// checkout's run lacks it.
+const OUR_FAULTS: [(&[&str], &str); 2] = [
+    (
+        &["No space left on device", "ENOSPC", "Disk quota exceeded"],
+        "the disk was full during the earlier run",
+    ),
+    (
+        &["Permission denied", "permission denied", "EACCES", "Invalid cross-device link"],
+        "the earlier run was refused something outside the spare copy",
+    ),
+];
+
 /// Tells the lines of the earlier run from those of the checkout's.
-struct Labelled<'a>(&'a dyn Progress);
+pub struct Labelled<'a>(pub &'a dyn Progress);
 
 impl Progress for Labelled<'_> {
     fn waiting(&self, job: &str) {
@@ -27,74 +40,59 @@ impl Progress for Labelled<'_> {
         self.0.started(&format!("{name}, before the change"));
     }
 
-    fn finished(&self, name: &str, succeeded: bool, took: std::time::Duration) {
+    fn finished(&self, name: &str, succeeded: bool, took: Duration) {
         self.0.finished(&format!("{name}, before the change"), succeeded, took);
     }
 }
 
-/// The error says why there is no result. `task.key` is where the result belongs.
+/// `None` if it passed. The error says why there is no result. `now` is the failure in question.
 pub fn run(
     workspace: &Workspace,
-    tree: &Tree,
+    contents: Contents,
     mut task: Task,
+    now: &Observed,
     progress: &dyn Progress,
-) -> anyhow::Result<Record> {
-    let progress = &Labelled(progress);
-    let spare = Spare::holding(&workspace.checkout, Arc::clone(&workspace.config), tree, progress)?;
-    let steps = spare.set_up(&task.check.dir, progress)?;
-    if let Some((step, failure)) = steps
-        .iter()
-        .filter(|step| step.is_fatal)
-        .find_map(|step| Some((step, step.failure.as_ref()?)))
-    {
-        let log = failure.log.as_ref().map(|log| format!("; see {}", log.display()));
-        anyhow::bail!(
-            "setup step `{}` failed in the spare copy ({}){}",
-            step.name,
-            failure.cause,
-            log.unwrap_or_default()
-        );
-    }
-    let (copy, tools) = (&spare.workspace, setup::tool_path(&spare.workspace));
-    anyhow::ensure!(
-        !spare::borrowed_install(&workspace.checkout, copy, task.check, &tools),
-        "Python imports the project from the checkout, so add a setup step with `inputs` that makes a .venv"
-    );
+) -> Result<Option<Observed>> {
+    let (check, progress) = (task.check, &Labelled(progress));
+    let spare = Spare::holding(workspace, contents, progress)?;
+    spare.install(&check.dir, Occasion::Start, progress)?;
+    let copy = &spare.workspace;
     if task.run.placeholder == Some(Placeholder::Dirs) {
         task.files.retain(|file| {
             copy.root().join(file.to_path_lossy()).parent().is_some_and(|folder| folder.is_dir())
         });
     }
     if (task.run.placeholder.is_some() && task.files.is_empty())
-        || !task.check.dir.under(copy.root()).is_dir()
+        || !check.dir.under(copy.root()).is_dir()
     {
-        return Ok(Record::Passed);
+        return Ok(None);
     }
     let base = match task.run.selects_by_base() {
         true => spare::pretend_changed(&copy.checkout, &task.files)?,
-        false => tree.commit.clone(),
+        false => contents.tree.commit.clone(),
     };
-    let state = workspace.shared_state();
-    let open_log = |task: &Task| -> Log { Record::open_log(&state, &task.key) };
-    let executor = Executor {
-        workspace: copy,
-        locks: &state,
-        tools: &tools,
-        base: &base,
-        open_log: &open_log,
-        progress,
-    };
-    let tree_now = || Snapshot::since_head(copy, false).map(|snapshot| snapshot.digest());
-    let unfixed = task.check.fix.then(tree_now).transpose()?;
-    let mut run = executor.run(&task);
-    if run.failure.is_some() && unfixed.is_some() && unfixed != Some(tree_now()?) {
-        run = executor.run(&task);
-    }
-    let Some(failure) = run.failure else { return Ok(Record::Passed) };
-    let checkout = format!("{}{}", workspace.root().display(), std::path::MAIN_SEPARATOR);
-    anyhow::ensure!(
-        !failure.output.contains(&checkout),
-        "the earlier run used files of the checkout"
+    let snapshot = Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?;
+    let request = Request::probe(check, Selection::Task(task));
+    let failures = Runner::new(copy, &request, snapshot)?.run(progress)?.into_failures();
+    let Some(mut failure) = failures.into_iter().next() else { return Ok(None) };
+    failure.output = spare.as_in_checkout(&failure.output);
+    let earlier =
+        Observed::of(&failure, copy.root()).map_err(|why| anyhow!("the earlier run {why}"))?;
+
+    ensure!(
+        !Forced::of(workspace, check).has_happened(),
+        "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
     );
-    Record::of(&failure, copy.root()).map_err(|why| anyhow::anyhow!("the earlier run {why}"))
+    let checkout = format!("{}{}", workspace.root().display(), std::path::MAIN_SEPARATOR);
+    ensure!(!earlier.output.contains(&checkout), "the earlier run used files of the checkout");
+    ensure!(
+        !(129..160).contains(&earlier.exit_code) || earlier.exit_code == now.exit_code,
+        "the earlier run was killed"
+    );
+    for (signs, cause) in OUR_FAULTS {
+        if signs.iter().any(|sign| earlier.output.contains(sign) && !now.output.contains(sign)) {
+            bail!(cause);
+        }
+    }
+    Ok(Some(earlier))
 }

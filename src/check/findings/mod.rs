@@ -16,7 +16,7 @@ use std::ops::Range;
 pub use places::Side;
 pub use reader::read;
 
-use crate::diff::Diff;
+use crate::git::Diff;
 
 /// One line that may tell of a failure. Its parts are hashes, which keeps long outputs small.
 pub struct Fact {

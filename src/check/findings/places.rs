@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::diff::{Diff, FileDiff};
+use crate::git::{Diff, FileDiff};
 
 /// What stands between a file and its line, and between that and the column.
 const LINE_MARKS: [(&str, &str); 9] = [

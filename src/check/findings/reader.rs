@@ -9,7 +9,7 @@ use super::counts::{self, Tally};
 use super::places::{Placed, Places, Side};
 use super::shapes::{self, Role};
 use super::{Fact, Finding, Findings, frames, streams, volatile};
-use crate::diff::Diff;
+use crate::git::Diff;
 
 /// The kind of the findings that no pattern knows, but that name a line of a file.
 const LOCATED: usize = usize::MAX;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::check::findings::{self, Fact, Findings, Side};
-use crate::diff::Diff;
+use crate::digest::Digest;
+use crate::git::Diff;
 
 /// A failed run of a check.
 #[derive(Clone, Copy)]
@@ -47,6 +48,13 @@ pub fn compare(before: Output, after: Output, diff: &Diff) -> Comparison {
         return Comparison::Old;
     };
     Comparison::Doubt(doubt)
+}
+
+/// The same for two runs that show the same failures.
+pub fn signature(run: Output) -> String {
+    let found = findings::read(run.text, run.root, &Diff::default(), Side::After);
+    let facts: BTreeSet<_> = found.facts.iter().map(|fact| (fact.context, fact.text)).collect();
+    Digest::default().add_definition(&(run.exit_code, facts)).finish()
 }
 
 /// Each earlier fact excuses one fact of now, under the same failure.

@@ -2,14 +2,14 @@
 
 mod compare;
 
-pub use compare::{Comparison, Output, compare};
+pub use compare::{Comparison, Output, compare, signature};
 
 use super::results::CheckResult;
 use super::snapshot::Writes;
 use crate::config::Check;
 use crate::report::Failure;
 
-/// `writes` holds only files of the check. `previous` is its last result in this pipeline.
+/// `writes` holds only files of the check. `previous` is its last result in this call.
 pub fn result_of(
     check: &Check,
     failure: Option<Failure>,
@@ -31,6 +31,21 @@ pub fn result_of(
     }
 }
 
+/// The same where nobody else writes. Only a fixer that failed for what it has just fixed runs again.
+pub fn result_of_probe(
+    check: &Check,
+    failure: Option<Failure>,
+    writes: Writes,
+    previous: Option<&CheckResult>,
+) -> CheckResult {
+    match failure {
+        Some(_) if check.fix && !writes.altered.is_empty() && previous.is_none() => {
+            CheckResult::Inconclusive { failure, writes }
+        }
+        failure => failure.map_or(CheckResult::Passed, CheckResult::Failed),
+    }
+}
+
 /// Whether a check that has had these results, each under its key, must run on `key`.
 pub fn must_run(check: &Check, key: &str, results: &[(String, CheckResult)]) -> bool {
     const MOST_RUNS: usize = 4;
@@ -43,4 +58,11 @@ pub fn must_run(check: &Check, key: &str, results: &[(String, CheckResult)]) -> 
         Some((last, result)) if last == key => may_run && is_inconclusive(result),
         _ => may_run,
     }
+}
+
+/// Whether a failure that was found ahead says how the stop's own run would do. A run ahead has a
+/// low priority, and with `CI` set it fails for a missing snapshot or a focused test.
+pub fn holds_at_the_stop(failure: &Failure) -> bool {
+    let words = ["snapshot", "Snapshot", ".only", " CI"];
+    failure.ending.code().is_some() && !words.iter().any(|word| failure.output.contains(word))
 }

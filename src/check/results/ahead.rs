@@ -2,8 +2,8 @@
 //! through files in the git folder, so any of them may be killed at any time.
 
 use std::collections::BTreeMap;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use crate::check::execute::Run;
 use crate::store::{Lock, State};
@@ -17,8 +17,8 @@ const RUNNING: &str = "ahead/running.json";
 const FOUND: &str = "ahead/found.json";
 /// Something has happened since the run began that its keys do not show.
 const DISTURBED: &str = "ahead/disturbed";
-/// It ends its checks within a second, unless it has itself been suspended.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// It has ended its checks by then, unless it has itself been suspended.
+const PATIENCE: Duration = process::TEARDOWN.saturating_add(Duration::from_secs(3));
 
 #[derive(Clone, Copy)]
 pub struct Ahead<'a>(pub &'a State);
@@ -52,9 +52,18 @@ impl Ahead<'_> {
         }
     }
 
-    /// Ends the background process, and waits until its checks are gone.
+    pub fn is_disturbed(self) -> bool {
+        self.0.path(DISTURBED).exists()
+    }
+
+    /// Tells the background process to end.
+    pub fn dismiss(self) {
+        self.0.remove(ORDER);
+    }
+
+    /// The same, and waits until its checks are gone.
     pub fn cancel(self) {
-        let _ = fs::remove_file(self.0.path(ORDER));
+        self.dismiss();
         let asked = Instant::now();
         while self.is_alive() && asked.elapsed() < PATIENCE {
             thread::sleep(Duration::from_millis(2));
@@ -89,7 +98,7 @@ impl Ahead<'_> {
 
     pub fn found(self, key: &str) -> Option<Run> {
         let mut found: BTreeMap<String, Run> = self.0.read(FOUND)?;
-        found.remove(key).filter(|_| !self.0.path(DISTURBED).exists())
+        found.remove(key).filter(|_| !self.is_disturbed())
     }
 
     /// Waits until the background process has no more to say about `key`.

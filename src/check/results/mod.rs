@@ -1,14 +1,16 @@
 //! What is known about tasks, by key.
 
 mod ahead;
+mod forced;
 mod habits;
 mod passes;
 mod records;
 
 pub use ahead::Ahead;
+pub use forced::Forced;
 pub use habits::Habits;
 pub use passes::Passes;
-pub use records::Record;
+pub use records::{Observed, Record};
 
 use super::snapshot::Writes;
 use crate::report::Failure;

@@ -17,6 +17,8 @@ pub struct Base {
 pub enum Source {
     MergeBase(String),
     SessionStart,
+    Event,
+    Parent,
     Head,
     EmptyTree,
 }
@@ -49,6 +51,30 @@ impl Base {
         let name = revision.trim_start_matches("refs/remotes/").trim_start_matches("refs/heads/");
         let anchor = git.commit(revision)?.map(|commit| (commit, Source::MergeBase(name.into())));
         Self::nearest(git, anchor.into_iter().collect())
+    }
+
+    /// Where `tip` left the base branch of `remote`, or of any remote. With no such branch, all of
+    /// its history counts, less what a local base branch holds.
+    pub fn of_push(
+        git: Git,
+        configured: Option<&str>,
+        remote: &str,
+        tip: &str,
+    ) -> Result<Self, GitError> {
+        let mut branches =
+            configured.map_or(Ok(Vec::new()), |name| candidates::named(git, name))?;
+        branches.extend(candidates::usual(git)?);
+        let own = format!("refs/remotes/{remote}/");
+        let is_configured =
+            |branch: &Branch| configured.is_some_and(|name| branch.name.ends_with(name));
+        branches.sort_by_key(|it| (it.is_local(), !is_configured(it), !it.name.starts_with(&own)));
+        for branch in branches {
+            let fork = git.merge_bases(&branch.commit, &[tip])?.into_iter().next();
+            if let Some(fork) = fork.filter(|fork| fork != tip || !branch.is_local()) {
+                return Ok(Self::at(fork, Source::MergeBase(branch.short_name().to_owned())));
+            }
+        }
+        Ok(Self::at(git.empty_tree()?, Source::EmptyTree))
     }
 
     /// The base that `name` gives, be it a local branch, one on a remote, or any other revision.
@@ -179,6 +205,8 @@ impl fmt::Display for Base {
                 write!(formatter, "{commit}, the merge base with {branch}")
             }
             Source::SessionStart => write!(formatter, "{commit}, HEAD at the session's start"),
+            Source::Event => write!(formatter, "{commit}, which the CI event names"),
+            Source::Parent => write!(formatter, "{commit}, HEAD before the command"),
             Source::Head => write!(formatter, "{commit}, HEAD"),
             Source::EmptyTree => write!(formatter, "{commit}, the empty tree"),
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use crate::checkout::Checkout;
-use crate::content::Stat;
+use crate::store::Stat;
 use crate::store::State;
 use crate::{digest, trace};
 

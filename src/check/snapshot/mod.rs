@@ -18,10 +18,10 @@ pub use candidates::Start;
 pub use writes::Writes;
 
 use crate::checkout::Checkout;
-use crate::content::{Content, Stat};
 use crate::digest::Digest;
 use crate::git::{self, Difference, Git, GitError};
 use crate::store::Tree;
+use crate::store::{Content, Stat};
 use crate::trace;
 use crate::workspace::{JobError, Workspace};
 
@@ -54,6 +54,8 @@ pub struct Snapshot {
     checkout: Checkout,
     taken: SystemTime,
     by_path: BTreeMap<BString, Change>,
+    /// These count as changed even where they are as in the base.
+    included: Vec<BString>,
     digests: Digests,
 }
 
@@ -119,7 +121,29 @@ impl Snapshot {
     /// The same tree against the same base, as it is now.
     pub fn again(&self, workspace: &Workspace) -> Result<Self, JobError> {
         self.digests.store();
-        Self::take(workspace, self.all, || Ok(self.base.clone()))
+        Ok(Self::take(workspace, self.all, || Ok(self.base.clone()))?.including(&self.included))
+    }
+
+    /// A commit that takes a change back is a change too, though it leaves none against the base.
+    pub fn including<'a>(mut self, paths: impl IntoIterator<Item = &'a BString>) -> Self {
+        for path in paths {
+            if !self.by_path.contains_key(path) {
+                let is_there = fs::symlink_metadata(self.on_disk(path)).is_ok();
+                let kind = if is_there { Kind::Tracked(String::new()) } else { Kind::Deleted };
+                self.by_path.insert(path.clone(), Change::new(kind));
+            }
+            self.included.push(path.clone());
+        }
+        self
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        &self.checkout
+    }
+
+    /// Whether the file has been left alone since this snapshot was taken.
+    pub fn is_unwritten(&self, path: &[u8]) -> bool {
+        Stat::at(&self.on_disk(path)).is_none_or(|stat| stat.written < self.taken)
     }
 
     /// The comparison with the `likely` base starts before the real one is known.
@@ -159,6 +183,7 @@ impl Snapshot {
             checkout: checkout.clone(),
             taken,
             by_path,
+            included: Vec::new(),
             digests: Digests::of(checkout),
         })
     }
@@ -239,7 +264,15 @@ impl Snapshot {
         }
         self.digests.store();
         let (checkout, digests) = (self.checkout.clone(), Digests::of(&self.checkout));
-        Ok(Self { base, all: false, checkout, taken: self.taken, by_path, digests })
+        Ok(Self {
+            base,
+            all: false,
+            checkout,
+            taken: self.taken,
+            by_path,
+            included: Vec::new(),
+            digests,
+        })
     }
 }
 

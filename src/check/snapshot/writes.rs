@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use bstr::{BString, ByteSlice};
 
 use super::Snapshot;
-use crate::content::Stat;
 use crate::git::{self, Git, GitError};
+use crate::store::Stat;
 use crate::workspace::{JobError, Workspace};
 
 #[derive(Default)]

@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::check::{self, Snapshot};
+use super::plan::{self, Plan, Selection};
+use super::request::Request;
+use super::runner::Runner;
+use super::snapshot::Snapshot;
 use crate::checkout::Checkout;
 use crate::config::{Check, Config, RelativePath, Step};
-use crate::process::{self, Ending, Halt};
+use crate::process::Ending;
 use crate::report::Failure;
-use crate::spare::Spare;
+use crate::setup::Occasion;
+use crate::spare::{Contents, Spare, carry};
 use crate::store::Tree;
 use crate::text::{clip, some_of};
 use crate::workspace::{Progress, Workspace};
@@ -86,22 +90,24 @@ impl Row {
 }
 
 pub struct Trial<'a> {
-    source: &'a Checkout,
     tree: Tree,
+    ignored: Tree,
     spare: Spare,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Trial<'a> {
     pub fn begin(
-        source: &'a Checkout,
+        source: &Checkout,
         config: Arc<Config>,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         let workspace = Workspace::with_config(source, Arc::clone(&config));
         let tree = Snapshot::since_head(&workspace, false)?.tree();
-        let spare = Spare::holding(source, config, &tree, progress)?;
-        Ok(Self { source, tree, spare, progress })
+        let ignored = carry::ignored_files(source, &config)?;
+        let spare =
+            Spare::holding(&workspace, Contents { tree: &tree, ignored: &ignored }, progress)?;
+        Ok(Self { tree, ignored, spare, progress })
     }
 
     pub fn configure(&mut self, config: Config) {
@@ -123,12 +129,12 @@ impl<'a> Trial<'a> {
 
     /// A row for each step up to the first required one that fails.
     pub fn set_up(&self) -> Result<Vec<Row>> {
-        let steps = self.spare.set_up(&RelativePath::default(), self.progress)?;
-        let rows = steps.into_iter().map(|step| Row {
+        let steps = self.spare.set_up(&RelativePath::default(), Occasion::Start, self.progress)?;
+        let rows = steps.outcomes.into_iter().map(|step| Row {
             fate: step.failure.map_or(Fate::Works, |problem| {
                 Fate::CannotRun(format!("{}: {}", problem.cause, problem.gist))
             }),
-            name: step.name,
+            name: step.step.name().to_owned(),
             is_step: true,
             took: step.took.unwrap_or_default(),
             rewritten: Vec::new(),
@@ -138,17 +144,32 @@ impl<'a> Trial<'a> {
 
     /// Runs the check on every file, and then puts back what it has rewritten.
     pub fn check(&self, check: &Check) -> Result<Row> {
-        let (run, rewritten) =
-            check::run_on_everything(&self.spare.workspace, check, self.progress)?;
-        if process::interrupted() {
-            return Err(Halt::Interrupted.into());
+        let (copy, name) = (&self.spare.workspace, check.name().to_owned());
+        let mut row = Row {
+            name,
+            is_step: false,
+            fate: Fate::Idle,
+            took: Duration::ZERO,
+            rewritten: Vec::new(),
+        };
+        let snapshot = Snapshot::since_head(copy, true)?;
+        let everything = (&Selection::Changes, &Default::default());
+        let Plan::Run(task) = plan::plan(copy, check, &snapshot, everything, |_| false)? else {
+            return Ok(row);
+        };
+        let present: Vec<_> = snapshot.changes().map(|(path, _)| path.clone()).collect();
+        let request = Request::probe(check, Selection::Task(task));
+        let outcome = Runner::new(copy, &request, snapshot)?.run(self.progress)?.outcomes.remove(0);
+        let rewritten = outcome.written.iter().filter(|path| present.binary_search(path).is_ok());
+        row.rewritten = rewritten.map(ToString::to_string).collect();
+        if !row.rewritten.is_empty() {
+            self.spare.fill(Contents { tree: &self.tree, ignored: &self.ignored })?;
         }
-        if !rewritten.is_empty() {
-            self.spare.restore(self.source, &self.tree)?;
-        }
-        let took = run.as_ref().map(|run| run.took).unwrap_or_default();
-        let fate = run.map_or(Fate::Idle, |run| run.failure.as_ref().map_or(Fate::Works, fate_of));
-        Ok(Row { name: check.name().to_owned(), is_step: false, fate, took, rewritten })
+        Ok(Row {
+            fate: outcome.status.failure().map_or(Fate::Works, fate_of),
+            took: outcome.took,
+            ..row
+        })
     }
 }
 
@@ -174,5 +195,5 @@ fn fate_of(failure: &Failure) -> Fate {
 fn is_stuck(failure: &Failure) -> bool {
     let last_write = failure.log.as_ref().and_then(|log| log.metadata().ok()?.modified().ok());
     let silence = last_write.and_then(|time| time.elapsed().ok()).unwrap_or_default();
-    silence >= STUCK_AFTER && check::shows_ending(&failure.output)
+    silence >= STUCK_AFTER && super::findings::shows_ending(&failure.output)
 }

@@ -1,18 +1,19 @@
-//! Plans, runs and takes the snapshot again, until every check has a result for the tree as it stands.
+//! The one runner of checks, in a checkout or in the spare copy. It plans, runs and takes the
+//! snapshot again, until every check has a result for the tree as it stands.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use bstr::BString;
 
-use super::earlier::Inquiry;
 use super::entry::Entry;
 use super::execute::{Executor, Run};
-use super::plan::{self, Plan, Scope, Skip, Task};
-use super::results::{Ahead, CheckResult, Habits, Passes};
-use super::snapshot::Writes;
-use super::{Aim, Request, Snapshot, Status, Summary, judge};
+use super::judge;
+use super::plan::{self, Plan, Scope, Task};
+use super::request::{Aim, Request};
+use super::results::{Ahead, CheckResult, Forced, Habits, Passes};
+use super::snapshot::{Snapshot, Writes};
+use super::summary::Summary;
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::process::{self, Halt};
@@ -20,7 +21,7 @@ use crate::store::Cache;
 use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
 use crate::{setup, trace};
 
-pub struct Pipeline<'a, 'w> {
+pub struct Runner<'a, 'w> {
     workspace: &'w Workspace,
     request: &'w Request<'a>,
     cache: Cache<'w>,
@@ -28,51 +29,39 @@ pub struct Pipeline<'a, 'w> {
     snapshot: Snapshot,
     /// Fixers first.
     entries: Vec<Entry<'a>>,
-    rewritten: BTreeSet<BString>,
-    setup_notes: Vec<String>,
+    notes: Vec<String>,
 }
 
-impl<'a, 'w> Pipeline<'a, 'w> {
+impl<'a, 'w> Runner<'a, 'w> {
     pub fn new(
         workspace: &'w Workspace,
         request: &'w Request<'a>,
         snapshot: Snapshot,
     ) -> Result<Self, JobError> {
-        let cache = workspace.cache()?;
-        let entries = request.checks.iter().map(|&check| Entry {
-            check,
-            plan: Plan::Skip(Skip::NoChanges),
-            last_task: None,
-            results: Vec::new(),
-            took: Duration::ZERO,
-            is_flaky: false,
-        });
-        let mut entries: Vec<_> = entries.collect();
+        // A pass is for one content, wherever that was checked.
+        let home =
+            if request.aim == Aim::Probe { &workspace.checkout } else { workspace.original() };
+        let cache = Cache::open(home, &workspace.config.cache_dir)?;
+        let mut entries: Vec<_> = request.checks.iter().copied().map(Entry::new).collect();
         entries.sort_by_key(|entry| !entry.check.fix);
         let passes = Passes::read(&cache);
-        let mut pipeline = Self {
-            workspace,
-            request,
-            cache,
-            passes,
-            snapshot,
-            entries,
-            rewritten: BTreeSet::new(),
-            setup_notes: Vec::new(),
-        };
-        pipeline.plan()?;
-        Ok(pipeline)
+        let mut runner =
+            Self { workspace, request, cache, passes, snapshot, entries, notes: Vec::new() };
+        runner.plan()?;
+        Ok(runner)
     }
 
     fn plan(&mut self) -> Result<(), JobError> {
-        let edited =
-            if let Aim::Edit(files) = &self.request.aim { Some(files.as_slice()) } else { None };
+        let selection = (&self.request.selection, &self.request.spared);
         for entry in &mut self.entries {
             let ran_now = |key: &str| entry.results.last().is_some_and(|(last, _)| last == key);
             let has_passed =
                 |key: &str| !self.request.force && !ran_now(key) && self.passes.contains(key);
             entry.plan =
-                plan::plan(self.workspace, entry.check, &self.snapshot, edited, has_passed)?;
+                plan::plan(self.workspace, entry.check, &self.snapshot, selection, has_passed)?;
+            if let (Plan::Run(task), Aim::Ahead) = (&mut entry.plan, self.request.aim) {
+                task.as_in_ci = true;
+            }
             let reason = match &entry.plan {
                 Plan::Run(task) => &task.reason,
                 Plan::Skip(skip) => skip.reason(),
@@ -100,42 +89,20 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             return Ok(self.summary());
         }
         self.cache.claim()?;
-        let (workspace, request) = (self.workspace, self.request);
-        if request.aim == Aim::Verdict {
+        let workspace = self.workspace;
+        let is_awaited_here = self.request.aim == Aim::Verdict && workspace.copy_of.is_none();
+        if is_awaited_here {
             self.refresh_setup(progress)?;
         }
         let tools = setup::tool_path(workspace);
         let mut habits = Habits::read(&workspace.state);
         while self.run_due(&tools, &mut habits, progress)? {}
-
+        habits.write(&workspace.state);
         // A run ahead serves one verdict, as one made here would.
-        if request.aim == Aim::Verdict {
+        if is_awaited_here {
             Ahead(&workspace.state).disturb();
         }
-        let mut summary = self.summary();
-        let Summary { outcomes, snapshot, .. } = &mut summary;
-        for outcome in
-            outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new() && !snapshot.all)
-        {
-            if let (Some(before), Some(task), Status::Failed(failure)) =
-                (&request.before, &outcome.task, &outcome.status)
-            {
-                let standing = Inquiry {
-                    workspace,
-                    before,
-                    now: snapshot,
-                    task,
-                    took: outcome.took,
-                    force: request.force,
-                    progress,
-                }
-                .judge(failure);
-                habits.of(task.check).comparison = Some((task.key.clone(), standing.explanation()));
-                outcome.apply(standing);
-            }
-        }
-        habits.write(&workspace.state);
-        if process::interrupted() { Err(Halt::Interrupted.into()) } else { Ok(summary) }
+        Ok(self.summary())
     }
 
     /// Installs again if a merge or an edit has changed a lock file. The checks run whatever comes of it.
@@ -151,7 +118,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
                     .iter()
                     .filter(|outcome| outcome.has_run())
                     .filter_map(|outcome| outcome.problem());
-                self.setup_notes.extend(
+                self.notes.extend(
                     problems
                         .map(|problem| {
                             format!("the checks may have run on an old install. {}", problem.report)
@@ -165,7 +132,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         Ok(())
     }
 
-    fn due_checks(&self) -> impl Iterator<Item = &'a Check> {
+    pub fn due_checks(&self) -> impl Iterator<Item = &'a Check> {
         self.entries
             .iter()
             .filter(|entry| matches!(entry.plan, Plan::Run(_)))
@@ -174,7 +141,8 @@ impl<'a, 'w> Pipeline<'a, 'w> {
 
     /// Tells others what runs ahead, or else ends a run ahead that is of no use to `due`.
     fn meet_ahead(&self, due: &[(usize, Task)]) {
-        let ahead = Ahead(&self.workspace.state);
+        let state = self.workspace.original_state();
+        let ahead = Ahead(&state);
         match self.request.aim {
             Aim::Ahead => ahead.set_running(
                 &due.iter()
@@ -184,6 +152,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
             Aim::Verdict if !due[0].1.check.fix && !self.workspace.is_inside(CHECK) => {
                 let running = ahead.running();
                 if self.request.force
+                    || self.workspace.copy_of.is_some()
                     || !due.iter().any(|(_, task)| running.contains_key(&task.key))
                 {
                     ahead.cancel();
@@ -195,7 +164,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
 
     /// What would run, each with what its last failure on this content was found to be.
     pub fn preview(self) -> Summary<'a> {
-        let mut habits = Habits::read(&self.workspace.state);
+        let mut habits = Habits::read(&self.workspace.original_state());
         let mut summary = self.summary();
         for outcome in summary.outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new()) {
             let last = habits
@@ -233,10 +202,10 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         let cache = &self.cache;
         let executor = Executor {
             workspace: self.workspace,
-            locks: &self.workspace.shared_state(),
             tools,
             base: &self.snapshot.base.commit,
-            open_log: &|task| cache.log(CHECK, task.check.name()),
+            cache,
+            is_unasked: matches!(self.request.aim, Aim::Ahead | Aim::Probe),
             progress,
         };
         let found_ahead = |task: &Task| {
@@ -254,26 +223,33 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         let writes = self.snapshot.refresh(self.workspace)?;
         // A check may have called checkrein, which adds passes of its own.
         self.passes = Passes::read(&self.cache);
+        // With no word from the agent meanwhile, the checks themselves have written.
+        let is_harmful =
+            self.request.aim == Aim::Ahead && !writes.names().is_empty() && !ahead.is_disturbed();
         for ((index, task), run) in due.into_iter().zip(runs) {
+            let written = &mut self.entries[index].written;
+            if is_harmful {
+                written.extend(writes.names().into_iter().map(BString::from));
+            } else if task.check.fix || self.request.aim == Aim::Probe {
+                written.extend(writes.altered.iter().cloned());
+            }
             self.record(index, task, run, &writes, habits);
         }
         self.passes.write(&self.cache);
         self.plan()?;
-        Ok(true)
+        Ok(!is_harmful)
     }
 
     fn record(
         &mut self,
         index: usize,
-        task: Task<'a>,
+        mut task: Task<'a>,
         run: Run,
         writes: &Writes,
         habits: &mut Habits,
     ) {
         let (check, entry) = (task.check, &mut self.entries[index]);
-        if check.fix {
-            self.rewritten.extend(writes.altered.iter().cloned());
-        }
+        task.as_in_ci = run.as_in_ci;
         let (habit, mut scope) = (habits.of(check), Scope::of(check));
         let is_submodule =
             |path: &BString| self.snapshot.get(path).is_some_and(|change| change.is_submodule());
@@ -293,11 +269,16 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         let for_the_stop = (self.request.aim == Aim::Ahead
             && (run.is_flaky || run.failure.is_some()))
         .then(|| run.clone());
-        let result = judge::result_of(check, run.failure, own, previous);
+        let result = match self.request.aim {
+            Aim::Probe => judge::result_of_probe(check, run.failure, own, previous),
+            _ => judge::result_of(check, run.failure, own, previous),
+        };
+        if matches!(result, CheckResult::Passed) && !run.took.is_zero() {
+            Forced::of(self.workspace, check).forget();
+        }
         match &result {
             CheckResult::Passed | CheckResult::Failed(_) if let Some(run) = for_the_stop => {
-                // At a low priority, a timeout says nothing of how the stop's own run would do.
-                if run.failure.as_ref().is_none_or(|failure| failure.ending.code().is_some()) {
+                if run.failure.as_ref().is_none_or(judge::holds_at_the_stop) {
                     Ahead(&self.workspace.state).keep(&task.key, run);
                 }
             }
@@ -322,8 +303,7 @@ impl<'a, 'w> Pipeline<'a, 'w> {
         Summary {
             outcomes: self.entries.into_iter().map(Entry::outcome).collect(),
             snapshot: self.snapshot,
-            setup_notes: self.setup_notes,
-            rewritten: self.rewritten.iter().map(ToString::to_string).collect(),
+            notes: self.notes,
         }
     }
 }

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use crate::check::{self, Ahead, Aim, Status};
+use super::{Gate, Subject, Work};
+use crate::check::{Ahead, Status};
 use crate::checkout::Checkout;
 use crate::config::Moment;
 use crate::journal::Journal;
-use crate::session::Memory;
+use crate::session::{Change, Memory};
 use crate::setup::{self, Staleness};
+use crate::text::some_of;
 use crate::workspace::{JobError, Workspace};
 use crate::{git, process};
 
@@ -117,15 +119,26 @@ fn check_ahead(workspace: &Workspace, session: &str, journal: &Journal) -> Resul
     {
         return Ok(());
     }
-    let session = Memory::of(&workspace.checkout, session).recall().unwrap_or_default();
-    let mut request = session.request(workspace, Moment::Stop);
-    request.checks.retain(|check| check.ahead);
-    request.aim = Aim::Ahead;
+    let memory = Memory::of(&workspace.checkout, session);
+    let session = memory.recall().unwrap_or_default();
+    let mut gate = Gate::at(workspace, Moment::Stop);
+    gate.checks.retain(|check| check.ahead && !session.not_ahead.contains_key(check.name()));
     let snapshot = session.snapshot(workspace)?;
     if workspace.config.stop.skip_idle && session.is_idle(&snapshot.digest()) {
         return Ok(());
     }
-    let summary = check::run(workspace, &request, snapshot, &())?;
+    let summary =
+        gate.judge(Subject::Ahead(Work { snapshot, session: Some((&memory, &session)) }))?;
+    let writers = summary.outcomes.iter().filter(|outcome| !outcome.written.is_empty());
+    let _ = memory.apply(writers.map(|outcome| {
+        let files: Vec<_> = outcome.written.iter().map(ToString::to_string).collect();
+        let check = outcome.check.name().to_owned();
+        let notice = format!(
+            "`{check}` no longer runs ahead in this session, because {} was written while it ran. Review that, and git-ignore what the check writes, or remove its `ahead`.",
+            some_of(&files)
+        );
+        Change::WroteAhead { check, notice }
+    }));
     for outcome in
         summary.outcomes.iter().filter(|outcome| !matches!(outcome.status, Status::Skipped(_)))
     {

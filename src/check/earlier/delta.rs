@@ -1,0 +1,83 @@
+//! The change from an earlier tree to the work tree.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::tree;
+use crate::check::snapshot::Snapshot;
+use crate::git::{Blob, Diff, GitError};
+use crate::store::{Content, Tree, Trees};
+use crate::workspace::Workspace;
+
+/// A larger file's lines are not followed through the change.
+const MAX_DIFFED_BYTES: u64 = 2 << 20;
+
+/// What has happened to each file between an earlier tree and the work tree.
+pub struct Delta {
+    pub diff: Diff,
+    /// The files that the earlier tree did not have under this name.
+    created: BTreeSet<BString>,
+    /// The earlier names of renamed files.
+    renamed: HashMap<BString, BString>,
+}
+
+impl Delta {
+    pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self, GitError> {
+        let (git, trees) = (workspace.git(), Trees::of(&workspace.checkout));
+        let paths = tree::differing(workspace, earlier, &now.tree())?;
+        let scratch = tempfile::tempdir()?;
+        let [before, after] = ["a", "b"].map(|side| scratch.path().join(side));
+        [&before, &after].into_iter().try_for_each(fs::create_dir)?;
+        let mut created = BTreeSet::new();
+        let paths: Vec<_> = paths.iter().collect();
+        for batch in paths.chunks(500) {
+            for (path, committed) in
+                batch.iter().zip(git.blobs(&earlier.commit, batch, MAX_DIFFED_BYTES)?)
+            {
+                let old = match earlier.files.get(*path) {
+                    None => committed,
+                    Some(Content::Absent) => Blob::Missing,
+                    Some(Content::File { digest, .. }) => {
+                        trees.file_with(path, digest).map_or(Blob::Unread, |file| read(&file))
+                    }
+                    Some(_) => Blob::Unread,
+                };
+                created.extend(matches!(old, Blob::Missing).then(|| (*path).clone()));
+                let new = read(&now.checkout().root.join(path.to_path_lossy()));
+                if !matches!((&old, &new), (Blob::Unread, _) | (_, Blob::Unread)) {
+                    write(&before, path, old)?;
+                    write(&after, path, new)?;
+                }
+            }
+        }
+        let diff = Diff::parse(&git.patch_between_folders(scratch.path())?);
+        let names = diff.files.iter().filter_map(|it| it.new_path.clone().zip(it.old_path.clone()));
+        let renamed = names.map(|(new, old)| (new.into(), old.into())).collect();
+        Ok(Self { diff, created, renamed })
+    }
+
+    /// `None` for a new file.
+    pub fn earlier_name(&self, path: &BString) -> Option<BString> {
+        if self.created.contains(path) { self.renamed.get(path) } else { Some(path) }.cloned()
+    }
+}
+
+fn read(file: &Path) -> Blob {
+    match fs::symlink_metadata(file) {
+        Ok(found) if found.is_file() && found.len() <= MAX_DIFFED_BYTES => {
+            fs::read(file).map_or(Blob::Unread, Blob::Bytes)
+        }
+        Ok(_) => Blob::Unread,
+        Err(_) => Blob::Missing,
+    }
+}
+
+fn write(folder: &Path, path: &BString, blob: Blob) -> std::io::Result<()> {
+    let Blob::Bytes(bytes) = blob else { return Ok(()) };
+    let file = folder.join(path.to_path_lossy());
+    fs::create_dir_all(file.parent().unwrap_or(folder))?;
+    fs::write(file, bytes)
+}

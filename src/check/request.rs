@@ -1,0 +1,43 @@
+//! What the runner is asked to do.
+
+use std::collections::BTreeSet;
+
+use bstr::BString;
+
+use super::plan::Selection;
+use crate::config::Check;
+
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub checks: Vec<&'a Check>,
+    pub selection: Selection<'a>,
+    /// Other people's files. A fixer with `only-new` is not given them.
+    pub spared: BTreeSet<BString>,
+    /// Run even what has passed before.
+    pub force: bool,
+    pub aim: Aim,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    /// Someone waits for a verdict.
+    Verdict,
+    /// The agent waits to hear about an edit, so nothing is installed.
+    Edit,
+    /// The agent is still at work.
+    Ahead,
+    /// We want to see what a check does in the spare copy. It vouches for nothing.
+    Probe,
+}
+
+impl<'a> Request<'a> {
+    pub fn probe(check: &'a Check, selection: Selection<'a>) -> Self {
+        Self {
+            checks: vec![check],
+            selection,
+            spared: BTreeSet::new(),
+            force: true,
+            aim: Aim::Probe,
+        }
+    }
+}

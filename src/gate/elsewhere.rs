@@ -1,0 +1,138 @@
+//! Runs checks in the spare copy: on a tree that is not the work tree, or because a fixer would
+//! touch files that it must leave alone.
+
+use std::fs;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::{Case, Gate, Inquiries};
+use crate::check::{Aim, Outcome, Request, Runner, Selection, Skip, Snapshot};
+use crate::config::{Check, Placeholder};
+use crate::setup::Occasion;
+use crate::spare::{Contents, Spare, SpareError, carry};
+use crate::text::clip;
+use crate::workspace::JobError;
+
+/// A check with no outcome here is left for the checkout.
+#[derive(Default)]
+pub struct Found<'a> {
+    pub outcomes: Vec<Outcome<'a>>,
+    pub inquiries: Inquiries<'a>,
+    pub notes: Vec<String>,
+    /// A fixer's work was brought back into the checkout.
+    pub has_rewritten: bool,
+}
+
+pub fn run<'a>(
+    gate: &Gate<'a, '_>,
+    case: &Case<'a>,
+    checks: &[&'a Check],
+) -> Result<Found<'a>, JobError> {
+    let mut found = Found::default();
+    if checks.is_empty() {
+        return Ok(found);
+    }
+    let tried = match case.request.aim {
+        Aim::Edit => Ok(checks.iter().map(|&check| (check, String::new())).collect()),
+        _ => in_copy(gate, case, checks, &mut found),
+    };
+    let unable = match tried {
+        Ok(unable) => unable,
+        Err(SpareError::Halted(halt) | SpareError::Job(JobError::Halted(halt))) => {
+            return Err(halt.into());
+        }
+        Err(error) => checks.iter().map(|&check| (check, error.to_string())).collect(),
+    };
+    for (check, cause) in unable {
+        let is_harmful =
+            check.fix && !(case.differing.is_empty() && case.request.spared.is_empty());
+        if is_harmful && check.run.placeholder != Some(Placeholder::Files) {
+            found.outcomes.push(Outcome::skipped(check, Skip::OthersFiles));
+        } else if !case.differing.is_empty() {
+            found.notes.push(format!(
+                "`{}` checked only the work tree, which differs from what git takes, because it cannot run in the spare copy: {cause}. A setup step with `inputs` must install what it needs.",
+                check.name()
+            ));
+        }
+    }
+    Ok(found)
+}
+
+/// Returns the checks that could not start there, each with the cause.
+fn in_copy<'a>(
+    gate: &Gate<'a, '_>,
+    case: &Case<'a>,
+    checks: &[&'a Check],
+    found: &mut Found<'a>,
+) -> Result<Vec<(&'a Check, String)>, SpareError> {
+    let (workspace, progress) = (gate.workspace, gate.progress);
+    let tree = case.tree.clone().unwrap_or_else(|| case.snapshot.tree());
+    let ignored = carry::ignored_files(&workspace.checkout, &workspace.config)?;
+    let spare = Spare::holding(workspace, Contents { tree: &tree, ignored: &ignored }, progress)?;
+    let (copy, request) =
+        (&spare.workspace, Request { checks: checks.to_vec(), ..case.request.clone() });
+    let shipped = match &request.selection {
+        Selection::Shipped(paths) => Some(paths),
+        _ => None,
+    };
+    if shipped.is_some() {
+        spare.stage(&tree)?;
+    }
+    let runner = || {
+        let snapshot = Snapshot::take(copy, false, || Ok(case.snapshot.base.clone()))?;
+        Runner::new(copy, &request, snapshot.including(shipped.into_iter().flatten()))
+    };
+    for check in runner()?.due_checks() {
+        spare.install(&check.dir, Occasion::Start, progress)?;
+    }
+    let mut summary = runner()?.run(progress)?;
+
+    let mut unable = Vec::new();
+    summary.outcomes.retain(|outcome| {
+        let cause = cannot_start(outcome, &case.differing);
+        unable.extend(cause.clone().map(|cause| (outcome.check, cause)));
+        cause.is_none()
+    });
+    found.inquiries = gate.inquiries(&case.baseline, &summary);
+    for mut outcome in summary.outcomes {
+        let is_ours = |path: &BString| {
+            shipped.is_none_or(|paths| paths.contains(path)) && !request.spared.contains(path)
+        };
+        outcome.written.retain(is_ours);
+        for path in &outcome.written {
+            if !case.differing.contains(path) && case.snapshot.is_unwritten(path) {
+                found.has_rewritten |= bring_back(copy.root(), workspace.root(), path);
+            } else {
+                found.notes.push(format!(
+                    "`{}` would rewrite {path}, but the work tree holds another version of it, which was left alone.",
+                    outcome.check.name()
+                ));
+            }
+        }
+        outcome.relocate(copy.root(), workspace.root());
+        found.outcomes.push(outcome);
+    }
+    Ok(unable)
+}
+
+/// A failure that comes from what the copy lacks. One that names a file which is not shipped is real.
+fn cannot_start(outcome: &Outcome, differing: &[BString]) -> Option<String> {
+    let failure = outcome.status.failure()?;
+    let line = failure.start_up_error()?;
+    let names = |path: &BString| {
+        let stem = path.to_path_lossy().file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        stem.is_some_and(|stem| {
+            line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|word| word == stem)
+        })
+    };
+    (!differing.iter().any(names)).then(|| clip(line.trim(), 200).into_owned())
+}
+
+/// Only a file's content comes back: no deletion, and nothing through a link.
+fn bring_back(copy: &Path, checkout: &Path, path: &BString) -> bool {
+    let [from, to] = [copy, checkout].map(|root| root.join(path.to_path_lossy()));
+    !from.is_symlink()
+        && !to.is_symlink()
+        && fs::read(from).and_then(|bytes| fs::write(to, bytes)).is_ok()
+}

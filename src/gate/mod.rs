@@ -1,0 +1,251 @@
+//! The one gate, from a moment to a verdict. The agent's hook, `checkrein check`, a git hook and CI
+//! all ask here.
+//!
+//! | Moment | Judges | Old means failing in |
+//! |---|---|---|
+//! | edit, stop | the work tree | the starting tree, with what others brought in since |
+//! | commit | what would be committed | `HEAD` |
+//! | push | the commits that are sent | the remote's base branch |
+//! | CI | `HEAD` | the base |
+
+pub mod ahead;
+pub mod ci;
+pub mod command;
+mod elsewhere;
+mod push;
+mod shipment;
+
+use std::collections::BTreeSet;
+
+use bstr::BString;
+
+pub use push::Push;
+pub use shipment::Shipment;
+
+use crate::check::earlier::{Inquiry, Terms};
+use crate::check::{
+    Aim, Baseline, Outcome, Request, Runner, Scope, Selection, Skip, Snapshot, Status, Summary,
+};
+use crate::config::{Check, Moment};
+use crate::process::{self, Halt};
+use crate::report::Failure;
+use crate::session::{self, Change, Memory, Session};
+use crate::store::{Lock, Tree};
+use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
+
+pub struct Gate<'a, 'p> {
+    pub workspace: &'a Workspace,
+    pub checks: Vec<&'a Check>,
+    /// Run even what has passed before.
+    pub force: bool,
+    /// Every failure counts, also one that was there before.
+    pub is_strict: bool,
+    /// Nothing runs, and the verdict says what would.
+    pub is_dry: bool,
+    /// Nobody will look at the files again, so a fixer's rewrite is a failure.
+    pub is_final: bool,
+    pub progress: &'p dyn Progress,
+}
+
+/// What is judged.
+pub enum Subject<'s> {
+    WorkTree(Work<'s>),
+    Edit(Work<'s>, BTreeSet<BString>),
+    /// The work tree, while the agent is still at work.
+    Ahead(Work<'s>),
+    Shipment(Shipment),
+}
+
+impl Subject<'_> {
+    pub fn snapshot(&self) -> &Snapshot {
+        match self {
+            Self::WorkTree(work) | Self::Edit(work, _) | Self::Ahead(work) => &work.snapshot,
+            Self::Shipment(shipment) => &shipment.snapshot,
+        }
+    }
+}
+
+pub struct Work<'s> {
+    pub snapshot: Snapshot,
+    /// Without a session, the base is what failures are compared with.
+    pub session: Option<(&'s Memory, &'s Session)>,
+}
+
+/// A subject, as the runner needs it.
+struct Case<'a> {
+    request: Request<'a>,
+    snapshot: Snapshot,
+    baseline: Baseline,
+    /// What is judged, if that is not the work tree.
+    tree: Option<Tree>,
+    /// The paths at which it differs from the work tree.
+    differing: Vec<BString>,
+    /// A fixer may touch only the selected files.
+    confines_fixers: bool,
+}
+
+/// Waits for setup, then for any other run in this checkout. Look at the files only after this.
+pub fn lock(workspace: &Workspace, progress: &dyn Progress) -> Result<Option<Lock>, Halt> {
+    if workspace.is_inside(SETUP) || workspace.is_inside(CHECK) {
+        return Ok(None);
+    }
+    workspace.wait_for_setup(progress)?;
+    workspace.state.lock(CHECK, || progress.waiting(CHECK)).map(Some)
+}
+
+impl<'a> Gate<'a, '_> {
+    pub fn at(workspace: &'a Workspace, moment: Moment) -> Self {
+        let checks = workspace.config.check.iter().filter(|check| check.on.contains(&moment));
+        Self {
+            workspace,
+            checks: checks.collect(),
+            force: false,
+            is_strict: false,
+            is_dry: false,
+            is_final: matches!(moment, Moment::Commit | Moment::Push),
+            progress: &(),
+        }
+    }
+
+    pub fn judge(&self, subject: Subject) -> Result<Summary<'a>, JobError> {
+        let remembered = match &subject {
+            Subject::WorkTree(work) if !work.snapshot.all && !self.is_dry => work.session,
+            _ => None,
+        };
+        let case = self.case(subject)?;
+        if self.is_dry {
+            return Ok(Runner::new(self.workspace, &case.request, case.snapshot)?.preview());
+        }
+        let (baseline, aim) = (case.baseline.clone(), case.request.aim);
+        let (mut summary, inquiries) = self.run(case)?;
+
+        let (workspace, may_wait) = (self.workspace, aim != Aim::Edit);
+        let terms = Terms { workspace, force: self.force, may_wait, progress: self.progress };
+        for (name, inquiry) in inquiries {
+            let outcome = summary.outcomes.iter_mut().find(|outcome| outcome.check.name() == name);
+            inquiry.conclude(terms, outcome.expect("an inquiry is about an outcome"));
+        }
+        if process::interrupted() {
+            return Err(Halt::Interrupted.into());
+        }
+        summary.outcomes.iter_mut().filter(|_| self.is_final).for_each(fail_for_rewriting);
+        if let Some((memory, _)) = remembered {
+            let accepted = baseline.to_accept(workspace, &summary);
+            if !accepted.is_empty() && memory.apply([Change::Accepted(accepted)]).is_ok() {
+                Memory::prune_trees(&workspace.checkout);
+            }
+        }
+        Ok(summary)
+    }
+
+    fn case(&self, subject: Subject) -> Result<Case<'a>, JobError> {
+        let request = |aim, selection, spared| Request {
+            checks: self.checks.clone(),
+            selection,
+            spared,
+            force: self.force,
+            aim,
+        };
+        let (Work { snapshot, session }, aim, selection) = match subject {
+            Subject::WorkTree(work) => (work, Aim::Verdict, Selection::Changes),
+            Subject::Edit(work, files) => (work, Aim::Edit, Selection::Edited(files)),
+            Subject::Ahead(work) => (work, Aim::Ahead, Selection::Changes),
+            Subject::Shipment(shipment) => {
+                let Shipment { tree, paths, differing, snapshot, before, confines_fixers } =
+                    shipment;
+                return Ok(Case {
+                    snapshot: snapshot.including(&paths),
+                    request: request(Aim::Verdict, Selection::Shipped(paths), BTreeSet::new()),
+                    baseline: Baseline { commit: Some(before), ..Baseline::default() },
+                    tree: Some(tree),
+                    differing,
+                    confines_fixers,
+                });
+            }
+        };
+        let baseline = match session.filter(|_| !snapshot.all) {
+            Some((memory, session)) => {
+                session::current_baseline(self.workspace, memory, session, &snapshot)?
+            }
+            None => Baseline::default(),
+        };
+        let others = baseline.others_in(&snapshot).filter(|_| !self.is_strict);
+        let request = request(aim, selection, others.map(|(path, _)| path.clone()).collect());
+        Ok(Case {
+            request,
+            snapshot,
+            baseline,
+            tree: None,
+            differing: Vec::new(),
+            confines_fixers: false,
+        })
+    }
+
+    /// Each check runs in the checkout if it can, and else in the spare copy.
+    fn run(&self, mut case: Case<'a>) -> Result<(Summary<'a>, Inquiries<'a>), JobError> {
+        let (workspace, mut away) = (self.workspace, Vec::new());
+        if !case.differing.is_empty() || case.confines_fixers || !case.request.spared.is_empty() {
+            let preview = Runner::new(workspace, &case.request, case.snapshot)?.preview();
+            case.snapshot = preview.snapshot;
+            let outcomes = preview.outcomes.iter().filter(|outcome| case.needs_copy(outcome));
+            away = outcomes.map(|outcome| outcome.check).collect();
+        }
+        let mut found = elsewhere::run(self, &case, &away)?;
+        if found.has_rewritten {
+            case.snapshot = case.snapshot.again(workspace)?;
+        }
+        let is_done =
+            |check: &Check| found.outcomes.iter().any(|it| it.check.name() == check.name());
+        case.request.checks.retain(|check| !is_done(check));
+        let mut summary =
+            Runner::new(workspace, &case.request, case.snapshot)?.run(self.progress)?;
+        found.inquiries.extend(self.inquiries(&case.baseline, &summary));
+
+        summary.notes.append(&mut found.notes);
+        summary.outcomes.append(&mut found.outcomes);
+        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
+        summary.outcomes.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
+        Ok((summary, found.inquiries))
+    }
+
+    fn inquiries(&self, baseline: &Baseline, summary: &Summary<'a>) -> Inquiries<'a> {
+        let outcomes = summary.outcomes.iter().filter(|_| !self.is_strict);
+        let opened = outcomes.filter_map(|outcome| {
+            let inquiry = Inquiry::open(self.workspace, baseline, &summary.snapshot, outcome)?;
+            Some((outcome.check.name(), inquiry))
+        });
+        opened.collect()
+    }
+}
+
+/// Each with its check's name.
+type Inquiries<'a> = Vec<(&'a str, Inquiry<'a>)>;
+
+impl Case<'_> {
+    /// `preview` is what the check would do in the checkout.
+    fn needs_copy(&self, preview: &Outcome) -> bool {
+        let (check, mut scope) = (preview.check, Scope::of(preview.check));
+        if matches!(preview.status, Status::Skipped(Skip::TurnedOff | Skip::Nested)) {
+            return false;
+        }
+        let mut covers = |path: &BString| scope.covers(path, false) || scope.covers(path, true);
+        if let Selection::Shipped(paths) = &self.request.selection
+            && paths.iter().any(&mut covers)
+            && self.differing.iter().any(&mut covers)
+        {
+            return true;
+        }
+        let must_spare = check.is_only_new() && self.request.spared.iter().any(covers);
+        preview.task.as_ref().is_some_and(|task| task.may_rewrite_anything())
+            && (self.confines_fixers || must_spare)
+    }
+}
+
+fn fail_for_rewriting(outcome: &mut Outcome) {
+    if outcome.check.fix && !outcome.written.is_empty() && outcome.status.failure().is_none() {
+        let command = outcome.task.as_ref().map_or(&outcome.check.run.text, |task| &task.run.text);
+        let files = outcome.written.iter().map(|file| format!("{file}\n"));
+        let subject = format!("Check `{}`", outcome.check.name());
+        outcome.status = Status::Failed(Failure::for_rewriting(subject, command, files.collect()));
+    }
+}

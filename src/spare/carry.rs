@@ -1,0 +1,128 @@
+//! The ignored files that a second checkout needs, such as `.env`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use bstr::{BString, ByteSlice};
+
+use crate::checkout::Checkout;
+use crate::config::{Config, Patterns, RelativePath};
+use crate::digest;
+use crate::git::{Git, GitError};
+use crate::store::{Content, Tree};
+
+/// Claude Code's list of the files that its worktrees get.
+const INCLUDE_FILE: &str = ".worktreeinclude";
+/// Limits for the files that no pattern names. Past them it is build output, and the smallest are taken.
+const SMALL: u64 = 1 << 20;
+const MOST_BYTES: u64 = 16 << 20;
+const MOST_FILES: usize = 500;
+
+/// The checkout's ignored files that go into the spare copy, as they are now.
+pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitError> {
+    let listing = Git(checkout).ignored()?;
+    let text = fs::read_to_string(checkout.root.join(INCLUDE_FILE)).unwrap_or_default();
+    let mut paths = named(&checkout.root, &listing, &config.carry);
+    paths.extend(named(&checkout.root, &listing, &Patterns::of_lines(&text)));
+
+    let size = |path: &BString| regular_file(&checkout.root, path).map(|file| file.len());
+    let sized = listing.iter().filter_map(|path| Some((size(path)?, path)));
+    let mut small: Vec<_> = sized.filter(|(size, _)| *size <= SMALL).collect();
+    small.sort();
+    let mut used = 0;
+    let fitting = small.into_iter().take(MOST_FILES).take_while(|(size, _)| {
+        used += size;
+        used <= MOST_BYTES
+    });
+    paths.extend(fitting.map(|(_, path)| path.clone()));
+
+    let files: BTreeMap<_, _> = paths
+        .into_iter()
+        .filter(|path| config.cache_dir.strip(path).is_none())
+        .filter_map(|path| {
+            let (file, place) = (regular_file(&checkout.root, &path)?, path.to_path_lossy());
+            let content = Content::of(&checkout.root.join(place), &file, digest::of_file);
+            Some((path, content))
+        })
+        .collect();
+    Ok(Tree { commit: String::new(), files })
+}
+
+/// A link to a file counts as that file.
+fn regular_file(root: &Path, path: &BString) -> Option<fs::Metadata> {
+    fs::metadata(root.join(path.to_path_lossy())).ok().filter(fs::Metadata::is_file)
+}
+
+/// Only a pattern that names an ignored folder leads into it, which spares a walk through `node_modules`.
+fn named(root: &Path, listing: &[BString], patterns: &Patterns) -> Vec<BString> {
+    let mut matcher = patterns.matcher(&RelativePath::default());
+    let mut pending = if patterns.is_empty() { Vec::new() } else { listing.to_vec() };
+    let mut found = Vec::new();
+    while let Some(path) = pending.pop() {
+        let Some(folder) = path.strip_suffix(b"/") else {
+            found.extend(matcher.matches(&path, false).then_some(path));
+            continue;
+        };
+        let place = root.join(folder.to_path_lossy());
+        if (matcher.matches(folder, true) || patterns.lead_into(folder))
+            && !place.join(".git").exists()
+        {
+            for entry in fs::read_dir(place).into_iter().flatten().flatten() {
+                let end = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+                let name = entry.file_name();
+                pending.push([&path, name.as_encoded_bytes(), end.as_bytes()].concat().into());
+            }
+        }
+    }
+    found.sort();
+    found.dedup();
+    found
+}
+
+/// Copies the files that `carry` names from the main checkout into a linked one that lacks them.
+pub fn into_worktree(worktree: &Checkout, config: &Config) -> Result<(), GitError> {
+    let main = worktree.main_root().and_then(Checkout::at).filter(|_| !config.carry.is_empty());
+    let Some(main) = main else { return Ok(()) };
+    for path in named(&main.root, &Git(&main).ignored()?, &config.carry) {
+        // Where git does not ignore it, a secret could be committed.
+        if regular_file(&main.root, &path).is_some()
+            && Git(worktree).ignores(&path.to_str_lossy()).is_ok_and(|is| is)
+        {
+            copy_privately(&main.root.join(path.to_path_lossy()), &worktree.root, &path)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes neither over a file nor through a link. Returns whether it made the file.
+pub(super) fn copy_privately(source: &Path, root: &Path, name: &BString) -> io::Result<bool> {
+    let name = name.to_path_lossy();
+    let target = root.join(&name);
+    if fs::symlink_metadata(&target).is_ok()
+        || name.ancestors().any(|part| root.join(part).is_symlink())
+    {
+        return Ok(false);
+    }
+    let folder = target.parent().unwrap_or(root);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    io::copy(&mut fs::File::open(source)?, &mut file)?;
+    if fs::metadata(source).is_ok_and(|file| crate::store::is_executable(&file)) {
+        make_executable(file.as_file())?;
+    }
+    // An object file among them must look older than any source.
+    file.as_file().set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000))?;
+    Ok(file.persist_noclobber(target).is_ok())
+}
+
+#[cfg(unix)]
+pub(super) fn make_executable(file: &fs::File) -> io::Result<()> {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+}
+
+#[cfg(not(unix))]
+pub(super) fn make_executable(_: &fs::File) -> io::Result<()> {
+    Ok(())
+}
