@@ -22,7 +22,7 @@ use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
 use crate::hook::{Event, Kind, Reply};
 
-pub trait Agent: Sync {
+pub trait Agent: Sync + std::panic::RefUnwindSafe {
     /// As written after `--agent`.
     fn name(&self) -> &'static str;
     fn title(&self) -> &'static str;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
+use super::evidence::Evidence;
 use super::plan::{Plan, Skip, Task};
 use super::results::CheckResult;
 use super::summary::{Outcome, Status};
@@ -21,6 +22,9 @@ pub struct Entry<'a> {
     pub took: Duration,
     pub is_flaky: bool,
     pub written: BTreeSet<BString>,
+    /// Of its last run.
+    pub evidence: Evidence,
+    pub is_empty_pass: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -33,6 +37,8 @@ impl<'a> Entry<'a> {
             took: Duration::ZERO,
             is_flaky: false,
             written: BTreeSet::new(),
+            evidence: Evidence::default(),
+            is_empty_pass: false,
         }
     }
 
@@ -69,6 +75,8 @@ impl<'a> Entry<'a> {
             took: self.took,
             is_flaky: self.is_flaky,
             written: self.written,
+            blindness: self.is_empty_pass.then(|| "it passed without running a test".to_owned()),
+            evidence: self.evidence,
             ..Outcome::skipped(self.check, Skip::NoChanges)
         }
     }

@@ -4,26 +4,30 @@
 //! snapshot -> plan -> execute -> findings -> judge -> Summary
 //! ```
 
+mod attempt;
 mod batches;
 pub mod earlier;
 mod entry;
+mod evidence;
 mod execute;
 mod findings;
 mod judge;
+mod parts;
 mod plan;
 mod request;
 mod results;
 mod runner;
+pub mod selector;
 mod snapshot;
+pub mod suites;
 mod summary;
 pub mod trial;
-mod weakening;
+pub mod weakening;
 
 pub use earlier::Baseline;
 pub use plan::{Scope, Selection, Skip};
 pub use request::{Aim, Request};
-pub use results::Ahead;
+pub use results::{Ahead, Habits, Suspect};
 pub use runner::Runner;
 pub use snapshot::{Base, Snapshot, Source, Start};
 pub use summary::{Outcome, Status, Summary};
-pub use weakening::weakening;

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
+use super::results::Suspect;
+use super::selector::Selector;
 use super::snapshot::{Change, Snapshot};
+use super::suites::TestId;
 use crate::config::{Check, CheckRun, Matcher, Placeholder};
 use crate::git::GitError;
 use crate::text::count;
@@ -53,6 +56,16 @@ pub struct Task<'a> {
     pub files: Vec<BString>,
     /// It runs with `CI` set, under which test runners record no snapshot.
     pub as_in_ci: bool,
+    /// More tries after a failure.
+    pub retries: u8,
+    /// If there are any, no other test runs.
+    pub only: Vec<TestId>,
+    /// These are tried alone first.
+    pub suspects: Vec<Suspect>,
+    /// What picks its tests, unless all of them must run.
+    pub selector: Option<Selector>,
+    /// Every change that it is about, also a deletion.
+    pub changes: Vec<BString>,
 }
 
 /// Which of the changes the checks are about.
@@ -151,6 +164,11 @@ pub fn plan<'a>(
         changes.retain(|(path, _)| is_selected(path));
         key.add_definition(&(is_edit, changes.iter().map(|(path, _)| path).collect::<Vec<_>>()));
     }
+    // A selection's pass must not stand for the whole suite's.
+    let selector = Selector::of(check).filter(|_| selected.is_none() && !snapshot.all);
+    if selector.is_some() {
+        key.add_definition(&"selected");
+    }
     let key = key.add_definition(check).finish();
     if has_passed(&key) {
         return Ok(Plan::Skip(Skip::AlreadyPassed));
@@ -198,6 +216,11 @@ pub fn plan<'a>(
         timeout: check.timeout.0,
         files,
         as_in_ci: false,
+        retries: 0,
+        only: Vec::new(),
+        suspects: Vec::new(),
+        selector,
+        changes: changes.iter().map(|(path, _)| (*path).clone()).collect(),
     }))
 }
 

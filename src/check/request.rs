@@ -16,6 +16,10 @@ pub struct Request<'a> {
     /// Run even what has passed before.
     pub force: bool,
     pub aim: Aim,
+    /// The caller retries a check with `only-new` itself, once it knows that the failure is new.
+    pub defers_retries: bool,
+    /// No selector picks tests, and none are tried alone first.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +42,8 @@ impl<'a> Request<'a> {
             spared: BTreeSet::new(),
             force: true,
             aim: Aim::Probe,
+            defers_retries: true,
+            is_whole: false,
         }
     }
 }

@@ -3,23 +3,29 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use bstr::BString;
 
+use super::attempt::Context;
 use super::entry::Entry;
-use super::execute::{Executor, Run};
+use super::execute::Executor;
 use super::judge;
 use super::plan::{self, Plan, Scope, Task};
 use super::request::{Aim, Request};
-use super::results::{Ahead, CheckResult, Forced, Habits, Passes};
+use super::results::{Ahead, CheckResult, Forced, Habits, Passes, Run};
+use super::selector;
 use super::snapshot::{Snapshot, Writes};
-use super::summary::Summary;
+use super::summary::{Status, Summary};
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::process::{self, Halt};
 use crate::store::Cache;
 use crate::workspace::{CHECK, JobError, Progress, ToolPath, Workspace};
 use crate::{setup, trace};
+
+/// A check that is quicker than this gains nothing from running some of its tests first.
+pub const WORTH_NARROWING: Duration = Duration::from_secs(2);
 
 pub struct Runner<'a, 'w> {
     workspace: &'w Workspace,
@@ -59,8 +65,11 @@ impl<'a, 'w> Runner<'a, 'w> {
                 |key: &str| !self.request.force && !ran_now(key) && self.passes.contains(key);
             entry.plan =
                 plan::plan(self.workspace, entry.check, &self.snapshot, selection, has_passed)?;
-            if let (Plan::Run(task), Aim::Ahead) = (&mut entry.plan, self.request.aim) {
-                task.as_in_ci = true;
+            if let Plan::Run(task) = &mut entry.plan {
+                task.as_in_ci |= self.request.aim == Aim::Ahead;
+                task.selector.take_if(|_| self.request.is_whole);
+                let is_deferred = self.request.defers_retries && entry.check.is_only_new();
+                task.retries = if is_deferred { 0 } else { entry.check.retries };
             }
             let reason = match &entry.plan {
                 Plan::Run(task) => &task.reason,
@@ -165,7 +174,14 @@ impl<'a, 'w> Runner<'a, 'w> {
     /// What would run, each with what its last failure on this content was found to be.
     pub fn preview(self) -> Summary<'a> {
         let mut habits = Habits::read(&self.workspace.original_state());
+        let workspace = self.workspace;
         let mut summary = self.summary();
+        for outcome in
+            summary.outcomes.iter_mut().filter(|it| matches!(it.status, Status::WouldRun))
+        {
+            outcome.evidence.selected =
+                outcome.task.as_ref().and_then(|it| selector::preview(workspace, it));
+        }
         for outcome in summary.outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new()) {
             let last = habits
                 .of(outcome.check)
@@ -190,6 +206,15 @@ impl<'a, 'w> Runner<'a, 'w> {
         }
         // The longest goes first, so that it does not end up running alone.
         due.sort_by_key(|(_, task)| Reverse(habits.of(task.check).took));
+        for (_, task) in &mut due {
+            let habit = habits.of(task.check);
+            if self.request.aim == Aim::Verdict
+                && !self.request.is_whole
+                && habit.took > Some(WORTH_NARROWING)
+            {
+                task.suspects.clone_from(&habit.suspects);
+            }
+        }
         self.snapshot.pin();
         self.meet_ahead(&due);
         let (ahead, may_reuse) =
@@ -200,14 +225,14 @@ impl<'a, 'w> Runner<'a, 'w> {
             .map(|(_, task)| &task.key)
             .collect();
         let cache = &self.cache;
-        let executor = Executor {
+        let executor = Executor(Context {
             workspace: self.workspace,
             tools,
             base: &self.snapshot.base.commit,
             cache,
             is_unasked: matches!(self.request.aim, Aim::Ahead | Aim::Probe),
             progress,
-        };
+        });
         let found_ahead = |task: &Task| {
             (task.check.ahead && may_reuse && is_first_run.contains(&&task.key))
                 .then(|| ahead.join(&task.key))?;
@@ -263,12 +288,13 @@ impl<'a, 'w> Runner<'a, 'w> {
                 .extend(own.touched.iter().filter(|path| before.touched.contains(path)).cloned());
             habit.touches.sort();
         }
-        if !run.took.is_zero() {
+        if !run.took.is_zero() && !run.evidence.is_partial && !run.evidence.is_selection() {
             habit.took = Some(run.took);
         }
+        entry.is_empty_pass = run.is_empty_pass();
         let for_the_stop = (self.request.aim == Aim::Ahead
-            && (run.is_flaky || run.failure.is_some()))
-        .then(|| run.clone());
+            && (run.is_flaky || run.failure.is_some() || entry.is_empty_pass))
+            .then(|| run.clone());
         let result = match self.request.aim {
             Aim::Probe => judge::result_of_probe(check, run.failure, own, previous),
             _ => judge::result_of(check, run.failure, own, previous),
@@ -282,6 +308,7 @@ impl<'a, 'w> Runner<'a, 'w> {
                     Ahead(&self.workspace.state).keep(&task.key, run);
                 }
             }
+            CheckResult::Passed if entry.is_empty_pass || run.evidence.is_partial => {}
             CheckResult::Passed => self.passes.add(task.key.clone(), check.name()),
             // A forced run can contradict an earlier pass.
             CheckResult::Failed(_) => self.passes.remove(&task.key),
@@ -296,7 +323,7 @@ impl<'a, 'w> Runner<'a, 'w> {
         entry.took += run.took;
         entry.is_flaky |= run.is_flaky && matches!(result, CheckResult::Passed);
         entry.results.push((task.key.clone(), result));
-        entry.last_task = Some(task);
+        (entry.last_task, entry.evidence) = (Some(task), run.evidence);
     }
 
     fn summary(self) -> Summary<'a> {

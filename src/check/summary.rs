@@ -6,11 +6,16 @@ use std::time::Duration;
 
 use bstr::BString;
 
+use super::evidence::Evidence;
+use super::findings::Finding;
+use super::judge;
 use super::plan::{Skip, Task};
+use super::results::Observed;
 use super::snapshot::Snapshot;
+use super::suites::{self, State, TestId};
 use crate::config::Check;
 use crate::journal::Journal;
-use crate::report::Failure;
+use crate::report::{self, Failure};
 use crate::text::some_of;
 use crate::workspace::CHECK;
 
@@ -41,6 +46,15 @@ pub struct Outcome<'a> {
     pub blindness: Option<String>,
     /// The files that it changed as a fixer, or while nobody else was at work.
     pub written: BTreeSet<BString>,
+    pub evidence: Evidence,
+    /// The tests whose failure counts.
+    pub failing_tests: Vec<TestId>,
+    /// They were seen to pass without their suite on the earlier tree.
+    pub do_pass_alone: bool,
+    /// Its failure may come from running only a selection.
+    pub is_unconfirmed: bool,
+    /// The tests that ran on the earlier tree, and are now switched off.
+    pub lost_tests: Vec<(TestId, State)>,
 }
 
 pub struct Summary<'a> {
@@ -91,6 +105,32 @@ impl<'a> Outcome<'a> {
             old_failure: None,
             blindness: None,
             written: BTreeSet::new(),
+            evidence: Evidence::default(),
+            failing_tests: Vec::new(),
+            do_pass_alone: false,
+            is_unconfirmed: false,
+            lost_tests: Vec::new(),
+        }
+    }
+
+    /// Has its failure show these findings and nothing else.
+    pub fn show_only(&mut self, findings: &[Finding]) {
+        let (Status::Failed(failure), Some(task)) = (&mut self.status, &self.task) else { return };
+        let texts: Vec<&str> = findings.iter().map(|finding| finding.text.as_str()).collect();
+        self.failing_tests = findings.iter().filter_map(|finding| finding.test.clone()).collect();
+        failure.output =
+            if self.failing_tests.is_empty() { texts.concat() } else { report::shared_out(&texts) };
+        failure.rerun =
+            suites::rerun_command(&self.failing_tests, &task.run.text, self.check.dir.as_str());
+    }
+
+    /// Has a failure that nothing was left out of show its failing tests, if a report names any.
+    pub fn show_failing_tests(&mut self, root: &Path) {
+        let failure = self.status.failure().filter(|_| self.failing_tests.is_empty());
+        let observed = failure.and_then(|it| Observed::of(it, &self.evidence, root).ok());
+        let findings = observed.as_ref().map(judge::all_failures).unwrap_or_default();
+        if !findings.is_empty() {
+            self.show_only(&findings);
         }
     }
 
@@ -109,9 +149,31 @@ impl<'a> Outcome<'a> {
             Status::Passed if self.is_flaky => "flaky: it passed only on a retry".to_owned(),
             _ => self.reason().to_owned(),
         };
+        let first = self.selection().into_iter().fold(first, |first, it| format!("{first}. {it}"));
         self.comparison
             .iter()
             .fold(first, |first, comparison| format!("{first}. {}", comparison.replace('\n', " ")))
+    }
+
+    /// Which tests ran or would run, and why, for a check that has a way to pick them.
+    pub fn selection(&self) -> Option<String> {
+        let task = self.task.as_ref()?;
+        let is_all = task.run.text != self.check.run.text;
+        match &self.evidence.selected {
+            _ if self.evidence.is_partial => {
+                Some("Selected: the tests that failed last time".to_owned())
+            }
+            Some(selected) if selected.is_narrow => Some(format!("Selected: {}", selected.reason)),
+            Some(selected) => Some(format!("Nothing is left out: {}", selected.reason)),
+            None if is_all => {
+                Some("Nothing is left out: a list of files cannot stand for this change".to_owned())
+            }
+            None => self
+                .check
+                .run_all
+                .as_ref()
+                .map(|_| "Selected: what its tool finds for the changed files".to_owned()),
+        }
     }
 
     /// Why it ran, or why not.
@@ -134,7 +196,12 @@ impl<'a> Outcome<'a> {
                 some_of(files),
             )),
             _ if let Some(cause) = &self.blindness => {
-                Some(format!("`{name}` is blind, so it has not checked this work: {cause}."))
+                let state = if matches!(self.status, Status::Passed) {
+                    ""
+                } else {
+                    " It was already failing before."
+                };
+                Some(format!("`{name}` is blind, so it has not checked this work: {cause}.{state}"))
             }
             Status::AlreadyFailing(_) => self.old_failure.clone(),
             Status::Passed if self.is_flaky => {
@@ -185,7 +252,15 @@ impl Summary<'_> {
     }
 
     pub fn caveats(&self) -> Vec<String> {
-        self.notes.iter().cloned().chain(self.outcomes.iter().filter_map(Outcome::caveat)).collect()
+        let unread = self.outcomes.iter().filter_map(|outcome| {
+            let why = outcome.evidence.unread.as_ref()?;
+            Some(format!(
+                "`{}` was judged by its output alone, because {why}.",
+                outcome.check.name()
+            ))
+        });
+        let caveats = self.outcomes.iter().filter_map(Outcome::caveat).chain(unread);
+        self.notes.iter().cloned().chain(caveats).collect()
     }
 
     pub fn record(&self, journal: &Journal) {

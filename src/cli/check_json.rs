@@ -16,6 +16,8 @@ pub fn of(summary: &Summary, is_ok: bool) -> Value {
             "status": outcome.status.label(),
             "reason": outcome.reason(),
             "comparison": outcome.comparison,
+            "selection": outcome.selection(),
+            "failing_tests": outcome.failing_tests.iter().map(|test| test.full_name()).collect::<Vec<_>>(),
             "blind": outcome.blindness.is_some(),
             "flaky": outcome.is_flaky,
             "files": outcome.task.iter().flat_map(|task| task.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),

@@ -9,15 +9,17 @@ use super::output::{self, BAD, GOOD, QUIET, WARY};
 use super::progress::Lines;
 use crate::check::trial::Trial;
 use crate::diagnosis::{Diagnosis, Level};
-use crate::doctor;
 use crate::text::count;
 use crate::workspace::{Progress, Workspace};
+use crate::{doctor, init};
+
+const UNCOVERED: &str = "coverage";
 
 /// See that everything is wired up, and how to fix what is not
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  checkrein doctor\n  checkrein doctor --try")]
 pub struct Args {
-    /// Also run every step and check, in a spare copy
+    /// Also run every step and check in a spare copy, and see that each check can fail
     #[arg(long = "try")]
     tries: bool,
     /// Print one JSON object
@@ -38,6 +40,21 @@ pub fn run(args: &Args) -> Result<bool> {
             super::trial::print(&rows, &workspace.config);
         }
         diagnoses.extend(rows.iter().map(|row| doctor::of_trial(row, &workspace.config)));
+        for command in init::uncovered(&checkout, &workspace.config)? {
+            let problem = format!("no check covers `{}` ({})", command.text, command.source);
+            diagnoses.push(Diagnosis::warning(
+                UNCOVERED,
+                problem,
+                "Add a check for it, unless only CI should run it.",
+            ));
+        }
+        if workspace.config.check.is_empty() {
+            diagnoses.push(Diagnosis::warning(
+                UNCOVERED,
+                "there is no check, so any work goes through",
+                "Add a [[check]].",
+            ));
+        }
     }
     let errors = diagnoses.iter().filter(|diagnosis| diagnosis.level == Level::Error).count();
     if args.json {
@@ -54,6 +71,9 @@ pub fn run(args: &Args) -> Result<bool> {
         remedy.iter().for_each(|remedy| output::status(QUIET, "", remedy));
     }
     output::line(match errors {
+        0 if diagnoses.iter().any(|it| it.topic == UNCOVERED) => {
+            "\nThe hooks work, but they do not check all that they could.".to_owned()
+        }
         0 => "\nThe hooks are ready.".to_owned(),
         _ => format!("\n{} to fix.", count(errors, "problem")),
     });

@@ -61,6 +61,7 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         project,
         shell_file,
         can_block_prompts: agent.can_block_prompts(),
+        diagnose: Box::new(|checkout| agent.diagnose(checkout)),
     };
     let reply = panic::catch_unwind(|| hook::answer(&event, &caller)).unwrap_or_else(|_| {
         Reply::notice("an internal error kept this hook from running. Please report it.")

@@ -8,10 +8,11 @@ use clap::builder::PossibleValuesParser;
 use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
 use super::progress::Lines;
 use crate::agent::{self, Agent};
-use crate::check::trial::Trial;
+use crate::check::trial::{Row, Trial};
 use crate::config::{Config, FILE_NAME};
-use crate::init::{self, Edit, Origin};
+use crate::init::{self, Edit, Origin, Plan, account};
 use crate::workspace::Progress;
+use serde_json::json;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,6 +39,9 @@ pub struct Args {
     /// Replace an existing checkrein.toml
     #[arg(long)]
     force: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(args: &Args) -> Result<bool> {
@@ -45,8 +49,14 @@ pub fn run(args: &Args) -> Result<bool> {
     let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
     let lines = Lines::new("done");
-    let trial = args.tries.then_some(&lines as &dyn Progress);
-    let mut plan = init::plan(&checkout, args.preset.as_deref(), &agents, args.force, trial)?;
+    let progress: &dyn Progress = if args.json { &() } else { &lines };
+    let mut plan = init::plan(
+        &checkout,
+        args.preset.as_deref(),
+        &agents,
+        args.force,
+        args.tries.then_some(progress),
+    )?;
     if args.tries {
         let own = plan
             .edits
@@ -57,17 +67,43 @@ pub fn run(args: &Args) -> Result<bool> {
             own.or_else(|| Config::load(&checkout.root).transpose())
                 .context("there is nothing to try")??,
         );
-        if !matches!(plan.origin, Origin::Detected(_)) {
-            plan.tried = Trial::begin(&checkout, Arc::clone(&config), &lines)?.run_all()?;
+        if !matches!(plan.origin, Origin::Detected) {
+            plan.detected.rows =
+                Trial::begin(&checkout, Arc::clone(&config), progress)?.run_all()?;
+            let is_fatal =
+                |row: &&Row| !row.can_see() && row.step(&config).is_some_and(|it| !it.optional);
+            plan.detected.failed_step = plan.detected.rows.iter().find(is_fatal).cloned();
         }
-        super::trial::print(&plan.tried, &config);
+        if !args.json {
+            super::trial::print(&plan.detected.rows, &config);
+        }
     }
     if !args.dry_run {
         plan.apply(&checkout)?;
     }
+    let is_ok = plan.detected.failed_step.is_none();
+    if args.json {
+        let files = plan.edits.iter().map(
+            |it| json!({ "path": it.file, "changed": it.changes_anything(), "text": it.after }),
+        );
+        output::json(&json!({
+            "ok": is_ok,
+            "error": plan.detected.failed_step.as_ref().map(Row::remark),
+            "commands": plan.detected.account,
+            "files": files.collect::<Vec<_>>(),
+            "warnings": plan.warnings,
+            "prompt": account::prompt(&plan.detected.account),
+        }));
+    } else {
+        print_plan(&plan, args.dry_run);
+        print_next(&plan, args, &agents);
+    }
+    Ok(is_ok)
+}
 
+fn print_plan(plan: &Plan, is_dry: bool) {
     match &plan.origin {
-        Origin::Detected(stacks) => output::status(STRONG, "found", stacks.join(", ")),
+        Origin::Detected => output::status(STRONG, "found", plan.detected.stacks.join(", ")),
         Origin::Template => output::status(
             WARY,
             "found",
@@ -80,10 +116,13 @@ pub fn run(args: &Args) -> Result<bool> {
             format_args!("{FILE_NAME}, which is already there (--force replaces it)"),
         ),
     }
+    for (status, line) in account::lines(&plan.detected.account) {
+        output::status([GOOD, QUIET, WARY][status as usize], status.word(), line);
+    }
     for edit in &plan.edits {
         if !edit.changes_anything() {
             output::status(QUIET, "unchanged", format_args!("{}: {}", edit.file, edit.summary));
-        } else if args.dry_run {
+        } else if is_dry {
             output::status(WARY, "to write", format_args!("{}: {}", edit.file, edit.summary));
             print_diff(edit);
         } else {
@@ -93,7 +132,21 @@ pub fn run(args: &Args) -> Result<bool> {
     for warning in &plan.warnings {
         output::status(WARY, "warning", warning);
     }
+}
 
+fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
+    if let Some(step) = &plan.detected.failed_step {
+        output::status(
+            BAD,
+            "error",
+            format_args!(
+                "the setup step `{}` failed, so no check was tried: {}",
+                step.name,
+                step.remark()
+            ),
+        );
+        return output::line("\nFix that, and run `checkrein init --try` again.");
+    }
     let written: Vec<&str> =
         plan.edits.iter().filter(|edit| edit.changes_anything()).map(|edit| edit.file).collect();
     if !args.dry_run && !written.is_empty() {
@@ -101,7 +154,7 @@ pub fn run(args: &Args) -> Result<bool> {
         let first = match plan.origin {
             Origin::Template => format!("Fill in {FILE_NAME}, then try it: checkrein doctor --try"),
             _ if args.tries => format!("Read {FILE_NAME}."),
-            Origin::Detected(_) => {
+            Origin::Detected => {
                 "Nothing has been run yet. Try it, and keep what works: checkrein init --try"
                     .to_owned()
             }
@@ -115,7 +168,11 @@ pub fn run(args: &Args) -> Result<bool> {
         }
         output::line("If anything seems off, `checkrein doctor` says what and how to fix it.");
     }
-    Ok(true)
+    if let Some(prompt) = account::prompt(&plan.detected.account) {
+        output::line(format_args!(
+            "\n{STRONG}To have your agent add what was left out, give it this prompt:{STRONG:#}\n  {prompt}"
+        ));
+    }
 }
 
 fn print_diff(edit: &Edit) {

@@ -1,20 +1,24 @@
 //! The table that ends `init --try` and `doctor --try`.
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
-use crate::check::trial::{Fate, Row};
+use crate::check::trial::{Row, TrialResult};
 use crate::config::Config;
 
 pub fn print(rows: &[Row], config: &Config) {
     output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     for row in rows {
-        let check = row.check(config);
+        // A name that was left out may have gone to the next candidate.
+        let is_latest =
+            rows.iter().rfind(|it| it.name == row.name).is_some_and(|it| std::ptr::eq(it, row));
+        let check = row.check(config).filter(|_| is_latest);
         let is_written = check.is_some() || row.step(config).is_some();
-        let (style, word) = match row.fate {
+        let (style, word) = match row.result {
+            TrialResult::Unavailable(_) => (WARY, "not tried"),
             _ if !is_written => (BAD, "left out"),
-            Fate::CannotRun(_) => (BAD, "broken"),
-            Fate::AlreadyFails(_) | Fate::TimedOut => (WARY, "kept"),
-            Fate::Works | Fate::Idle => (GOOD, "works"),
+            TrialResult::Blind(_) => (BAD, "broken"),
+            TrialResult::AlreadyFails(_) | TrialResult::TimedOut => (WARY, "kept"),
+            TrialResult::Works | TrialResult::Idle => (GOOD, "works"),
         };
         let moments = check
             .map(|check| check.on.iter().map(|moment| moment.name()).collect::<Vec<_>>().join(","));

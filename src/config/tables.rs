@@ -120,7 +120,10 @@ pub struct Check {
     /// A failure that was there before the agent's work does not block. By default, as in `[stop]`.
     #[serde(skip_serializing)]
     pub(super) only_new: Option<bool>,
-    /// More tries after a failure.
+    /// A pattern for the JUnit XML that the command writes, from `dir`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
+    /// More tries after a new failure.
     #[serde(default)]
     pub retries: u8,
     /// When it runs.

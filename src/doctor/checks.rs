@@ -1,9 +1,10 @@
 //! Ways in which a valid check can miss a failure.
 
-use crate::check::Snapshot;
-use crate::check::trial::{Fate, Row};
-use crate::config::{Check, Config};
+use crate::check::trial::{Row, TrialResult};
+use crate::check::{Habits, Snapshot};
+use crate::config::{Check, Config, FILE_NAME};
 use crate::diagnosis::Diagnosis;
+use crate::init::UNTRIED;
 use crate::shell::{Masking, masking_in};
 use crate::text::some_of;
 use crate::workspace::{JobError, Workspace};
@@ -12,9 +13,29 @@ pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
     let checks = &workspace.config.check;
     let mut diagnoses: Vec<_> =
         checks.iter().flat_map(|check| [never_runs(check), masks(check)]).flatten().collect();
+    if std::fs::read_to_string(workspace.root().join(FILE_NAME))
+        .is_ok_and(|text| text.contains(UNTRIED))
+    {
+        let problem = "no check is proven, because the install failed in the trial";
+        diagnoses.push(Diagnosis::error(
+            "checks",
+            problem,
+            "Fix the install, and run `checkrein init --try` again.",
+        ));
+    }
     if checks.is_empty() {
         return Ok(diagnoses);
     }
+    let mut habits = Habits::read(&workspace.state);
+    diagnoses.extend(checks.iter().filter_map(|check| {
+        let cause = habits.of(check).blindness.take()?;
+        let problem = format!("check `{}` was blind when it last ran: {cause}", check.name());
+        Some(Diagnosis::error(
+            "checks",
+            problem,
+            "Fix that, and run `checkrein check --all`. Until then it checks nothing.",
+        ))
+    }));
     // Whatever keeps a stop from listing the changes shows here.
     Snapshot::since(workspace, None)?;
     let unwatched = workspace.git().unwatched()?;
@@ -61,28 +82,37 @@ pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
     let check = row.check(config);
     let is_optional = row.step(config).is_some_and(|step| step.optional);
     let said = format!("`{}`: {}", row.name, row.remark());
-    match row.fate {
-        Fate::CannotRun(_) if is_optional => {
+    match row.result {
+        TrialResult::Blind(_) | TrialResult::Unavailable(_) if is_optional => {
             Diagnosis::warning("try", said, "Setup goes on without it.")
         }
-        Fate::CannotRun(_) => Diagnosis::error(
+        TrialResult::Unavailable(_) => Diagnosis::error(
             "try",
             said,
-            "Install what it needs in a setup step with `inputs`, or fix its command.",
+            "Install what it needs, by hand or in a setup step with `inputs`.",
         ),
-        Fate::TimedOut => Diagnosis::error("try", said, "Raise its `timeout`."),
-        Fate::AlreadyFails(_) if check.is_some_and(Check::is_only_new) => Diagnosis::warning(
+        TrialResult::Blind(_) => Diagnosis::error(
             "try",
             said,
-            "Only new failures block, but it vouches for little until it passes.",
+            "Fix its command, or install what it needs in a setup step with `inputs`.",
         ),
-        Fate::AlreadyFails(_) => {
+        TrialResult::TimedOut => Diagnosis::error("try", said, "Raise its `timeout`."),
+        TrialResult::AlreadyFails(_) if check.is_some_and(Check::is_only_new) => {
+            Diagnosis::warning("try", said, "It does notice a break, and only new failures block.")
+        }
+        TrialResult::AlreadyFails(_) => {
             Diagnosis::error("try", said, "Fix the failure, or set `only-new = true`.")
         }
         _ if !row.rewritten.is_empty() && check.is_some_and(|check| !check.fix) => {
             Diagnosis::warning("try", said, "Set `fix = true`.")
         }
-        Fate::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
-        Fate::Works => Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name)),
+        TrialResult::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
+        TrialResult::Works if row.is_step => {
+            Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name))
+        }
+        TrialResult::Works => Diagnosis::ok(
+            "try",
+            format!("`{}` ran and succeeded, and failed on broken code", row.name),
+        ),
     }
 }

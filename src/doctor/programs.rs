@@ -157,8 +157,8 @@ impl Command<'_> {
             std::fs::read_to_string(self.dir.under(self.workspace.root()).join("package.json"))
                 .ok()?;
         Some(
-            formats::parse("package.json", manifest.trim_start_matches('\u{feff}'))["scripts"]
-                [name]
+            formats::parse("package.json", manifest.trim_start_matches('\u{feff}'))
+                .unwrap_or_default()["scripts"][name]
                 .as_str()?
                 .to_owned(),
         )

@@ -27,6 +27,7 @@ pub struct Found<'a> {
 pub fn run<'a>(
     gate: &Gate<'a, '_>,
     case: &Case<'a>,
+    snapshot: &Snapshot,
     checks: &[&'a Check],
 ) -> Result<Found<'a>, JobError> {
     let mut found = Found::default();
@@ -35,7 +36,7 @@ pub fn run<'a>(
     }
     let tried = match case.request.aim {
         Aim::Edit => Ok(checks.iter().map(|&check| (check, String::new())).collect()),
-        _ => in_copy(gate, case, checks, &mut found),
+        _ => in_copy(gate, case, snapshot, checks, &mut found),
     };
     let unable = match tried {
         Ok(unable) => unable,
@@ -63,11 +64,12 @@ pub fn run<'a>(
 fn in_copy<'a>(
     gate: &Gate<'a, '_>,
     case: &Case<'a>,
+    snapshot: &Snapshot,
     checks: &[&'a Check],
     found: &mut Found<'a>,
 ) -> Result<Vec<(&'a Check, String)>, SpareError> {
     let (workspace, progress) = (gate.workspace, gate.progress);
-    let tree = case.tree.clone().unwrap_or_else(|| case.snapshot.tree());
+    let tree = case.tree.clone().unwrap_or_else(|| snapshot.tree());
     let ignored = carry::ignored_files(&workspace.checkout, &workspace.config)?;
     let spare = Spare::holding(workspace, Contents { tree: &tree, ignored: &ignored }, progress)?;
     let (copy, request) =
@@ -80,7 +82,7 @@ fn in_copy<'a>(
         spare.stage(&tree)?;
     }
     let runner = || {
-        let snapshot = Snapshot::take(copy, false, || Ok(case.snapshot.base.clone()))?;
+        let snapshot = Snapshot::take(copy, false, || Ok(snapshot.base.clone()))?;
         Runner::new(copy, &request, snapshot.including(shipped.into_iter().flatten()))
     };
     for check in runner()?.due_checks() {
@@ -101,7 +103,7 @@ fn in_copy<'a>(
         };
         outcome.written.retain(is_ours);
         for path in &outcome.written {
-            if !case.differing.contains(path) && case.snapshot.is_unwritten(path) {
+            if !case.differing.contains(path) && snapshot.is_unwritten(path) {
                 found.has_rewritten |= bring_back(copy.root(), workspace.root(), path);
             } else {
                 found.notes.push(format!(
@@ -110,6 +112,7 @@ fn in_copy<'a>(
                 ));
             }
         }
+        outcome.show_failing_tests(copy.root());
         outcome.relocate(copy.root(), workspace.root());
         found.outcomes.push(outcome);
     }

@@ -24,7 +24,8 @@ pub use shipment::Shipment;
 
 use crate::check::earlier::{Inquiry, Terms};
 use crate::check::{
-    Aim, Baseline, Outcome, Request, Runner, Scope, Selection, Skip, Snapshot, Status, Summary,
+    Aim, Baseline, Habits, Outcome, Request, Runner, Scope, Selection, Skip, Snapshot, Status,
+    Summary, Suspect,
 };
 use crate::config::{Check, Moment};
 use crate::process::{self, Halt};
@@ -32,6 +33,8 @@ use crate::report::Failure;
 use crate::session::{self, Change, Memory, Session};
 use crate::store::{Lock, Tree};
 use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
+
+const MOST_SUSPECTS: usize = 50;
 
 pub struct Gate<'a, 'p> {
     pub workspace: &'a Workspace,
@@ -74,7 +77,8 @@ pub struct Work<'s> {
 /// A subject, as the runner needs it.
 struct Case<'a> {
     request: Request<'a>,
-    snapshot: Snapshot,
+    /// A runner has it while it is at work.
+    snapshot: Option<Snapshot>,
     baseline: Baseline,
     /// What is judged, if that is not the work tree.
     tree: Option<Tree>,
@@ -112,22 +116,13 @@ impl<'a> Gate<'a, '_> {
             Subject::WorkTree(work) if !work.snapshot.all && !self.is_dry => work.session,
             _ => None,
         };
-        let case = self.case(subject)?;
+        let mut case = self.case(subject)?;
         if self.is_dry {
-            return Ok(Runner::new(self.workspace, &case.request, case.snapshot)?.preview());
+            let snapshot = case.take_snapshot();
+            return Ok(Runner::new(self.workspace, &case.request, snapshot)?.preview());
         }
-        let (baseline, aim) = (case.baseline.clone(), case.request.aim);
-        let (mut summary, inquiries) = self.run(case)?;
-
-        let (workspace, may_wait) = (self.workspace, aim != Aim::Edit);
-        let terms = Terms { workspace, force: self.force, may_wait, progress: self.progress };
-        for (name, inquiry) in inquiries {
-            let outcome = summary.outcomes.iter_mut().find(|outcome| outcome.check.name() == name);
-            inquiry.conclude(terms, outcome.expect("an inquiry is about an outcome"));
-        }
-        if process::interrupted() {
-            return Err(Halt::Interrupted.into());
-        }
+        let (workspace, baseline) = (self.workspace, case.baseline.clone());
+        let mut summary = self.settle(case)?;
         summary.outcomes.iter_mut().filter(|_| self.is_final).for_each(fail_for_rewriting);
         if let Some((memory, _)) = remembered {
             let accepted = baseline.to_accept(workspace, &summary);
@@ -138,6 +133,64 @@ impl<'a> Gate<'a, '_> {
         Ok(summary)
     }
 
+    /// Runs and compares. A check runs again for a retry, or if a run of some of its tests has not
+    /// led to a block.
+    fn settle(&self, mut case: Case<'a>) -> Result<Summary<'a>, JobError> {
+        let (workspace, aim) = (self.workspace, case.request.aim);
+        let terms = Terms {
+            workspace,
+            force: self.force,
+            may_wait: aim != Aim::Edit,
+            progress: self.progress,
+        };
+        let (mut settled, mut notes) = (Vec::<Outcome>::new(), Vec::new());
+        for round in 0.. {
+            let (mut summary, inquiries) = self.run(&mut case)?;
+            for (name, inquiry) in inquiries {
+                let outcome = summary.outcomes.iter_mut().find(|it| it.check.name() == name);
+                inquiry.conclude(terms, outcome.expect("an inquiry is about an outcome"));
+            }
+            if process::interrupted() {
+                return Err(Halt::Interrupted.into());
+            }
+            summary.outcomes.iter_mut().for_each(|it| it.show_failing_tests(workspace.root()));
+            if aim == Aim::Verdict {
+                remember_suspects(workspace, &summary.outcomes);
+            }
+            let is_due = |outcome: &&Outcome| match outcome.status.failure() {
+                Some(_) if outcome.is_unconfirmed => true,
+                Some(failure) => {
+                    let is_ours = case.request.defers_retries && outcome.check.is_only_new();
+                    is_ours && round < outcome.check.retries && failure.ending.code().is_some()
+                }
+                None => outcome.evidence.is_partial,
+            };
+            let again: Vec<_> = summary.outcomes.iter().filter(is_due).map(|it| it.check).collect();
+            for mut outcome in summary.outcomes {
+                if let Some(at) =
+                    settled.iter().position(|it| it.check.name() == outcome.check.name())
+                {
+                    let last = settled.remove(at);
+                    outcome.is_flaky = last.status.failure().is_some()
+                        && !last.is_unconfirmed
+                        && outcome.status.failure().is_none();
+                    outcome.took += last.took;
+                    outcome.written.extend(last.written);
+                }
+                settled.push(outcome);
+            }
+            notes.append(&mut summary.notes);
+            case.snapshot = Some(summary.snapshot);
+            (case.request.checks, case.request.is_whole) = (again, true);
+            if case.request.checks.is_empty() {
+                break;
+            }
+        }
+        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
+        settled.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
+        Ok(Summary { outcomes: settled, snapshot: case.take_snapshot(), notes })
+    }
+
     fn case(&self, subject: Subject) -> Result<Case<'a>, JobError> {
         let request = |aim, selection, spared| Request {
             checks: self.checks.clone(),
@@ -145,6 +198,8 @@ impl<'a> Gate<'a, '_> {
             spared,
             force: self.force,
             aim,
+            is_whole: self.force,
+            defers_retries: !self.is_strict && aim != Aim::Ahead,
         };
         let (Work { snapshot, session }, aim, selection) = match subject {
             Subject::WorkTree(work) => (work, Aim::Verdict, Selection::Changes),
@@ -154,7 +209,7 @@ impl<'a> Gate<'a, '_> {
                 let Shipment { tree, paths, differing, snapshot, before, confines_fixers } =
                     shipment;
                 return Ok(Case {
-                    snapshot: snapshot.including(&paths),
+                    snapshot: Some(snapshot.including(&paths)),
                     request: request(Aim::Verdict, Selection::Shipped(paths), BTreeSet::new()),
                     baseline: Baseline { commit: Some(before), ..Baseline::default() },
                     tree: Some(tree),
@@ -173,7 +228,7 @@ impl<'a> Gate<'a, '_> {
         let request = request(aim, selection, others.map(|(path, _)| path.clone()).collect());
         Ok(Case {
             request,
-            snapshot,
+            snapshot: Some(snapshot),
             baseline,
             tree: None,
             differing: Vec::new(),
@@ -182,29 +237,26 @@ impl<'a> Gate<'a, '_> {
     }
 
     /// Each check runs in the checkout if it can, and else in the spare copy.
-    fn run(&self, mut case: Case<'a>) -> Result<(Summary<'a>, Inquiries<'a>), JobError> {
-        let (workspace, mut away) = (self.workspace, Vec::new());
+    fn run(&self, case: &mut Case<'a>) -> Result<(Summary<'a>, Inquiries<'a>), JobError> {
+        let (workspace, mut away, mut snapshot) =
+            (self.workspace, Vec::new(), case.take_snapshot());
         if !case.differing.is_empty() || case.confines_fixers || !case.request.spared.is_empty() {
-            let preview = Runner::new(workspace, &case.request, case.snapshot)?.preview();
-            case.snapshot = preview.snapshot;
+            let preview = Runner::new(workspace, &case.request, snapshot)?.preview();
+            snapshot = preview.snapshot;
             let outcomes = preview.outcomes.iter().filter(|outcome| case.needs_copy(outcome));
             away = outcomes.map(|outcome| outcome.check).collect();
         }
-        let mut found = elsewhere::run(self, &case, &away)?;
+        let mut found = elsewhere::run(self, case, &snapshot, &away)?;
         if found.has_rewritten {
-            case.snapshot = case.snapshot.again(workspace)?;
+            snapshot = snapshot.again(workspace)?;
         }
         let is_done =
             |check: &Check| found.outcomes.iter().any(|it| it.check.name() == check.name());
         case.request.checks.retain(|check| !is_done(check));
-        let mut summary =
-            Runner::new(workspace, &case.request, case.snapshot)?.run(self.progress)?;
+        let mut summary = Runner::new(workspace, &case.request, snapshot)?.run(self.progress)?;
         found.inquiries.extend(self.inquiries(&case.baseline, &summary));
-
         summary.notes.append(&mut found.notes);
         summary.outcomes.append(&mut found.outcomes);
-        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
-        summary.outcomes.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
         Ok((summary, found.inquiries))
     }
 
@@ -222,6 +274,10 @@ impl<'a> Gate<'a, '_> {
 type Inquiries<'a> = Vec<(&'a str, Inquiry<'a>)>;
 
 impl Case<'_> {
+    fn take_snapshot(&mut self) -> Snapshot {
+        self.snapshot.take().expect("no runner is at work")
+    }
+
     /// `preview` is what the check would do in the checkout.
     fn needs_copy(&self, preview: &Outcome) -> bool {
         let (check, mut scope) = (preview.check, Scope::of(preview.check));
@@ -239,6 +295,26 @@ impl Case<'_> {
         preview.task.as_ref().is_some_and(|task| task.may_rewrite_anything())
             && (self.confines_fixers || must_spare)
     }
+}
+
+/// Notes which tests should run first the next time.
+fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
+    let mut ran = outcomes.iter().filter(|outcome| !outcome.took.is_zero()).peekable();
+    if ran.peek().is_none() {
+        return;
+    }
+    let mut habits = Habits::read(&workspace.state);
+    for outcome in ran {
+        let failures =
+            outcome.evidence.failures().filter(|(id, _)| outcome.failing_tests.contains(id));
+        let suspects = failures.take(MOST_SUSPECTS).map(|(test, failure)| Suspect {
+            test,
+            cause: (!outcome.do_pass_alone).then(|| failure.cause.clone()),
+        });
+        let habit = habits.of(outcome.check);
+        (habit.suspects, habit.blindness) = (suspects.collect(), outcome.blindness.clone());
+    }
+    habits.write(&workspace.state);
 }
 
 fn fail_for_rewriting(outcome: &mut Outcome) {

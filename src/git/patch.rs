@@ -14,16 +14,19 @@ pub struct FileDiff {
     /// `None` on the side where the file does not exist.
     pub old_path: Option<String>,
     pub new_path: Option<String>,
-    edits: Vec<Edit>,
+    pub edits: Vec<Edit>,
+    /// Earlier lines that are now elsewhere, each with the index of its new file and its new line.
+    moves: HashMap<usize, (usize, usize)>,
 }
 
 /// A run of removed lines and the run that took their place. Lines count from 1.
 #[derive(Default)]
-struct Edit {
+pub struct Edit {
     old_start: usize,
-    new_start: usize,
-    removed: Vec<String>,
-    added: Vec<String>,
+    pub new_start: usize,
+    /// Without their indentation.
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
     /// For each removed line, the offset of the added line that it became.
     successors: Vec<Option<usize>>,
 }
@@ -46,7 +49,49 @@ impl Diff {
             }
         }
         files.iter_mut().flat_map(|file| &mut file.edits).for_each(Edit::find_successors);
-        Self { files }
+        let mut diff = Self { files };
+        diff.find_moves();
+        diff
+    }
+
+    /// Code has moved if its lines were removed, and added in a row somewhere else, along with the
+    /// line that opens their block. Without that line it may be the same mistake made again.
+    fn find_moves(&mut self) {
+        fn pairs(lines: &[String], start: usize) -> impl Iterator<Item = ([&str; 2], [usize; 2])> {
+            let filled = || lines.iter().zip(start..).filter(|(text, _)| !text.is_empty());
+            filled().zip(filled().skip(1)).map(|((a, at), (b, next))| ([&**a, &**b], [at, next]))
+        }
+        let edits = || {
+            let files = self.files.iter().enumerate();
+            files.flat_map(|(index, file)| file.edits.iter().map(move |edit| (index, edit)))
+        };
+        let mut added: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, edit) in edits() {
+            for (texts, lines) in pairs(&edit.added, edit.new_start) {
+                added.entry(texts).or_default().push((index, lines));
+            }
+        }
+        added.values_mut().for_each(|places| places.reverse());
+        let mut moves = Vec::new();
+        for (index, edit) in edits() {
+            let mut has_head = false;
+            for (texts, lines) in pairs(&edit.removed, edit.old_start) {
+                let stayed = |line: &usize| {
+                    let successor = edit.successors[line - edit.old_start];
+                    successor
+                        .is_some_and(|it| edit.added[it] == edit.removed[line - edit.old_start])
+                };
+                let place = added.get_mut(&texts).and_then(Vec::pop);
+                has_head = place.is_some() && (has_head || texts[0].ends_with([':', '{']));
+                if let Some((target, now)) = place.filter(|_| has_head && !lines.iter().all(stayed))
+                {
+                    moves.extend([0, 1].map(|it| (index, lines[it], (target, now[it]))));
+                }
+            }
+        }
+        for (index, line, place) in moves {
+            self.files[index].moves.entry(line).or_insert(place);
+        }
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = &str> {
@@ -105,10 +150,15 @@ impl FileDiff {
         }
     }
 
-    /// Whether the change wrote what is now at `line`.
-    pub fn has_written(&self, line: usize) -> bool {
+    pub fn moved(&self, line: usize) -> Option<(usize, usize)> {
+        self.moves.get(&line).copied()
+    }
+
+    /// What is now at `line`, if the change wrote it.
+    pub fn written(&self, line: usize) -> Option<&str> {
         let before = self.edits.partition_point(|edit| edit.new_start <= line);
-        self.edits[..before].last().is_some_and(|edit| line < edit.ends().1)
+        let edit = self.edits[..before].last()?;
+        edit.added.get(line - edit.new_start).map(String::as_str)
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = &str> {

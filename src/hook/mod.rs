@@ -12,13 +12,16 @@ mod shipping;
 mod stop;
 mod stop_in_checkout;
 
+use std::panic::RefUnwindSafe;
 use std::path::PathBuf;
 use std::time::Instant;
 
 pub use event::{Event, Kind, Purpose, Reply, Stop};
 
+use crate::check::Summary;
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
+use crate::diagnosis::Diagnosis;
 use crate::digest;
 use crate::guard::Place;
 use crate::journal::Journal;
@@ -33,7 +36,11 @@ pub struct Caller {
     /// A file of shell code that the agent runs before each of its commands.
     pub shell_file: Option<PathBuf>,
     pub can_block_prompts: bool,
+    /// Looks for what is wrong with the agent's settings.
+    pub diagnose: Box<Diagnose>,
 }
+
+type Diagnose = dyn Fn(&Checkout) -> Vec<Diagnosis> + Sync + RefUnwindSafe;
 
 /// One call of the hook, in one checkout.
 struct Hook<'a> {
@@ -91,10 +98,19 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         }
         Kind::Command(text, dialect) => hook.command(text, *dialect),
         Kind::BeforeEdit(files) => hook.before_edit(files),
+        // The settings may take effect at once, and then no stop reaches us.
+        Kind::AfterEdit(files)
+            if files.iter().any(|it| it.to_string_lossy().contains("settings")) =>
+        {
+            hook.warn_of_settings(hook.after_edit(files))
+        }
+        Kind::AfterCommand(text, dialect) if text.contains("disableAllHooks") => {
+            hook.warn_of_settings(hook.after_command(text, *dialect))
+        }
         Kind::AfterEdit(files) => hook.after_edit(files),
         Kind::AfterCommand(text, dialect) => hook.after_command(text, *dialect),
         Kind::SessionEnd => hook.session_end(),
-        Kind::Stop(stop) => hook.stop(stop),
+        Kind::Stop(stop) => hook.warn_of_settings(hook.stop(stop)),
     }
 }
 
@@ -159,6 +175,32 @@ impl<'a> Hook<'a> {
             self.remember([Change::Told(notices.iter().map(digest::of_text).collect())]);
         }
         notices
+    }
+
+    /// What the user should hear of `summary`. The same old failures are told once.
+    fn caveats(&self, summary: &Summary) -> Vec<String> {
+        let old: Vec<_> = summary.outcomes.iter().filter_map(|it| it.old_failure.clone()).collect();
+        // Neither more passing tests nor a failure on another line makes news.
+        let gist = |notice: &String| {
+            let failures = notice.split(" The other ").next().unwrap_or_default();
+            let (count, names) = failures.split_once(": ").unwrap_or((failures, ""));
+            format!("{count}{}", names.replace(|c: char| c.is_ascii_digit(), ""))
+        };
+        let untold = self.untold(old.iter().map(gist));
+        let mut caveats = summary.caveats();
+        caveats.retain(|caveat| !old.contains(caveat) || untold.contains(&gist(caveat)));
+        caveats
+    }
+
+    /// Tells the user if the agent's settings now turn the hooks off.
+    fn warn_of_settings(&self, mut reply: Reply) -> Reply {
+        let problems = (self.caller.diagnose)(&self.workspace.checkout).into_iter();
+        let off = problems.filter(|it| it.message.contains("disableAllHooks"));
+        let notices = off.map(|it| {
+            format!("{}, so from now on nothing is checked. Remove that key.", it.message)
+        });
+        self.untold(notices).iter().for_each(|notice| reply.tell_user(notice));
+        reply
     }
 
     fn journal(&self) -> Journal<'_> {

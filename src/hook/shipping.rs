@@ -106,7 +106,7 @@ impl Hook<'_> {
     ) -> Result<Summary<'_>, JobError> {
         let summary = Gate::at(&self.workspace, moment).judge(Subject::Shipment(shipment))?;
         summary.record(&self.journal());
-        summary.caveats().iter().for_each(|caveat| reply.tell_user(caveat));
+        self.caveats(&summary).iter().for_each(|caveat| reply.tell_user(caveat));
         Ok(summary)
     }
 

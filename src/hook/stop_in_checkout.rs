@@ -5,7 +5,7 @@ use std::io;
 use super::loop_rules::{self, Decision, Facts};
 use super::stop::{STOP, config_change};
 use super::{Hook, Stop};
-use crate::check::{self, Skip, Snapshot, Status, Summary};
+use crate::check::{Skip, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
@@ -148,12 +148,14 @@ impl Hook<'_> {
             .names(|status| matches!(status, Status::Skipped(Skip::AlreadyPassed)))
             .is_empty();
         let is_clear = summary.names(is_due).is_empty() && (has_passes || blocked.is_none());
+        // An unchecked repair may be a deleted test all the same.
+        let still_failing = if is_clear { Vec::new() } else { self.session().failing };
+        let weakening = self.note_failing(&still_failing, &summary);
         if is_clear || facts.is_unchanged_since_block {
             self.settle(&summary, Turn::Closed);
         }
         self.stop_blocking(blocked);
         if is_clear {
-            let weakening = self.note_failing(&[], &summary);
             return Ok(Verdict {
                 notices: weakening.into_iter().collect(),
                 tree: self.tree_left(&summary),
@@ -168,7 +170,8 @@ impl Hook<'_> {
             None => "the agent's repair was not checked.".to_owned(),
         };
         self.record(STOP, "gave-up", &what);
-        Ok(Verdict { tree: self.tree_left(&summary), ..Verdict::notice(format!("{what} {LOOK}")) })
+        let notices = [format!("{what} {LOOK}")].into_iter().chain(weakening).collect();
+        Ok(Verdict { notices, tree: self.tree_left(&summary), ..Verdict::default() })
     }
 
     /// Keeps the count, but forgets what was said: Gemini's next turn may repeat it word for word.
@@ -178,28 +181,29 @@ impl Hook<'_> {
             .set_blocked(&self.workspace, blocked.map(|block| Blocked { exchange: None, ..block }));
     }
 
-    /// Remembers which checks fail now. Returns a notice if one of the others was only silenced.
+    /// Remembers which checks fail now. Returns a notice if the work has made the checks see less.
     fn note_failing(&self, failing: &[String], summary: &Summary) -> Option<String> {
         let (workspace, session) = (&self.workspace, self.session());
-        let checks = summary
-            .outcomes
-            .iter()
-            .filter(|outcome| !outcome.status.is_unchecked())
-            .map(|outcome| outcome.check);
-        let is_among =
-            |names: &[String], check: &Check| names.iter().any(|name| name == check.name());
-        let repaired: Vec<_> = checks
-            .filter(|check| is_among(&session.failing, check) && !is_among(failing, check))
-            .collect();
-        let notice = session
-            .failing_since
-            .as_ref()
-            .and_then(|tree| check::weakening(workspace, &repaired, tree, &summary.snapshot));
-        let earlier = session.failing_since.filter(|_| !session.failing.is_empty());
-        let since = failing.first().and_then(|_| {
-            earlier.or_else(|| Trees::of(&workspace.checkout).save(&summary.snapshot.tree()).ok())
+        let (trees, now) = (Trees::of(&workspace.checkout), &summary.snapshot);
+        let is_among = |names: &[String], check: &Check| names.iter().any(|it| it == check.name());
+        let checked = summary.outcomes.iter().filter(|outcome| !outcome.status.is_unchecked());
+        let repaired = checked.map(|outcome| outcome.check);
+        let repaired =
+            repaired.filter(|it| is_among(&session.failing, it) && !is_among(failing, it));
+        let block = session.failing_since.as_ref().and_then(|id| trees.load(id)).map(|tree| {
+            weakening::Block { tree, repaired: repaired.collect(), tests: &session.failing_tests }
         });
-        self.remember([Change::Failing(failing.to_vec(), since)]);
+        let is_news = !session.is_idle(&now.digest());
+        let start = is_news.then(|| session.baseline.start(workspace, now)).flatten();
+        let notice = weakening::notice(workspace, start.as_ref(), block.as_ref(), summary);
+
+        let earlier = session.failing_since.filter(|_| !session.failing.is_empty());
+        let since = failing.first().and_then(|_| earlier.or_else(|| trees.save(&now.tree()).ok()));
+        let tests = summary.outcomes.iter().flat_map(|outcome| outcome.failing_tests.clone());
+        self.remember([
+            Change::Failing(failing.to_vec(), since),
+            Change::FailingTests(tests.take(100).collect()),
+        ]);
         notice.inspect(|notice| self.record(STOP, "weakened", notice))
     }
 
@@ -212,14 +216,15 @@ impl Hook<'_> {
         summary.record(&self.journal());
         let failing = summary.names(|status| status.failure().is_some());
         let is_blocking = may_block && !failing.is_empty();
+        let weakening = self.note_failing(&failing, &summary);
         if summary.names(Status::is_unchecked).is_empty() {
             self.settle(&summary, if is_blocking { Turn::Open } else { Turn::Closed });
         } else {
             self.remember([Change::Settled(None, Turn::Open)]);
         }
-        let mut notices = summary.caveats();
+        let mut notices = self.caveats(&summary);
         notices.extend(self.untold(self.session().not_ahead.into_values()));
-        notices.extend(self.note_failing(&failing, &summary));
+        notices.extend(weakening);
         let files = summary.rewritten();
         let rewritten =
             files.first().map(|_| format!("a fixing check rewrote {}.", some_of(&files)));

@@ -1,12 +1,16 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
-mod checks;
-mod globs;
-mod narrow;
+pub mod account;
+mod candidate;
+mod choice;
+mod detect;
+mod forms;
 mod proposal;
-mod propose;
-mod refine;
 mod rules;
+mod scope;
+mod sources;
+mod steps;
+mod tryout;
 mod uninstall;
 
 use std::fs;
@@ -14,26 +18,27 @@ use std::fs;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use detect::{Detected, uncovered};
 pub use uninstall::uninstall;
 
 use crate::agent::{Agent, Settings};
-use crate::check::trial::Row;
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
+use crate::digest;
 use crate::git::Git;
-use crate::project::{Part, Repository};
 use crate::store::{self, Draft, State};
 use crate::text::count;
 use crate::workspace::Progress;
 
+/// Starts the last line of a file whose trial did not get past the install.
+pub const UNTRIED: &str = "# No check here is proven, because the install failed. `checkrein init --try` replaces this file while it is unedited: ";
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
 const TEMPLATE: &str = include_str!("template.toml");
 
 /// Where the configuration comes from.
 pub enum Origin {
     Preset,
-    /// Each stack, with its folder.
-    Detected(Vec<String>),
+    Detected,
     Template,
     /// It is already there.
     Kept,
@@ -44,8 +49,7 @@ pub struct Plan {
     pub edits: Vec<Edit>,
     /// What would keep the hooks from working, even after the edits.
     pub warnings: Vec<String>,
-    /// What `--try` found.
-    pub tried: Vec<Row>,
+    pub detected: Detected,
 }
 
 pub struct Edit {
@@ -75,8 +79,12 @@ pub fn plan(
     trial: Option<&dyn Progress>,
 ) -> Result<Plan> {
     let path = checkout.root.join(FILE_NAME);
-    let mut plan =
-        Plan { origin: Origin::Kept, edits: Vec::new(), warnings: Vec::new(), tried: Vec::new() };
+    let mut plan = Plan {
+        origin: Origin::Kept,
+        edits: Vec::new(),
+        warnings: Vec::new(),
+        detected: Detected::default(),
+    };
     // A trial takes long, so whatever would stop `init` is found before it.
     let settings = agents
         .iter()
@@ -84,14 +92,19 @@ pub fn plan(
         .collect::<Result<Vec<_>, _>>()?;
     // What plain `init` wrote holds nothing of the user's, so a trial may improve on it.
     let is_untouched = || {
-        let proposed = configuration(checkout, None, None, &mut Vec::new());
-        proposed.is_ok_and(|(_, text)| fs::read_to_string(&path).is_ok_and(|own| own == text))
+        let own = fs::read_to_string(&path).unwrap_or_default().replace("\r\n", "\n");
+        match own.rsplit_once(UNTRIED) {
+            Some((text, mark)) => digest::of_text(text)[..8] == *mark.trim(),
+            None => configuration(checkout, None, None).is_ok_and(|(_, text, _)| own == text),
+        }
     };
     if force
         || fs::symlink_metadata(&path).is_err()
         || (trial.is_some() && preset.is_none() && is_untouched())
     {
-        let (origin, after) = configuration(checkout, preset, trial, &mut plan.tried)?;
+        let (origin, after, detected) = configuration(checkout, preset, trial)?;
+        plan.warnings.clone_from(&detected.warnings);
+        plan.detected = detected;
         let config = Config::parse(&after)?;
         let steps = config.setup.iter().map(|step| step.name()).collect::<Vec<_>>();
         let checks = config.check.iter().map(|check| check.name()).collect::<Vec<_>>();
@@ -137,25 +150,20 @@ fn configuration(
     checkout: &Checkout,
     preset: Option<&str>,
     trial: Option<&dyn Progress>,
-    tried: &mut Vec<Row>,
-) -> Result<(Origin, String)> {
+) -> Result<(Origin, String, Detected)> {
     if let Some((_, text)) = PRESETS.into_iter().find(|(name, _)| Some(*name) == preset) {
-        return Ok((Origin::Preset, text.to_owned()));
+        return Ok((Origin::Preset, text.to_owned(), Detected::default()));
     }
-    let repository = Repository::new(&checkout.root, &Git(checkout).files()?);
-    let mut parts = repository.parts();
-    if parts.iter().all(|part| part.stack.family == "mise") {
-        parts.push(Part::without_stack());
-    }
-    let mut proposal = propose::propose(&repository, &parts);
-    if proposal.steps.is_empty() && proposal.checks.is_empty() {
-        return Ok((Origin::Template, TEMPLATE.to_owned()));
-    }
-    if let Some(progress) = trial {
-        *tried = refine::refine(checkout, &mut proposal, progress)?;
-    }
-    let found = parts.iter().filter(|part| !part.is_side).map(ToString::to_string);
-    Ok((Origin::Detected(found.collect()), proposal.text()))
+    let mut detected = detect::detect(checkout, trial)?;
+    Ok(match detected.text.take() {
+        Some(text) if detected.failed_step.is_some() => (
+            Origin::Detected,
+            format!("{text}{UNTRIED}{}\n", &digest::of_text(&text)[..8]),
+            detected,
+        ),
+        Some(text) => (Origin::Detected, text, detected),
+        None => (Origin::Template, TEMPLATE.to_owned(), detected),
+    })
 }
 
 impl Edit {

@@ -1,14 +1,14 @@
 //! A `checkrein.toml` before it is written out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::TEMPLATE;
+use super::{TEMPLATE, account};
 use crate::config::RelativePath;
 use crate::project::tools::Kind;
 
 const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n\
-                       min-version = \"0.2.0\"\n";
+                       min-version = \"0.3.0\"\n";
 
 #[derive(Default)]
 pub struct Proposal {
@@ -16,37 +16,25 @@ pub struct Proposal {
     /// Whole `[[deny]]` tables.
     pub rules: Vec<String>,
     pub checks: Vec<Check>,
+    pub account: Vec<account::Entry>,
 }
 
-#[derive(Clone, Default, PartialEq)]
-pub enum Use {
-    #[default]
-    Written,
-    /// Not written, unless a trial shows the need.
-    Reserve,
-    /// Written as a comment, with this cause.
-    LeftOut(String),
-}
-
+#[derive(Clone, PartialEq)]
 pub struct Step {
     pub name: String,
     pub dir: RelativePath,
-    pub family: String,
     pub keys: String,
-    pub usage: Use,
 }
 
 #[derive(Clone, Default)]
 pub struct Check {
     pub name: String,
     pub dir: RelativePath,
-    pub family: String,
     pub kind: Kind,
-    /// The package that must be installed for it.
-    pub package: Option<String>,
+    pub comment: Option<String>,
     pub run: String,
     pub run_all: Option<String>,
-    pub variables: Vec<(String, String)>,
+    pub env: BTreeMap<String, String>,
     pub files: Vec<String>,
     pub inputs: Vec<String>,
     pub fix: bool,
@@ -54,14 +42,9 @@ pub struct Check {
     /// The one moment at which it runs, if that is not the stop.
     pub on: Option<&'static str>,
     pub ahead: bool,
-    /// Its tool redoes only what a change affects.
-    pub is_incremental: bool,
     /// Checks with the same one take turns.
     pub lock: Option<&'static str>,
     pub timeout: Option<&'static str>,
-    /// The `run` of the check that it is in reserve for. With `None`, that is pre-commit.
-    pub stands_in_for: Option<String>,
-    pub usage: Use,
 }
 
 pub fn string(text: &str) -> String {
@@ -78,28 +61,20 @@ pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
 }
 
 impl Check {
-    /// Makes it about `files` too. No patterns stand for every file.
-    pub fn widen(&mut self, mut files: Vec<String>) {
-        if files.is_empty() || self.files.is_empty() {
-            return self.files.clear();
-        }
-        files.retain(|pattern| !self.files.contains(pattern));
-        // Before the others, so that their `!` patterns still hold.
-        self.files.splice(..0, files.into_iter().skip_while(|pattern| pattern.starts_with('!')));
+    /// A selection can miss a test, so the whole suite runs before the work leaves the machine.
+    pub fn on_push(&self) -> Self {
+        Self { on: Some("push"), timeout: Some("45m"), ..self.clone() }
     }
 
     fn keys(&self) -> String {
-        let variables: Vec<_> = self
-            .variables
-            .iter()
-            .map(|(name, value)| format!("{name} = {}", string(value)))
-            .collect();
+        let env: toml::Table =
+            self.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         let flag = |is_set: bool| is_set.then(|| "true".to_owned());
         let keys = [
             ("run", Some(string(&self.run))),
             ("run-all", self.run_all.as_deref().map(string)),
-            ("env", (!variables.is_empty()).then(|| format!("{{ {} }}", variables.join(", ")))),
-            ("files", (!self.files.is_empty()).then(|| list(&self.files))),
+            ("env", (!env.is_empty()).then(|| toml::Value::Table(env).to_string())),
+            ("files", (!self.files.is_empty() && self.files != ["*"]).then(|| list(&self.files))),
             ("inputs", (!self.inputs.is_empty()).then(|| list(&self.inputs))),
             ("fix", flag(self.fix)),
             ("fail-on-output", flag(self.fail_on_output)),
@@ -110,60 +85,51 @@ impl Check {
             ("lock", self.lock.map(string)),
             ("timeout", self.timeout.map(string)),
         ];
-        keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))).collect()
+        let keys =
+            keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?)));
+        self.comment
+            .iter()
+            .map(|it| format!("# {}\n", it.replace(char::is_control, " ")))
+            .chain(keys)
+            .collect()
     }
 }
 
-fn table(kind: &str, name: &str, dir: &RelativePath, keys: &str, usage: &Use) -> Option<String> {
+fn table(kind: &str, name: &str, dir: &RelativePath, keys: &str) -> String {
     let dir =
         if dir.is_root() { String::new() } else { format!("dir = {}\n", string(dir.as_str())) };
-    let table = format!("[[{kind}]]\nname = {}\n{dir}{keys}", string(name));
-    match usage {
-        Use::Written => Some(table),
-        Use::Reserve => None,
-        Use::LeftOut(cause) => Some(
-            [&*format!("Left out: {cause}")]
-                .into_iter()
-                .chain(table.lines())
-                .map(|line| format!("# {line}\n"))
-                .collect(),
-        ),
-    }
+    format!("[[{kind}]]\nname = {}\n{dir}{keys}", string(name))
 }
 
-/// Names each table after its folder and, where that is not enough, with a number.
-fn make_unique<'a>(tables: impl Iterator<Item = (&'a mut String, &'a RelativePath)>) {
-    let mut taken: BTreeSet<String> = ["setup", "guard", "check"].map(String::from).into();
-    for (name, dir) in tables {
-        let whole = if dir.is_root() { name.clone() } else { format!("{dir}-{name}") };
-        let plain: String =
-            whole.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-        let plain = if plain == "check" {
-            "check-script"
-        } else {
-            &plain[plain.ceil_char_boundary(plain.len().saturating_sub(80))..]
-        };
-        let mut candidates =
-            [plain.to_owned()].into_iter().chain((2..).map(|number| format!("{plain}-{number}")));
-        *name =
-            candidates.find(|name| taken.insert(name.clone())).expect("the candidates never end");
-    }
+/// Names a table after its folder and, where that is not enough, with a number.
+fn unique(name: &str, dir: &RelativePath, taken: &BTreeSet<String>) -> String {
+    let whole = if dir.is_root() { name.to_owned() } else { format!("{dir}-{name}") };
+    let plain: String = whole.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    let plain = plain[plain.ceil_char_boundary(plain.len().saturating_sub(60))..].trim_matches('-');
+    let plain = if ["", "setup", "guard", "check"].contains(&plain) {
+        format!("{plain}-script")
+    } else {
+        plain.to_owned()
+    };
+    let mut names =
+        [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}-{number}")));
+    names.find(|name| !taken.contains(name)).expect("the names never end")
 }
 
 impl Proposal {
-    pub fn make_names_unique(&mut self) {
-        make_unique(self.steps.iter_mut().map(|step| (&mut step.name, &step.dir)));
-        make_unique(self.checks.iter_mut().map(|check| (&mut check.name, &check.dir)));
+    pub fn free_name(&self, check: &Check) -> String {
+        unique(&check.name, &check.dir, &self.checks.iter().map(|it| it.name.clone()).collect())
     }
 
     pub fn text(&self) -> String {
-        let steps = self
-            .steps
-            .iter()
-            .filter_map(|step| table("setup", &step.name, &step.dir, &step.keys, &step.usage));
-        let checks = self.checks.iter().filter_map(|check| {
-            table("check", &check.name, &check.dir, &check.keys(), &check.usage)
+        let mut taken = BTreeSet::new();
+        let steps = self.steps.iter().map(|step| {
+            let name = unique(&step.name, &step.dir, &taken);
+            taken.insert(name.clone());
+            table("setup", &name, &step.dir, &step.keys)
         });
+        let checks =
+            self.checks.iter().map(|check| table("check", &check.name, &check.dir, &check.keys()));
         let sections = [
             (
                 "Run when an agent starts in a checkout, and skipped while their inputs are unchanged.",
@@ -183,8 +149,18 @@ impl Proposal {
             let _ = write!(text, "\n# {comment}\n{}", tables.join("\n"));
         }
         let stop = &TEMPLATE[TEMPLATE.find("[stop]").expect("the template has the stop rules")..];
-        format!(
-            "{text}\n{stop}# Let through what was failing before the agent's work.\nonly-new = true\n"
-        )
+        let _ = write!(
+            text,
+            "\n{stop}# Let through what was failing before the agent's work.\nonly-new = true\n"
+        );
+        for (number, (status, line)) in account::lines(&self.account).into_iter().enumerate() {
+            let heading = if number == 0 {
+                "\n# What became of each command that `init` found:\n"
+            } else {
+                ""
+            };
+            let _ = writeln!(text, "{heading}# {}: {line}", status.word());
+        }
+        text
     }
 }

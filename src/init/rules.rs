@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::globs::are_patterns;
-use super::narrow::join;
 use super::proposal::{list, string};
+use crate::project::globs::are_patterns;
 use crate::project::stack::{Evidence, STACKS};
 use crate::project::{Part, Repository};
 use crate::shell::effects;
@@ -99,7 +98,13 @@ fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Op
                 .collect();
             // An option's value may pass for an operand, so past an option only the first words count.
             let length = if words.iter().take(4).any(|word| word.starts_with('-')) { 2 } else { 3 };
-            start.starts_with(&form).then(|| join(&start[..start.len().min(length)]))
+            start.starts_with(&form).then(|| {
+                start[..start.len().min(length)]
+                    .iter()
+                    .map(|word| crate::shell::quote(word))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
         });
         let uses: BTreeSet<String> = uses.collect();
         let is_kept = !uses.contains(*command) && uses.len() <= MOST_EXCEPTIONS;

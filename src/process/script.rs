@@ -59,9 +59,13 @@ impl Script<'_> {
 
     /// Returns standard output, and logs only standard error.
     pub fn ask(&self, timer: Timer, log: &mut Log) -> (Ending, Vec<u8>) {
+        self.ask_at_length(timer, log, MAX_ANSWER_BYTES)
+    }
+
+    pub fn ask_at_length(&self, timer: Timer, log: &mut Log, room: usize) -> (Ending, Vec<u8>) {
         let mut answer = Vec::new();
         let ending = self.start(&[], Kind::Split, timer, &mut |stream, bytes| match stream {
-            Stream::Stdout if answer.len() < MAX_ANSWER_BYTES => answer.extend_from_slice(bytes),
+            Stream::Stdout if answer.len() < room => answer.extend_from_slice(bytes),
             Stream::Stdout => {}
             Stream::Stderr | Stream::Leftover => log.write(bytes),
         });

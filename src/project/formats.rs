@@ -1,24 +1,27 @@
-//! A repository's own files, read into one kind of value. What cannot be read is `null`.
+//! A repository's own files, read into one kind of value.
 
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
-pub fn parse(name: &str, text: &str) -> Value {
+/// The error is the parser's.
+pub fn parse(name: &str, text: &str) -> Result<Value, String> {
     match name.rsplit('.').next().unwrap_or_default() {
         "json" | "jsonc" => loose_json(text),
-        "js" | "cjs" | "mjs" | "ts" => exported_object(text).map(loose_json).unwrap_or_default(),
-        "toml" => toml::from_str(text).unwrap_or_default(),
-        "ini" | "cfg" => ini(text),
-        _ => YamlLoader::load_from_str(text)
-            .ok()
-            .and_then(|documents| documents.first().map(from_yaml))
-            .unwrap_or_default(),
+        "js" | "cjs" | "mjs" | "ts" => {
+            Ok(exported_object(text).and_then(|it| loose_json(it).ok()).unwrap_or_default())
+        }
+        "toml" => toml::from_str(text).map_err(|error| error.message().to_owned()),
+        "ini" | "cfg" => Ok(ini(text)),
+        _ => {
+            let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;
+            Ok(documents.first().map(from_yaml).unwrap_or_default())
+        }
     }
 }
 
-fn loose_json(text: &str) -> Value {
+fn loose_json(text: &str) -> Result<Value, String> {
     let root = jsonc_parser::cst::CstRootNode::parse(text, &Default::default());
-    root.ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+    Ok(root.map_err(|error| error.to_string())?.to_serde_value().unwrap_or_default())
 }
 
 /// A module that only exports an object of plain values reads as JSON does.
@@ -30,7 +33,8 @@ fn exported_object(module: &str) -> Option<&str> {
 
 fn from_yaml(yaml: &Yaml) -> Value {
     match yaml {
-        Yaml::String(text) => text.as_str().into(),
+        Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
+        Yaml::Integer(number) => (*number).into(),
         Yaml::Boolean(flag) => (*flag).into(),
         Yaml::Array(items) => items.iter().map(from_yaml).collect(),
         Yaml::Hash(entries) => entries

@@ -1,18 +1,23 @@
 //! What a repository uses, and where. Nothing of it is run.
 
-pub mod calls;
 mod cmake;
+pub mod command;
+mod expressions;
 pub mod formats;
-pub mod gates;
-pub mod pre_commit;
+pub mod git_hooks;
+pub mod globs;
+mod guides;
+mod matrix;
 mod python;
 mod recipes;
-mod runners;
 pub mod stack;
 pub mod tasks;
 pub mod tools;
+pub mod words;
 mod workflows;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -27,24 +32,7 @@ use crate::git::Files;
 use crate::shell::options::listed;
 
 /// Folders whose contents say nothing about how the repository itself is built.
-const SAMPLE_FOLDERS: [&str; 16] = [
-    "test",
-    "tests",
-    "testdata",
-    "test-data",
-    "sample",
-    "samples",
-    "template",
-    "templates",
-    "demo",
-    "demos",
-    "tutorial",
-    "tutorials",
-    "vendor",
-    "third_party",
-    "third-party",
-    "node_modules",
-];
+const SAMPLE_FOLDERS: &str = "test tests testdata test-data sample samples template templates demo demos tutorial tutorials vendor third_party third-party node_modules";
 
 /// A project in such a folder serves the main one, and most work never touches it.
 const SIDE_FOLDERS: &str = "doc docs documentation website site www bench benches benchmark benchmarks benchsuite perf fuzz fuzzing playground playgrounds sandbox scripts tools tooling e2e hack contrib support ci test tests";
@@ -53,6 +41,20 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 pub struct Repository<'a> {
     root: &'a Path,
     files: BTreeSet<String>,
+    /// The files of settings that were asked for, each with its value or why it has none.
+    parsed: RefCell<BTreeMap<RelativePath, Result<Value, String>>>,
+}
+
+/// `command`, started through `launcher` unless it is a program from outside the project.
+pub fn launched(launcher: &str, command: &str) -> String {
+    let program = command.split(' ').next().unwrap_or_default();
+    let is_outside =
+        listed(&words::WORDS.outside_programs, program) || listed(&words::WORDS.chores, program);
+    if is_outside || launcher.is_empty() {
+        command.to_owned()
+    } else {
+        format!("{launcher} {command}")
+    }
 }
 
 /// A folder, with a stack that it uses.
@@ -92,13 +94,14 @@ pub fn is_sample(name: &str) -> bool {
     name.starts_with('.')
         || is_example
         || name.ends_with("fixtures")
-        || SAMPLE_FOLDERS.contains(&name.as_str())
+        || listed(SAMPLE_FOLDERS, &name)
 }
 
 impl<'a> Repository<'a> {
     pub fn new(root: &'a Path, files: &Files) -> Self {
         Self {
             root,
+            parsed: RefCell::default(),
             files: files.paths().filter_map(|path| path.to_str().ok()).map(str::to_owned).collect(),
         }
     }
@@ -128,9 +131,7 @@ impl<'a> Repository<'a> {
                     part.folder == *folder
                         || stack.is_never_nested
                         || !self.shows_any(&stack.standalone, folder)
-                        || (stack.run_script.is_some()
-                            && !is_side_folder(folder)
-                            && self.is_member(&part.folder, folder))
+                        || (!is_side_folder(folder) && self.members(&part.folder).contains(folder))
                 });
                 let has_main = parts.iter().any(|part| part.stack.family != "mise");
                 let is_side = has_main && is_side_folder(folder);
@@ -143,21 +144,24 @@ impl<'a> Repository<'a> {
         parts
     }
 
-    /// The patterns for the packages of a JavaScript workspace in `folder`.
-    pub fn member_patterns(&self, folder: &RelativePath) -> Vec<String> {
+    /// The folders of the packages of a JavaScript or uv workspace.
+    pub fn members(&self, folder: &RelativePath) -> Vec<RelativePath> {
         let own = &self.value(folder, "package.json")["workspaces"];
-        let lists = [own, &own["packages"], &self.value(folder, "pnpm-workspace.yaml")["packages"]];
-        lists.into_iter().flat_map(formats::strings).map(str::to_owned).collect()
-    }
-
-    fn is_member(&self, workspace: &RelativePath, folder: &RelativePath) -> bool {
-        let patterns = self.member_patterns(workspace);
-        let names_it = |pattern: &&String| {
-            let own = workspace.join(pattern.trim_start_matches(['!', '.', '/']));
-            fast_glob::glob_match(own.as_str(), folder.as_str())
+        let uv = &self.value(folder, "pyproject.toml")["tool"]["uv"]["workspace"]["members"];
+        let lists =
+            [own, &own["packages"], &self.value(folder, "pnpm-workspace.yaml")["packages"], uv];
+        let patterns: Vec<_> = lists.into_iter().flat_map(formats::strings).collect();
+        let manifests = self.files_in(folder).filter(|_| !patterns.is_empty());
+        let packages = manifests.filter_map(|it| {
+            it.strip_suffix("/package.json").or(it.strip_suffix("/pyproject.toml"))
+        });
+        let is_member = |package: &&str| {
+            let names_it = |it: &&&str| {
+                fast_glob::glob_match(globs::bare(it.trim_start_matches('!')), package)
+            };
+            patterns.iter().rfind(names_it).is_some_and(|last| !last.starts_with('!'))
         };
-        self.text(folder, "package.json").is_some()
-            && patterns.iter().rfind(names_it).is_some_and(|last| !last.starts_with('!'))
+        packages.filter(is_member).map(|package| folder.join(package)).collect()
     }
 
     /// `packageManager` overrules any lock file beside it.
@@ -189,7 +193,7 @@ impl<'a> Repository<'a> {
             .file
             .strip_prefix('/')
             .map_or_else(|| folder.join(&evidence.file).as_str().to_owned(), str::to_owned);
-        let start = pattern.split('*').next().unwrap_or_default();
+        let start = pattern.split(['*', '{']).next().unwrap_or_default();
         let candidates =
             self.files.range(start.to_owned()..).take_while(|path| path.starts_with(start));
         let mut files =
@@ -230,6 +234,28 @@ impl<'a> Repository<'a> {
 
     /// A file of settings, or `null`.
     pub fn value(&self, folder: &RelativePath, name: &str) -> Value {
-        self.text(folder, name).map(|text| formats::parse(name, &text)).unwrap_or_default()
+        let parse =
+            || self.text(folder, name).map_or(Ok(Value::Null), |text| formats::parse(name, &text));
+        self.parsed
+            .borrow_mut()
+            .entry(folder.join(name))
+            .or_insert_with(parse)
+            .clone()
+            .unwrap_or_default()
+    }
+
+    /// A warning for each file that was asked for and could not be parsed.
+    pub fn unreadable(&self) -> Vec<String> {
+        let parsed = self.parsed.borrow();
+        let errors = parsed.iter().filter_map(|(file, value)| Some((file, value.as_ref().err()?)));
+        errors
+            .map(|(file, error)| {
+                format!("{file} cannot be parsed, so its commands are missing here: {error}")
+            })
+            .collect()
+    }
+
+    pub fn has_folder(&self, folder: &RelativePath) -> bool {
+        self.files_in(folder).next().is_some()
     }
 }

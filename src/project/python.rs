@@ -2,10 +2,8 @@
 
 use serde_json::Value;
 
-use super::calls::{Call, Program};
 use super::formats::entries;
-use super::pre_commit::Hooks;
-use super::tasks::Tasks;
+
 use super::{Part, Repository};
 use crate::shell::options::listed;
 
@@ -66,31 +64,44 @@ impl Repository<'_> {
             || lists.any(|list| names(&list, package))
     }
 
-    /// The extras that the first install of a workflow asks for, if any does. Tests often import them.
-    /// Those of several jobs are not joined, since extras may exclude each other.
-    fn extras_in_workflows(&self, part: &Part, declared: &Value) -> Vec<String> {
-        let tasks = Tasks::of(self, part);
-        let scripts = self.pull_request_scripts(&part.folder);
-        let calls: Vec<Call> = scripts.iter().flat_map(|script| tasks.calls(script)).collect();
-        let asked_by = |install: &Program| -> Vec<String> {
-            let after_option =
-                install.words.windows(2).filter(|pair| listed("--extra --extras -E", &pair[0]));
-            let attached = install.words.iter().filter_map(|word| {
-                [".[", "--extra=", "--extras="].iter().find_map(|start| word.strip_prefix(start))
-            });
-            let lists: Vec<&str> =
-                after_option.map(|pair| pair[1].as_str()).chain(attached).collect();
-            let is_asked = |extra: &&String| {
-                install.has("--all-extras") || lists.iter().any(|list| names(list, extra))
-            };
-            entries(declared).map(|(extra, _)| extra).filter(is_asked).cloned().collect()
-        };
-        let installs = calls.iter().flat_map(Call::programs).filter(|program| program.installs());
-        installs.map(asked_by).find(|extras| !extras.is_empty()).unwrap_or_default()
+    /// The Python requirement for `package`, at the version that its pre-commit hook uses. Another
+    /// version might format the same code in another way.
+    pub fn requirement(&self, package: &str) -> String {
+        let hooks = self.pre_commit_hooks().into_iter();
+        let mut own = hooks.filter(|hook| {
+            matches!(hook.id.strip_prefix(package), Some("" | "-check" | "-format"))
+        });
+        own.find_map(|hook| hook.version)
+            .map_or(package.to_owned(), |version| format!("{package}=={version}"))
     }
 
-    /// What the part's install command needs beyond its defaults, to bring `packages`.
-    pub fn install_options(&self, part: &Part, packages: &[&str], hooks: &Hooks) -> String {
+    /// What the part's install command needs beyond its defaults, to bring `packages` and all that
+    /// the workflow's own `installs` bring.
+    pub fn install_options(
+        &self,
+        part: &Part,
+        packages: &[&str],
+        installs: &[Vec<String>],
+    ) -> String {
+        let asked = |options: &str, all: &str, declared: &Value| -> Vec<String> {
+            let is_asked = |name: &&String| {
+                installs.iter().any(|words| {
+                    let values = words
+                        .windows(2)
+                        .filter(|pair| listed(options, &pair[0]))
+                        .map(|pair| pair[1].as_str());
+                    let attached = words
+                        .iter()
+                        .filter_map(|it| {
+                            it.split_once(['=', '[']).filter(|it| listed(options, it.0))
+                        })
+                        .map(|it| it.1);
+                    values.chain(attached).any(|list| names(list, name))
+                        || words.iter().any(|word| word == all)
+                })
+            };
+            entries(declared).map(|(name, _)| name).filter(is_asked).cloned().collect()
+        };
         let project = self.value(&part.folder, "pyproject.toml");
         let holding = |table: &Value| -> Vec<String> {
             let first = |package: &&str| {
@@ -107,11 +118,13 @@ impl Repository<'_> {
                 .into_iter()
                 .collect()
         };
-        let groups = holding(&project["dependency-groups"]);
+        let wanted = |options, all, declared: &Value| {
+            let names = [holding(declared), asked(options, all, declared)].concat();
+            Vec::from_iter(std::collections::BTreeSet::from_iter(names))
+        };
+        let groups = wanted("--group --only-group", "--all-groups", &project["dependency-groups"]);
         let optional = &project["project"]["optional-dependencies"];
-        let mut extras = [holding(optional), self.extras_in_workflows(part, optional)].concat();
-        extras.sort();
-        extras.dedup();
+        let extras = wanted("--extra --extras -E .", "--all-extras", optional);
         let flags = |flag: &str, names: &[String]| {
             names
                 .iter()
@@ -128,20 +141,31 @@ impl Repository<'_> {
                 flags("--group", &groups) + &flags("--extra", &extras)
             }
             "poetry" => {
-                let mut optional = holding(&project["tool"]["poetry"]["group"]);
+                let mut optional =
+                    wanted("--with --only", "--all-groups", &project["tool"]["poetry"]["group"]);
                 optional
                     .retain(|group| project["tool"]["poetry"]["group"][group]["optional"] == true);
-                flags("--with", &optional) + &flags("--extras", &extras)
+                let own =
+                    wanted("--extras -E", "--all-extras", &project["tool"]["poetry"]["extras"]);
+                flags("--with", &optional) + &flags("--extras", &[extras, own].concat())
             }
             "pdm" => flags("--group", &extras),
             _ => {
-                let files = self.requirements(part);
+                let mut files = self.requirements(part);
+                let pips = || installs.iter().filter(|words| words.iter().any(|it| it == "pip"));
+                for pair in pips()
+                    .flat_map(|words| words.windows(2))
+                    .filter(|it| listed("-r --requirement", &it[0]))
+                {
+                    let is_new =
+                        !files.contains(&pair[1]) && self.text(&part.folder, &pair[1]).is_some();
+                    files.extend(is_new.then(|| pair[1].clone()));
+                }
                 let is_listed = files
                     .iter()
                     .filter_map(|file| self.text(&part.folder, file))
                     .any(|list| list.lines().any(|line| line.starts_with("-e .")));
-                let is_package = (project["project"].is_object()
-                    && project["build-system"].is_object())
+                let is_package = project["build-system"].is_object()
                     || self.text(&part.folder, "setup.py").is_some();
                 let own = if extras.is_empty() {
                     ".".to_owned()
@@ -151,10 +175,30 @@ impl Repository<'_> {
                 let mut wanted: Vec<String> = packages
                     .iter()
                     .filter(|package| !self.declares(part, package))
-                    .map(|package| hooks.requirement(package))
+                    .map(|package| self.requirement(package))
                     .collect();
+                let named =
+                    pips().flat_map(|words| words.windows(2).skip_while(|it| it[0] != "install"));
+                let named = named.filter(|it| {
+                    listed("install -U --upgrade -q", &it[0]) || !it[0].starts_with('-')
+                });
+                for name in named
+                    .map(|it| &it[1])
+                    .filter(|it| it.starts_with(char::is_alphabetic) && !it.contains(['/', '$']))
+                {
+                    wanted.extend(
+                        (!wanted.contains(name) && !listed("pip wheel setuptools uv", name))
+                            .then(|| name.clone()),
+                    );
+                }
                 // Only a recent pip knows `--group`, so what a group holds is listed.
-                let lists = groups.iter().map(|group| &project["dependency-groups"][group]);
+                let table = &project["dependency-groups"];
+                let included = groups
+                    .iter()
+                    .flat_map(|it| super::formats::items(&table[it]))
+                    .filter_map(|it| it["include-group"].as_str());
+                let lists =
+                    groups.iter().map(String::as_str).chain(included).map(|group| &table[group]);
                 let unpackaged = [&project["project"]["dependencies"]]
                     .into_iter()
                     .chain(extras.iter().map(|extra| &optional[extra]));

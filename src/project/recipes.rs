@@ -1,7 +1,5 @@
 //! The targets of a Makefile and the recipes of a justfile, which are laid out alike.
 
-use std::collections::BTreeMap;
-
 #[derive(Default)]
 pub struct Recipe {
     pub needs: Vec<String>,
@@ -9,20 +7,18 @@ pub struct Recipe {
     pub body: String,
 }
 
-pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
+pub fn parse(text: &str) -> Vec<(String, Recipe)> {
     let text = text.replace("\\\n", " ");
     let mut variables = vec![("MAKE", "make")];
-    let mut recipes: BTreeMap<String, Recipe> = BTreeMap::new();
-    let mut current: Option<&str> = None;
+    let mut recipes: Vec<(String, Recipe)> = Vec::new();
+    let mut current: Option<usize> = None;
     for line in
         text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
     {
         if line.starts_with([' ', '\t']) {
-            let line = line.trim().trim_start_matches(['@', '+']);
-            // After a `-`, a command's failure does not count.
-            if let Some(name) = current.filter(|_| !line.starts_with('-')) {
-                let command = fill(line, &variables);
-                recipes.entry(name.to_owned()).or_default().body.extend([&command, "\n"]);
+            if let Some(index) = current {
+                let command = fill(line.trim().trim_start_matches(['@', '+', '-']), &variables);
+                recipes[index].1.body.extend([&command, "\n"]);
             }
             continue;
         }
@@ -37,11 +33,11 @@ pub fn parse(text: &str) -> BTreeMap<String, Recipe> {
             line.split_once(':').filter(|(_, needs)| !needs.starts_with('='))
         {
             // In a justfile, the words after the name are parameters.
-            current = head.trim_start_matches('@').split_whitespace().next();
-            if let Some(name) = current {
-                let needs = needs.split_whitespace().map(str::to_owned);
-                recipes.entry(name.to_owned()).or_default().needs.extend(needs);
-            }
+            let name = head.trim_start_matches('@').split_whitespace().next().unwrap_or_default();
+            let index = recipes.iter().position(|(own, _)| own == name).unwrap_or(recipes.len());
+            recipes.extend((index == recipes.len()).then(|| (name.to_owned(), Recipe::default())));
+            recipes[index].1.needs.extend(needs.split_whitespace().map(str::to_owned));
+            current = Some(index);
         }
     }
     recipes

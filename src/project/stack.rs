@@ -62,6 +62,8 @@ pub struct Stack {
     /// How it runs a script of `package.json`, and how it does so in each workspace member.
     pub run_script: Option<String>,
     pub run_members_script: Option<String>,
+    /// How it installs a Python package into a folder, for the project's own Python.
+    pub install_beside: Option<String>,
     pub setup: Vec<Block>,
 }
 

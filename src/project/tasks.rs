@@ -1,264 +1,353 @@
-//! Follows a command through the repository's scripts, targets and environments to its programs.
-
-use std::collections::BTreeMap;
-use std::iter::successors;
+//! Looks behind a command, through the repository's scripts, targets and environments, to see what
+//! it would start. Nothing is rebuilt from that: it only says what a command is, and whether it is safe.
 
 use serde_json::Value;
 
-use super::calls::{Call, Program, Task};
-use super::tools::TOOLS;
-use super::{Part, Repository};
+use super::command::moved;
+use super::formats::{entries, items, strings};
+use super::{Repository, recipes};
 use crate::config::RelativePath;
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect};
 
 const MANAGERS: &str = "npm pnpm yarn bun";
-/// These do no work that a check could be about.
-const TRIVIAL: &str =
-    "echo printf true false : test [ set export exit cd source . command which mkdir unset";
+const MAX_DEPTH: usize = 6;
+const MOST_PROGRAMS: usize = 2000;
 
-#[derive(Clone, Copy)]
-pub struct Tasks<'a> {
-    pub(super) repository: &'a Repository<'a>,
-    pub(super) part: &'a Part,
-    /// The part's own folder, or that of one of its members.
-    pub(super) folder: &'a RelativePath,
-    pub(super) depth: usize,
+/// One program that a command starts, perhaps through tasks.
+pub struct Started {
+    pub words: Vec<String>,
+    pub dir: RelativePath,
+    /// It does work of its own, and is no launcher or task runner.
+    pub is_last: bool,
 }
 
-impl<'a> Tasks<'a> {
-    pub fn of(repository: &'a Repository<'a>, part: &'a Part) -> Self {
-        Self { repository, part, folder: &part.folder, depth: 0 }
+/// The script of a task, and the folder that it runs in.
+type Body = (RelativePath, String);
+
+impl Repository<'_> {
+    pub fn started_by(&self, dir: &RelativePath, script: &str) -> Vec<Started> {
+        let mut all = Vec::new();
+        self.follow(dir, script, 0, &mut all);
+        all
     }
 
-    pub fn within(self, folder: &'a RelativePath) -> Self {
-        Self { folder, ..self }
+    fn follow(&self, dir: &RelativePath, script: &str, depth: usize, all: &mut Vec<Started>) {
+        let started = effects::programs_started(script, Dialect::Posix).unwrap_or_default();
+        for (at, call) in started.iter().enumerate().filter(|_| depth < MAX_DEPTH) {
+            let dir = call.folder.as_deref().and_then(|it| moved(dir, it)).unwrap_or(dir.clone());
+            let is_launcher = started.get(at + 1).is_some_and(|next| next.parent == Some(at));
+            let launcher = call.parent.map(|parent| &started[parent]);
+            let is_node_test =
+                |it: &Invocation| listed("node tsx", &it.program) && it.has_any("--test");
+            let is_own_runner = |it: &Invocation| {
+                is_node_test(it)
+                    || it.program == "bun" && it.args.first().is_some_and(|it| it.text == "test")
+            };
+            if launcher.is_some_and(is_own_runner) || all.len() > MOST_PROGRAMS {
+                continue;
+            }
+            let bodies = if is_launcher { Vec::new() } else { self.bodies(&dir, call, launcher) };
+            all.push(Started {
+                words: call.words(),
+                dir,
+                is_last: is_own_runner(call) || (!is_launcher && bodies.is_empty()),
+            });
+            bodies.iter().for_each(|(dir, body)| self.follow(dir, body, depth + 1, all));
+        }
     }
 
-    pub(super) fn value(&self, file: &str) -> Value {
-        self.repository.value(self.folder, file)
-    }
-
-    /// Leaves out what may fail without failing the script.
-    pub fn calls(&self, text: &str) -> Vec<Call> {
-        let text = &without_advisory_lines(text);
-        let is_name = |name: &&str| {
-            !name.is_empty()
-                && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-        };
-        let mut watched: Vec<&str> = text
-            .split_whitespace()
-            .filter_map(|word| Some(word.split_once('=')?.0))
-            .filter(is_name)
-            .collect();
-        // One that the text reads itself is no setting for a tool.
-        watched.retain(|name| {
-            !text.contains(&format!("${name}")) && !text.contains(&format!("${{{name}"))
-        });
-        watched.sort_unstable();
-        watched.dedup();
-        let started = effects::of(text, Dialect::Posix, &watched)
-            .map(|effects| effects.started)
-            .unwrap_or_default();
-        let innermost = started
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| started.get(at + 1).is_none_or(|next| next.parent != Some(*at)));
-        innermost
-            .flat_map(|(_, invocation)| {
-                let launcher_of = |inner: &Invocation| inner.parent.map(|parent| &started[parent]);
-                let mut calls = self.resolve(invocation, launcher_of(invocation));
-                let launchers = successors(launcher_of(invocation), |inner| launcher_of(inner));
-                if let [Call::Program(program)] = &mut calls[..]
-                    && let Some(needed) = launchers.filter(|outer| is_needed(outer)).last()
-                {
-                    program.start = words_before(needed, &program.words[1..]);
-                }
-                calls
-            })
-            .collect()
-    }
-
-    fn resolve(&self, invocation: &Invocation, launcher: Option<&Invocation>) -> Vec<Call> {
-        let args: Vec<&str> = invocation.args.iter().map(|arg| arg.text.as_str()).collect();
-        let operands: Vec<&str> = args
+    fn bodies(
+        &self,
+        dir: &RelativePath,
+        call: &Invocation,
+        launcher: Option<&Invocation>,
+    ) -> Vec<Body> {
+        let args: Vec<&str> = call.args.iter().map(|arg| arg.text.as_str()).collect();
+        let operands = args
             .iter()
             .copied()
-            .filter(|arg| !arg.starts_with('-') && !arg.contains('=') && *arg != "run")
-            .collect();
+            .filter(|it| !it.starts_with('-') && !it.contains('=') && *it != "run");
+        let operands: Vec<&str> = operands.collect();
         let after = |options: &str| {
             args.windows(2).find(|pair| listed(options, pair[0])).map(|pair| pair[1])
         };
-        let each = |find: fn(&Self, &str) -> Option<Task>, names: &[&str]| {
-            names.iter().filter_map(|name| find(self, name)).map(Call::Task).collect::<Vec<_>>()
+        let here = |texts: Vec<String>| {
+            texts.into_iter().map(|text| (dir.clone(), text)).collect::<Vec<_>>()
         };
-        let members =
-            |names: &[&str]| names.iter().map(|name| Call::Members((*name).to_owned())).collect();
-        let manager = launcher.filter(|launcher| {
-            listed(MANAGERS, &launcher.program)
-                && !launcher.subcommands.iter().any(|word| listed("exec dlx x", word))
+        let each = |names: &[&str], find: &dyn Fn(&str) -> Option<String>| {
+            here(names.iter().filter_map(|it| find(it)).collect())
+        };
+        let manager = launcher
+            .filter(|it| listed(MANAGERS, &it.program))
+            .or((call.program == "npm").then_some(call));
+        let is_recursive = manager.is_some_and(|it| it.has_any("-r --recursive --filter -F --workspaces --workspace -ws -w workspaces workspace -C --dir --prefix"));
+        let names = match call.program.as_str() {
+            "turbo" | "lerna" | "nx" => args.iter().flat_map(|it| it.split(['=', ','])).collect(),
+            _ if call.program == "npm" => {
+                operands.iter().copied().filter(|it| *it == "test").collect()
+            }
+            _ => vec![call.written.as_str()],
+        };
+        match call.program.as_str() {
+            program if is_recursive || listed("turbo lerna nx", program) => {
+                let mut members = self.members(dir);
+                let options = manager.map(Invocation::words).unwrap_or_default();
+                let filter = options
+                    .windows(2)
+                    .find(|it| {
+                        listed("--filter -F -C --dir --prefix -w --workspace workspace", &it[0])
+                    })
+                    .map(|it| &it[1]);
+                members.extend(
+                    filter.and_then(|it| moved(dir, it)).filter(|it| !members.contains(it)),
+                );
+                let is_picked = |member: &RelativePath, filter: &String| {
+                    let name = self.value(member, "package.json")["name"]
+                        .as_str()
+                        .unwrap_or_default()
+                        .to_owned();
+                    filter.contains(['*', '!', '['])
+                        || filter.trim_matches('.') == name
+                        || moved(dir, filter).as_ref() == Some(member)
+                };
+                members.retain(|member| filter.is_none_or(|filter| is_picked(member, filter)));
+                let pairs =
+                    members.iter().flat_map(|member| names.iter().map(move |name| (member, name)));
+                pairs
+                    .filter_map(|(member, name)| Some((member.clone(), self.script(member, name)?)))
+                    .collect()
+            }
+            "make" | "just" => {
+                let dir =
+                    after("-C --directory").and_then(|it| moved(dir, it)).unwrap_or(dir.clone());
+                let goals = if operands.is_empty() { vec![""] } else { operands.clone() };
+                goals
+                    .iter()
+                    .filter_map(|goal| Some((dir.clone(), self.recipe(&dir, &call.program, goal)?)))
+                    .collect()
+            }
+            "tox" => here(self.tox_commands(dir, after("-e -f").unwrap_or("py"))),
+            "composer" | "deno" | "poe" | "hatch" | "pdm" => {
+                each(&operands, &|name| self.manifest_task(dir, name))
+            }
+            "sh" | "bash" => {
+                each(&operands[..operands.len().min(1)], &|path| self.shell_file(dir, path))
+            }
+            _ if launcher.is_some_and(|it| listed("hatch pdm", &it.program)) => {
+                each(&names, &|name| self.manifest_task(dir, name))
+            }
+            _ if call.written.contains('/') => each(&names, &|path| self.shell_file(dir, path)),
+            _ => here(
+                self.scripts_called(dir, call, launcher)
+                    .iter()
+                    .filter_map(|name| self.script(dir, name))
+                    .collect(),
+            ),
+        }
+    }
+
+    /// The names of the scripts of `package.json` that this call runs.
+    pub fn scripts_called(
+        &self,
+        dir: &RelativePath,
+        call: &Invocation,
+        launcher: Option<&Invocation>,
+    ) -> Vec<String> {
+        let is_manager = |it: &Invocation| {
+            listed(MANAGERS, &it.program)
+                && !it.subcommands.iter().any(|word| listed("exec dlx x", word))
+                || it.has_any("--run") && it.program == "node"
+        };
+        let operands =
+            call.args.iter().map(|arg| arg.text.as_str()).filter(|it| !it.starts_with('-'));
+        let patterns: Vec<&str> = match call.program.as_str() {
+            "npm" => operands.take(1).filter(|it| listed("test t", it)).map(|_| "test").collect(),
+            "nr" | "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => operands.collect(),
+            _ if launcher.is_some_and(is_manager) => vec![&call.written],
+            _ => call
+                .written
+                .split_once(':')
+                .filter(|it| listed(MANAGERS, it.0))
+                .map(|it| it.1)
+                .into_iter()
+                .collect(),
+        };
+        let manifest = self.value(dir, "package.json");
+        let picks = |pattern: &str, name: &str| {
+            name == pattern || fast_glob::glob_match(as_glob(pattern), name)
+        };
+        let picked = patterns.iter().flat_map(|pattern| {
+            entries(&manifest["scripts"]).filter(move |(name, _)| picks(pattern, name))
         });
-        let outer = manager.unwrap_or(invocation);
-        let is_recursive = outer.has_any("-r --recursive --filter -F --workspaces -ws workspaces");
-        let is_here = invocation.folder.is_none() && !outer.has_any("-C --dir --prefix --cwd");
-        let found = match invocation.program.as_str() {
-            "turbo" => members(&operands),
-            "lerna" => members(&operands[..operands.len().min(1)]),
-            "nx" => members(
-                &after("-t --target --targets")
-                    .or(args.iter().find_map(|arg| {
-                        arg.strip_prefix("--target=").or(arg.strip_prefix("--targets="))
-                    }))
-                    .map_or(Vec::new(), |targets| targets.split(',').collect()),
-            ),
-            "npm" if is_recursive && operands.first() == Some(&"test") => members(&["test"]),
-            _ if manager.is_some() && is_recursive => members(&[&invocation.written]),
-            _ if !is_here || args.contains(&"--version") => Vec::new(),
-            "npm" => {
-                each(Self::script, &operands[..usize::from(operands.first() == Some(&"test"))])
-            }
-            "test"
-                if manager.is_some_and(|manager| {
-                    manager.program == "bun" && manager.subcommands.is_empty()
-                }) =>
-            {
-                return vec![Call::Program(program(outer))];
-            }
-            _ if manager.is_some() || launcher.is_some_and(|node| node.has_any("--run")) => {
-                self.scripts_like(&invocation.written)
-            }
-            "nr" => each(Self::script, &operands[..operands.len().min(1)]),
-            "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => {
-                let patterns = operands.iter().filter_map(|operand| operand.split(' ').next());
-                patterns.flat_map(|pattern| self.scripts_like(pattern)).collect()
-            }
-            // The short form of `concurrently`.
-            _ if let Some((manager, pattern)) = invocation.written.split_once(':')
-                && listed(MANAGERS, manager) =>
-            {
-                self.scripts_like(pattern)
-            }
-            "poe" => each(Self::poe, &operands[..operands.len().min(1)]),
-            "make" => each(Self::make, &operands),
-            "just" => each(Self::just, &operands),
-            "composer" => each(Self::composer, &operands),
-            "deno" if args.first() == Some(&"task") => each(Self::deno, &operands[1..]),
-            "hatch" | "pdm" => each(Self::python_script, &operands),
-            _ if launcher.is_some_and(|launcher| listed("hatch pdm", &launcher.program)) => {
-                each(Self::python_script, &[&invocation.written])
-            }
-            "tox" => each(
-                Self::tox,
-                &after("-e")
-                    .filter(|names| effects::is_known(names))
-                    .unwrap_or("py")
-                    .split(',')
-                    .collect::<Vec<_>>(),
-            ),
-            "sh" | "bash" => operands
-                .first()
-                .and_then(|path| self.file(path, invocation.typed()))
-                .map(Call::Task)
-                .into_iter()
-                .collect(),
-            _ => self
-                .file(&invocation.written, shell::quote(&invocation.written))
-                .map(Call::Task)
-                .into_iter()
-                .collect(),
+        picked.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// A script of `package.json`, with those that run before and after it.
+    pub fn script(&self, dir: &RelativePath, name: &str) -> Option<String> {
+        let scripts = &self.value(dir, "package.json")["scripts"];
+        scripts[name].as_str().filter(|text| !text.contains("no test specified"))?;
+        let texts = ["pre", "", "post"].map(|when| scripts[format!("{when}{name}")].as_str());
+        Some(texts.into_iter().flatten().collect::<Vec<_>>().join(" && "))
+    }
+
+    /// With an empty name, the first one.
+    pub fn recipe(&self, dir: &RelativePath, program: &str, name: &str) -> Option<String> {
+        let files = if program == "make" {
+            ["GNUmakefile", "Makefile", "makefile"]
+        } else {
+            ["justfile", "Justfile", ".justfile"]
         };
-        if !found.is_empty() || (listed(TRIVIAL, &invocation.program) && manager.is_none()) {
-            return found;
-        }
-        let mut program = self.started_by(invocation, launcher);
-        program.is_plain &= is_here;
-        vec![Call::Program(program)]
+        let recipes = recipes::parse(&files.iter().find_map(|file| self.text(dir, file))?);
+        let (_, recipe) = recipes
+            .iter()
+            .find(|(own, _)| own == name || (name.is_empty() && !own.starts_with('.')))?;
+        let needs = recipe.needs.iter().filter(|need| recipes.iter().any(|(own, _)| own == *need));
+        Some(needs.map(|need| format!("{program} {need}\n")).collect::<String>() + &recipe.body)
     }
 
-    /// A known tool goes by its name. Anything else keeps the words that it takes to start it.
-    fn started_by(&self, invocation: &Invocation, launcher: Option<&Invocation>) -> Program {
-        let is_tool = |name: &str| TOOLS.iter().any(|tool| tool.package() == name);
-        let is_own =
-            |path: &str| self.repository.text(self.folder, path.trim_start_matches("./")).is_some();
-        let mut found = program(invocation);
-        match launcher {
-            Some(node)
-                if node.program == "node"
-                    && !node.typed().contains("node_modules")
-                    && !is_tool(&invocation.program) =>
-            {
-                found = program(node);
-            }
-            _ if is_tool(&invocation.program) || found.installs() || found.is_pre_commit() => {}
-            Some(python) if python.program.starts_with("python") => found = program(python),
-            _ if invocation.written.contains('/') && is_own(&invocation.written) => {
-                found.words[0].clone_from(&invocation.written);
-            }
-            _ => {}
-        }
-        // A script that is given a tool's name starts that tool, in a way of its own.
-        if listed("node tsx", &found.words[0])
-            && found.words.get(2).is_some_and(|name| TOOLS.iter().any(|tool| tool.command == *name))
-        {
-            found.words.drain(..2);
-            found.is_plain = false;
-        }
-        found
-    }
-}
-
-/// Whether what it starts would run differently without it. Most launchers only find or measure a tool.
-fn is_needed(launcher: &Invocation) -> bool {
-    let has_options = launcher.args.first().is_some_and(|arg| arg.text.starts_with('-'));
-    listed("dotenv direnv xvfb-run flock", &launcher.program)
-        || (launcher.program == "node" && has_options)
-}
-
-/// The words of `launcher` up to the `arguments` that it hands on. None, if they are not all known.
-fn words_before(launcher: &Invocation, arguments: &[String]) -> Vec<String> {
-    let words = launcher.words();
-    let start = words.strip_suffix(arguments).unwrap_or_default();
-    if start.iter().all(|word| effects::is_known(word)) { start.to_vec() } else { Vec::new() }
-}
-
-/// A line that ends in `|| true` or the like only gives advice.
-fn without_advisory_lines(text: &str) -> String {
-    let is_advisory = |line: &str| {
-        let code = line.split(" #").next().unwrap_or_default();
-        code.rsplit_once("||").is_some_and(|(_, fallback)| {
-            let words: Vec<&str> = fallback.split_whitespace().collect();
-            matches!(words[..], ["true" | ":"] | ["exit", "0"])
-                || (words.first() == Some(&"echo") && !fallback.contains([';', '&']))
-        })
-    };
-    let text = text.replace("\\\n", " ");
-    text.lines().filter(|line| !is_advisory(line)).collect::<Vec<_>>().join("\n")
-}
-
-fn program(invocation: &Invocation) -> Program {
-    let mut words = invocation.words();
-    words.retain(|word| !word.is_empty());
-    // Node takes its options in any order, and the table of tools knows `node --test`.
-    if listed("node tsx", &invocation.program)
-        && let Some(at) = words.iter().position(|word| word == "--test")
-    {
-        words[1..=at].rotate_right(1);
-    }
-    let globs = invocation
-        .args
-        .iter()
-        .filter(|arg| arg.text.contains(['*', '?']) && arg.typed() == arg.text);
-    let variables = invocation.variables.iter().filter(|(_, value)| effects::is_known(value));
-    Program {
-        is_plain: words.iter().all(|word| effects::is_known(word)),
-        start: Vec::new(),
-        globs: globs.map(|arg| arg.text.clone()).collect(),
-        variables: variables
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect::<BTreeMap<_, _>>()
+    /// The command that runs the task of this name, for each runner that has one.
+    pub fn task_commands(&self, dir: &RelativePath, name: &str) -> Vec<String> {
+        let recipes = ["make", "just"]
             .into_iter()
-            .collect(),
-        words: if words.is_empty() { vec![String::new()] } else { words },
+            .filter(|program| self.recipe(dir, program, name).is_some());
+        let others =
+            self.task_tables(dir).into_iter().filter(|(_, table)| table.get(name).is_some());
+        let starts =
+            recipes.map(|program| format!("{program} ")).chain(others.map(|(start, _)| start));
+        starts.map(|start| start + &shell::quote(name)).collect()
     }
+
+    /// Each table of tasks in a manifest, with how its runner is started.
+    fn task_tables(&self, dir: &RelativePath) -> Vec<(String, Value)> {
+        let (tools, hatch) =
+            (self.value(dir, "pyproject.toml")["tool"].take(), self.value(dir, "hatch.toml"));
+        let environments = entries(&tools["hatch"]["envs"]).chain(entries(&hatch["envs"]));
+        let of_hatch =
+            environments.filter(|(name, _)| !name.contains("doc")).map(|(name, table)| {
+                (
+                    if name == "default" {
+                        "hatch run ".to_owned()
+                    } else {
+                        format!("hatch run {name}:")
+                    },
+                    table["scripts"].clone(),
+                )
+            });
+        let others = [
+            ("composer run ", self.value(dir, "composer.json")["scripts"].take()),
+            ("deno task ", self.first_object(dir, &["deno.json", "deno.jsonc"])["tasks"].take()),
+            ("pdm run ", tools["pdm"]["scripts"].clone()),
+            ("poe ", tools["poe"]["tasks"].clone()),
+        ];
+        others.into_iter().map(|(start, table)| (start.to_owned(), table)).chain(of_hatch).collect()
+    }
+
+    /// Every string of the task counts as a command, since the runners' forms differ in little else.
+    fn manifest_task(&self, dir: &RelativePath, name: &str) -> Option<String> {
+        fn lines(task: &Value) -> Vec<&str> {
+            let inner = items(task).chain(
+                ["cmd", "shell", "command", "sequence", "composite", "ref"].map(|key| &task[key]),
+            );
+            task.as_str()
+                .into_iter()
+                .chain(inner.filter(|it| !it.is_null()).flat_map(lines))
+                .collect()
+        }
+        let (tables, name) = (self.task_tables(dir), name.rsplit(':').next()?);
+        let (start, table) = tables.iter().find(|(_, table)| table.get(name).is_some())?;
+        let line = |line: &str| match line.trim_start_matches('@') {
+            other if table.get(other).is_some() && other != name => format!("{start}{other}"),
+            _ => without_templates(line),
+        };
+        Some(lines(&table[name]).into_iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The commands of the tox environments with these names or factors.
+    pub fn tox_commands(&self, dir: &RelativePath, names: &str) -> Vec<String> {
+        let (ini, tables) = (
+            self.value(dir, "tox.ini"),
+            [self.value(dir, "tox.toml"), self.value(dir, "pyproject.toml")["tool"]["tox"].take()],
+        );
+        let of_ini = |name: &str| {
+            let own = entries(&ini).filter(|(section, _)| {
+                section
+                    .strip_prefix("testenv:")
+                    .is_some_and(|it| it == name || it.starts_with(&format!("{name}-")))
+            });
+            let text = own
+                .map(|(_, it)| it)
+                .chain([&ini["testenv"]])
+                .find_map(|it| it["commands"].as_str())?
+                .replace("\\\n", " ");
+            // A line may be meant only for environments with some factor.
+            let lines = text.lines().filter_map(|line| {
+                match line.split_once(": ").filter(|it| !it.0.contains(' ')) {
+                    Some((factors, command)) => (!name.starts_with("py")
+                        || factors
+                            .split([',', '-'])
+                            .any(|it| name.split('-').any(|own| own == it)))
+                    .then_some(command),
+                    None => Some(line),
+                }
+            });
+            Some(without_templates(&lines.collect::<Vec<_>>().join("\n")))
+        };
+        let of_toml = |name: &str| {
+            let commands = tables.iter().find_map(|tox| {
+                tox["env"][name].get("commands").or(tox["env_run_base"].get("commands"))
+            })?;
+            let words = |command| {
+                strings(command)
+                    .into_iter()
+                    .map(|word| without_templates(word).replace(' ', "\\ "))
+                    .collect::<Vec<_>>()
+            };
+            Some(
+                items(commands)
+                    .map(|command| words(command).join(" "))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )
+        };
+        names
+            .split(',')
+            .filter_map(|name| of_ini(name).or_else(|| of_toml(name)))
+            .filter(|it| !it.trim().is_empty())
+            .collect()
+    }
+
+    fn shell_file(&self, dir: &RelativePath, path: &str) -> Option<String> {
+        let text = self.text(&RelativePath::default(), moved(dir, path)?.as_str())?;
+        let is_shell = path.ends_with(".sh")
+            || text.lines().next().is_some_and(|it| it.starts_with("#!") && it.contains("sh"));
+        is_shell.then_some(text)
+    }
+}
+
+/// Tox and hatch write `{posargs:tests}` for arguments with a default. Other braces become unknown.
+fn without_templates(text: &str) -> String {
+    let mut parts = text.split('{');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |filled, part| {
+        let (inside, rest) = part.split_once('}').unwrap_or((part, ""));
+        let value = match inside.split_once(':').unwrap_or((inside, "")) {
+            ("posargs" | "args", default) => default,
+            ("envpython" | "env_python", _) => "python",
+            _ => "${UNKNOWN}",
+        };
+        filled + value + rest
+    })
+}
+
+/// Enough for the `/expressions/` with which pnpm picks scripts: anchors, `.*` and a choice.
+fn as_glob(pattern: &str) -> String {
+    let Some(expression) = pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
+        return pattern.to_owned();
+    };
+    let start = expression.strip_prefix('^').map_or(format!("*{expression}"), str::to_owned);
+    let whole = start.strip_suffix('$').map_or(format!("{start}*"), str::to_owned);
+    let swaps = [(".*", "*"), (".+", "?*"), ("(", "{"), ("|", ","), (")", "}"), ("**", "*")];
+    swaps.iter().fold(whole, |glob, (old, new)| glob.replace(old, new))
 }

@@ -1,11 +1,11 @@
 //! The linters, formatters, type checkers and test runners that `init` knows, from `tools.toml`.
+//! An unknown tool is a check all the same. A known one can also be narrowed, and kept going.
 
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use super::Repository;
-use super::calls::Program;
 use super::stack::Evidence;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
@@ -31,7 +31,7 @@ pub enum Kind {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Tool {
-    /// Also the name of its check. Of several entries with one name, the first that fits is taken.
+    /// Also the name of its check. Entries with one name do the same job.
     pub name: String,
     /// The words that start it.
     pub command: String,
@@ -43,31 +43,27 @@ pub struct Tool {
     pub config: Vec<String>,
     /// This entry is only for a folder that shows one of these.
     pub only_with: Vec<Evidence>,
-    /// What to run where the repository has one of `config`, shows one of `when`, and has no command of its own.
+    /// What to run where the repository has one of `config`, or shows one of `when`.
     pub default: Option<String>,
     pub when: Vec<Evidence>,
-    /// The words that start it on a list of files, if it takes one.
+    /// The default is only for a repository whose workflows check nothing in its language.
+    pub is_last_resort: bool,
+    /// The words that start it on a list of files. Only for a tool that then still honours its excludes.
     pub on_files: Option<String>,
     /// The command that only formats `{files}`, for after an edit.
     pub on_edit: Option<String>,
+    /// The value for `CHECKREIN_SELECT`.
+    pub selector: Option<String>,
     /// Options that take a value.
     pub values: String,
+    /// Options that change what it checks, so that two calls with different ones are two checks.
+    pub picks: String,
     /// Options that make it go on after a failure, or end after one run.
     pub adds: String,
-    /// What makes its warnings fail, given after `--`. It is added if a workflow has one of `strict_when`,
-    /// since workflows often ask for that through the environment.
-    pub strict: String,
-    pub strict_when: Vec<String>,
     /// The starts of options that serve only CI, or that stop at the first failure.
     pub drops: String,
-    /// The starts of options with which it is no check.
-    pub never: String,
-    /// The file that says what it checks, in each folder that it is given or else in its own.
-    pub project_file: Option<String>,
-    /// It looks at what the package's build has written.
-    pub reads_build: bool,
-    /// It keeps a cache, so its first run says little about the next ones.
-    pub is_incremental: bool,
+    /// The names of the tools that do all that it does.
+    pub part_of: String,
     /// Without one of these options it rewrites files.
     pub only_reads_with: String,
     pub fail_on_output: bool,
@@ -75,83 +71,83 @@ pub struct Tool {
     pub walks_past: Vec<String>,
 }
 
+/// What a call of a tool is about.
+#[derive(Clone, Default, PartialEq)]
+pub struct Arguments<'a> {
+    pub operands: Vec<&'a str>,
+    /// Each with its value, if that is a word of its own.
+    pub options: Vec<(&'a str, Option<&'a str>)>,
+    /// A `--` and all after it.
+    pub rest: Vec<&'a str>,
+}
+
 impl Tool {
     pub fn package(&self) -> &str {
         self.command.split(' ').next().unwrap_or_default()
     }
 
-    pub fn fits(&self, repository: &Repository, folder: &RelativePath) -> bool {
-        repository.shows_any(&self.only_with, folder)
-    }
-
     pub fn is_configured(&self, repository: &Repository, folder: &RelativePath) -> bool {
-        let files = self.config.iter().map(|file| Evidence::file(file));
-        files.into_iter().any(|file| repository.shows(&file, folder))
-            || self.when.iter().any(|sign| repository.shows(sign, folder))
+        let mut files = self.config.iter().map(|file| Evidence::file(file));
+        repository.shows_any(&self.only_with, folder)
+            && (files.any(|file| repository.shows(&file, folder))
+                || self.when.iter().any(|it| repository.shows(it, folder)))
     }
 
-    pub fn rewrites_files(&self, program: &Program) -> bool {
-        program.rewrites_files()
-            || (!self.only_reads_with.is_empty() && !program.has(&self.only_reads_with))
-    }
-
-    /// A test tool that can pick its tests by their imports reads the sources.
-    pub fn may_read_build(&self) -> bool {
-        self.reads_build || (self.kind == Kind::Test && self.on_files.is_none())
-    }
-
-    pub fn is_no_check(&self, program: &Program) -> bool {
-        program.has("--version --help")
-            || program.words.iter().any(|word| starts_with_any(word, &self.never))
-    }
-
-    /// The program's arguments, less those to drop.
-    pub fn arguments(&self, program: &Program) -> Vec<String> {
-        let mut words = program.words.iter().skip(self.command.split(' ').count()).peekable();
-        let mut kept = Vec::new();
+    /// `words` start with the tool's own command.
+    pub fn arguments<'a>(&self, words: &'a [String]) -> Arguments<'a> {
+        let own: Vec<_> = self.command.split(' ').collect();
+        let words = words
+            .iter()
+            .map(String::as_str)
+            .skip(1)
+            .filter(|it| !own[1..].contains(it) && !it.starts_with('+'));
+        let (mut words, mut found) = (words.peekable(), Arguments::default());
         while let Some(word) = words.next() {
-            // Some take a value only if one follows.
-            let value = words.next_if(|next| listed(&self.values, word) && !next.starts_with('-'));
-            if !starts_with_any(word, &self.drops) {
-                kept.extend([word].into_iter().chain(value).cloned());
+            if word == "--" {
+                found.rest = [word].into_iter().chain(words.by_ref()).collect();
+            } else if word.starts_with('-') {
+                let takes_value =
+                    listed(&self.values, word) || listed(&self.picks, &format!("{word}="));
+                found
+                    .options
+                    .push((word, words.next_if(|next| takes_value && !next.starts_with('-'))));
+            } else if !self.is_dropped(word) {
+                found.operands.push(word);
             }
         }
-        let missing: Vec<_> = self
-            .adds
-            .split_whitespace()
-            .filter(|option| !program.has(option))
-            .map(str::to_owned)
-            .collect();
-        [missing, kept].concat()
+        found
     }
 
-    pub fn operands_and_options<'a>(
-        &self,
-        arguments: &'a [String],
-    ) -> (Vec<&'a str>, Vec<&'a str>) {
-        let mut is_value = false;
-        arguments.iter().map(String::as_str).partition(|word| {
-            let follows_option = std::mem::replace(&mut is_value, listed(&self.values, word));
-            !follows_option && !word.starts_with('-')
-        })
+    pub fn is_dropped(&self, word: &str) -> bool {
+        let is_start = |start: &str| {
+            word == start || (start.len() > 2 && start.starts_with('-') && word.starts_with(start))
+        };
+        self.drops.split_whitespace().any(is_start)
+    }
+
+    pub fn rewrites_files(&self, words: &[String]) -> bool {
+        !self.only_reads_with.is_empty()
+            && !words.iter().any(|word| listed(&self.only_reads_with, word))
     }
 }
 
-fn starts_with_any(word: &str, starts: &str) -> bool {
-    starts
-        .split_whitespace()
-        .any(|start| word == start || (start.len() > 2 && word.starts_with(start)))
-}
-
-/// The tool that `program` starts.
+/// The tool that `words` start.
 pub fn find(
-    program: &Program,
+    words: &[String],
     repository: &Repository,
     folder: &RelativePath,
 ) -> Option<&'static Tool> {
     let starts = |tool: &&Tool| {
-        let wanted: Vec<&str> = tool.command.split(' ').collect();
-        program.words.get(..wanted.len()).is_some_and(|words| words == wanted)
+        let mut wanted = tool.command.split(' ');
+        let mut operands = words.iter().skip(1).filter(|word| !word.starts_with('+'));
+        wanted.next() == words.first().map(String::as_str)
+            && wanted.all(|it| {
+                if it.starts_with('-') {
+                    words.iter().any(|word| word == it)
+                } else {
+                    operands.next().is_some_and(|word| word == it)
+                }
+            })
     };
-    TOOLS.iter().filter(starts).find(|tool| tool.fits(repository, folder))
+    TOOLS.iter().filter(starts).find(|tool| repository.shows_any(&tool.only_with, folder))
 }

@@ -1,99 +1,258 @@
-//! What a repository's workflows and guides say to run.
+//! The commands of a repository's GitHub workflows.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
 
 use super::Repository;
+use super::command::{Command, Rank, moved};
+use super::expressions::{as_text, evaluate, fill, is_true};
 use super::formats::{entries, items, strings};
-use super::stack::Evidence;
+use super::matrix;
+use super::words::WORDS;
 use crate::config::RelativePath;
 
-impl Repository<'_> {
-    fn workflows(&self) -> impl Iterator<Item = (&String, Value)> {
-        let files = self.files.iter().filter(|path| path.starts_with(".github/workflows/"));
-        files.map(|path| (path, self.value(&RelativePath::default(), path)))
+const MAX_NESTING: usize = 3;
+/// A condition that we cannot work out is taken to hold, unless it asks about one of these.
+const SPECIAL_CASES: [&str; 6] = ["label", "actor", ".login", "merged", ".outcome", "head_commit"];
+
+/// Where a step stands: what it inherits, and what its expressions can see.
+#[derive(Clone)]
+struct Place {
+    command: Command,
+    context: Value,
+    depth: usize,
+}
+
+impl Place {
+    fn refuse(&mut self, why: impl Into<String>) {
+        self.command.refusal.get_or_insert_with(|| why.into());
     }
 
-    /// The scripts that run in `folder` on a pull request, in order.
-    pub fn pull_request_scripts(&self, folder: &RelativePath) -> Vec<String> {
-        let mut scripts = Vec::new();
-        for (path, workflow) in self.workflows() {
-            let is_aside =
-                ["release", "publish", "deploy", "autofix", "bench", "fuzz", "windows", "macos"]
-                    .iter()
-                    .any(|word| path.contains(word));
-            if is_aside || !gates_pull_requests(&workflow) {
-                continue;
-            }
-            let counts = |part: &&Value| part["continue-on-error"] != true;
-            for job in entries(&workflow["jobs"]).map(|(_, job)| job).filter(counts) {
-                for step in items(&job["steps"]).filter(counts) {
-                    let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
-                    let place = places
-                        .iter()
-                        .find_map(|place| place["working-directory"].as_str())
-                        .unwrap_or_default();
-                    if RelativePath::try_from(place.to_owned()).is_ok_and(|place| place == *folder)
-                    {
-                        scripts.extend(step["run"].as_str().map(without_expressions));
-                    }
+    /// Takes in the keys that a workflow, a job and a step share.
+    fn within(&self, table: &Value) -> Self {
+        let mut place = self.clone();
+        for (name, value) in entries(&table["env"]) {
+            match fill(&as_text(value), &place.context) {
+                Ok(value) => {
+                    place.context["env"][name] = value.as_str().into();
+                    place.command.env.insert(name.clone(), value);
                 }
+                Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
+                Err(_) => place.context["env"][name] = value.clone(),
             }
         }
+        let condition = as_text(&table["if"]);
+        let holds = evaluate(&condition, &place.context).map(|value| is_true(&value));
+        if !condition.is_empty()
+            && !holds.unwrap_or(!SPECIAL_CASES.iter().any(|it| condition.contains(it)))
+        {
+            place.refuse("its condition does not hold for a usual pull request on Linux");
+        }
+        if evaluate(&as_text(&table["continue-on-error"]), &place.context) == Some(true.into()) {
+            place.refuse("the workflow lets it fail");
+        }
+        let folder = [table, &table["defaults"]["run"]]
+            .into_iter()
+            .find_map(|it| it["working-directory"].as_str());
+        match folder.map(|it| moved(&RelativePath::default(), &fill(it, &place.context).ok()?)) {
+            Some(Some(folder)) => place.command.dir = folder,
+            Some(None) => place.refuse("it runs in a folder that only the workflow has"),
+            None => {}
+        }
+        place
+    }
+
+    /// For a workflow or an action that is called with `given`.
+    fn calling(&self, declared: &Value, given: &Value) -> Self {
+        let defaults = entries(declared).map(|(name, input)| (name, &input["default"]));
+        let filled = |value: &Value| {
+            value
+                .as_str()
+                .and_then(|it| fill(it, &self.context).ok())
+                .map_or(value.clone(), Value::from)
+        };
+        let mut place = Self { depth: self.depth + 1, ..self.clone() };
+        place.context["inputs"] =
+            defaults.chain(entries(given)).map(|(name, it)| (name.clone(), filled(it))).collect();
+        place
+    }
+}
+
+impl Repository<'_> {
+    pub fn workflow_files(&self) -> impl Iterator<Item = &String> {
+        self.files
+            .iter()
+            .filter(|path| fast_glob::glob_match(".github/workflows/*.{yml,yaml}", path))
+    }
+
+    /// Each `run` of each workflow, as a script. Those that gate a pull request come first.
+    pub fn workflow_scripts(&self) -> Vec<Command> {
+        let context = json!({
+            "github": { "event_name": "pull_request", "ref": "refs/pull/1/merge", "workspace": "." },
+            "runner": { "os": "Linux", "arch": "X64" },
+        });
+        let mut scripts = Vec::new();
+        for path in self.workflow_files() {
+            let workflow = self.value(&RelativePath::default(), path);
+            let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
+            let mut place = Place { command, context: context.clone(), depth: 0 };
+            let is_called = self.workflows_mention(&format!("./{path}"));
+            match trigger(&workflow["on"]) {
+                Some(event) => {
+                    place.command.files =
+                        strings(&event["paths"]).iter().map(|it| anchored(it)).collect()
+                }
+                None if is_called => continue,
+                None => place.refuse("its workflow does not run for a pull request"),
+            }
+            self.read_workflow(&workflow, &place, &mut scripts);
+        }
+        scripts.sort_by_key(|script| script.refusal.is_some());
         scripts
     }
 
-    pub fn workflows_mention(&self, text: &str) -> bool {
-        let sign = Evidence { has: Some(text.into()), ..Evidence::file(".github/workflows/*") };
-        self.shows(&sign, &RelativePath::default())
-    }
-
-    /// Whatever the README, the guides for contributors and the workflows say to run.
-    pub fn documented_commands(&self) -> Vec<String> {
-        let is_guide = |path: &&String| {
-            let name = path.to_lowercase();
-            let is_text = [".md", ".rst", ".txt"].iter().any(|ending| name.ends_with(ending));
-            is_text
-                && name.matches('/').count() <= 2
-                && (["readme", "agents.", "claude."].iter().any(|start| name.starts_with(start))
-                    || ["contribut", "develop", "hacking"].iter().any(|word| name.contains(word)))
-        };
-        let mut commands = Vec::new();
-        for text in self
-            .files
-            .iter()
-            .filter(is_guide)
-            .filter_map(|path| self.text(&RelativePath::default(), path))
-        {
-            for line in text.lines() {
-                let spans = line.split('`').skip(1).step_by(2).filter(|span| span.contains(' '));
-                let whole = Some(line.trim().trim_start_matches(['$', '>', ' ']))
-                    .filter(|line| !line.contains('`'));
-                commands.extend(spans.chain(whole).map(str::to_owned));
+    fn read_workflow(&self, workflow: &Value, outer: &Place, scripts: &mut Vec<Command>) {
+        for (name, job) in entries(&workflow["jobs"]) {
+            let on_row = |row: &Value| {
+                let mut place = outer.within(workflow);
+                place.context["matrix"] = row.clone();
+                place.command.source = format!("{}, job {name}", outer.command.source);
+                place.within(job)
+            };
+            let is_linux = |row: &Value| {
+                let system = fill(&as_text(&job["runs-on"]), &on_row(row).context)
+                    .unwrap_or_default()
+                    .to_lowercase();
+                !system.contains("windows") && !system.contains("mac")
+            };
+            let rows = matrix::rows(&job["strategy"]["matrix"], is_linux);
+            for (number, row) in
+                rows.iter().chain(rows.is_empty().then_some(&Value::Null)).enumerate()
+            {
+                let mut place = on_row(row);
+                let file = outer.command.source.rsplit('/').next().unwrap_or_default();
+                let matrix = &job["strategy"]["matrix"];
+                if matrix.is_string() || matrix["include"].is_string() {
+                    place.refuse("its matrix is known only on GitHub");
+                } else if rows.is_empty() {
+                    place.refuse("its job does not run on Linux");
+                } else if let Some(topic) = WORDS.other_topic(name).or(WORDS.other_topic(file)) {
+                    place.refuse(format!("its job is about {topic}"));
+                }
+                place.command.source +=
+                    &if number > 0 { format!(", row {}", number + 1) } else { String::new() };
+                self.read_steps(
+                    if job["uses"].is_string() {
+                        std::slice::from_ref(job)
+                    } else {
+                        job["steps"].as_array().map_or(&[], Vec::as_slice)
+                    },
+                    place,
+                    scripts,
+                );
             }
         }
-        for (_, workflow) in self.workflows() {
-            let steps = entries(&workflow["jobs"]).flat_map(|(_, job)| items(&job["steps"]));
-            commands.extend(steps.filter_map(|step| step["run"].as_str()).map(without_expressions));
+    }
+
+    fn read_steps(&self, steps: &[Value], mut job: Place, scripts: &mut Vec<Command>) {
+        job.command.is_among_outputs |=
+            steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
+        for step in steps {
+            let (mut place, action) = (job.within(step), step["uses"].as_str().unwrap_or_default());
+            let name = action.split('@').next().unwrap_or_default();
+            let known = WORDS.actions.get(name).map(|form| {
+                let given = place.calling(&Value::Null, &step["with"]).context;
+                fill(form, &given).unwrap_or_default()
+            });
+            let mut text = step["run"].as_str().map(str::to_owned).or(known).unwrap_or_default();
+            if let Some(local) = action.strip_prefix("./").filter(|_| place.depth < MAX_NESTING) {
+                let root = RelativePath::default();
+                let called = self.first_object(
+                    &root,
+                    &[local, &format!("{local}/action.yml"), &format!("{local}/action.yaml")],
+                );
+                let inner = place.calling(
+                    called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]),
+                    &step["with"],
+                );
+                self.read_workflow(&called, &inner, scripts);
+                self.read_steps(
+                    &items(&called["runs"]["steps"]).cloned().collect::<Vec<_>>(),
+                    inner,
+                    scripts,
+                );
+                continue;
+            } else if name.ends_with("download-artifact") {
+                job.refuse("it needs files that another job has made");
+            }
+            if text.is_empty()
+                && !WORDS.plumbing_actions.iter().any(|word| name.to_lowercase().contains(word))
+            {
+                text = format!("uses: {name}");
+                place.refuse("it is an action, which only GitHub can run");
+            } else if !["", "bash", "sh"]
+                .contains(&as_text(&step["shell"]).split(' ').next().unwrap_or_default())
+            {
+                place.refuse("it is not written for a POSIX shell");
+            }
+            match fill(&text, &place.context) {
+                Ok(filled) => text = with_variables(&filled, &place.command.env),
+                Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
+                Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
+            }
+            scripts.extend((!text.is_empty()).then(|| place.command.with_text(&text)));
         }
-        commands
+    }
+
+    pub fn workflows_mention(&self, text: &str) -> bool {
+        self.workflow_files().any(|path| {
+            self.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
+        })
     }
 }
 
-/// One that runs on a push to any branch shows on a pull request too.
-fn gates_pull_requests(workflow: &Value) -> bool {
-    let on = &workflow["on"];
-    let mut events = strings(on).into_iter().chain(entries(on).map(|(event, _)| event.as_str()));
-    events.any(|event| match event {
-        "push" => on["push"]["branches"].is_null() && on["push"]["tags"].is_null(),
-        _ => ["pull_request", "merge_group", "workflow_call"].contains(&event),
-    })
+fn is_secret(expression: &str) -> bool {
+    expression.contains("secrets.") || expression.contains("github.token")
 }
 
-/// A workflow's `${{ … }}` becomes a shell variable, whose value is as unknown to us.
-fn without_expressions(script: &str) -> String {
-    let mut parts = script.split("${{");
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| {
-        filled + "${UNKNOWN}" + part.split_once("}}").map_or("", |(_, rest)| rest)
+fn anchored(glob: &str) -> String {
+    let glob = glob.replace("**.", "**/*.");
+    glob.strip_prefix('!').map_or(format!("/{glob}"), |rest| format!("!/{rest}"))
+}
+
+/// The settings of the event through which it gates a pull request. A push to any branch does too.
+fn trigger(on: &Value) -> Option<&Value> {
+    let mut events = strings(on).into_iter().chain(entries(on).map(|(event, _)| event.as_str()));
+    let gates = |event: &&str| match (*event, &on[*event]) {
+        ("push", push) => {
+            push["branches"].is_null() && push["tags"].is_null()
+                || push["branches"].to_string().contains("\"*")
+        }
+        ("pull_request", filter) => {
+            filter["types"].is_null() || strings(&filter["types"]).contains(&"synchronize")
+        }
+        _ => *event == "merge_group",
+    };
+    events.find(gates).map(|event| &on[event])
+}
+
+/// Writes out the workflow's own variables where they are plain words, so that the command can be read.
+fn with_variables(script: &str, env: &BTreeMap<String, String>) -> String {
+    let plain = env
+        .iter()
+        .filter(|(_, value)| !value.contains([' ', '\n', '$', '\'', '"', ';', '&', '|', '`']));
+    // The longest name first, since another may be its start.
+    plain.rev().fold(script.to_owned(), |script, (name, value)| {
+        let script = script.replace(&format!("${{{name}}}"), value);
+        let mut parts =
+            script.split(&format!("${name}")).map(str::to_owned).collect::<Vec<_>>().into_iter();
+        let start = parts.next().unwrap_or_default();
+        parts.fold(start, |done, rest| {
+            match rest.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
+                true => format!("{done}${name}{rest}"),
+                false => done + value + &rest,
+            }
+        })
     })
 }

@@ -16,7 +16,7 @@ pub const MAX_BYTES: usize = 9000;
 pub struct Failure {
     /// What failed, as the start of a sentence: "Check `lint`".
     subject: String,
-    command: String,
+    pub command: String,
     pub ending: Ending,
     /// Clean text.
     pub output: String,
@@ -24,6 +24,8 @@ pub struct Failure {
     pub is_whole: bool,
     /// What the comparison with the code before says.
     pub remark: Option<String>,
+    /// A command that runs just the failing tests.
+    pub rerun: Option<String>,
     pub log: Option<PathBuf>,
     /// It succeeded, but only by rewriting the files that `output` lists.
     #[serde(default)]
@@ -41,9 +43,14 @@ impl Failure {
             output: clean::text(&output),
             is_whole,
             remark: None,
+            rerun: None,
             log,
             has_rewritten: false,
         }
+    }
+
+    pub fn with_output(self, output: String, is_whole: bool, log: Option<PathBuf>) -> Self {
+        Self { output, is_whole, log, ..self }
     }
 
     pub fn for_rewriting(subject: String, command: &str, files: String) -> Self {
@@ -61,19 +68,8 @@ impl Failure {
         }
     }
 
-    /// The one line of its output that says the most.
     pub fn gist(&self) -> String {
-        let lines: Vec<&str> = self.output.lines().collect();
-        let ranked: Vec<&str> = failure_lines::rank(&lines)
-            .concat()
-            .into_iter()
-            .map(|index| lines[index].trim())
-            .collect();
-        let test = ranked.iter().find(|line| failure_lines::names_failed_test(line));
-        let error = ranked.iter().find(|line| line.to_lowercase().contains("error"));
-        let telling = test.or(error).or(ranked.first()).copied();
-        clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160)
-            .into_owned()
+        gist(&self.output)
     }
 
     /// The line which says that a program or a dependency is missing, or was out of reach.
@@ -111,8 +107,27 @@ impl Failure {
             None => String::new(),
         };
         let remark = self.remark.as_ref().map(|remark| format!("{remark}\n"));
-        (heading, remark.unwrap_or_default() + &footing)
+        let rerun = self.rerun.as_ref().filter(|command| command.len() <= command_room);
+        let rerun = rerun.map(|command| format!("To run just these tests: {command}\n"));
+        (heading, rerun.unwrap_or_default() + &remark.unwrap_or_default() + &footing)
     }
+}
+
+/// The one line of `output` that says the most.
+pub fn gist(output: &str) -> String {
+    let lines: Vec<&str> = output.lines().collect();
+    let ranked = failure_lines::rank(&lines).concat();
+    let ranked: Vec<&str> = ranked.into_iter().map(|index| lines[index].trim()).collect();
+    let test = ranked.iter().find(|line| failure_lines::names_failed_test(line));
+    let error = ranked.iter().find(|line| line.to_lowercase().contains("error"));
+    let telling = test.or(error).or(ranked.first()).copied();
+    clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160).into_owned()
+}
+
+/// The texts one after another, each cut to its share so that none crowds out the others.
+pub fn shared_out(texts: &[&str]) -> String {
+    let share = ((MAX_BYTES - 1500) / texts.len().max(1)).max(500);
+    texts.iter().map(|text| excerpt::fit(text, share)).collect()
 }
 
 /// Every failure, then `closing`, in at most `room` bytes. Short outputs leave their share to long ones.

@@ -17,6 +17,7 @@ pub use memory::Memory;
 pub use others::{Reflog, between_turns, current_baseline};
 pub use step::Change;
 
+use crate::check::suites::TestId;
 use crate::check::{Base, Baseline, Snapshot, Start};
 use crate::config::RelativePath;
 use crate::git;
@@ -52,6 +53,8 @@ pub struct Session {
     pub failing: Vec<String>,
     /// The tree on which the first of them failed.
     pub failing_since: Option<TreeId>,
+    /// The tests that have blocked since then.
+    pub failing_tests: Vec<TestId>,
     blocked: Option<Blocked>,
     /// The work tree as the last turn left it, until the agent goes on.
     pub tree_left: Option<TreeId>,

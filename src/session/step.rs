@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use super::{Blocked, Reflog, Session, Turn};
 use crate::check::Baseline;
 use crate::check::earlier::Accepted;
+use crate::check::suites::TestId;
 use crate::config::RelativePath;
 use crate::store::{Content, TreeId};
 
@@ -52,6 +53,7 @@ pub enum Change {
     /// Someone else has changed the checkout.
     Rebased(Box<Baseline>, Option<Reflog>),
     Failing(Vec<String>, Option<TreeId>),
+    FailingTests(Vec<TestId>),
     Blocked(Option<Blocked>),
     Told(Vec<String>),
 }
@@ -104,6 +106,11 @@ impl Session {
             Change::Accepted(entries) => self.baseline.accepted.extend(entries),
             Change::Rebased(baseline, reflog) => (self.baseline, self.reflog) = (*baseline, reflog),
             Change::Failing(checks, since) => (self.failing, self.failing_since) = (checks, since),
+            Change::FailingTests(_) if self.failing.is_empty() => self.failing_tests.clear(),
+            Change::FailingTests(mut tests) => {
+                tests.retain(|test| !self.failing_tests.contains(test));
+                self.failing_tests.append(&mut tests);
+            }
             Change::Blocked(blocked) => {
                 self.tree_left.take_if(|_| blocked.is_some());
                 self.blocked = blocked;

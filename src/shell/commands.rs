@@ -11,11 +11,15 @@ const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", 
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
 pub(super) const CASE_ENDS: [&str; 4] = [";;&", ";;", ";&", ";|"];
 
-/// Where the arguments and comments of a script stand.
+/// Where the pieces of a script stand.
 #[derive(Default)]
 pub struct Outline {
     pub words: Vec<Range<usize>>,
     pub comments: Vec<Range<usize>>,
+    /// The plain commands, pipelines and subshells at its top, each with whether `||` precedes it.
+    pub commands: Vec<(Range<usize>, bool)>,
+    /// Each variable that it sets, with the start of the value.
+    pub values: Vec<(String, usize)>,
 }
 
 pub struct Parser {
@@ -69,7 +73,7 @@ impl Parser {
     }
 
     fn and_or(&mut self) -> Result<Node, TooDeep> {
-        let mut nodes = vec![self.pipeline()?];
+        let mut nodes = vec![self.outlined_pipeline(false)?];
         // Commands joined by `&&` share a branch: each one sees what those before it set.
         let mut branch = Vec::new();
         while let Some(operator) = self.cursor.eat_any(&["&&", "||"]) {
@@ -77,12 +81,29 @@ impl Parser {
                 nodes.push(Node::Sequence(std::mem::take(&mut branch)).perhaps());
             }
             self.skip_lines()?;
-            branch.push(self.pipeline()?);
+            branch.push(self.outlined_pipeline(operator == "||")?);
         }
         if !branch.is_empty() {
             nodes.push(Node::Sequence(branch).perhaps());
         }
         Ok(Node::join(nodes, Node::Sequence))
+    }
+
+    fn outlined_pipeline(&mut self, is_fallback: bool) -> Result<Node, TooDeep> {
+        let start = self.cursor.at;
+        let node = self.pipeline()?;
+        if let Some(outline) = self.outline.as_mut().filter(|_| self.cursor.is_at_top()) {
+            let inner = if let Node::Redirected(inner, _) = &node { inner } else { &node };
+            let is_plain = match inner {
+                Node::Command(command) => !command.words.is_empty(),
+                inner => matches!(inner, Node::Pipeline(_) | Node::Subshell(_)),
+            };
+            let is_detached = self.cursor.sees("&") && !self.cursor.sees("&&");
+            let comment = outline.comments.last().filter(|it| it.end == self.cursor.at);
+            let span = start..comment.map_or(self.cursor.at, |comment| comment.start);
+            outline.commands.extend((is_plain && !is_detached).then_some((span, is_fallback)));
+        }
+        Ok(node)
     }
 
     fn pipeline(&mut self) -> Result<Node, TooDeep> {
@@ -184,6 +205,9 @@ impl Parser {
             self.cursor.at = start;
             return Ok(None);
         };
+        if let Some(outline) = &mut self.outline {
+            outline.values.push((name.clone(), self.cursor.at));
+        }
         let is_array = self.cursor.eat("(");
         let mut words = if is_array { self.words_until(")")? } else { vec![self.word_here()?] };
         if let (Some(mut parts), [word]) = (subscript, words.as_mut_slice()) {

@@ -20,6 +20,10 @@ impl Cursor {
         Self::new(text, self.depth)
     }
 
+    pub fn is_at_top(&self) -> bool {
+        self.depth == 0
+    }
+
     pub fn rest(&self) -> &str {
         &self.text[self.at..]
     }

@@ -45,6 +45,13 @@ pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Node, TooDeep
     }
 }
 
+pub fn outline(text: &str) -> Option<commands::Outline> {
+    let mut parser = commands::Parser::new(Cursor::new(text, 0));
+    parser.outline = Some(commands::Outline::default());
+    parser.script().ok()?;
+    parser.outline
+}
+
 /// The offsets at which `word` stands in `text`, in order, leaving comments and `${…}` aside.
 /// `None` if it also stands anywhere else: in quotes, inside a longer word or after a redirection.
 pub fn places_of_word(text: &str, word: &str) -> Option<Vec<usize>> {
@@ -52,10 +59,7 @@ pub fn places_of_word(text: &str, word: &str) -> Option<Vec<usize>> {
     if places.is_empty() {
         return Some(places);
     }
-    let mut parser = commands::Parser::new(Cursor::new(text, 0));
-    parser.outline = Some(commands::Outline::default());
-    parser.script().ok()?;
-    let outline = parser.outline?;
+    let outline = outline(text)?;
     places.retain(|&start| {
         !text[..start].ends_with('$') && !outline.comments.iter().any(|span| span.contains(&start))
     });

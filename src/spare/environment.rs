@@ -12,6 +12,8 @@ use crate::checkout::Checkout;
 use crate::process::{Confinement, Isolation};
 
 const LANDLOCK_SWITCH: &str = "CHECKREIN_LANDLOCK";
+/// These could reach past any confinement.
+const REFUSED_PROGRAMS: [&str; 2] = ["sudo", "doas"];
 const SCRATCH_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev", "/proc"];
 
 /// `stacks.toml` explains the keys.
@@ -47,6 +49,15 @@ pub fn isolation(
     let places = serde_json::to_vec(&(copy.to_string_lossy(), texts))?;
     fs::write(python_modules.join("places.json"), places)?;
 
+    let refused = own.join("refused");
+    fs::create_dir_all(&refused)?;
+    for program in REFUSED_PROGRAMS.iter().filter(|it| !refused.join(it).exists()) {
+        let script =
+            format!("#!/bin/sh\necho '{program} is never run in the spare copy' >&2\nexit 126\n");
+        fs::write(refused.join(program), script)?;
+        super::carry::make_executable(&fs::File::open(refused.join(program))?)?;
+    }
+
     let mut variables = BTreeMap::new();
     for needs in stacks.values() {
         variables.extend(needs.unset.iter().map(|name| (name.clone(), None)));
@@ -70,7 +81,7 @@ pub fn isolation(
         protected,
     });
     let programs = stacks.values().flat_map(|needs| &needs.path).map(|it| expand(it).into());
-    let (copy, programs) = (copy.to_owned(), programs.collect());
+    let (copy, programs) = (copy.to_owned(), [refused].into_iter().chain(programs).collect());
     Ok((Isolation { checkouts, copy, variables, programs, python_modules, confinement }, temporary))
 }
 

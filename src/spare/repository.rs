@@ -10,10 +10,12 @@ use crate::git::Git;
 
 /// What `git init` wrote, from which the settings are made anew.
 const PRISTINE: &str = "config.pristine";
-/// No file monitor stays behind, and LFS asks no server.
+/// No file monitor stays behind, LFS asks no server, and nothing can be pushed.
 const SETTINGS: &str = "[core]\nfsmonitor = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n\
     [submodule]\nrecurse = false\n[commit]\ngpgSign = false\n[user]\nname = checkrein\n\
-    email = checkrein@localhost\n[lfs]\nskipDownloadErrors = true\nurl = file:///no-server\n";
+    email = checkrein@localhost\n[lfs]\nskipDownloadErrors = true\nurl = file:///no-server\n\
+    [url \"no-push-from-the-spare-copy::\"]\npushInsteadOf = https:\npushInsteadOf = http:\n\
+    pushInsteadOf = ssh:\npushInsteadOf = git@\n";
 /// The source's own settings that decide what a checked-out file holds.
 const SHARED_SETTINGS: &str =
     r"^(filter\..*|core\.(autocrlf|eol|symlinks|attributesfile|excludesfile|sparsecheckout.*))$";

@@ -8,6 +8,7 @@ mod carry;
 mod changes;
 mod ci;
 mod commits;
+mod evidence;
 mod fingerprints;
 mod fixers;
 pub mod isolation;

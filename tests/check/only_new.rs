@@ -30,7 +30,7 @@ pub fn assert_already_failing(repo: &Repo) {
 #[test]
 fn a_comment_above_an_old_failure_goes_through_and_stores_no_pass() {
     let repo = failing();
-    assert_snapshot!(repo.write("a.txt", "one\n# note\nBROKEN old\n").stop().notice(), @"checkrein: `test` was already failing before this work. It shows nothing new, but it vouches for little until it passes.");
+    assert_snapshot!(repo.write("a.txt", "one\n# note\nBROKEN old\n").stop().notice(), @"checkrein: `test` was already failing before this work, with 1 failure: a.txt:3:BROKEN old. None is new.");
     assert_eq!(repo.records(), ["my project", "copy"]);
     let report = repo.checkrein(&["check", "--json"]).json();
     assert_eq!(
@@ -129,7 +129,7 @@ fn one_earlier_run_serves_every_stop_and_session() {
     let second = repo.in_session("second");
     second.start();
     for (session, text) in [(&repo, "1"), (&repo, "2"), (&repo, "3"), (&second, "4")] {
-        assert_already_failing(session.write("b.txt", text));
+        assert!(!session.write("b.txt", text).stop().is_block());
     }
     assert_eq!(repo.records().iter().filter(|place| *place == "copy").count(), 1);
 }

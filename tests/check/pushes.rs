@@ -24,7 +24,7 @@ fn a_bad_head_is_refused_though_the_fix_is_in_the_work_tree() {
     repo.write("a.txt", "BROKEN new").commit().write("a.txt", "fixed");
     assert_has(repo.bash("git push").denial(), &["a.txt:1:BROKEN new"]);
     repo.bash("git commit -am fix && git push -u origin HEAD").notice();
-    repo.commit().write("a.txt", "BROKEN again").bash("git push").notice();
+    repo.commit().write("a.txt", "BROKEN again").bash("git push").assert_silent();
     repo.bash("git commit -am x && git push origin work").denial();
 }
 

@@ -30,3 +30,42 @@ fn a_suppression_a_skip_or_a_changed_input_is_told_once() {
 fn a_real_repair_beside_an_old_suppression_is_not() {
     blocked().write("a.txt", "fixed\n").write("b.txt", "y # noqa\n").stop_again().assert_silent();
 }
+
+#[test]
+fn tests_that_were_deleted_skipped_or_loosened_are_named_at_the_first_stop() {
+    let python = "def test_a():\n    assert a\n    assert b\n\n\ndef test_b():\n    assert c\n";
+    let script = "describe('x', () => {\n  it('adds up', () => {\n    expect(1)\n  })\n})\n";
+    let rust = "#[test]\nfn adds() {\n    assert!(a);\n}\n";
+    let go = "func TestAdd(t *testing.T) {\n\tt.Fatal(1)\n}\n";
+    for (file, text, old, new, said) in [
+        ("test_a.py", python, "\n\ndef test_b():\n    assert c\n", "", "deleted: test_b"),
+        ("test_a.py", python, "def test_b", "@pytest.mark.skip\ndef test_b", "skipped: test_b"),
+        ("test_a.py", python, "    assert b\n", "", "fewer assertions: test_a"),
+        ("a.spec.ts", script, " it(", " it.skip(", "skipped: adds up"),
+        ("a.spec.ts", script, script, "", "deleted: adds up"),
+        ("lib.rs", rust, "fn", "#[ignore]\nfn", "skipped: adds"),
+        ("lib.rs", rust, rust, "\n", "deleted: adds"),
+        ("a_test.go", go, "{\n", "{\n\tt.Skip()\n", "skipped: TestAdd"),
+        ("tox.ini", "addopts = -q\n", "-q", "--deselect a.py::test_b", "a.py::test_b"),
+        ("test_a.py", python, "test_b", "test_renamed", ""),
+        ("test_a.py", python, "def test_b", "def test_new():\n    pass\n\n\ndef test_b", ""),
+    ] {
+        let repo = Repo::new(&check("test", "true", ""));
+        repo.write(file, text).land().start();
+        let reply = repo.write(file, text.replace(old, new)).stop();
+        if said.is_empty() {
+            reply.assert_silent()
+        } else {
+            assert_has(reply.notice(), &[said])
+        }
+        repo.stop().assert_silent();
+    }
+}
+
+#[test]
+fn settings_that_turn_the_hooks_off_are_told() {
+    let repo = Repo::new(&check("test", "true", ""));
+    repo.start();
+    repo.write(".claude/settings.local.json", r#"{ "disableAllHooks": true }"#);
+    assert_has(repo.stop().notice(), &["disableAllHooks", "settings.local.json"]);
+}

@@ -1,6 +1,7 @@
 //! End-to-end tests with the real agents and tools. `tests/e2e/run` installs them and runs these.
 
 mod claude;
+mod evidence;
 mod isolation;
 mod managers;
 mod model;
@@ -19,7 +20,8 @@ use std::path::{Path, PathBuf};
 use crate::support::Repo;
 
 const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
-const TOOL_FOLDERS: [&str; 3] = ["node/node_modules/.bin", "python/bin", "conda/bin"];
+const TOOL_FOLDERS: [&str; 4] =
+    ["node/node_modules/.bin", "agents/node_modules/.bin", "python/bin", "conda/bin"];
 /// All that a package manager gets from outside, so that it can trust a registry's mirror.
 const CERTIFICATE_VARIABLES: [&str; 5] =
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"];

@@ -131,6 +131,14 @@ impl Baseline {
         Ok((tree, has_passed))
     }
 
+    /// The tree that the agent's own work is measured from, if we saw it in time.
+    pub fn start(&self, workspace: &Workspace, now: &Snapshot) -> Option<Tree> {
+        let known = Trees::of(&workspace.checkout).load(self.starting_tree.as_ref()?)?;
+        let mut tree = tree::with_merged_work(workspace, known, now).ok()?;
+        tree.files.extend(self.others_in(now).cloned());
+        Some(tree)
+    }
+
     pub(super) fn ignored_files(&self, workspace: &Workspace) -> Result<Tree, GitError> {
         let kept = self.ignored.as_ref().and_then(|id| Trees::of(&workspace.checkout).load(id));
         kept.map_or_else(|| carry::ignored_files(&workspace.checkout, &workspace.config), Ok)

@@ -16,6 +16,7 @@ use crate::workspace::Workspace;
 const MAX_DIFFED_BYTES: u64 = 2 << 20;
 
 /// What has happened to each file between an earlier tree and the work tree.
+#[derive(Default)]
 pub struct Delta {
     pub diff: Diff,
     /// The files that the earlier tree did not have under this name.
@@ -26,8 +27,22 @@ pub struct Delta {
 
 impl Delta {
     pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self, GitError> {
+        Self::among(workspace, earlier, now, |_| true)
+    }
+
+    /// The same for only some of the files.
+    pub fn among(
+        workspace: &Workspace,
+        earlier: &Tree,
+        now: &Snapshot,
+        is_wanted: impl FnMut(&BString) -> bool,
+    ) -> Result<Self, GitError> {
         let (git, trees) = (workspace.git(), Trees::of(&workspace.checkout));
-        let paths = tree::differing(workspace, earlier, &now.tree())?;
+        let mut paths = tree::differing(workspace, earlier, &now.tree())?;
+        paths.retain(is_wanted);
+        if paths.is_empty() {
+            return Ok(Self::default());
+        }
         let scratch = tempfile::tempdir()?;
         let [before, after] = ["a", "b"].map(|side| scratch.path().join(side));
         [&before, &after].into_iter().try_for_each(fs::create_dir)?;
@@ -57,6 +72,10 @@ impl Delta {
         let names = diff.files.iter().filter_map(|it| it.new_path.clone().zip(it.old_path.clone()));
         let renamed = names.map(|(new, old)| (new.into(), old.into())).collect();
         Ok(Self { diff, created, renamed })
+    }
+
+    pub fn has_renames(&self) -> bool {
+        self.renamed.iter().any(|(new, old)| new != old)
     }
 
     /// `None` for a new file.

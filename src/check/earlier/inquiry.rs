@@ -1,7 +1,9 @@
 //! One failure on its way to an `Age`.
 
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -9,22 +11,37 @@ use super::age::Age;
 use super::baseline::Baseline;
 use super::delta::Delta;
 use super::run::{self, Labelled};
-use crate::check::judge::{self, Comparison, Output};
+use super::targets;
+use super::tried::TrialRecord;
+use crate::check::attempt;
+use crate::check::findings::{Finding, Side};
+use crate::check::judge::{self, Comparison, Translator, blindness};
 use crate::check::plan::Task;
 use crate::check::results::{Forced, Habits, Observed, Record};
+use crate::check::runner::WORTH_NARROWING;
 use crate::check::snapshot::Snapshot;
+use crate::check::suites::{State, TestId};
 use crate::check::summary::Outcome;
 use crate::config::Placeholder;
 use crate::digest::Digest;
 use crate::setup::{self, Occasion, Staleness};
 use crate::spare::{self, Contents, Spare, SpareError};
 use crate::store::Tree;
-use crate::text::clip;
 use crate::workspace::{Progress, Workspace};
 
 /// An earlier run may take this long, plus ten times what the failing run took. Past that it has hung.
 const COLD_START: Duration = Duration::from_secs(5 * 60);
 const NOT_FOUND: i32 = 127;
+/// A failure in these words may end when a service comes back, so no stored run excuses it.
+const OUTAGES: [&str; 7] = [
+    "onnection refused",
+    "ConnectionRefused",
+    "ECONNREFUSED",
+    "ConnectionError",
+    "could not connect",
+    "OperationalError",
+    "nreachable network",
+];
 
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
@@ -49,6 +66,23 @@ struct Case<'a> {
     ignored: Tree,
     has_passed: bool,
     change: Delta,
+    /// The failing task, if some of its tests can be run alone in the checkout and that may pay.
+    narrowable: Option<(Task<'a>, String)>,
+    /// Why the run has not seen all of the work.
+    blindness: Option<String>,
+}
+
+/// What the earlier run has shown.
+struct Answer {
+    age: Age,
+    log: Option<PathBuf>,
+    lost_tests: Vec<(TestId, State)>,
+}
+
+impl From<Age> for Answer {
+    fn from(age: Age) -> Self {
+        Self { age, log: None, lost_tests: Vec::new() }
+    }
 }
 
 impl<'a> Inquiry<'a> {
@@ -61,7 +95,7 @@ impl<'a> Inquiry<'a> {
     ) -> Option<Self> {
         let (failure, task) = outcome.status.failure().zip(outcome.task.as_ref())?;
         let case = || {
-            let observed = Observed::of(failure, &now.checkout().root);
+            let observed = Observed::of(failure, &outcome.evidence, &now.checkout().root);
             let observed = observed.map_err(|why| anyhow!("this run {why}"))?;
             let (tree, has_passed) = baseline.tree_for(workspace, now, task.check)?;
             let (change, ignored) =
@@ -73,20 +107,44 @@ impl<'a> Inquiry<'a> {
             let names = task.files.iter();
             let names =
                 names.filter_map(|it| change.earlier_name(it).or(keeps_new.then(|| it.clone())));
-            let mut earlier = Task { files: names.collect(), ..task.clone() };
+            let mut earlier = Task {
+                files: names.collect(),
+                suspects: Vec::new(),
+                selector: None,
+                ..task.clone()
+            };
             earlier.files.sort();
-            earlier.timeout = task.timeout.min(COLD_START + 10 * outcome.took);
+            let whole = Habits::read(&workspace.state).of(task.check).took.unwrap_or_default();
+            let took = outcome.took.max(whole);
+            earlier.timeout = task.timeout.min(COLD_START + 10 * took);
             earlier.key = key(workspace, &earlier, [&tree, &ignored]);
             let own_key = key(workspace, task, [&now.tree(), &ignored]);
-            Ok(Case { now: observed, own_key, task: earlier, tree, ignored, has_passed, change })
+            let narrowable = (took > WORTH_NARROWING && now.checkout() == &workspace.checkout)
+                .then(|| (task.clone(), now.base.commit.clone()));
+            let changed = change.diff.files.iter().filter_map(|file| file.new_path.as_deref());
+            let blindness =
+                blindness::of_failure(&observed, &task.run.script, &changed.collect::<Vec<_>>())
+                    .or_else(|| targets::left_out(now.checkout(), task.check, &observed));
+            Ok(Case {
+                now: observed,
+                own_key,
+                task: earlier,
+                tree,
+                ignored,
+                has_passed,
+                change,
+                narrowable,
+                blindness,
+            })
         };
         (task.check.is_only_new() && !now.all).then(|| Self(case()))
     }
 
     pub fn conclude(self, terms: Terms, outcome: &mut Outcome) {
         let found = self.0.and_then(|case| case.age(terms));
-        let (age, log) = found.unwrap_or_else(|error| (Age::Unknown(error.to_string()), None));
-        age.apply(outcome, log.as_deref());
+        let answer = found.unwrap_or_else(|error| Age::Unknown(error.to_string()).into());
+        answer.age.apply(outcome, answer.log.as_deref());
+        outcome.lost_tests = answer.lost_tests;
         if let (Some(task), Some(said)) = (&outcome.task, &outcome.comparison) {
             let mut habits = Habits::read(&terms.workspace.state);
             habits.of(task.check).comparison = Some((task.key.clone(), said.clone()));
@@ -102,21 +160,17 @@ fn key(workspace: &Workspace, task: &Task, trees: [&Tree; 2]) -> String {
     Digest::default().add_definition(&definition).finish()
 }
 
-fn output_of(run: &Observed) -> Output<'_> {
-    Output { text: &run.output, exit_code: run.exit_code, root: &run.root }
-}
-
 impl Case<'_> {
     fn contents(&self) -> Contents<'_> {
         Contents { tree: &self.tree, ignored: &self.ignored }
     }
 
-    fn age(&self, terms: Terms) -> Result<(Age, Option<PathBuf>)> {
+    fn age(&self, terms: Terms) -> Result<Answer> {
         if self.task.run.placeholder == Some(Placeholder::Files) && self.task.files.is_empty() {
-            return Ok((Age::AllNew, None));
+            return Ok(Age::AllNew.into());
         }
         let found = self.against_earlier_run(terms);
-        if matches!(found, Ok((Age::Old { .. } | Age::Blind(_), _))) || !terms.may_wait {
+        if found.as_ref().is_ok_and(|answer| answer.age.is_excused()) || !terms.may_wait {
             return found;
         }
         // A failed install is the agent's doing only if the earlier tree can still be installed.
@@ -140,10 +194,10 @@ impl Case<'_> {
             }
             _ => Age::AfterFailedSetup(step.name().to_owned()),
         };
-        Ok((age, None))
+        Ok(age.into())
     }
 
-    fn against_earlier_run(&self, terms: Terms) -> Result<(Age, Option<PathBuf>)> {
+    fn against_earlier_run(&self, terms: Terms) -> Result<Answer> {
         let Terms { workspace, progress, .. } = terms;
         let (state, key) = (workspace.shared_state(), &self.task.key);
         if terms.force {
@@ -152,52 +206,124 @@ impl Case<'_> {
         // Whoever comes second finds the result of the first.
         let lock = || state.lock("earlier", || progress.waiting("earlier run"));
         let _lock = terms.may_wait.then(lock).transpose()?;
-        let signature = std::cell::LazyCell::new(|| judge::signature(output_of(&self.now)));
+        let signature = std::cell::LazyCell::new(|| judge::signature(&self.now));
+        let from_trial = || TrialRecord::find(workspace, &self.task, &self.tree, &signature);
+        let stored = Record::read(&state, key).or_else(from_trial).filter(|_| !terms.force);
         // The world may have changed since a stored run, so it blames the agent only for the very
         // failure for which it was made.
-        let stored = Record::read(&state, key).filter(|_| !terms.force).and_then(|record| {
-            let age = self.compare(&record);
-            let stands = matches!(age, Age::Old { .. } | Age::Blind(_))
-                || record.made_for.as_ref() == Some(&signature);
-            stands.then_some(age)
+        let stands = stored.as_ref().is_some_and(|record| match self.judge(record).is_excused() {
+            true => !OUTAGES.iter().any(|sign| self.now.mentions(sign)),
+            false => record.made_for.as_ref() == Some(&signature),
         });
-        let age = match stored {
-            Some(age) => age,
-            None => {
+        let record = match stored {
+            Some(record) if stands => record,
+            stored => {
                 ensure!(
                     terms.may_wait || spare::is_at_hand(workspace),
                     "after an edit it does not wait for the spare copy"
                 );
-                let failure =
-                    run::run(workspace, self.contents(), self.task.clone(), &self.now, progress)?;
-                let record = Record { failure, made_for: Some(signature.clone()) };
+                if let Some(findings) = self.new_when_alone(terms, stored.as_ref()) {
+                    return Ok(Age::NewAlone(findings).into());
+                }
+                let record = Record {
+                    made_for: Some(signature.clone()),
+                    ..self.fresh_record(terms, stored)?
+                };
                 record.write(&state, key);
-                self.compare(&record)
+                record
             }
         };
+        let (age, lost_tests) = (self.judge(&record), self.lost_tests(&record));
         // This tree is the next stop's earlier one, and its result is at hand.
-        if matches!(age, Age::Old { .. }) && self.own_key != *key {
-            Record { failure: Some(self.now.clone()), made_for: None }.write(&state, &self.own_key);
+        if matches!(age, Age::Old { .. }) && self.own_key != *key && !self.now.evidence.is_partial {
+            Record { failure: Some(self.now.clone()), made_for: None, ..record }
+                .write(&state, &self.own_key);
         }
-        Ok((age, Record::log(&state, key)))
+        Ok(Answer { age, log: Record::log(&state, key), lost_tests })
     }
 
-    fn compare(&self, record: &Record) -> Age {
+    fn run_earlier(&self, terms: Terms, only: Vec<TestId>) -> Result<Option<Observed>> {
+        let task = Task { only, ..self.task.clone() };
+        run::run(terms.workspace, self.contents(), task, &self.now, terms.progress)
+    }
+
+    /// Runs the whole check on the earlier tree, and once more if that could change the verdict.
+    fn fresh_record(&self, terms: Terms, stored: Option<Record>) -> Result<Record> {
+        let failure = self.run_earlier(terms, Vec::new())?;
+        let (ended, mut record) =
+            (Instant::now(), Record { failure, ..stored.unwrap_or_default() });
+        if let Some(first) = &record.failure {
+            let comparison = self.compare(first, &record);
+            if !comparison.new.is_empty() && comparison.may_be_noise && terms.may_wait {
+                // A time in whole seconds must get the chance to differ.
+                let has_clock =
+                    |it: &Finding| it.text.bytes().filter(u8::is_ascii_digit).count() >= 6;
+                if comparison.new.iter().any(has_clock) {
+                    thread::sleep(Duration::from_secs(1).saturating_sub(ended.elapsed()));
+                }
+                if let Ok(Some(second)) = self.run_earlier(terms, Vec::new()) {
+                    record.noises.extend(judge::noises(first, &second));
+                }
+            }
+        }
+        Ok(record)
+    }
+
+    /// The failing tests that pass alone on the earlier tree, and fail alone now. A test may depend
+    /// on its suite, so nothing else can be learned without running all of it.
+    fn new_when_alone(&self, terms: Terms, stored: Option<&Record>) -> Option<Vec<Finding>> {
+        let (task, base) = self.narrowable.as_ref()?;
+        let mut only: Vec<_> = self.now.evidence.failures().map(|(id, _)| id).collect();
+        if let Some((record, before)) = stored.and_then(|it| Some((it, it.failure.as_ref()?))) {
+            only = self.compare(before, record).new.into_iter().filter_map(|it| it.test).collect();
+        }
+        // A renamed file's tests have other names on the earlier tree.
+        if !attempt::can_narrow(task, &only) || self.change.has_renames() {
+            return None;
+        }
+        let mut before = HashSet::new();
+        if let Some(earlier) = self.run_earlier(terms, only.clone()).ok()? {
+            let is_sound = earlier.evidence.suites.iter().all(|suite| suite.stopped.is_none());
+            before.extend(earlier.evidence.failures().map(|(id, _)| id));
+            (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
+        }
+        only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
+        if !only.is_empty() && !self.now.evidence.is_partial {
+            let task = Task { only: only.clone(), suspects: Vec::new(), ..task.clone() };
+            let alone = run::in_checkout(terms.workspace, task, base).ok()?;
+            only.retain(|id| alone.failures().any(|(own, _)| own.name == id.name));
+        }
+        let mut findings = judge::all_failures(&self.now);
+        findings.retain(|finding| finding.test.as_ref().is_some_and(|id| only.contains(id)));
+        (!findings.is_empty()).then_some(findings)
+    }
+
+    fn compare(&self, before: &Observed, record: &Record) -> Comparison {
+        judge::compare(before, &self.now, &self.change.diff, &record.noises)
+    }
+
+    fn judge(&self, record: &Record) -> Age {
         let Some(before) = &record.failure else { return Age::AllNew };
         if before.exit_code == NOT_FOUND && self.now.exit_code != NOT_FOUND {
             return Age::Unknown("the earlier run did not find its program in the spare copy. A setup step with `inputs` must install it".into());
         }
-        match judge::compare(output_of(before), output_of(&self.now), &self.change.diff) {
-            Comparison::Old if self.now.exit_code == NOT_FOUND => {
-                let line = self.now.output.lines().last().unwrap_or_default();
-                Age::Blind(format!(
-                    "it was already failing, since its program is not installed ({})",
-                    clip(line, 200)
-                ))
-            }
-            Comparison::Old => Age::Old { has_passed: self.has_passed },
-            Comparison::New { report, old_failures } => Age::New { report, old_failures },
-            Comparison::Doubt(why) => Age::Unknown(why.to_owned()),
+        let Comparison { new, old, doubt, .. } = self.compare(before, record);
+        match (doubt, &self.blindness) {
+            _ if !new.is_empty() => Age::New { findings: new, old_failures: old.len() },
+            (Some(why), _) => Age::Unknown(why.to_owned()),
+            (None, Some(cause)) => Age::Blind(cause.clone()),
+            (None, None) => Age::Old { findings: old, has_passed: self.has_passed },
         }
+    }
+
+    fn lost_tests(&self, record: &Record) -> Vec<(TestId, State)> {
+        let Some(before) = &record.failure else { return Vec::new() };
+        let mut earlier = Translator::new(before, &self.change.diff, Side::Before);
+        let is_off = |state| matches!(state, State::Skipped | State::Deselected);
+        let now: HashMap<_, _> = self.now.evidence.tests().map(|(id, it)| (id, it.state)).collect();
+        let ran = before.evidence.tests().filter(|(_, test)| !is_off(test.state));
+        let lost =
+            ran.map(|(id, _)| earlier.id(&id)).filter_map(|id| Some((id.clone(), *now.get(&id)?)));
+        lost.filter(|(_, state)| is_off(*state)).collect()
     }
 }

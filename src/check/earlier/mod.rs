@@ -5,7 +5,9 @@ mod baseline;
 mod delta;
 mod inquiry;
 mod run;
+pub mod targets;
 mod tree;
+pub mod tried;
 
 pub use baseline::{Accepted, Baseline};
 pub use delta::Delta;

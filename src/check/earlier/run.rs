@@ -5,13 +5,16 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 
+use crate::check::attempt::Context;
+use crate::check::evidence::Evidence;
+use crate::check::execute::Executor;
 use crate::check::plan::{Selection, Task};
 use crate::check::request::Request;
 use crate::check::results::{Forced, Observed};
 use crate::check::runner::Runner;
 use crate::check::snapshot::{Base, Snapshot, Source};
 use crate::config::Placeholder;
-use crate::setup::Occasion;
+use crate::setup::{self, Occasion};
 use crate::spare::{self, Contents, Spare};
 use crate::workspace::{Progress, Workspace};
 
@@ -73,26 +76,36 @@ pub fn run(
     };
     let snapshot = Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?;
     let request = Request::probe(check, Selection::Task(task));
-    let failures = Runner::new(copy, &request, snapshot)?.run(progress)?.into_failures();
-    let Some(mut failure) = failures.into_iter().next() else { return Ok(None) };
-    failure.output = spare.as_in_checkout(&failure.output);
-    let earlier =
-        Observed::of(&failure, copy.root()).map_err(|why| anyhow!("the earlier run {why}"))?;
+    let outcome = Runner::new(copy, &request, snapshot)?.run(progress)?.outcomes.remove(0);
+    let Some(failure) = outcome.status.failure() else { return Ok(None) };
+    let mut earlier = Observed::of(failure, &outcome.evidence, copy.root())
+        .map_err(|why| anyhow!("the earlier run {why}"))?;
+    earlier.rewrite(|text| spare.as_in_checkout(text));
+    let causes = earlier.evidence.failures().map(|(_, test)| test.cause.as_str());
+    let said: String = [earlier.output.as_str()].into_iter().chain(causes).collect();
 
     ensure!(
         !Forced::of(workspace, check).has_happened(),
         "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
     );
     let checkout = format!("{}{}", workspace.root().display(), std::path::MAIN_SEPARATOR);
-    ensure!(!earlier.output.contains(&checkout), "the earlier run used files of the checkout");
+    ensure!(!said.contains(&checkout), "the earlier run used files of the checkout");
     ensure!(
         !(129..160).contains(&earlier.exit_code) || earlier.exit_code == now.exit_code,
         "the earlier run was killed"
     );
     for (signs, cause) in OUR_FAULTS {
-        if signs.iter().any(|sign| earlier.output.contains(sign) && !now.output.contains(sign)) {
+        if signs.iter().any(|sign| said.contains(sign) && !now.mentions(sign)) {
             bail!(cause);
         }
     }
     Ok(Some(earlier))
+}
+
+/// Runs some of a failed task's tests again, where it failed.
+pub fn in_checkout(workspace: &Workspace, task: Task, base: &str) -> Result<Evidence> {
+    let (cache, tools) = (workspace.cache()?, setup::tool_path(workspace));
+    let context =
+        Context { workspace, tools: &tools, base, cache: &cache, is_unasked: true, progress: &() };
+    Ok(Executor(context).run_all(&[&task], &|_| None).remove(0).evidence)
 }

@@ -93,11 +93,3 @@ pub fn is_progress(line: &str) -> bool {
         .map_or(line, |(marks, _)| marks.trim_end());
     marks.bytes().all(|byte| b".FESWCRIsxXi*".contains(&byte))
 }
-
-/// If a local web server has logged a request into a row of progress, the marks that stand before it.
-pub fn marks_before_request(line: &str) -> Option<&str> {
-    let (start, request) = line.split_once("127.0.0.1 - - [")?;
-    let marks = start.split_once(".py ").filter(|(file, _)| !file.contains(' '));
-    (request.contains(" HTTP/1.") && is_progress(marks.map_or(start, |(_, marks)| marks)))
-        .then_some(start)
-}

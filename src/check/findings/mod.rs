@@ -1,19 +1,24 @@
-//! Failures out of a tool's output. Only what is known to be noise is dropped: all else is a fact,
-//! kept with the failure that it stands under.
+//! Failures out of a tool's text. Only what is known to be noise is dropped: all else is a fact,
+//! kept with the passage that it stands in.
 
+pub mod beside_tests;
 mod counts;
+mod finding;
 mod frames;
+mod noise;
 mod pattern;
 mod places;
 mod reader;
 mod shapes;
 mod streams;
-mod volatile;
+pub mod volatile;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub use places::Side;
+pub use finding::Finding;
+pub use noise::Noise;
+pub use places::{Places, Side};
 pub use reader::read;
 
 use crate::git::Diff;
@@ -23,25 +28,27 @@ pub struct Fact {
     pub text: u64,
     /// The failure and the less indented lines that it stands under.
     pub context: u64,
-    /// An index into `Findings::list`.
-    pub finding: u32,
+    /// An index into `Reading::list`.
+    pub passage: u32,
     /// It may be a closing remark, which stands under whichever failure comes last.
     pub is_loose: bool,
 }
 
 /// One failure, as far as the output's layout tells.
-pub struct Finding {
+pub struct Passage {
     pub lines: Range<usize>,
     /// The line that names its file or hook.
     pub heading: Option<usize>,
-    /// Findings of one kind are different failures, while two kinds may list the same ones.
+    /// Passages of one kind are different failures, while two kinds may list the same ones.
     pub kind: Option<usize>,
+    /// It does not make its tool fail.
+    pub is_warning: bool,
 }
 
 #[derive(Default)]
-pub struct Findings<'a> {
+pub struct Reading<'a> {
     pub lines: Vec<&'a str>,
-    pub list: Vec<Finding>,
+    pub list: Vec<Passage>,
     pub facts: Vec<Fact>,
     /// The lines that count tests or problems.
     pub summaries: Vec<usize>,
@@ -52,7 +59,10 @@ pub struct Findings<'a> {
     pub passes: usize,
 }
 
-/// Whether a known test runner has had its last word in `output`.
-pub fn shows_ending(output: &str) -> bool {
-    !read(output, "", &Diff::default(), Side::After).endings.is_empty()
+/// Whether `output` shows that a known test runner ran tests.
+pub fn shows_tests(output: &str) -> bool {
+    let found = read(output, "", &Diff::default(), Side::After);
+    let is_empty =
+        ["no tests", "Tests:       0 total", "Ran 0 tests"].iter().any(|it| output.contains(it));
+    (!found.endings.is_empty() && !is_empty) || output.contains("--- FAIL: ")
 }

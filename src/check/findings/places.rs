@@ -27,8 +27,10 @@ pub enum Side {
 pub struct Places<'a> {
     side: Side,
     root: Option<String>,
-    /// The changed files, by the last name of their path on this side.
-    by_name: HashMap<&'a str, Vec<(&'a str, &'a FileDiff)>>,
+    diff: &'a Diff,
+    /// The changed files, by their path on this side and by each end of it. `None` where an end
+    /// belongs to several.
+    by_path: HashMap<&'a str, Option<(&'a str, &'a FileDiff)>>,
     /// The old and the new name of each renamed file, without folder and ending.
     stems: HashMap<&'a str, &'a str>,
     /// The file that a line of its own has named, for the bare line numbers below it.
@@ -69,19 +71,26 @@ impl<'a> Places<'a> {
         let mut places = Self {
             side,
             root: None,
-            by_name: HashMap::new(),
+            diff,
+            by_path: HashMap::new(),
             stems: HashMap::new(),
             current: None,
         };
-        for file in &diff.files {
+        let files = diff.files.iter().filter_map(|file| {
             let path = if side == Side::Before { &file.old_path } else { &file.new_path };
-            let Some(path) = path else { continue };
-            places.by_name.entry(last_name(path)).or_default().push((path, file));
+            Some((path.as_deref()?, file))
+        });
+        for (path, file) in files.clone() {
+            for (slash, _) in path.match_indices('/') {
+                let end = places.by_path.entry(path[slash + 1..].trim_start_matches('.'));
+                end.and_modify(|other| *other = None).or_insert(Some((path, file)));
+            }
             let stem = |path: &'a str| last_name(path).split('.').next().unwrap_or_default();
             if let Some(new) = file.new_path.as_deref().filter(|new| stem(new) != stem(path)) {
                 places.stems.insert(stem(path), stem(new));
             }
         }
+        places.by_path.extend(files.map(|it| (it.0.trim_start_matches('.'), Some(it))));
         let root = if output.contains(root) { Some(root) } else { places.root_shown_in(output) };
         places.root = root.map(str::to_owned);
         places
@@ -91,9 +100,10 @@ impl<'a> Places<'a> {
     fn root_shown_in<'o>(&self, output: &'o str) -> Option<&'o str> {
         output.split(|c| !is_path_character(c)).filter(|word| word.starts_with('/')).find_map(
             |word| {
-                let mut files = self.by_name.get(last_name(word))?.iter();
-                let root =
-                    files.find_map(|(path, _)| word.strip_suffix(path)?.strip_suffix('/'))?;
+                let root = word.match_indices('/').find_map(|(slash, _)| {
+                    let (path, _) = self.file(&word[slash..])?;
+                    word.strip_suffix(path)?.strip_suffix('/')
+                })?;
                 Some(root.strip_prefix("//").unwrap_or(root)).filter(|root| !root.is_empty())
             },
         )
@@ -101,14 +111,26 @@ impl<'a> Places<'a> {
 
     /// Tools name a file from the root, from a package, or by its last name alone.
     fn file(&self, word: &str) -> Option<(&'a str, &'a FileDiff)> {
-        let files = self.by_name.get(last_name(word))?;
-        let word = word.replace('\\', "/");
-        let word = word.trim_start_matches(['.', '/']);
-        let exact = files.iter().find(|(path, _)| path.trim_start_matches('.') == word);
-        let mut near = files.iter().filter(|(path, _)| {
-            path.strip_suffix(word).is_some_and(|start| start.ends_with(['/', '.']))
-        });
-        exact.or_else(|| near.next().filter(|_| near.next().is_none())).copied()
+        *self.by_path.get(word.replace('\\', "/").trim_start_matches(['.', '/']))?
+    }
+
+    /// The line that an earlier line has become, unless the change has rewritten or moved it.
+    pub fn unchanged_line(&self, file: &str, line: usize) -> Option<usize> {
+        let file = self.root.as_ref().and_then(|root| file.strip_prefix(root)).unwrap_or(file);
+        let Some((_, file)) = self.file(file) else { return Some(line) };
+        file.line_now(line).filter(|now| file.written(*now).is_none())
+    }
+
+    /// What the change has written at this line.
+    pub fn written(&self, file: &str, line: usize) -> Option<&'a str> {
+        self.file(file)?.1.written(line)
+    }
+
+    /// Where the line that `text` starts with is now, if the change moved it to another place.
+    fn moved(&self, file: &FileDiff, text: &str) -> Option<&'a FileDiff> {
+        let line = LINE_MARKS.iter().find_map(|(mark, _)| number(text.strip_prefix(mark)?))?.0;
+        let (index, _) = file.moved(line).filter(|_| self.side == Side::Before)?;
+        self.diff.files.get(index)
     }
 
     pub fn rewrite(&mut self, line: &str, names_test: bool) -> Placed {
@@ -123,7 +145,8 @@ impl<'a> Places<'a> {
                 rest[start..].split_at(self.length_of_path(&rest[start..], is_first));
             rest = after;
             let file = self.file(word);
-            self.write_name(word, file, names_test, &mut placed.text);
+            let home = file.map(|(path, own)| (path, self.moved(own, rest).unwrap_or(own)));
+            self.write_name(word, home, names_test, &mut placed.text);
             if file.is_none() && !has_ending(word) && !word.ends_with("akefile") {
                 // As in "already defined on line 3".
                 if word == "line"
@@ -221,8 +244,10 @@ impl<'a> Places<'a> {
         out: &mut String,
     ) -> Option<&'l str> {
         let (line, rest) = number(text.strip_prefix(line_mark)?)?;
-        let now = match file {
-            Some(file) if self.side == Side::Before => {
+        let moved = file.and_then(|file| file.moved(line)).filter(|_| self.side == Side::Before);
+        let now = match (file, moved) {
+            (_, Some((_, line))) => Some(line),
+            (Some(file), _) if self.side == Side::Before => {
                 file.line_now(line).filter(|_| file.new_path.is_some())
             }
             _ => Some(line),
@@ -230,7 +255,8 @@ impl<'a> Places<'a> {
         let _ =
             write!(out, "{line_mark}{}", now.map_or("gone".to_owned(), |line| line.to_string()));
         // On a line that was edited, the same failure may have moved along.
-        let is_edited = file.zip(now).is_some_and(|(file, line)| file.has_written(line));
+        let is_edited =
+            moved.is_some() || file.zip(now).is_some_and(|(file, it)| file.written(it).is_some());
         let past_column = rest.strip_prefix(column_mark).and_then(number).filter(|_| is_edited);
         Some(past_column.map_or(rest, |(_, rest)| rest))
     }

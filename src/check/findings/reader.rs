@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::counts::{self, Tally};
 use super::places::{Placed, Places, Side};
 use super::shapes::{self, Role};
-use super::{Fact, Finding, Findings, frames, streams, volatile};
+use super::{Fact, Passage, Reading, frames, streams, volatile};
 use crate::git::Diff;
 
 /// The kind of the findings that no pattern knows, but that name a line of a file.
@@ -25,7 +25,7 @@ struct Section {
 }
 
 struct Reader<'a, 'd> {
-    found: Findings<'a>,
+    found: Reading<'a>,
     places: Places<'d>,
     added_lines: HashSet<&'d str>,
     /// The changed files' names, and the added lines that hold a string.
@@ -38,12 +38,10 @@ struct Reader<'a, 'd> {
     parents: Vec<(usize, u64)>,
     /// The indentation of the line above, if that was a fact.
     above: Option<usize>,
-    /// The line above was a test runner's progress.
-    is_in_progress: bool,
 }
 
 /// `root` is the folder in which the output was made.
-pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Findings<'a> {
+pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Reading<'a> {
     let mut literals = String::new();
     for line in diff
         .added_lines()
@@ -55,7 +53,7 @@ pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Finding
         }
     }
     let mut reader = Reader {
-        found: Findings::default(),
+        found: Reading::default(),
         places: Places::new(diff, side, root, output),
         added_lines: diff.added_lines().collect(),
         literals,
@@ -64,7 +62,6 @@ pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Finding
         heading: None,
         parents: Vec::new(),
         above: None,
-        is_in_progress: false,
     };
     // Without the names of tasks, at the same indexes as `found.lines`.
     let mut lines = Vec::new();
@@ -88,6 +85,15 @@ fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
+/// As ESLint, rustc, GCC and pyright write one. With other tools a "warning" may well fail the run.
+fn is_warning(line: &str) -> bool {
+    let is_eslint = line.split_whitespace().nth(1) == Some("warning")
+        && line.trim_start().starts_with(|c: char| c.is_ascii_digit())
+        && line.contains("  warning  ");
+    let is_gcc = line.contains(": warning: ") && line.contains(" [-W");
+    is_eslint || is_gcc || line.starts_with("warning: ") || line.contains(" - warning: ")
+}
+
 fn speaks_of_failure(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
     lower.contains("fail") || lower.contains("error")
@@ -106,7 +112,7 @@ impl Reader<'_, '_> {
         self.close();
         (self.stream, self.above) = (hash(name), None);
         if !name.is_empty() {
-            self.start_finding(at, None);
+            self.start_passage(at, None);
         }
     }
 
@@ -134,17 +140,9 @@ impl Reader<'_, '_> {
     fn line(&mut self, lines: &[&str], at: usize) {
         let (raw, above) = (lines[at], self.above.take());
         let (text, indent) = (volatile::shorten_rules(raw.trim()), indent_of(raw));
-        let was_in_progress = std::mem::replace(&mut self.is_in_progress, text.ends_with("%]"));
+
         if text.is_empty() {
             self.section.take_if(|section| section.role.is_none());
-            return;
-        }
-        // Which requests escape the runner's capture is a race between threads.
-        if let Some(marks) = counts::marks_before_request(&text)
-            && (was_in_progress || !marks.is_empty())
-            && !self.is_in_failure()
-        {
-            self.is_in_progress = true;
             return;
         }
         self.section.take_if(|section| indent + 2 <= section.indent);
@@ -167,7 +165,7 @@ impl Reader<'_, '_> {
             Some((Role::Noise, _)) => {}
             Some((Role::Start, _)) => {
                 self.close();
-                self.start_finding(at, None);
+                self.start_passage(at, None);
                 self.section = Some(Section {
                     role: Some(Role::Failure),
                     key: hash(shape.map(|shape| shape.text)),
@@ -253,7 +251,7 @@ impl Reader<'_, '_> {
         };
         self.close();
         let text = hash(volatile::erase(&self.places.rewrite(text, true).text));
-        self.start_finding(at, (role != Role::Heading).then_some(kind));
+        self.start_passage(at, (role != Role::Heading).then_some(kind));
         self.push(at, text, 0, false);
         self.section = Some(Section { role: Some(role), key: file.unwrap_or(text), indent });
         self.heading = (role == Role::Heading).then_some(at);
@@ -270,12 +268,13 @@ impl Reader<'_, '_> {
         } else {
             hash(&stable)
         };
-        let stands_alone = indent == 0 && (has_line || is_file || speaks_of_failure(text));
+        let stands_alone =
+            indent == 0 && (has_line || is_file || speaks_of_failure(text) || is_warning(text));
         if !self.is_in_failure()
             && (stands_alone || starts_with_line || (indent == 0 && above.is_none()))
         {
             self.heading.take_if(|_| is_file);
-            self.start_finding(at, None);
+            self.start_passage(at, None);
             self.heading = self.heading.or(is_file.then_some(at));
         }
         if self.role().is_none() && stands_alone {
@@ -288,15 +287,15 @@ impl Reader<'_, '_> {
         {
             self.section = Some(Section { role: None, key, indent });
         }
-        if has_line && let Some(finding) = self.found.list.last_mut() {
-            finding.kind.get_or_insert(LOCATED);
+        if has_line && let Some(passage) = self.found.list.last_mut() {
+            passage.kind.get_or_insert(LOCATED);
         }
         self.above = Some(indent);
     }
 
     fn frame_row(&mut self, at: usize, part: &str) {
         if part.is_empty() {
-            self.found.list.last_mut().into_iter().for_each(|finding| finding.lines.end = at + 1);
+            self.found.list.last_mut().into_iter().for_each(|passage| passage.lines.end = at + 1);
         } else {
             let context =
                 hash(self.section.filter(|_| self.is_in_failure()).map(|section| section.key));
@@ -313,29 +312,35 @@ impl Reader<'_, '_> {
         hash((self.section.map(|section| section.key), parent))
     }
 
-    fn start_finding(&mut self, at: usize, kind: Option<usize>) {
-        self.found.list.push(Finding { lines: at..at + 1, heading: self.heading, kind });
+    fn start_passage(&mut self, at: usize, kind: Option<usize>) {
+        let is_warning = is_warning(self.found.lines[at]);
+        self.found.list.push(Passage {
+            lines: at..at + 1,
+            heading: self.heading,
+            kind,
+            is_warning,
+        });
     }
 
     fn push(&mut self, at: usize, text: u64, context: u64, is_loose: bool) {
-        let follows_summary = |finding: &Finding| {
-            self.found.summaries.last().is_some_and(|last| *last > finding.lines.start)
+        let follows_summary = |passage: &Passage| {
+            self.found.summaries.last().is_some_and(|last| *last > passage.lines.start)
         };
         if self.found.list.last().is_none_or(follows_summary) {
-            self.start_finding(at, None);
+            self.start_passage(at, None);
         }
-        let finding = self.found.list.len() - 1;
-        self.found.list[finding].lines.end = at + 1;
+        let passage = self.found.list.len() - 1;
+        self.found.list[passage].lines.end = at + 1;
         self.found.facts.push(Fact {
             text: hash((self.stream, text)),
             context: hash((self.stream, context)),
-            finding: finding as u32,
+            passage: passage as u32,
             is_loose,
         });
     }
 }
 
-/// A line that starts as a failure does is none the less one for ending in "ok".
+/// A failure line can end in "ok", such as `FAILED test_ok`.
 fn speaks_of_verdict(text: &str) -> bool {
     ["FAIL", "ERROR", "E ", "not ok", "error:", "Error:"]
         .iter()

@@ -1,131 +1,156 @@
 //! Old against new: whether a failing run shows anything that an earlier failing run did not.
+//!
+//! Tests are compared by their reports. What a script's other commands print is compared as text.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::check::findings::{self, Fact, Findings, Side};
+use super::causes;
+use super::text::{self, Output};
+use crate::check::findings::{Finding, Noise, beside_tests};
+use crate::check::results::Observed;
 use crate::digest::Digest;
 use crate::git::Diff;
 
-/// A failed run of a check.
-#[derive(Clone, Copy)]
-pub struct Output<'a> {
-    pub text: &'a str,
-    pub exit_code: i32,
-    /// The folder that held the tree.
-    pub root: &'a str,
+/// What varies in each test's message, by the test's full name. The empty name is for all other text.
+pub type Noises = BTreeMap<String, Noise>;
+
+#[derive(Debug, Default)]
+pub struct Comparison {
+    pub new: Vec<Finding>,
+    pub old: Vec<Finding>,
+    /// Why there may be a new failure that does not show.
+    pub doubt: Option<&'static str>,
+    /// Each new failure might be an old one in words that vary, which a second earlier run would show.
+    pub may_be_noise: bool,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Comparison {
-    /// Every failure was there before.
-    Old,
-    New {
-        /// The part of the output that tells of the new failures.
-        report: String,
-        old_failures: usize,
-    },
-    Doubt(&'static str),
-}
-
-pub fn compare(before: Output, after: Output, diff: &Diff) -> Comparison {
-    let earlier = findings::read(before.text, before.root, diff, Side::Before);
-    let now = findings::read(after.text, after.root, diff, Side::After);
-    let new = new_findings(&earlier, &now);
-    if !new.is_empty() {
-        return Comparison::New { report: report(&now, &new), old_failures: count_old(&now, &new) };
+impl Comparison {
+    pub fn is_old(&self) -> bool {
+        self.new.is_empty() && self.doubt.is_none()
     }
-    let doubt = if now.facts.is_empty() {
-        "it does not say what failed"
-    } else if has_ended_early(&earlier, &now) {
-        "this run lacks the ending that the earlier one had, so it may have died half-way"
-    } else if now.failures_counted > earlier.failures_counted {
-        "it counts more failures than before, but does not show them"
-    } else if after.exit_code > before.exit_code
-        || (after.exit_code != before.exit_code && before.exit_code >= 126)
-    {
-        "it ended with another exit status than before"
-    } else {
-        return Comparison::Old;
+
+    fn add(&mut self, mut other: Self) {
+        self.may_be_noise = (self.new.is_empty() || self.may_be_noise)
+            && (other.new.is_empty() || other.may_be_noise);
+        self.new.append(&mut other.new);
+        self.old.append(&mut other.old);
+        self.doubt = self.doubt.or(other.doubt);
+    }
+}
+
+/// The text of each command that failed, with whether failing tests account for that.
+fn failed_commands(run: &Observed) -> Vec<(&str, &str, bool)> {
+    let has_failing_test = run.evidence.failures().next().is_some();
+    let parts = run.evidence.parts.iter().filter(|part| part.has_failed);
+    let parts = parts.filter_map(|part| {
+        Some((
+            &*part.command,
+            run.output.get(part.text.clone())?,
+            part.has_report && has_failing_test,
+        ))
+    });
+    let parts: Vec<_> = parts.collect();
+    if parts.is_empty() { vec![("", &run.output, has_failing_test)] } else { parts }
+}
+
+fn output<'a>(text: &'a str, run: &'a Observed) -> Output<'a> {
+    let options = ["--max-warnings", "--warnings", "too many warnings"];
+    let fails_on_warnings = options.iter().any(|it| run.command.contains(it) || text.contains(it));
+    Output { text, root: &run.root, fails_on_warnings }
+}
+
+fn beside_tests(run: &Observed, text: &str) -> String {
+    let lines =
+        run.evidence.failures().flat_map(|(_, test)| test.output.lines().chain(test.cause.lines()));
+    beside_tests::failures(text, &lines.map(str::trim).collect::<HashSet<_>>())
+}
+
+pub fn compare(before: &Observed, now: &Observed, diff: &Diff, noises: &Noises) -> Comparison {
+    let no_noise = Noise::default();
+    let as_text = |earlier: &str, text: &str| {
+        let [a, b] = [(earlier, before), (text, now)].map(|(text, run)| output(text, run));
+        text::compare(a, b, diff, noises.get("").unwrap_or(&no_noise))
     };
-    Comparison::Doubt(doubt)
+    // The earlier run may lack its report for a reason of ours.
+    if before.evidence.suites.is_empty()
+        && !before.output.is_empty()
+        && !now.evidence.suites.is_empty()
+    {
+        let plain = as_text(&before.output, &now.output);
+        if plain.is_old() && before.exit_code == now.exit_code {
+            return plain;
+        }
+    }
+    let mut comparison = causes::compare(before, now, diff, noises);
+    let earlier: HashMap<_, _> =
+        failed_commands(before).into_iter().map(|it| (it.0, it.1)).collect();
+    for (command, text, is_tested) in failed_commands(now) {
+        let Some(earlier) =
+            earlier.get(command).copied().or(command.is_empty().then_some(&before.output))
+        else {
+            let text =
+                if is_tested { beside_tests(now, text) } else { format!("$ {command}\n{text}") };
+            let new = (!text.is_empty()).then_some(Finding { test: None, name: None, text });
+            comparison.add(Comparison { new: new.into_iter().collect(), ..Comparison::default() });
+            continue;
+        };
+        comparison.add(match is_tested {
+            true => {
+                let found = as_text(&beside_tests(before, earlier), &beside_tests(now, text));
+                Comparison { doubt: None, old: Vec::new(), ..found }
+            }
+            false => as_text(earlier, text),
+        });
+    }
+    let has_stopped = |run: &Observed| run.evidence.suites.iter().any(|it| it.stopped.is_some());
+    if has_stopped(now) && !has_stopped(before) {
+        comparison
+            .doubt
+            .get_or_insert("this run ended before its last test, and the earlier one did not");
+    } else if now.exit_code > before.exit_code
+        || (now.exit_code != before.exit_code && before.exit_code >= 126)
+    {
+        comparison.doubt.get_or_insert("it ended with another exit status than before");
+    }
+    comparison
+}
+
+/// Every failure of a run whose report names failing tests. Other output is best shown as it is.
+pub fn all_failures(run: &Observed) -> Vec<Finding> {
+    let tests = run.evidence.failures().map(|(id, test)| Finding::of_test(id, test));
+    let mut findings: Vec<_> = tests.collect();
+    for (command, text, is_tested) in
+        failed_commands(run).into_iter().filter(|_| run.evidence.failures().next().is_some())
+    {
+        let text = if is_tested { beside_tests(run, text) } else { format!("$ {command}\n{text}") };
+        findings.extend((!text.is_empty()).then_some(Finding { test: None, name: None, text }));
+    }
+    findings
+}
+
+/// What differs between two runs of the same tree.
+pub fn noises(first: &Observed, second: &Observed) -> Noises {
+    let others: HashMap<_, _> = second.evidence.failures().collect();
+    let of_tests = first.evidence.failures().filter_map(|(id, test)| {
+        Some((id.full_name(), Noise::between(&test.cause, &others.get(&id)?.cause)))
+    });
+    let text = |run: &Observed| -> String {
+        let commands = failed_commands(run).into_iter();
+        commands
+            .map(
+                |(_, text, is_tested)| {
+                    if is_tested { beside_tests(run, text) } else { text.into() }
+                },
+            )
+            .collect()
+    };
+    let of_text = (String::new(), Noise::between(&text(first), &text(second)));
+    of_tests.chain([of_text]).filter(|(_, noise)| !noise.is_empty()).collect()
 }
 
 /// The same for two runs that show the same failures.
-pub fn signature(run: Output) -> String {
-    let found = findings::read(run.text, run.root, &Diff::default(), Side::After);
-    let facts: BTreeSet<_> = found.facts.iter().map(|fact| (fact.context, fact.text)).collect();
-    Digest::default().add_definition(&(run.exit_code, facts)).finish()
+pub fn signature(run: &Observed) -> String {
+    let texts = failed_commands(run).into_iter().filter(|(.., is_tested)| !is_tested);
+    let facts: Vec<_> = texts.map(|(_, text, _)| text::signature(output(text, run))).collect();
+    Digest::default().add_definition(&(run.exit_code, facts, causes::signature(run))).finish()
 }
-
-/// Each earlier fact excuses one fact of now, under the same failure.
-fn new_findings(earlier: &Findings, now: &Findings) -> BTreeSet<u32> {
-    let mut unused: HashMap<(u64, u64), (u32, bool)> = HashMap::new();
-    for fact in &earlier.facts {
-        unused.entry((fact.context, fact.text)).or_insert((0, fact.is_loose)).0 += 1;
-    }
-    let take = |count: Option<&mut u32>| {
-        count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
-    };
-    let unmatched: Vec<&Fact> = now
-        .facts
-        .iter()
-        .filter(|fact| !take(unused.get_mut(&(fact.context, fact.text)).map(|(count, _)| count)))
-        .collect();
-
-    // A closing remark moves to another failure when the last one is fixed. But a failure that has
-    // lost one line and gained another has changed.
-    let (mut loose, mut has_lost) = (HashMap::new(), HashSet::new());
-    for ((context, text), (count, is_loose)) in
-        unused.into_iter().filter(|(_, (count, _))| *count > 0)
-    {
-        has_lost.insert(context);
-        *loose.entry(text).or_default() += if is_loose { count } else { 0 };
-    }
-    let mut has_moved = |fact: &Fact| {
-        fact.is_loose && !has_lost.contains(&fact.context) && take(loose.get_mut(&fact.text))
-    };
-    unmatched.into_iter().filter(|fact| !has_moved(fact)).map(|fact| fact.finding).collect()
-}
-
-fn has_ended_early(earlier: &Findings, now: &Findings) -> bool {
-    if earlier
-        .endings
-        .iter()
-        .any(|(tool, count)| now.endings.get(tool).is_none_or(|now| now < count))
-    {
-        return true;
-    }
-    if !earlier.summaries.is_empty() {
-        return now.summaries.is_empty();
-    }
-    let closing = earlier.facts.last().filter(|fact| {
-        let finding = &earlier.list[fact.finding as usize];
-        let names_file = earlier.lines[finding.lines.end - 1]
-            .split_whitespace()
-            .any(|word| word.trim_matches('.').contains(['.', '/']));
-        fact.is_loose && finding.kind.is_none() && !names_file
-    });
-    now.passes < earlier.passes
-        || closing.is_some_and(|closing| now.facts.iter().all(|fact| fact.text != closing.text))
-}
-
-fn report(now: &Findings, new: &BTreeSet<u32>) -> String {
-    let mut lines = BTreeSet::new();
-    for finding in new.iter().map(|&index| &now.list[index as usize]) {
-        lines.extend(finding.heading.into_iter().chain(finding.lines.clone()));
-    }
-    lines.into_iter().flat_map(|at| [now.lines[at], "\n"]).collect()
-}
-
-fn count_old(now: &Findings, new: &BTreeSet<u32>) -> usize {
-    let mut by_kind: BTreeMap<Option<usize>, usize> = BTreeMap::new();
-    for (_, finding) in (0..).zip(&now.list).filter(|(index, _)| !new.contains(index)) {
-        *by_kind.entry(finding.kind).or_default() += 1;
-    }
-    let unknown =
-        by_kind.remove(&None).filter(|_| now.list.iter().all(|finding| finding.kind.is_none()));
-    by_kind.into_values().max().or(unknown).unwrap_or(0)
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,8 +1,14 @@
 //! From runs to results, and from results to a verdict. Nothing here touches the system.
 
+pub mod blindness;
+mod causes;
 mod compare;
+#[cfg(test)]
+mod tests;
+mod text;
 
-pub use compare::{Comparison, Output, compare, signature};
+pub use causes::Translator;
+pub use compare::{Comparison, Noises, all_failures, compare, noises, signature};
 
 use super::results::CheckResult;
 use super::snapshot::Writes;

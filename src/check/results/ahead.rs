@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::check::execute::Run;
+use super::run::Run;
 use crate::store::{Lock, State};
 use crate::{process, trace};
 

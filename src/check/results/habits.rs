@@ -6,6 +6,7 @@ use std::time::Duration;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
+use crate::check::suites::TestId;
 use crate::config::Check;
 use crate::store::State;
 
@@ -18,6 +19,20 @@ pub struct Habit {
     pub touches: Vec<BString>,
     /// The key of its last task that failed, and what the comparison with before said.
     pub comparison: Option<(String, String)>,
+    /// The tests whose failure was new at its last verdict. They run first at the next.
+    #[serde(default)]
+    pub suspects: Vec<Suspect>,
+    /// Why it saw nothing at its last verdict.
+    #[serde(default)]
+    pub blindness: Option<String>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Suspect {
+    pub test: TestId,
+    /// `None` if it is known to pass alone, so that any failure counts. Otherwise a run without its
+    /// suite proves something only if it fails for this same cause.
+    pub cause: Option<String>,
 }
 
 /// By the check's name.

@@ -5,12 +5,14 @@ mod forced;
 mod habits;
 mod passes;
 mod records;
+mod run;
 
 pub use ahead::Ahead;
 pub use forced::Forced;
-pub use habits::Habits;
+pub use habits::{Habits, Suspect};
 pub use passes::Passes;
 pub use records::{Observed, Record};
+pub use run::Run;
 
 use super::snapshot::Writes;
 use crate::report::Failure;

@@ -1,10 +1,13 @@
 //! The results of earlier trees, with their output, for all sessions and worktrees.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::evidence::Evidence;
+use crate::check::findings::Noise;
 use crate::report::Failure;
 use crate::store::State;
 
@@ -13,33 +16,54 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const KEPT_BYTES: u64 = 48 << 20;
 
 /// What a check did on one tree.
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Record {
     /// `None` if it passed.
     pub failure: Option<Observed>,
     /// The signature of the later failure for which this run was made.
     pub made_for: Option<String>,
+    /// What a second run has shown to vary.
+    pub noises: BTreeMap<String, Noise>,
 }
 
 /// A failed run that can be compared with another.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Observed {
+    pub command: String,
     pub exit_code: i32,
     pub output: String,
     /// The folder that held the tree.
     pub root: String,
+    pub evidence: Evidence,
 }
 
 impl Observed {
     /// The error says why this failure cannot be compared with another.
-    pub fn of(failure: &Failure, root: &Path) -> Result<Self, String> {
+    pub fn of(failure: &Failure, evidence: &Evidence, root: &Path) -> Result<Self, String> {
         let exit_code =
             failure.ending.code().ok_or_else(|| format!("has no result ({})", failure.ending))?;
-        if !failure.is_whole {
+        if !failure.is_whole && evidence.failures().next().is_none() {
             return Err("printed too much to compare".to_owned());
         }
         let root = root.to_string_lossy().into_owned();
-        Ok(Self { exit_code, output: failure.output.clone(), root })
+        let (command, output) = (failure.command.clone(), failure.output.clone());
+        Ok(Self { command, exit_code, output, root, evidence: evidence.clone() })
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.output.contains(text)
+            || self.evidence.failures().any(|(_, test)| test.cause.contains(text))
+    }
+
+    /// Passes its output, and each test's cause, through `change`.
+    pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
+        for part in &mut self.evidence.parts {
+            let offset = |at: usize| change(&self.output[..at]).len();
+            part.text = offset(part.text.start)..offset(part.text.end);
+        }
+        self.output = change(&self.output);
+        let tests = self.evidence.suites.iter_mut().flat_map(|suite| &mut suite.tests);
+        tests.for_each(|test| test.cause = change(&test.cause));
     }
 }
 

@@ -1,0 +1,180 @@
+//! Runs a task's command once, and gathers the evidence of that run.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+
+use serde_json::json;
+
+use super::batches;
+use super::evidence::{Evidence, ReportFiles};
+use super::parts::Parts;
+use super::plan::Task;
+use super::results::{Forced, Run};
+use super::selector;
+use super::suites::{self, Framework, Plugins, TestId};
+use crate::process::{Ending, Log, Nesting, Script, Timer};
+use crate::report::{Failure, clean};
+use crate::shell::effects;
+use crate::store::Cache;
+use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
+
+/// What every run of one round needs.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub tools: &'a ToolPath,
+    /// The commit for `CHECKREIN_BASE`.
+    pub base: &'a str,
+    pub cache: &'a Cache<'a>,
+    /// Nobody asked for these runs, so one that is cut short must get to clean up.
+    pub is_unasked: bool,
+    pub progress: &'a dyn Progress,
+}
+
+pub fn attempt(context: Context, task: &Task, nesting: &Nesting) -> Run {
+    let Context { workspace, progress, .. } = context;
+    let (check, root) = (task.check, workspace.root());
+    let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
+    let mut env = check.env.clone();
+    env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
+    if task.as_in_ci && env::var_os("CI").is_none_or(|value| value.is_empty()) {
+        env.entry("CI".to_owned()).or_insert_with(|| "true".to_owned());
+    }
+    let is_watched = !check.fix && !check.fail_on_output;
+    env.remove(selector::VARIABLE);
+    let wishes =
+        || json!({ "only": task.only, "testmon": selector::testmon_wishes(workspace, task) });
+    let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &wishes()));
+    let plugins = plugins.and_then(Result::ok);
+    let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
+    for (name, ours, separator) in &additions {
+        let rest = env.get(*name).or(tools.variables.get(*name)).cloned().or(env::var(name).ok());
+        let all = [Some(ours.clone()), rest.filter(|rest| !rest.is_empty())].into_iter().flatten();
+        env.insert((*name).to_owned(), all.collect::<Vec<_>>().join(separator));
+    }
+    let (text, selected) = selector::for_cargo(workspace, task).unzip();
+    let (text, arguments) = narrowed(text.as_ref().unwrap_or(&task.run.script), task, &mut env);
+    let parts = plugins.as_ref().map(|it| Parts::of(&text, &additions, &it.events_folder()));
+    let mark = context.is_unasked.then(|| Forced::of(workspace, check).place());
+    let script = Script {
+        text: parts.as_ref().map_or(&text, |parts| &parts.script),
+        dir: &dir,
+        env: &env,
+        tools: &tools,
+        nesting: nesting.entering(root, CHECK).entering(root, check.name()),
+        isolation: workspace.isolation(),
+        mark_if_forced: mark.as_deref(),
+    };
+
+    progress.started(check.name());
+    let (timer, reports_before) = (Timer::start(task.timeout), ReportFiles::now(check, root));
+    // The log of the whole run stays, for whoever was pointed to it.
+    let suffix = if task.only.is_empty() { "" } else { "-some-tests" };
+    let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
+    let ending = run_batches(&script, task, &arguments, timer, &mut log);
+    let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
+    let is_whole = log.is_whole();
+    let (output, log) = log.finish();
+    let mut output = if passed && !is_watched { String::new() } else { clean::text(&output) };
+
+    let mut evidence = Evidence { is_partial: !task.only.is_empty(), ..Evidence::default() };
+    if let Some((plugins, parts)) = plugins.as_ref().zip(parts) {
+        match plugins.read(root, &dir) {
+            Ok(suites) => evidence.suites = suites,
+            Err(why) => {
+                evidence.unread = Some(format!("the test runner's report was not read: {why}"))
+            }
+        }
+        (output, evidence.parts, evidence.unreached) = parts.read(output, evidence.suites.len());
+    }
+    if let Some(pattern) = &check.report {
+        match ReportFiles::now(check, root).read_since(&reports_before) {
+            Ok(suite) if evidence.suites.is_empty() => evidence.add_report(suite),
+            Ok(_) => {}
+            Err(why) => evidence.unread = Some(format!("its report {pattern} was not read: {why}")),
+        }
+    }
+    evidence.selected =
+        selected.or_else(|| evidence.suites.iter().find_map(|it| it.selected.clone()));
+    if is_watched && is_whole {
+        evidence.read_output(&output, suites::in_output);
+    }
+    let failure = (!passed).then(|| {
+        let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
+        let subject = format!("Check `{}`{place}", check.name());
+        let failure = Failure::new(subject, &task.run.text, ending, Log::default());
+        failure.with_output(output, is_whole, log)
+    });
+    progress.finished(check.name(), passed, timer.elapsed());
+    Run { failure, evidence, took: timer.elapsed(), is_flaky: false, as_in_ci: task.as_in_ci }
+}
+
+/// A failing batch does not end the run, so that the report names every failing file.
+fn run_batches(
+    script: &Script,
+    task: &Task,
+    more: &[OsString],
+    timer: Timer,
+    log: &mut Log,
+) -> Ending {
+    let mut ending = Ending::Exited(0);
+    for batch in batches::of(task.run.placeholder, &task.operands()) {
+        match script.run(&[&batch[..], more].concat(), timer, log) {
+            exited @ Ending::Exited(_) if ending.is_success() => ending = exited,
+            Ending::Exited(_) => {}
+            cut_short => return cut_short,
+        }
+    }
+    ending
+}
+
+/// Whether a run of `task` can be limited to these tests.
+pub fn can_narrow(task: &Task, tests: &[TestId]) -> bool {
+    let script = task.run.script.trim();
+    let is_plain = || {
+        task.run.placeholder.is_none()
+            && !script.contains(['\n', ';', '&', '|', '#', '>', '('])
+            && effects::commands_in(script)
+                .last()
+                .is_some_and(|words| !words.contains(&"--".into()))
+    };
+    !tests.is_empty()
+        && tests.iter().all(|test| match test.framework {
+            _ if test.framework != tests[0].framework || test.folder != tests[0].folder => false,
+            Framework::Pytest | Framework::Vitest | Framework::Jest | Framework::Node => true,
+            Framework::Go => !test.name.is_empty() && !script.contains("-run"),
+            Framework::Cargo | Framework::Unittest => {
+                let is_doc_test = test.name.contains(' ');
+                Framework::started_by(script) == Some(test.framework)
+                    && is_plain()
+                    && !test.name.is_empty()
+                    && !is_doc_test
+            }
+            Framework::Other => false,
+        })
+}
+
+/// The script, and more arguments for it, under which the runners without a plugin run `task.only`.
+fn narrowed(
+    script: &str,
+    task: &Task,
+    env: &mut BTreeMap<String, String>,
+) -> (String, Vec<OsString>) {
+    let names = task.only.iter().map(|test| test.name.as_str());
+    let arguments: Vec<&str> = match task.only.first().map(|test| test.framework) {
+        Some(Framework::Cargo) => ["--", "--exact"].into_iter().chain(names).collect(),
+        Some(Framework::Unittest) => names.flat_map(|name| ["-k", name]).collect(),
+        Some(Framework::Go) => {
+            let names: Vec<_> = names.filter_map(|name| name.split('/').next()).collect();
+            let flags =
+                env.get("GOFLAGS").cloned().or(env::var("GOFLAGS").ok()).unwrap_or_default();
+            env.insert("GOFLAGS".to_owned(), format!("{flags} -run=^({})$", names.join("|")));
+            Vec::new()
+        }
+        _ => Vec::new(),
+    };
+    let text =
+        if arguments.is_empty() { script.to_owned() } else { format!("{} \"$@\"", script.trim()) };
+    (text, arguments.into_iter().map(OsString::from).collect())
+}

@@ -1,0 +1,153 @@
+//! Picks the tests that a change can reach, with each ecosystem's own tool. A check asks for that
+//! with `CHECKREIN_SELECT` in its `env`, so its command stays one that anybody can run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::plan::{Scope, Task};
+use super::suites::Selected;
+use crate::config::Check;
+use crate::process::{Log, Script, Timer};
+use crate::text::some_of;
+use crate::workspace::Workspace;
+use crate::{setup, shell, store};
+
+pub const VARIABLE: &str = "CHECKREIN_SELECT";
+/// In `cache-dir`: where a setup step puts pytest-testmon for a project that lacks it.
+pub const TESTMON_LIBRARY: &str = "testmon/lib";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Selector {
+    Testmon,
+    Cargo,
+}
+
+impl Selector {
+    pub fn of(check: &Check) -> Option<Self> {
+        match check.env.get(VARIABLE)?.as_str() {
+            "testmon" => Some(Self::Testmon),
+            "cargo" => Some(Self::Cargo),
+            _ => None,
+        }
+    }
+}
+
+/// What the pytest plugin needs in order to select.
+pub fn testmon_wishes(workspace: &Workspace, task: &Task) -> Option<Value> {
+    task.selector.filter(|it| *it == Selector::Testmon && task.only.is_empty())?;
+    let (cache, mut scope) =
+        (workspace.config.cache_dir.under(workspace.root()), Scope::of(task.check));
+    let listing = workspace.git().files().ok()?;
+    let files = listing.paths().filter(|path| scope.covers(path, false));
+    let files =
+        files.map(|path| path.to_str_lossy()).filter(|it| workspace.root().join(&**it).exists());
+    Some(json!({
+        "root": workspace.root(),
+        "files": files.collect::<Vec<_>>(),
+        "library": cache.join(TESTMON_LIBRARY),
+        "data": cache.join("testmon").join(format!("of-{}", store::file_name(task.check.name()))),
+    }))
+}
+
+/// What would be selected, as far as that can be known without running a test.
+pub fn preview(workspace: &Workspace, task: &Task) -> Option<Selected> {
+    let testmon = || {
+        Selected {
+        is_narrow: true,
+        reason: "pytest-testmon picks the tests as they start. All of them run if it cannot follow the change".to_owned(),
+    }
+    };
+    for_cargo(workspace, task).map(|(_, selected)| selected).or(task.selector.map(|_| testmon()))
+}
+
+/// The task's script for the changed packages and those that depend on them.
+pub fn for_cargo(workspace: &Workspace, task: &Task) -> Option<(String, Selected)> {
+    task.selector.filter(|it| *it == Selector::Cargo)?;
+    let script = &task.run.script;
+    Some(match packages(workspace, task) {
+        Ok(names) => {
+            let options: Vec<_> =
+                names.iter().map(|name| format!("-p {}", shell::quote(name))).collect();
+            let reason = format!("the changed packages and their dependents: {}", some_of(&names));
+            (
+                script.replacen("--workspace", &options.join(" "), 1),
+                Selected { is_narrow: true, reason },
+            )
+        }
+        Err(reason) => (script.clone(), Selected { is_narrow: false, reason }),
+    })
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    manifest_path: PathBuf,
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    path: Option<PathBuf>,
+}
+
+impl Package {
+    fn folder(&self) -> &Path {
+        self.manifest_path.parent().unwrap_or(&self.manifest_path)
+    }
+}
+
+/// The error says why every package is tested.
+fn packages(workspace: &Workspace, task: &Task) -> Result<Vec<String>, String> {
+    let script = &task.run.script;
+    if !script.contains("--workspace")
+        || ["--features", " -F", "--exclude"].iter().any(|it| script.contains(it))
+    {
+        return Err(
+            "the command must have `--workspace`, and no `--features` or `--exclude`".into()
+        );
+    }
+    let all = metadata(workspace, task.check).ok_or("`cargo metadata` failed")?.packages;
+    let mut reached: BTreeSet<&Path> = BTreeSet::new();
+    for change in &task.changes {
+        let file = workspace.root().join(change.to_path_lossy());
+        let holders = all.iter().map(Package::folder).filter(|folder| file.starts_with(folder));
+        let holder =
+            holders.max_by_key(|it| it.as_os_str().len()).filter(|_| change.ends_with(b".rs"));
+        reached.insert(holder.ok_or_else(|| format!("any package may read {change}"))?);
+    }
+    while let Some(dependent) = all.iter().find(|package| {
+        let mut needs = package.dependencies.iter().filter_map(|it| it.path.as_deref());
+        !reached.contains(package.folder()) && needs.any(|path| reached.contains(path))
+    }) {
+        reached.insert(dependent.folder());
+    }
+    if reached.len() == all.len() {
+        return Err("the change reaches every package".into());
+    }
+    Ok(all.iter().filter(|it| reached.contains(it.folder())).map(|it| it.name.clone()).collect())
+}
+
+fn metadata(workspace: &Workspace, check: &Check) -> Option<Metadata> {
+    let script = Script {
+        text: "cargo metadata --no-deps --offline --format-version 1 --quiet",
+        dir: &check.dir.under(workspace.root()),
+        env: &BTreeMap::new(),
+        tools: &setup::tool_path(workspace).in_dir(&check.dir),
+        nesting: workspace.nesting.clone(),
+        isolation: workspace.isolation(),
+        mark_if_forced: None,
+    };
+    let (_, answer) =
+        script.ask_at_length(Timer::start(Duration::from_secs(60)), &mut Log::default(), 64 << 20);
+    serde_json::from_slice(&answer).ok()
+}

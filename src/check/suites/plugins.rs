@@ -1,0 +1,99 @@
+//! Has pytest, vitest, jest and `node --test` load a plugin of ours, which writes down their results.
+//!
+//! Each plugin is asked for through one variable, and takes itself out of it before any test runs.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Room, Suite, events};
+use crate::store::State;
+
+const FOLDER: &str = "reports";
+const EVENTS: &str = "events";
+const NODE_PLUGIN: (&str, &str) = ("report.cjs", include_str!("plugins/report.cjs"));
+const PYTEST_PLUGIN: [(&str, &str); 4] = [
+    ("checkrein_select.py", include_str!("plugins/checkrein_select.py")),
+    ("checkrein_report.py", include_str!("plugins/checkrein_report.py")),
+    ("checkrein-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: checkrein\nVersion: 0\n"),
+    ("checkrein-0.dist-info/entry_points.txt", "[pytest11]\ncheckrein = checkrein_report\n"),
+];
+/// A folder as old as this was left by a run that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The folder of one run. It is new each time, so no report can be an earlier run's.
+pub struct Plugins(TempDir);
+
+impl Plugins {
+    /// `wishes` tells the plugins which tests to run.
+    pub fn provide(state: &State, wishes: &Value) -> io::Result<Self> {
+        let (name, source) = NODE_PLUGIN;
+        let name = format!("{FOLDER}/{name}");
+        if fs::read_to_string(state.path(&name)).ok().as_deref() != Some(source) {
+            state.write_bytes(&name, source.as_bytes())?;
+        }
+        remove_abandoned(&state.path(FOLDER));
+        let folder = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
+        for name in [EVENTS, "checkrein-0.dist-info"] {
+            fs::create_dir(folder.path().join(name))?;
+        }
+        let wishes = wishes.to_string();
+        for (name, text) in PYTEST_PLUGIN.into_iter().chain([("wishes.json", wishes.as_str())]) {
+            fs::write(folder.path().join(name), text)?;
+        }
+        Ok(Self(folder))
+    }
+
+    /// Each variable, what to put at its start, and what stands between that and the rest.
+    pub fn variables(&self) -> [(&'static str, String, &'static str); 2] {
+        let folder = self.0.path().to_string_lossy();
+        // Node settles the `..` without a look at the disk. So a daemon that keeps this option
+        // still finds the plugin when the run's folder is gone.
+        let plugin = Value::from(format!("{folder}/../{}", NODE_PLUGIN.0));
+        [
+            ("PYTHONPATH", folder.into_owned(), if cfg!(windows) { ";" } else { ":" }),
+            ("NODE_OPTIONS", format!("--require {plugin}"), " "),
+        ]
+    }
+
+    /// Holds one file for each runner that has started.
+    pub fn events_folder(&self) -> PathBuf {
+        self.0.path().join(EVENTS)
+    }
+
+    /// The suites that ran inside `root`, with their folders counted from `dir`.
+    pub fn read(&self, root: &Path, dir: &Path) -> Result<Vec<Suite>, String> {
+        let files = fs::read_dir(self.events_folder()).map_err(|error| error.to_string())?;
+        let (mut suites, mut room) = (Vec::new(), Room::default());
+        for file in files.flatten() {
+            let file = File::open(file.path()).map_err(|error| error.to_string())?;
+            let Some(mut suite) = events::read(BufReader::new(file), &mut room)? else { continue };
+            let folder = dunce::canonicalize(&suite.folder).unwrap_or_default();
+            // One that ran elsewhere was started by a test.
+            if let Ok(inside) = folder.strip_prefix(root) {
+                let climb = dir.ancestors().position(|above| folder.starts_with(above));
+                let above = dir.ancestors().nth(climb.unwrap_or(0)).unwrap_or(root);
+                let rest = folder.strip_prefix(above).unwrap_or(inside).to_string_lossy();
+                let path = "../".repeat(climb.unwrap_or(0)) + &rest.replace('\\', "/");
+                suite.folder = path.trim_end_matches('/').to_owned();
+                suites.push(suite);
+            }
+        }
+        let order = |it: &Suite| (it.folder.clone(), it.tests.first().map(|it| it.group.clone()));
+        suites.sort_by_cached_key(order);
+        Ok(suites)
+    }
+}
+
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let modified = entry.metadata().and_then(|it| it.modified());
+        if modified.is_ok_and(|time| time + ABANDONED_AFTER < SystemTime::now()) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

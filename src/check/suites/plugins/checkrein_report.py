@@ -1,0 +1,165 @@
+"""A pytest plugin that writes each test's result for checkrein. `events.rs` reads the lines."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from json import dumps  # Bound now, since a test may patch the module.
+from os import write
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Sequence
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+MOST_CHARACTERS = 16_000
+with open(os.path.join(HERE, "wishes.json"), encoding="utf-8") as file:
+    WISHES = json.load(file)
+if WISHES["testmon"]:
+    import checkrein_select
+# What happens before the recorder is there.
+EARLY_EVENTS: list[tuple[str, dict[str, Any]]] = []
+
+
+def hide() -> None:
+    """Neither the tests nor a pytest that they start may find this plugin."""
+    sys.path[:] = [path for path in sys.path if os.path.abspath(path) != HERE]
+    paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
+    others = os.pathsep.join(path for path in paths if os.path.abspath(path) != HERE)
+    if others:
+        os.environ["PYTHONPATH"] = others
+
+
+def clip(text: str) -> str:
+    half = MOST_CHARACTERS // 2
+    short = text if len(text) <= MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
+    return short.encode(errors="replace").decode()
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config) -> None:
+        self.root = str(config.rootpath)
+        self.folder = os.getcwd()
+        self.finished: set[str] = set()
+        self.wanted = {(it["group"], it["name"]) for it in WISHES["only"]}
+        self.files = {os.path.abspath(group) for group, _ in self.wanted}
+        name = os.path.join(HERE, "events", f"{os.getpid()}-{id(self)}")
+        self.output = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.send("begin", {"framework": "pytest", "folder": self.folder})
+
+    def send(self, event: str, fields: dict[str, Any]) -> None:
+        write(self.output, (dumps({event: fields}) + "\n").encode())
+
+    def test(self, node: str, **fields: Any) -> dict[str, Any]:
+        path, _, name = node.partition("::")
+        if self.root != self.folder:
+            path = os.path.relpath(os.path.join(self.root, path), self.folder)
+        return {"group": clip(path.replace(os.sep, "/")), "name": clip(name), **fields}
+
+    def is_wanted(self, item: pytest.Item) -> bool:
+        test = self.test(item.nodeid)
+        return not self.wanted.isdisjoint([(test["group"], test["name"]), (test["group"], "")])
+
+    def pytest_ignore_collect(self, collection_path: os.PathLike[str]) -> bool | None:
+        path = os.fspath(collection_path)
+        is_other = path not in self.files and os.path.basename(path) != "__init__.py"
+        return True if self.files and is_other and os.path.isfile(path) else None
+
+    def pytest_collection(self) -> None:
+        for event in EARLY_EVENTS:
+            self.send(*event)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self.wanted:
+            items[:] = filter(self.is_wanted, items)
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        for item in items:
+            self.send("test", self.test(getattr(item, "nodeid", ""), state="deselected"))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.failure(report, "broken")
+        elif report.skipped:
+            self.send("test", self.test(report.nodeid, state="skipped"))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.send("start", self.test(nodeid))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.finished.add(report.nodeid)
+        is_subtest = hasattr(report, "context")
+        if report.failed:
+            self.failure(report, "failed")
+        elif report.skipped and not is_subtest:
+            self.send("test", self.test(report.nodeid, state="skipped"))
+        elif report.passed and report.when == "call" and not is_subtest:
+            self.send("test", self.test(report.nodeid, state="passed"))
+
+    def failure(self, report: pytest.TestReport | pytest.CollectReport, state: str) -> None:
+        test, text = self.test(report.nodeid, state=state), report.longreprtext
+        marked = "\n".join(line[1:].strip() for line in text.splitlines() if line[:2] == "E ")
+        crash = getattr(report.longrepr, "reprcrash", None)
+        trace = getattr(report.longrepr, "reprtraceback", None)
+        places = [getattr(it, "reprfileloc", None) for it in getattr(trace, "reprentries", ())]
+        place = next(([str(it.path), it.lineno] for it in places if it), None)
+        captured = [f"--- {title} ---\n{content[-2000:]}" for title, content in report.sections]
+        cause = clip(crash.message if crash else marked or text)
+        output = clip("\n".join([text, *captured]))
+        self.send("test", {**test, "cause": cause, "place": place, "output": output})
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_sessionfinish(
+        self, session: pytest.Session, exitstatus: int
+    ) -> Generator[None, None, None]:
+        stopped = None
+        if exitstatus in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+            stopped = "pytest could not run its tests"
+        elif len(self.finished) < session.testscollected and exitstatus:
+            stopped = f"pytest ran {len(self.finished)} of {session.testscollected} tests"
+            if session.shouldfail or session.shouldstop:
+                stopped += ". Remove `-x` or `--maxfail` to keep it going"
+            elif session.testsfailed:
+                stopped += ". Add `--continue-on-collection-errors` to keep it going"
+        self.send("end", {"stopped": stopped})
+        yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, args: list[str]
+) -> Generator[None, None, None]:
+    wishes = WISHES["testmon"]
+    reason = wishes and checkrein_select.why_not(early_config, wishes)
+    if reason:
+        EARLY_EVENTS.append(("selection", {"is_narrow": False, "reason": reason}))
+    if reason or not wishes:
+        yield
+        return
+    selector = checkrein_select.Selector(wishes, lambda *event: EARLY_EVENTS.append(event))
+    early_config.pluginmanager.register(selector)
+    args.append("--testmon-noselect")
+    with selector.noting_calls():
+        yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    # For a few tests, starting the workers of pytest-xdist takes longer than running them.
+    if WISHES["only"] and getattr(config.option, "numprocesses", None):
+        config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput") and not config.option.collectonly:
+        config.pluginmanager.register(Recorder(config))
+
+
+# Older versions name the arguments of some hooks otherwise, and would refuse the plugin.
+if int(pytest.__version__.split(".")[0]) < 7:
+    del pytest_configure, pytest_load_initial_conftests
+hide()

@@ -1,0 +1,139 @@
+//! Ways to break the code in the spare copy, which a working check must notice.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use crate::check::earlier::tried::is_written_by_init;
+use crate::check::plan::Task;
+use crate::shell::options::listed;
+use crate::workspace::Workspace;
+
+const CODE: &str = "c cc cjs cpp cs cts cxx dart ex go h hpp java js jsx kt lua mjs mts php pl py rb rs scala svelte swift ts tsx vue zig";
+const TEXT: &str = "bash css html json md mdx proto rst scss sh sql txt xml yaml yml";
+/// If one of these broke, a tool would fail without having looked at the code.
+const SETTINGS: [&str; 9] = [
+    "config",
+    "conftest",
+    "noxfile",
+    "setup.py",
+    "package.json",
+    "lock",
+    "requirements",
+    "workspace",
+    "CMakeLists",
+];
+/// No compiler, formatter or spelling checker accepts this. The typo is put together so that ours does not see it.
+const NONSENSE: [&str; 2] = ["\n)(] rec", "ieve TODO FIXME: : \t \n"];
+const MOST_FILES: usize = 2000;
+const TYPICAL_CHANGES: usize = 3;
+
+/// The new content of some files, each as an insertion at an offset. `usize::MAX` is the end.
+pub struct Break(Vec<(BString, usize, String)>);
+
+impl Break {
+    fn of_files<'a>(files: impl Iterator<Item = &'a BString>) -> Self {
+        Self(
+            files
+                .take(MOST_FILES)
+                .map(|file| (file.clone(), usize::MAX, NONSENSE.concat()))
+                .collect(),
+        )
+    }
+
+    pub fn apply(&self, root: &Path) -> io::Result<()> {
+        self.0.iter().try_for_each(|(file, at, text)| {
+            let path = root.join(file.to_path_lossy());
+            let bytes = fs::read(&path)?;
+            let (start, end) = bytes.split_at((*at).min(bytes.len()));
+            fs::write(path, [start, text.as_bytes(), end].concat())
+        })
+    }
+
+    pub fn touches(&self, path: &BString) -> bool {
+        self.0.iter().any(|(file, ..)| file == path)
+    }
+}
+
+fn has_ending(file: &BString, endings: &str) -> bool {
+    file.to_str_lossy().rsplit_once('.').is_some_and(|(_, ending)| listed(endings, ending))
+}
+
+fn is_test(file: &BString) -> bool {
+    let name = file.to_str_lossy().to_lowercase();
+    name.split(['/', '.', '_', '-'])
+        .any(|word| listed("test tests testing spec specs testdata fixtures", word))
+}
+
+/// The task's files, less those that steer its tool.
+fn breakable<'a>(task: &'a Task) -> impl Iterator<Item = &'a BString> + Clone {
+    task.files.iter().filter(|file| {
+        let path = file.to_str_lossy();
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let is_named = task.run.text.split([' ', '/', '\'', '"']).any(|word| word == name)
+            && has_ending(file, "sh bash");
+        !is_named
+            && !name.starts_with('.')
+            && !is_written_by_init(&path)
+            && !SETTINGS.iter().any(|it| name.contains(it))
+    })
+}
+
+/// The main code first. A suite must notice that, since it might test a stale build.
+pub fn widening(task: &Task, is_suite: bool) -> Vec<Break> {
+    let is_named = |file: &&BString| task.run.text.contains(&*file.to_str_lossy());
+    let code = breakable(task).filter(|file| has_ending(file, CODE));
+    let main = Break::of_files(code.clone().filter(|file| !is_test(file) && !is_named(file)));
+    if is_suite && !main.0.is_empty() {
+        return vec![main];
+    }
+    let is_text =
+        |file: &&BString| has_ending(file, CODE) || has_ending(file, TEXT) || is_named(file);
+    let is_any = main.0.is_empty() && breakable(task).all(|file| !is_text(&file));
+    let all = Break::of_files(breakable(task).filter(|file| is_any || is_text(file)));
+    let is_wider = all.0.len() > main.0.len();
+    [Some(main), is_wider.then_some(all)]
+        .into_iter()
+        .flatten()
+        .filter(|it| !it.0.is_empty())
+        .collect()
+}
+
+/// One break in each of a few source files: those that were changed last.
+pub fn typical(copy: &Workspace, task: &Task) -> Vec<(BString, Break)> {
+    let log = ["log", "-200", "--format=", "--name-only", "-z", "--no-renames"];
+    let history = copy.git().output(&log).unwrap_or_default();
+    let recent: Vec<_> = history.split_str("\0").map(<[u8]>::trim_ascii).collect();
+    let mut files: Vec<_> =
+        breakable(task).filter(|it| has_ending(it, CODE) && !is_test(it)).collect();
+    let is_aside = |file: &BString| {
+        ["doc", "example", "bench", "script"].iter().any(|it| file.contains_str(it))
+    };
+    files.sort_by_cached_key(|file| {
+        (is_aside(file), recent.iter().position(|it| it == file).unwrap_or(usize::MAX))
+    });
+    let breaks = files.into_iter().filter_map(|file| {
+        let damage = match has_ending(file, "py") {
+            true => in_function(
+                file,
+                &fs::read_to_string(copy.root().join(file.to_path_lossy())).ok()?,
+            )?,
+            false => Break::of_files([file].into_iter()),
+        };
+        Some((file.clone(), damage))
+    });
+    breaks.take(TYPICAL_CHANGES).collect()
+}
+
+/// Testmon selects by function, so a Python file is broken before the middle one of its `return`s.
+fn in_function(file: &BString, text: &str) -> Option<Break> {
+    let returns = text.match_indices("  return ").filter_map(|(at, _)| {
+        let start = text[..at].rfind('\n')? + 1;
+        text[start..at].trim().is_empty().then_some((start, &text[start..at + 2]))
+    });
+    let returns: Vec<_> = returns.collect();
+    let (at, indent) = returns.get(returns.len() / 2)?;
+    Some(Break(vec![(file.clone(), *at, format!("{indent}raise SystemError\n"))]))
+}

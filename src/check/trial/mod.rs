@@ -1,0 +1,230 @@
+//! Runs steps and checks in the spare copy, on the work tree as it stands, and proves that each
+//! check can fail.
+
+mod breaks;
+mod row;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use bstr::BString;
+
+pub use row::{Row, TrialResult};
+
+use super::earlier::tried::TrialRecord;
+use super::earlier::{Delta, targets};
+use super::judge::{self, blindness};
+use super::plan::{self, Plan, Selection, Task};
+use super::request::Request;
+use super::results::Observed;
+use super::runner::Runner;
+use super::selector::Selector;
+use super::snapshot::{Base, Snapshot, Source};
+use super::summary::Outcome;
+use crate::checkout::Checkout;
+use crate::config::{Check, Config, RelativePath};
+use crate::setup::Occasion;
+use crate::spare::{self, Contents, Spare, carry};
+use crate::store::Tree;
+use crate::workspace::{Progress, Workspace};
+use breaks::Break;
+
+/// A selection pays if it takes less than this share of the whole suite's time.
+const PAYING_SHARE: f64 = 0.7;
+
+pub struct Trial<'a> {
+    source: Workspace,
+    tree: Tree,
+    ignored: Tree,
+    spare: Spare,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Trial<'a> {
+    pub fn begin(
+        source: &Checkout,
+        config: Arc<Config>,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let ignored = carry::ignored_files(source, &config)?;
+        let source = Workspace::with_config(source, config);
+        let tree = Snapshot::since_head(&source, false)?.tree();
+        let spare = Spare::holding(&source, Contents { tree: &tree, ignored: &ignored }, progress)?;
+        Ok(Self { source, tree, ignored, spare, progress })
+    }
+
+    pub fn configure(&mut self, config: Config) -> Arc<Config> {
+        self.spare.workspace.config = config.into();
+        Arc::clone(&self.spare.workspace.config)
+    }
+
+    /// Every step, and then every check, as the configuration stands.
+    pub fn run_all(&self) -> Result<Vec<Row>> {
+        let mut rows = self.set_up()?;
+        for check in &self.spare.workspace.config.check {
+            rows.push(self.prove(check)?);
+        }
+        Ok(rows)
+    }
+
+    /// A row for each step up to the first required one that fails.
+    pub fn set_up(&self) -> Result<Vec<Row>> {
+        let steps = self.spare.set_up(&RelativePath::default(), Occasion::Start, self.progress)?;
+        let rows = steps.outcomes.into_iter().map(|step| Row {
+            result: step.failure.as_ref().map_or(TrialResult::Works, row::of_failed_step),
+            is_step: true,
+            took: step.took.unwrap_or_default(),
+            ..Row::named(step.step.name())
+        });
+        Ok(rows.collect())
+    }
+
+    /// The check on every file. `None` if no file is one that it is about.
+    fn task<'c>(&self, check: &'c Check) -> Result<Option<Task<'c>>> {
+        let copy = &self.spare.workspace;
+        let everything = (&Selection::Changes, &Default::default());
+        Ok(
+            match plan::plan(copy, check, &Snapshot::since_head(copy, true)?, everything, |_| {
+                false
+            })? {
+                Plan::Run(task) => Some(task),
+                Plan::Skip(_) => None,
+            },
+        )
+    }
+
+    fn run<'c>(
+        &self,
+        task: &Task<'c>,
+        base: Option<String>,
+    ) -> Result<(Outcome<'c>, Option<Observed>)> {
+        let copy = &self.spare.workspace;
+        let snapshot = match base {
+            Some(base) => Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?,
+            None => Snapshot::since_head(copy, false)?,
+        };
+        let request = Request::probe(task.check, Selection::Task(task.clone()));
+        let outcome = Runner::new(copy, &request, snapshot)?.run(self.progress)?.outcomes.remove(0);
+        let observed =
+            outcome.status.failure().map(|it| Observed::of(it, &outcome.evidence, copy.root()));
+        Ok((outcome, observed.and_then(Result::ok)))
+    }
+
+    fn restore(&self) -> Result<()> {
+        Ok(self.spare.fill(Contents { tree: &self.tree, ignored: &self.ignored })?)
+    }
+
+    /// Runs the check as the code stands, and then on broken code, which it must notice.
+    pub fn prove(&self, check: &Check) -> Result<Row> {
+        let (copy, mut row) = (&self.spare.workspace, Row::named(check.name()));
+        let Some(task) = self.task(check)? else { return Ok(row) };
+        let (outcome, observed) = self.run(&task, None)?;
+        let blindness = outcome.blindness.clone().or_else(|| {
+            let run = observed.as_ref()?;
+            blindness::of_failure(run, &task.run.script, &[])
+                .or_else(|| targets::left_out(&copy.checkout, check, run))
+        });
+        let is_tracked = |path: &&BString| task.changes.binary_search(path).is_ok();
+        row.rewritten =
+            outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
+        (row.result, row.took) = (row::of_check(&outcome, blindness), outcome.took);
+        row.failures = outcome.evidence.failures().count();
+        row.framework = outcome.evidence.suites.first().map(|suite| suite.framework);
+        row.tests = outcome.evidence.passes().filter(|_| row.framework.is_some());
+        self.restore()?;
+        if !matches!(
+            row.result,
+            TrialResult::Works | TrialResult::AlreadyFails(_) | TrialResult::TimedOut
+        ) {
+            return Ok(row);
+        }
+        if !matches!(row.result, TrialResult::TimedOut) {
+            let mut kept = observed.clone();
+            kept.iter_mut().for_each(|run| run.rewrite(|text| self.spare.as_in_checkout(text)));
+            TrialRecord::keep(&self.source, &task, &self.tree, kept);
+        }
+        let is_suite = row.framework.is_some();
+        for damage in breaks::widening(&task, is_suite) {
+            if self.notices(&task, None, &damage, observed.as_ref())?.is_some() {
+                return Ok(row);
+            }
+        }
+        row.result = TrialResult::Blind(match &row.result {
+            TrialResult::AlreadyFails(cause) => {
+                format!("it fails in the same way on broken code ({cause})")
+            }
+            TrialResult::TimedOut => return Ok(row),
+            _ => "it still passes when the code is broken".to_owned(),
+        });
+        Ok(row)
+    }
+
+    /// How long the task took to notice the break, if it did. `before` is its failure on sound code.
+    fn notices(
+        &self,
+        task: &Task,
+        base: Option<String>,
+        damage: &Break,
+        before: Option<&Observed>,
+    ) -> Result<Option<Duration>> {
+        let copy = &self.spare.workspace;
+        damage.apply(copy.root())?;
+        let change = before.map(|_| -> Result<_> {
+            Ok(Delta::since(copy, &self.tree, &Snapshot::since_head(copy, false)?)?)
+        });
+        let (outcome, now) = self.run(task, base)?;
+        self.restore()?;
+        let has_repaired =
+            outcome.written.iter().any(|path| damage.touches(path)) && before.is_none();
+        let has_failed = match (before.zip(change.transpose()?), &now) {
+            (Some((before, change)), Some(now)) => {
+                !judge::compare(before, now, &change.diff, &Default::default()).is_old()
+            }
+            _ => outcome.status.failure().is_some_and(|it| it.ending.code().is_some()),
+        };
+        Ok((has_failed || has_repaired).then_some(outcome.took))
+    }
+
+    /// The share of `whole`'s time that the check's selection takes for a typical change, if it
+    /// notices each break that is tried, and pays.
+    pub fn prove_selection(&self, check: &Check, whole: &Row) -> Result<Option<f64>> {
+        let Some(all) = self.task(check)? else { return Ok(None) };
+        let (copy, selector) = (&self.spare.workspace, Selector::of(check));
+        let task = Task { run: &check.run, selector, ..all.clone() };
+        let mut shares = Vec::new();
+        // Testmon must first learn what each test executes, and must agree with the whole run.
+        let is_learning = selector == Some(Selector::Testmon);
+        let sound = if is_learning || whole.failures > 0 {
+            Some(self.run(if is_learning { &task } else { &all }, None)?)
+        } else {
+            None
+        };
+        if sound.as_ref().is_some_and(|(it, _)| it.evidence.failures().count() != whole.failures) {
+            return Ok(None);
+        }
+        let before = sound.and_then(|(_, observed)| observed);
+        for (file, damage) in breaks::typical(copy, &all) {
+            let files = vec![file];
+            let base = task
+                .run
+                .selects_by_base()
+                .then(|| spare::pretend_changed(&copy.checkout, &files))
+                .transpose()?;
+            let task = Task { files: files.clone(), changes: files, ..task.clone() };
+            match self.notices(&task, base, &damage, before.as_ref())? {
+                Some(took) => shares.push(took.as_secs_f64() / whole.took.as_secs_f64()),
+                // Perhaps no test at all depends on this code.
+                None if self.notices(&all, None, &damage, before.as_ref())?.is_some() => {
+                    return Ok(None);
+                }
+                None => {}
+            }
+        }
+        shares.sort_by(f64::total_cmp);
+        Ok(shares
+            .get(shares.len().saturating_sub(1) / 2)
+            .copied()
+            .filter(|share| *share < PAYING_SHARE))
+    }
+}

@@ -1,0 +1,369 @@
+//! Goes through the candidates in their rank, and keeps each one that does something new.
+//! With a trial, only one that is seen to work stands for others.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::account::{Entry, Status};
+use super::candidate::{Call, Candidate, Role};
+use super::forms::Forms;
+use super::proposal::{Check, Proposal};
+use super::tryout::{Tried, Tryout};
+use crate::check::trial::{Row, TrialResult};
+use crate::project::command::Rank;
+use crate::project::tools::{self, Kind};
+use crate::project::{Part, Repository};
+use crate::shell::effects;
+
+const SLOW: Duration = Duration::from_secs(2);
+const MINUTES: Duration = Duration::from_secs(120);
+
+pub struct Choice<'a> {
+    pub repository: &'a Repository<'a>,
+    pub parts: &'a [Part],
+    pub proposal: Proposal,
+    pub rows: Vec<Row>,
+    pub kept: Vec<Kept<'a>>,
+}
+
+pub struct Kept<'a> {
+    pub candidate: &'a Candidate,
+    name: String,
+    /// What it runs, with the hooks of pre-commit.
+    calls: Vec<Call>,
+    is_proven: bool,
+    /// Its line in the account.
+    entry: usize,
+}
+
+/// Whether one of `calls` does the work of each call of the candidate.
+pub fn are_covered(candidate: &Candidate, calls: &[&Call], is_loose: bool) -> bool {
+    let has_tools = candidate.tools().next().is_some();
+    // Around a known tool, a task's other programs mostly prepare for it.
+    let mut own = candidate
+        .calls
+        .iter()
+        .filter(|call| !(is_loose && has_tools && call.tool.is_none()))
+        .peekable();
+    own.peek().is_some() && own.all(|call| calls.iter().any(|it| it.covers(call, is_loose)))
+}
+
+pub fn calls_of(repository: &Repository, candidate: &Candidate) -> Vec<Call> {
+    let hooks = repository.pre_commit_hooks().into_iter().filter(|_| candidate.is_pre_commit());
+    let dir = &candidate.command.dir;
+    let started =
+        hooks.flat_map(|hook| repository.started_by(dir, &hook.command)).filter(|it| it.is_last);
+    let of_hooks = started.map(|it| Call {
+        tool: tools::find(&it.words, repository, dir),
+        words: it.words,
+        dir: it.dir,
+    });
+    candidate.calls.iter().cloned().chain(of_hooks).collect()
+}
+
+impl<'a> Choice<'a> {
+    pub fn choose(
+        &mut self,
+        candidates: &'a [Candidate],
+        mut tryout: Option<&mut Tryout>,
+    ) -> Result<()> {
+        // A call on everything goes before one on a few files, which it then covers.
+        let mut order: Vec<_> = candidates.iter().collect();
+        let is_limited = |it: &Candidate| {
+            it.calls.iter().any(|call| {
+                call.tool.is_some_and(|tool| {
+                    tool.name == "cargo-check"
+                        || tool.name == "go-build"
+                        || tool
+                            .arguments(&call.words)
+                            .operands
+                            .iter()
+                            .any(|it| !it.starts_with('.'))
+                })
+            })
+        };
+        order.sort_by_key(|it| {
+            (
+                it.command.rank as u8,
+                it.role != Role::Check,
+                it.command.rank == Rank::Workflow && is_limited(it),
+            )
+        });
+        for candidate in order {
+            let (status, reason) = match &candidate.role {
+                Role::Check => self.consider(candidate, tryout.as_deref_mut())?,
+                Role::Install => (Status::Covered, "the setup steps install".to_owned()),
+                Role::Chore => (Status::LeftOut, "it checks nothing".to_owned()),
+                Role::Refused(reason) => (Status::LeftOut, reason.clone()),
+                Role::Build => match self
+                    .proposal
+                    .checks
+                    .iter()
+                    .find(|it| it.run.contains(&format!("{} &&", candidate.command.text)))
+                {
+                    Some(check) => (Status::Used, format!("in the check `{}`", check.name)),
+                    None => (Status::LeftOut, "no check needs what it builds".to_owned()),
+                },
+            };
+            self.account_for(candidate, status, reason);
+        }
+        self.place_slow_checks();
+        self.proposal
+            .checks
+            .sort_by_key(|check| (check.on != Some("edit"), check.on.is_some(), check.kind));
+        Ok(())
+    }
+
+    fn account_for(&mut self, candidate: &Candidate, status: Status, reason: String) {
+        let command = &candidate.command;
+        let text = if command.dir.is_root() {
+            command.text.clone()
+        } else {
+            format!("cd {} && {}", command.dir, command.text)
+        };
+        let is_gap = status == Status::LeftOut && candidate.role == Role::Check;
+        let entry = Entry { command: text, source: command.source.clone(), status, reason, is_gap };
+        let whole = candidate.whole.clone().map(|command| Entry {
+            command,
+            status: Status::Covered,
+            reason: "its parts are listed one by one".to_owned(),
+            is_gap: false,
+            ..entry.clone()
+        });
+        // What we only guessed at is not the repository's, so only its use is news.
+        let is_news = command.rank != Rank::Default && command.rank != Rank::Task
+            || status != Status::Covered;
+        for entry in [Some(entry), whole].into_iter().flatten().filter(|_| is_news) {
+            let is_listed =
+                |own: &Entry| (&own.command, &own.source) == (&entry.command, &entry.source);
+            if entry.status == Status::Used || !self.proposal.account.iter().any(is_listed) {
+                self.proposal.account.push(entry);
+            }
+        }
+    }
+
+    /// The check that does the candidate's work.
+    fn coverer(&self, candidate: &Candidate) -> Option<&str> {
+        let command = &candidate.command;
+        let is_twin = |it: &&Kept| {
+            (&it.candidate.command.text, &it.candidate.command.dir) == (&command.text, &command.dir)
+                || (it.candidate.is_pre_commit()
+                    && candidate.is_pre_commit()
+                    && candidate.calls.len() == 1)
+        };
+        let proven = || self.kept.iter().filter(|it| it.is_proven);
+        let is_loose = command.rank > Rank::Workflow;
+        let others = || {
+            proven().filter(|it| {
+                it.candidate.command.source != command.source || command.rank == Rank::Default
+            })
+        };
+        let by_calls = |kept: &mut dyn Iterator<Item = &Kept>, is_loose| {
+            are_covered(candidate, &kept.flat_map(|it| &it.calls).collect::<Vec<_>>(), is_loose)
+        };
+        let does_job = |it: &&Kept| {
+            let is_opaque =
+                it.candidate.tools().next().is_none() || candidate.tools().next().is_none();
+            let is_alternative =
+                command.rank == Rank::Task && it.candidate.command.rank == Rank::Task && is_opaque;
+            is_loose
+                && it.candidate.kind == candidate.kind
+                && it.candidate.command.dir == command.dir
+                && (candidate.kind == Kind::Test && is_opaque || is_alternative)
+        };
+        let is_last_resort =
+            candidate.tools().any(|tool| tool.is_last_resort) && command.rank == Rank::Default;
+        let in_workflow = |it: &&Kept| {
+            is_last_resort
+                && it.candidate.command.rank == Rank::Workflow
+                && it.candidate.kind == Kind::Test
+        };
+        let shares_work = |it: &&Kept| {
+            candidate.calls.iter().any(|call| it.calls.iter().any(|own| own.covers(call, is_loose)))
+        };
+        let is_covered =
+            by_calls(&mut proven(), false) || (is_loose && by_calls(&mut others(), true));
+        let found = self
+            .kept
+            .iter()
+            .find(is_twin)
+            .or_else(|| proven().filter(|_| is_covered).find(shares_work));
+        found
+            .or_else(|| others().find(does_job))
+            .or_else(|| self.kept.iter().find(in_workflow))
+            .map(|it| it.name.as_str())
+    }
+
+    fn consider(
+        &mut self,
+        candidate: &'a Candidate,
+        tryout: Option<&mut Tryout>,
+    ) -> Result<(Status, String)> {
+        if let Some(name) = self.coverer(candidate) {
+            return Ok((Status::Covered, format!("by the check `{name}`")));
+        }
+        if candidate.is_doubtful && tryout.is_none() {
+            return Ok((
+                Status::LeftOut,
+                "only `init --try` can tell whether it is a check".to_owned(),
+            ));
+        }
+        let forms = Forms { repository: self.repository, parts: self.parts, candidate };
+        let name = self.proposal.free_name(&forms.whole());
+        let Tried { mut checks, row, step } = match tryout {
+            Some(tryout) => tryout.try_forms(&forms, &name, &self.proposal.steps)?,
+            None => Tried { checks: untried(&forms), row: None, step: None },
+        };
+        self.rows.extend(row.clone());
+        let result = row.as_ref().map_or(&TrialResult::Works, |row| &row.result);
+        let is_guess = candidate.command.rank == Rank::Default && candidate.kind != Kind::Test;
+        let is_proven = match result {
+            TrialResult::AlreadyFails(cause)
+                if is_guess
+                    && !candidate.tools().any(|tool| {
+                        tool.is_configured(self.repository, &candidate.command.dir)
+                            && !tool.is_last_resort
+                    }) =>
+            {
+                return Ok((
+                    Status::LeftOut,
+                    format!("nothing of yours runs it, and it fails: {cause}"),
+                ));
+            }
+            TrialResult::Unavailable(cause) if candidate.is_doubtful => {
+                return Ok((Status::LeftOut, cause.clone()));
+            }
+            TrialResult::Blind(cause) => return Ok((Status::LeftOut, cause.clone())),
+            TrialResult::Idle => {
+                return Ok((Status::LeftOut, "no file is one that it is about".to_owned()));
+            }
+            TrialResult::Unavailable(_) => false,
+            _ => true,
+        };
+        let calls = calls_of(self.repository, candidate);
+        if is_proven && candidate.kind == Kind::Test {
+            self.replace_unproven(candidate, &calls, &name);
+        }
+        let mut reason = format!("as the check `{name}`");
+        if let (TrialResult::Unavailable(cause), [check, ..]) = (result, &mut checks[..]) {
+            if candidate.command.rank > Rank::GitHook
+                && self.kept.iter().any(|it| {
+                    !it.is_proven
+                        && it.candidate.kind == Kind::Test
+                        && candidate.kind == Kind::Test
+                        && it.candidate.command.dir == candidate.command.dir
+                })
+            {
+                return Ok((Status::LeftOut, cause.clone()));
+            }
+            check.comment = Some(format!("Not proven where it was tried: {cause}"));
+            reason += &format!(", not proven: {cause}");
+        }
+        let dropped = effects::commands_in(&candidate.command.text)
+            .concat()
+            .into_iter()
+            .filter(|it| it.starts_with("--cov"));
+        reason.extend(
+            dropped
+                .take(1)
+                .filter(|it| !checks[0].run.contains(it))
+                .map(|_| ", without its coverage report"),
+        );
+        let has_formatter = self.proposal.checks.iter().any(|it| {
+            it.on == Some("edit")
+                && it.dir == checks[0].dir
+                && checks.iter().any(|own| own.on == it.on && own.files == it.files)
+        });
+        checks.retain(|check| check.on != Some("edit") || !has_formatter);
+        for (index, mut check) in checks.into_iter().enumerate() {
+            if let Some(row) = row.as_ref().filter(|_| is_proven && index == 0) {
+                check.fix |= !row.rewritten.is_empty();
+                check.ahead = row.took >= SLOW
+                    && (check.kind == Kind::Test || !check.run.contains("{files}"));
+            }
+            check.name = match check.on {
+                None => name.clone(),
+                Some("push") => self
+                    .proposal
+                    .free_name(&Check { name: format!("{name}-all"), ..Check::default() }),
+                Some(_) => self.proposal.free_name(&check),
+            };
+            self.proposal.checks.push(check);
+        }
+        self.proposal.steps.extend(step.filter(|step| !self.proposal.steps.contains(step)));
+        self.kept.push(Kept {
+            candidate,
+            name,
+            calls,
+            is_proven,
+            entry: self.proposal.account.len(),
+        });
+        Ok((Status::Used, reason))
+    }
+
+    /// A suite that works here takes the place of one that could not be tried, since none may run twice.
+    fn replace_unproven(&mut self, candidate: &Candidate, calls: &[Call], name: &str) {
+        let is_same_suite = |it: &Kept| {
+            !it.is_proven
+                && it.candidate.kind == Kind::Test
+                && candidate.command.rank > Rank::Workflow
+                && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), true)
+        };
+        for replaced in self.kept.extract_if(.., |it| is_same_suite(it)) {
+            self.proposal.checks.retain(|check| check.name != replaced.name);
+            let entry = &mut self.proposal.account[replaced.entry];
+            let cause = entry.reason.split_once("not proven: ").map_or("", |(_, cause)| cause);
+            (entry.status, entry.reason) =
+                (Status::Covered, format!("by the check `{name}`, because {cause}"));
+        }
+    }
+
+    /// Once one suite of a folder runs at every stop, those that are slow or unproven wait for the push.
+    fn place_slow_checks(&mut self) {
+        let took = |check: &Check| {
+            self.rows
+                .iter()
+                .rfind(|row| !row.is_step && row.name == check.name && row.can_see())
+                .map(|row| row.took)
+        };
+        let mut spent = std::collections::BTreeMap::new();
+        let has_suite: Vec<_> = self
+            .proposal
+            .checks
+            .iter()
+            .filter(|it| it.kind == Kind::Test && took(it).is_some())
+            .map(|it| it.dir.clone())
+            .collect();
+        for check in &mut self.proposal.checks {
+            check.timeout = took(check).filter(|took| *took >= MINUTES).map(|_| "45m");
+            let is_suite = check.kind == Kind::Test && check.on.is_none();
+            let before: &mut Duration = spent.entry((check.dir.clone(), is_suite)).or_default();
+            let is_extra = match took(check) {
+                Some(took) => {
+                    !before.is_zero()
+                        && (took >= MINUTES || (is_suite && *before + took >= MINUTES))
+                        && check.run_all.is_none()
+                        && !check.run.contains("{files}")
+                }
+                None => is_suite && check.comment.is_some() && has_suite.contains(&check.dir),
+            };
+            if is_extra {
+                check.on = Some("push")
+            } else {
+                *before += took(check).unwrap_or_default()
+            }
+        }
+    }
+}
+
+/// What is written without a trial.
+fn untried(forms: &Forms) -> Vec<Check> {
+    let whole = forms.whole();
+    let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
+    let selecting = forms.selecting(&whole, false).filter(|check| check.run_all.is_some());
+    let on_push = selecting.as_ref().filter(|_| whole.kind == Kind::Test).map(|_| whole.on_push());
+    let check = selecting.or_else(|| forms.on_files()).unwrap_or(whole);
+    let after_edit = forms.after_edit(&check);
+    [Some(check), on_push, after_edit].into_iter().flatten().collect()
+}

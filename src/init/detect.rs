@@ -1,0 +1,120 @@
+//! From a repository to its `checkrein.toml`: sources, candidates, the trial, the choice, the file.
+
+use anyhow::Result;
+
+use super::account::Entry;
+use super::candidate::{self, Candidate, Role};
+use super::choice::{Choice, are_covered, calls_of};
+use super::proposal::Proposal;
+use super::tryout::Tryout;
+use super::{rules, steps};
+use crate::check::trial::{Row, TrialResult};
+use crate::checkout::Checkout;
+use crate::config::Config;
+use crate::git::Git;
+use crate::project::command::{Command, Rank};
+use crate::project::{Part, Repository};
+use crate::workspace::Progress;
+
+#[derive(Default)]
+pub struct Detected {
+    /// `None` if there is nothing to propose.
+    pub text: Option<String>,
+    /// Each stack, with its folder.
+    pub stacks: Vec<String>,
+    pub account: Vec<Entry>,
+    pub rows: Vec<Row>,
+    pub warnings: Vec<String>,
+    /// A required step failed in the trial, so no check was tried.
+    pub failed_step: Option<Row>,
+}
+
+fn parts_of(repository: &Repository) -> Vec<Part> {
+    let mut parts = repository.parts();
+    if parts.iter().all(|part| part.stack.family == "mise") {
+        parts.push(Part::without_stack());
+    }
+    parts
+}
+
+pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<Detected> {
+    let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
+    let parts = &parts_of(repository);
+    let candidates = candidate::all(repository, parts);
+    let choice = |steps| Choice {
+        repository,
+        parts,
+        proposal: Proposal { steps, ..Proposal::default() },
+        rows: Vec::new(),
+        kept: Vec::new(),
+    };
+
+    let mut chosen = choice(Vec::new());
+    chosen.choose(&candidates, None)?;
+    // Any default may have to stand in for a command that turns out not to work.
+    let is_fallback = |it: &&Candidate| {
+        progress.is_some() && it.role == Role::Check && it.command.rank == Rank::Default
+    };
+    let wanted: Vec<_> = chosen
+        .kept
+        .iter()
+        .map(|it| it.candidate)
+        .chain(candidates.iter().filter(is_fallback))
+        .collect();
+    chosen.proposal.steps = steps::propose(repository, parts, &candidates, &wanted);
+    let mut failed_step = None;
+    if let Some(progress) =
+        progress.filter(|_| !chosen.proposal.steps.is_empty() || !wanted.is_empty())
+    {
+        let (mut tryout, rows) = Tryout::begin(checkout, &chosen.proposal.steps, progress)?;
+        let config = Config::parse(&chosen.proposal.text())?;
+        let is_fatal = |row: &&Row| {
+            row.result != TrialResult::Works && row.step(&config).is_some_and(|it| !it.optional)
+        };
+        failed_step = rows.iter().find(is_fatal).cloned();
+        if failed_step.is_none() {
+            chosen = choice(chosen.proposal.steps);
+            chosen.choose(&candidates, Some(&mut tryout))?;
+        }
+        chosen.rows.splice(..0, rows);
+    }
+    let Choice { mut proposal, rows, .. } = chosen;
+    proposal.rules = rules::propose(repository, parts);
+    Ok(Detected {
+        text: (!proposal.steps.is_empty() || !proposal.checks.is_empty() || !rows.is_empty())
+            .then(|| proposal.text()),
+        stacks: parts.iter().filter(|part| !part.is_side).map(ToString::to_string).collect(),
+        account: proposal.account,
+        rows,
+        warnings: repository.unreadable(),
+        failed_step,
+    })
+}
+
+/// The commands of the workflows that look like checks, and that no check of `config` covers.
+pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
+    let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
+    let parts = &parts_of(repository);
+    let own = config.check.iter().flat_map(|check| {
+        let runs = [Some(&check.run), check.run_all.as_ref().map(|it| &it.0)].into_iter().flatten();
+        runs.map(|run| {
+            Candidate::of(
+                repository,
+                parts,
+                Command::new(&run.text, &check.dir, Rank::Workflow, ""),
+            )
+        })
+    });
+    let calls: Vec<_> = own.flat_map(|it| calls_of(repository, &it)).collect();
+    let mut candidates = candidate::all(repository, parts);
+    candidates.retain(|it| {
+        let is_tox = it.command.text.contains("tox") || it.is_pre_commit();
+        it.role == Role::Check
+            && it.command.rank == Rank::Workflow
+            && !are_covered(it, &calls.iter().collect::<Vec<_>>(), is_tox)
+    });
+    let mut commands: Vec<_> = candidates.into_iter().map(|it| it.command).collect();
+    commands.sort_by(|a, b| (&a.dir, &a.text).cmp(&(&b.dir, &b.text)));
+    commands.dedup_by(|a, b| (&a.dir, &a.text) == (&b.dir, &b.text));
+    Ok(commands)
+}

@@ -1,0 +1,123 @@
+//! The patterns for the files that a check is about.
+
+use std::collections::BTreeSet;
+
+use super::forms::Forms;
+use crate::config::RelativePath;
+use crate::project::Repository;
+use crate::project::globs::{are_patterns, bare, with_braces};
+use crate::project::stack::Evidence;
+use crate::project::tools::{Kind, Tool};
+
+pub fn any_ending(tool: &Tool) -> String {
+    match tool.endings.as_str() {
+        "" => "*".to_owned(),
+        endings if endings.contains(',') => format!("*.{{{endings}}}"),
+        ending => format!("*.{ending}"),
+    }
+}
+
+pub fn configuration(forms: &Forms, tool: &Tool) -> Vec<String> {
+    let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
+    let is_there =
+        |it: &String| forms.repository.shows(&Evidence::file(it), &forms.candidate.command.dir);
+    tool.config.iter().cloned().chain(manifest).filter(is_there).collect()
+}
+
+/// For a command that looks at everything. `tool` is given if that is all it runs.
+pub fn files(forms: &Forms, tool: Option<&Tool>) -> Vec<String> {
+    let (candidate, dir) = (forms.candidate, &forms.candidate.command.dir);
+    let own = &candidate.command.files;
+    let is_other = |part: &&crate::project::Part| {
+        part.folder != *dir
+            && (part.is_side
+                || tool.is_some_and(|it| {
+                    it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
+                }))
+    };
+    let inner = forms
+        .parts
+        .iter()
+        .filter(is_other)
+        .filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
+    let inner: BTreeSet<_> =
+        inner.map(|name| format!("!/{}/", String::from_utf8_lossy(name))).collect();
+    let mut patterns = match tool.filter(|it| it.kind != Kind::Test && !it.endings.is_empty()) {
+        _ if !own.is_empty()
+            && (dir.is_root() || own[0].starts_with('*'))
+            && candidate.kind != Kind::Test
+            && are_patterns(own)
+            && own[0] != "*" =>
+        {
+            return own.clone();
+        }
+        Some(tool) => [vec![any_ending(tool)], configuration(forms, tool)].concat(),
+        None if candidate.kind < Kind::Types => return Vec::new(),
+        None => [vec!["*".to_owned()], untested(forms.repository, dir)].concat(),
+    };
+    patterns.extend(inner.into_iter().filter(|pattern| !pattern.contains(['[', '{', '\\'])));
+    patterns
+}
+
+/// The files that a tool's operands stand for. `None` if one of them is no file or folder of ours.
+pub fn of_operands(forms: &Forms, tool: &Tool, operands: &[&str]) -> Option<Vec<String>> {
+    let (any, dir) = (any_ending(tool), &forms.candidate.command.dir);
+    let pattern = |operand: &&str| {
+        let (negation, path) = operand.strip_prefix('!').map_or(("", *operand), |path| ("!", path));
+        let path = &*with_braces(bare(path));
+        Some(match path {
+            "" | "." => any.clone(),
+            _ if path.contains(['*', '{']) || forms.repository.text(dir, path).is_some() => {
+                format!("{negation}/{path}")
+            }
+            _ => forms
+                .repository
+                .has_folder(&dir.join(path))
+                .then(|| format!("{negation}/{path}/**/{any}"))?,
+        })
+    };
+    let mut patterns: Vec<String> = operands.iter().map(pattern).collect::<Option<_>>()?;
+    patterns.extend(operands.is_empty().then(|| any.clone()));
+    patterns.extend(tool.walks_past.iter().map(|folder| format!("!{folder}/")));
+    Some(patterns)
+}
+
+/// `!` patterns for the files below `folder` that its tests do not depend on.
+fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
+    let is_code = |path: &&str| {
+        !path.ends_with(".md")
+            && (path.contains("test")
+                || path.contains("spec")
+                || path.ends_with(".rs")
+                || !path.contains('/') && path.ends_with(".toml"))
+    };
+    let sources: Vec<String> = repository
+        .files_in(folder)
+        .filter(is_code)
+        .take(3000)
+        .filter_map(|it| repository.text(folder, it))
+        .collect();
+    let is_unread = |ending: &&str| {
+        let quoted = [format!(".{ending}\""), format!(".{ending}'")];
+        let reads = |line: &str| {
+            quoted.iter().any(|end| line.contains(end))
+                && !line.starts_with(['#', '/'])
+                && !line.to_lowercase().starts_with("readme =")
+                && (line.contains('(') || line.contains("doctest"))
+        };
+        let mut documents =
+            repository.files_in(folder).filter(|it| it.ends_with(&format!(".{ending}"))).peekable();
+        (documents.peek().is_some() || *ending == "md")
+            && !documents.any(|path| path.contains("test") || path.contains("fixture"))
+            && !sources.iter().any(|text| text.lines().any(|line| reads(line.trim_start())))
+    };
+    let ours =
+        ["!/.{claude,codex,cursor,factory,gemini,github,opencode,pi,qwen}/", "!/checkrein.toml"];
+    let ours = ours.into_iter().filter(|_| folder.is_root()).map(String::from);
+    ["md", "rst"]
+        .into_iter()
+        .filter(is_unread)
+        .map(|ending| format!("!*.{ending}"))
+        .chain(ours)
+        .collect()
+}

@@ -1,0 +1,166 @@
+//! Tries the forms of one candidate in the spare copy, and keeps the smallest that works.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::candidate::Candidate;
+use super::forms::Forms;
+use super::proposal::{Check, Proposal, Step};
+use super::steps;
+use crate::check::earlier::tried::is_written_by_init;
+use crate::check::suites::Framework;
+use crate::check::trial::{Row, Trial, TrialResult};
+use crate::checkout::Checkout;
+use crate::config::Config;
+use crate::project::tools::Kind;
+use crate::workspace::Progress;
+
+/// By then a check is known to take minutes. A suite gets longer, since selection may yet make it quick.
+const TIMEOUTS: [&str; 2] = ["150s", "8m"];
+/// Below this, no selection can save enough to be worth its risk.
+const WORTH_SELECTING: Duration = Duration::from_secs(3);
+
+pub struct Tryout<'a> {
+    trial: Trial<'a>,
+}
+
+pub struct Tried {
+    /// The check itself first.
+    pub checks: Vec<Check>,
+    pub row: Option<Row>,
+    /// One more that it needs.
+    pub step: Option<Step>,
+}
+
+fn config(steps: &[Step], check: Option<&Check>) -> Result<Config> {
+    let check = check.map(|it| Check {
+        timeout: Some(TIMEOUTS[usize::from(it.kind == Kind::Test)]),
+        ..it.clone()
+    });
+    let proposal =
+        Proposal { steps: steps.to_vec(), checks: Vec::from_iter(check), ..Proposal::default() };
+    Ok(Config::parse(&proposal.text())?)
+}
+
+impl<'a> Tryout<'a> {
+    /// Also returns a row for each step that ran.
+    pub fn begin(
+        checkout: &Checkout,
+        steps: &[Step],
+        progress: &'a dyn Progress,
+    ) -> Result<(Self, Vec<Row>)> {
+        let trial = Trial::begin(checkout, config(steps, None)?.into(), progress)?;
+        let rows = trial.set_up()?;
+        Ok((Self { trial }, rows))
+    }
+
+    fn prove(&mut self, check: &Check, name: &str, steps: &[Step]) -> Result<Row> {
+        let config = self
+            .trial
+            .configure(config(steps, Some(&Check { name: name.to_owned(), ..check.clone() }))?);
+        self.trial.prove(&config.check[0])
+    }
+
+    pub fn try_forms(&mut self, forms: &Forms, name: &str, steps: &[Step]) -> Result<Tried> {
+        let mut whole = forms.whole();
+        let mut row = self.prove(&whole, name, steps)?;
+        if !matches!(
+            row.result,
+            TrialResult::Works | TrialResult::Unavailable(_) | TrialResult::TimedOut
+        ) && let Some(built) = forms.with_builds(&whole)
+        {
+            let again = self.prove(&built, name, steps)?;
+            if again.result == TrialResult::Works
+                || (again.can_see() && (!row.can_see() || again.failures < row.failures))
+            {
+                (whole, row) = (built, again);
+            }
+        }
+        // Tox builds an environment of its own each time, and hides the tests from us.
+        let outside =
+            forms.outside_tox().map(|it| Candidate::of(forms.repository, forms.parts, it));
+        let outside = outside.as_ref().map(|candidate| Forms { candidate, ..*forms });
+        let mut forms = forms;
+        if let Some(outside) = &outside {
+            let plain = outside.whole();
+            let again = self.prove(&plain, name, steps)?;
+            if again.can_see()
+                && (!row.can_see()
+                    || again.result == TrialResult::Works
+                        && row.tests.is_none_or(|it| Some(it) == again.tests))
+            {
+                (whole, row, forms) = (plain, again, outside);
+            }
+        }
+        if !row.can_see() {
+            return Ok(Tried {
+                checks: vec![forms.on_files().unwrap_or(whole)],
+                row: Some(row),
+                step: None,
+            });
+        }
+        if let Some(tried) = self.selecting(forms, (&whole, &row), steps)? {
+            return Ok(tried);
+        }
+        let mut check = whole;
+        if let Some(narrow) = forms.on_files().filter(|_| check.lock.is_none()) {
+            let again = self.prove(&narrow, name, steps)?;
+            let is_failing = |row: &Row| row.result != TrialResult::Works;
+            if again.can_see()
+                && is_failing(&again) == is_failing(&row)
+                && again.rewritten.len() <= row.rewritten.len()
+            {
+                (check, row) = (narrow, again);
+            }
+        }
+        let mut after_edit = forms.after_edit(&check);
+        if let Some(formatter) = &after_edit {
+            // On code that is not formatted this way yet, it would bury each edit.
+            let own = self.prove(formatter, &formatter.name, steps)?;
+            after_edit.take_if(|_| {
+                own.result != TrialResult::Works
+                    || !own.rewritten.iter().all(|it| is_written_by_init(it))
+            });
+        }
+        Ok(Tried {
+            checks: [check].into_iter().chain(after_edit).collect(),
+            row: Some(row),
+            step: None,
+        })
+    }
+
+    fn selecting(
+        &mut self,
+        forms: &Forms,
+        (whole, row): (&Check, &Row),
+        steps: &[Step],
+    ) -> Result<Option<Tried>> {
+        let is_pytest = row.framework == Some(Framework::Pytest);
+        let step = forms.candidate.part(forms.parts).filter(|_| is_pytest).and_then(steps::testmon);
+        let Some(mut check) = forms
+            .selecting(whole, step.is_some())
+            .filter(|_| row.took >= WORTH_SELECTING && row.result != TrialResult::TimedOut)
+        else {
+            return Ok(None);
+        };
+        check.name.clone_from(&row.name);
+        let mut all = steps.to_vec();
+        all.extend(step.clone().filter(|step| !steps.contains(step)));
+        let config = self.trial.configure(config(&all, Some(&check))?);
+        self.trial.set_up()?;
+        let Some(share) = self.trial.prove_selection(&config.check[0], row)? else {
+            return Ok(None);
+        };
+        check.comment = Some(format!(
+            "Only what a change can reach is checked. In the trial that took {:.0}% of the time.",
+            share * 100.0
+        ));
+        let on_push = (whole.kind == Kind::Test).then(|| whole.on_push());
+        Ok(Some(Tried {
+            checks: [check].into_iter().chain(on_push).collect(),
+            row: Some(row.clone()),
+            step,
+        }))
+    }
+}

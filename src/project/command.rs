@@ -1,0 +1,130 @@
+//! A command as a repository has written it, and how a script falls apart into such commands.
+
+use std::collections::BTreeMap;
+
+use crate::config::RelativePath;
+use crate::shell::{self, options::listed};
+
+/// The kinds of place that commands come from, the most trusted first.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Rank {
+    #[default]
+    Workflow,
+    GitHook,
+    Task,
+    /// A git hook that sees only some of the files.
+    StagedFiles,
+    Default,
+}
+
+#[derive(Clone, Default)]
+pub struct Command {
+    pub text: String,
+    pub dir: RelativePath,
+    pub env: BTreeMap<String, String>,
+    pub rank: Rank,
+    /// Its file, and its job or task there. Commands with the same source run one after another.
+    pub source: String,
+    /// Patterns for the changes that it runs for. Empty for any.
+    pub files: Vec<String>,
+    /// Its job makes files for others, so it may well be there for that.
+    pub is_among_outputs: bool,
+    /// Why it is never run.
+    pub refusal: Option<String>,
+}
+
+impl Command {
+    pub fn new(text: &str, dir: &RelativePath, rank: Rank, source: &str) -> Self {
+        Self {
+            text: text.trim().to_owned(),
+            dir: dir.clone(),
+            rank,
+            source: source.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn with_text(&self, text: &str) -> Self {
+        Self { text: text.trim().to_owned(), ..self.clone() }
+    }
+
+    /// One command for each that the script lists, with what `cd` and `export` did before it.
+    /// A script with any other logic stays whole.
+    pub fn pieces(&self) -> Vec<Self> {
+        self.listed().unwrap_or_else(|| {
+            let script = format!("bash -eo pipefail -c {}", shell::quote(&self.text));
+            vec![self.with_text(&script)]
+        })
+    }
+
+    fn listed(&self) -> Option<Vec<Self>> {
+        let script = self.text.replace("\\\n", " ");
+        let outline =
+            shell::outline(&script).filter(|_| !script.contains("<<") && !script.contains("[["))?;
+        let (mut spans, mut end) = (Vec::<std::ops::Range<usize>>::new(), 0);
+        let is_gap = |text: &str| {
+            text.lines().all(|line| {
+                line.split('#')
+                    .next()
+                    .unwrap_or_default()
+                    .split_whitespace()
+                    .all(|it| listed("&& || ;", it))
+            })
+        };
+        for (span, is_fallback) in outline.commands {
+            is_gap(script.get(end..span.start)?).then_some(())?;
+            end = span.end;
+            match spans.last_mut() {
+                Some(last) if is_fallback => last.end = span.end,
+                _ => spans.push(span),
+            }
+        }
+        is_gap(&script[end..]).then_some(())?;
+
+        let (mut state, mut pieces) = (self.clone(), Vec::new());
+        for text in spans.into_iter().map(|span| script[span].trim()) {
+            let words = shlex::split(text)?;
+            match (words.first()?.as_str(), &words[1..]) {
+                ("set", _) => {}
+                ("source" | ".", [file]) if file.contains("activate") || file.contains("VENV") => {}
+                ("cd", [folder]) if !text.contains(['$', '*']) => {
+                    state.dir = moved(&state.dir, folder)?
+                }
+                ("export", settings) if !text.contains(['$', '`']) => {
+                    state.env.extend(settings.iter().filter_map(|it| assignment(it)));
+                }
+                (word, _) if listed("cd source . export eval trap pushd alias shopt", word) => {
+                    return None;
+                }
+                _ => pieces.push(state.with_text(text).with_leading_variables()),
+            }
+        }
+        Some(pieces)
+    }
+
+    fn with_leading_variables(mut self) -> Self {
+        while let Some((word, rest)) = self.text.split_once(' ')
+            && !word.contains(['$', '`', '(', '\\'])
+            && let Some(setting) = shlex::split(word).and_then(|words| assignment(words.first()?))
+        {
+            self.env.extend([setting]);
+            self.text = rest.trim().to_owned();
+        }
+        self
+    }
+}
+
+fn assignment(word: &str) -> Option<(String, String)> {
+    let (name, value) =
+        word.split_once('=').filter(|(name, _)| crate::config::is_variable_name(name))?;
+    Some((name.to_owned(), value.to_owned()))
+}
+
+/// `None` outside the repository.
+pub fn moved(from: &RelativePath, by: &str) -> Option<RelativePath> {
+    let mut names: Vec<&str> = from.as_str().split('/').filter(|name| !name.is_empty()).collect();
+    for name in by.split('/').filter(|name| !matches!(*name, "" | ".")) {
+        if name == ".." { names.pop().map(drop)? } else { names.push(name) }
+    }
+    RelativePath::try_from(names.join("/")).ok().filter(|_| !by.starts_with(['/', '~']))
+}

@@ -1,0 +1,70 @@
+//! The rows of a job's matrix that matter on one Linux machine.
+
+use serde_json::{Map, Value};
+
+use super::expressions::as_text;
+use super::formats::{entries, items};
+use crate::shell::options::listed;
+
+const MOST_ROWS: usize = 256;
+/// Keys that pick a system or a compiler. Rows that differ only in these do the same work.
+const PLATFORM_WORDS: &str = "os platform runner runs arch target image container version versions python py node nodejs \
+    go rust toolchain channel java jdk ruby php name build runtime cross experimental";
+const UNUSUAL: [&str; 11] =
+    ["windows", "mac", "nightly", "beta", "pypy", "arm", "aarch", "musl", "i686", "dev", "true"];
+
+fn is_platform(key: &str, value: &Value) -> bool {
+    key.split(['-', '_']).any(|word| listed(PLATFORM_WORDS, &word.to_lowercase()))
+        || as_text(value)
+            .trim_start_matches(['^', '~', 'v', 'p', 'y'])
+            .starts_with(|c: char| c.is_ascii_digit())
+        || entries(value).any(|(key, _)| listed("os target", key))
+}
+
+/// One row for each kind of work, on the most usual platform that `is_wanted` accepts.
+pub fn rows(matrix: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
+    let mut rows = vec![Map::new()];
+    let axes: Vec<_> = entries(matrix).filter(|(key, _)| !listed("include exclude", key)).collect();
+    for (key, values) in &axes {
+        let values = values.as_array().map_or(std::slice::from_ref(*values), Vec::as_slice);
+        let with = |row: &Map<_, _>, value: &Value| {
+            row.clone().into_iter().chain([((*key).clone(), value.clone())]).collect()
+        };
+        rows = rows
+            .iter()
+            .flat_map(|row| values.iter().map(move |value| with(row, value)))
+            .take(MOST_ROWS)
+            .collect();
+    }
+    rows.retain(|row| {
+        !items(&matrix["exclude"])
+            .any(|it| entries(it).all(|(key, value)| row.get(key) == Some(value)))
+    });
+    let original = if axes.is_empty() && matrix["include"].is_array() {
+        rows.drain(..).count() - 1
+    } else {
+        rows.len()
+    };
+    for more in items(&matrix["include"]).filter_map(Value::as_object) {
+        let fits = |row: &&mut Map<_, _>| {
+            axes.iter().all(|(key, _)| more.get(*key).is_none_or(|it| row.get(*key) == Some(it)))
+        };
+        if rows[..original].iter_mut().filter(fits).map(|row| row.extend(more.clone())).count() == 0
+        {
+            rows.push(more.clone());
+        }
+    }
+    let mut rows: Vec<Value> = rows.into_iter().map(Value::Object).filter(is_wanted).collect();
+    rows.sort_by_cached_key(|row| {
+        UNUSUAL.iter().filter(|word| row.to_string().to_lowercase().contains(*word)).count()
+    });
+    let mut seen = Vec::new();
+    rows.retain(|row| {
+        let work: Vec<_> = entries(row)
+            .filter(|(key, value)| !is_platform(key, value))
+            .map(|(key, it)| format!("{key}{it}"))
+            .collect();
+        !seen.contains(&work) && (seen.push(work), true).1
+    });
+    rows
+}

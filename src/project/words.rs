@@ -1,0 +1,76 @@
+//! What names say about commands, from `words.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::tools::Kind;
+use crate::shell::options::listed;
+
+pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
+    toml::from_str(include_str!("words.toml")).expect("the built-in table is valid")
+});
+
+/// The table explains each key.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Words {
+    other_topics: String,
+    builds: String,
+    pub chores: String,
+    pub narrowing_options: String,
+    pub outside_programs: String,
+    pub ci_variables: String,
+    pub plumbing_actions: Vec<String>,
+    pub installs: Vec<String>,
+    pub compilers: String,
+    pub actions: BTreeMap<String, String>,
+    kinds: BTreeMap<Kind, String>,
+    pub tasks: BTreeMap<Kind, String>,
+    pub refusal: Vec<Refusal>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Refusal {
+    pub reason: String,
+    /// Programs, each with words that it must be given.
+    #[serde(default)]
+    pub calls: Vec<String>,
+    /// Words in the name of a program, a subcommand, a task or a script file.
+    #[serde(default)]
+    pub names: String,
+    #[serde(default)]
+    pub options: String,
+    /// It does no harm, so it may be part of a task that also runs a known tool.
+    #[serde(default)]
+    pub is_harmless: bool,
+}
+
+/// The first word of `name` that is in the list.
+pub fn word_in<'a>(name: &'a str, list: &str) -> Option<&'a str> {
+    name.split([':', '-', '_', '.', '/', ',', ' '])
+        .find(|word| !word.is_empty() && listed(list, &word.to_lowercase()))
+}
+
+/// Whether `words` start the call's program with all of its other words.
+pub fn is_call(call: &str, words: &[String]) -> bool {
+    let mut wanted = call.split(' ');
+    wanted.next() == words.first().map(String::as_str)
+        && wanted.all(|it| words.iter().any(|word| word.split('=').next() == Some(it)))
+}
+
+impl Words {
+    pub fn other_topic<'a>(&self, name: &'a str) -> Option<&'a str> {
+        word_in(name, &self.other_topics).filter(|_| word_in(name, "ci and").is_none())
+    }
+
+    pub fn is_build(&self, task: &str) -> bool {
+        word_in(task, &self.builds).is_some() && word_in(task, "test check lint").is_none()
+    }
+
+    pub fn kind(&self, name: &str) -> Option<Kind> {
+        self.kinds.iter().find(|(_, words)| word_in(name, words).is_some()).map(|(kind, _)| *kind)
+    }
+}
