@@ -53,6 +53,12 @@ impl Workspace {
         Ok(config.map(|config| Self::with_config(checkout, config.into())))
     }
 
+    /// The workspace anew, if a file of `extends` was missing and is there now.
+    pub fn reopened(&self) -> Option<Self> {
+        self.config.missing.first()?;
+        Self::open(&self.checkout).ok()?.filter(|it| it.config.missing != self.config.missing)
+    }
+
     pub fn with_config(checkout: &Checkout, config: Arc<Config>) -> Self {
         Self {
             checkout: checkout.clone(),

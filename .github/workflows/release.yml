@@ -33,7 +33,8 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - run: pipx install "$(grep -o '^maturin==[0-9.]*' tests/e2e/tools/requirements.txt)"
-      - run: sh packaging/build "$TARGET"
+      - run: pipx install "$(grep -o '^wheel==[0-9.]*' tests/e2e/tools/requirements.txt)"
+      - run: sh packaging/build "$TARGET" && rm dist/*.tgz
       - if: matrix.target == 'x86_64-unknown-linux-gnu'
         run: cargo package --locked && cp target/package/*.crate dist
       - uses: actions/upload-artifact@v4
@@ -48,10 +49,14 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
           path: dist
           merge-multiple: true
+      - run: packaging/npm
       - run: cd dist && sha256sum -- * > ../SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --draft --repo "$GITHUB_REPOSITORY" dist/* SHA256SUMS
         env:

@@ -1,17 +1,26 @@
-//! Claude Code.
+//! Claude Code, whose protocol most other agents follow.
+
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::entry::{CHECKING_CHANGES, CHECKING_COMMAND, CHECKING_EDIT, Call, Entry, SETTING_UP};
+use super::entry::{self, Layout};
+use super::payload::Tools;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End};
-use crate::hook::{Event, Kind, Reply, Stop};
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Finish};
+use crate::hook::{Abilities, Event, Kind, Reply, Stop, StopForm};
 use crate::shell::Dialect;
 
 const SETTINGS: &str = ".claude/settings.json";
+const TOOLS: Tools = Tools {
+    shell: "Bash Monitor",
+    edit: "Edit Write NotebookEdit",
+    finish: "StructuredOutput",
+    dialect: Dialect::Posix,
+};
 
 pub struct Claude;
 
@@ -24,89 +33,53 @@ impl Agent for Claude {
         "Claude Code"
     }
 
-    /// Its payloads are the ones that the others imitate, so it has no marks of its own.
-    fn recognises(&self, _: &Payload, _: Option<&str>) -> bool {
-        false
-    }
-
     fn decode(&self, payload: &Payload) -> Result<Option<Event>, PayloadError> {
-        let subagent = payload.text("agent_id").unwrap_or_default().to_owned();
+        let prompt = payload.text("prompt").unwrap_or_default();
         let kind = match (payload.event_name()?, payload.text("tool_name")) {
-            ("SessionStart", _) => Some(payload.session_start(true)),
-            ("UserPromptSubmit", _) => {
-                let prompt = payload.text("prompt").unwrap_or_default();
-                (!prompt.trim_start().starts_with("<task-notification>"))
-                    .then(|| Kind::Prompt(prompt.to_owned()))
+            ("UserPromptSubmit", _) if prompt.trim_start().starts_with("<task-notification>") => {
+                None
             }
             // `cwd` is where the shell ends up. `new_cwd` may be a folder that it was sent back from.
             ("CwdChanged", _) => Some(Kind::FolderChanged),
             ("PostToolUse", Some("EnterWorktree")) => Some(Kind::WorktreeEntered),
-            ("SubagentStart", _) => Some(Kind::SubagentStart(subagent)),
-            ("PreToolUse", Some("Bash" | "Monitor")) => {
-                payload.command("tool_input.command", Dialect::Posix)
-            }
-            ("PreToolUse", Some("PowerShell")) => {
-                payload.command("tool_input.command", Dialect::PowerShell)
-            }
-            ("PreToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
-                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
-            }
-            ("PostToolUse", Some("Edit" | "Write" | "NotebookEdit")) => {
-                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
-            }
-            ("PostToolUse" | "PostToolUseFailure", Some(tool @ ("Bash" | "PowerShell"))) => payload
-                .after_command(
-                    "tool_input",
-                    if tool == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
-                ),
-            ("PreToolUse" | "PostToolUse" | "PostToolUseFailure", _) => None,
-            ("SessionEnd", _) => Some(Kind::SessionEnd),
+            ("PostToolUse", Some("Monitor")) => None,
             ("Stop", _) => Some(Kind::Stop(Stop {
                 has_running_subagents: has_running_subagents(payload),
-                ..stop(payload)
+                ..payload.stop()
             })),
-            // Here `background_tasks` lists the subagent itself, and its siblings.
-            ("SubagentStop", _) => {
-                Some(Kind::Stop(Stop { subagent: Some(subagent), ..stop(payload) }))
-            }
-            _ => return Err(payload.unknown_event()),
+            _ => return decode_alike(payload, &TOOLS),
         };
         Ok(payload.event("session_id", kind))
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
-        super::claude_style_reply(event_name(kind), reply)
+        encode(kind, reply)
     }
 
-    fn registration(&self) -> Registration {
-        // Copilot runs these entries too, and on Windows it takes the `powershell` key.
-        let on = |trigger, status| {
-            Entry::with_status(trigger, Call::plain(self.name()), "powershell", status)
-        };
-        let start = Call::at_start(self.name(), "systemMessage");
-        let entries = vec![
-            Entry::with_status(("SessionStart", None, Core), start, "powershell", SETTING_UP),
-            on(("UserPromptSubmit", None, Core), SETTING_UP),
-            on(("CwdChanged", None, Core), SETTING_UP),
-            on(("PreToolUse", Some("Bash|Monitor|PowerShell"), Core), CHECKING_COMMAND),
-            on(("PostToolUse", Some("EnterWorktree"), Core), SETTING_UP),
-            on(("SubagentStart", None, Core), SETTING_UP),
-            on(("SubagentStop", None, Core), CHECKING_CHANGES),
-            on(("Stop", None, Core), CHECKING_CHANGES),
-            on(("PreToolUse", Some("Edit|Write|NotebookEdit"), BeforeEdit), CHECKING_EDIT),
-            on(
-                ("PostToolUse", Some("Edit|Write|NotebookEdit|Bash|PowerShell"), AfterTool),
-                CHECKING_EDIT,
-            ),
-            on(("PostToolUseFailure", Some("Bash|PowerShell"), AfterTool), CHECKING_EDIT),
-            on(("SessionEnd", None, End), CHECKING_CHANGES),
+    fn registration(&self) -> Option<Registration> {
+        let triggers = [
+            ("SessionStart", None, Core),
+            ("UserPromptSubmit", None, Core),
+            ("CwdChanged", None, Core),
+            ("PreToolUse", Some("Bash|Monitor|PowerShell"), Core),
+            ("PostToolUse", Some("EnterWorktree"), Core),
+            ("SubagentStart", None, Core),
+            ("SubagentStop", None, Core),
+            ("Stop", None, Core),
+            ("PreToolUse", Some("Edit|Write|NotebookEdit"), BeforeEdit),
+            ("PostToolUse", Some("Edit|Write|NotebookEdit|Bash|PowerShell"), AfterTool),
+            ("PostToolUseFailure", Some("Bash|PowerShell"), AfterTool),
+            ("SessionEnd", None, End),
+            ("PreToolUse", Some("StructuredOutput|task_complete"), Finish),
         ];
-        Registration {
+        // Copilot runs these entries too, and on Windows it takes the `powershell` key.
+        let fields = |trigger| entry::with_status(trigger, "powershell");
+        Some(Registration {
             file: SETTINGS,
-            is_flat: false,
+            layout: Layout::Grouped,
             refuses: &[Extension::Comment, Extension::TrailingComma],
-            entries,
-        }
+            entries: entry::entries((self.name(), "systemMessage"), &triggers, fields),
+        })
     }
 
     fn trust_step(&self) -> &'static str {
@@ -114,19 +87,24 @@ impl Agent for Claude {
     }
 
     fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
-        let files = [
+        let user = super::user_folder("CLAUDE_CONFIG_DIR", ".claude");
+        let managed = managed_files(&user);
+        let own = [
             checkout.root.join(".claude/settings.local.json"),
             checkout.root.join(SETTINGS),
-            super::user_folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"),
+            user.join("settings.json"),
         ];
-        // The nearest file that has the key decides.
-        let switch = files
-            .iter()
-            .find_map(|file| Some((file, super::peek(file)["disableAllHooks"].as_bool()?)));
-        let disabled = switch
-            .filter(|(_, is_off)| *is_off)
-            .map(|(file, _)| super::all_hooks_disabled(self, file));
-        disabled.into_iter().collect()
+        let mut found =
+            super::switched_off(self, "disableAllHooks", managed.iter().cloned().chain(own));
+        let only_managed = super::switched_off(self, "allowManagedHooksOnly", managed);
+        found.extend(only_managed.into_iter().map(|diagnosis| Diagnosis {
+            message: diagnosis.message + ", so this project's hooks are ignored",
+            remedy: Some(format!(
+                "Ask your administrator to copy the entries of {SETTINGS} there."
+            )),
+            ..diagnosis
+        }));
+        found
     }
 
     fn project_variables(&self) -> &'static [&'static str] {
@@ -137,13 +115,57 @@ impl Agent for Claude {
         Some("CLAUDE_ENV_FILE")
     }
 
-    fn can_block_prompts(&self) -> bool {
-        true
+    fn abilities(&self, _: &Payload) -> Abilities {
+        Abilities {
+            blocks_prompts: true,
+            asks: true,
+            hears_before_tools: true,
+            ..Abilities::default()
+        }
     }
 }
 
-pub(super) fn event_name(kind: &Kind) -> &'static str {
-    match kind {
+/// An administrator's settings, the strongest first.
+fn managed_files(user_folder: &Path) -> Vec<PathBuf> {
+    let folder = Path::new(match std::env::consts::OS {
+        "macos" => "/Library/Application Support/ClaudeCode",
+        "windows" => r"C:\Program Files\ClaudeCode",
+        _ => "/etc/claude-code",
+    });
+    let entries = std::fs::read_dir(folder.join("managed-settings.d")).into_iter().flatten();
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    files.sort_by(|a, b| b.cmp(a));
+    files.insert(0, user_folder.join("remote-settings.json"));
+    files.push(folder.join("managed-settings.json"));
+    files
+}
+
+/// For any agent that has Claude Code's events, and tools of its own.
+pub(super) fn decode_alike(
+    payload: &Payload,
+    tools: &Tools,
+) -> Result<Option<Event>, PayloadError> {
+    let tool = payload.text("tool_name").unwrap_or_default();
+    let subagent = payload.text("agent_id").unwrap_or_default().to_owned();
+    let kind = match payload.event_name()? {
+        "SessionStart" => Some(payload.session_start(true)),
+        "UserPromptSubmit" => Some(payload.prompt()),
+        "PreToolUse" => payload.before_tool(tools, tool, "tool_input"),
+        "PostToolUse" => payload.after_tool(tools, tool, "tool_input"),
+        "PostToolUseFailure" => payload
+            .after_tool(tools, tool, "tool_input")
+            .filter(|it| matches!(it, Kind::AfterCommand(..))),
+        "SubagentStart" => Some(Kind::SubagentStart(subagent)),
+        "SubagentStop" => Some(Kind::Stop(Stop { subagent: Some(subagent), ..payload.stop() })),
+        "Stop" => Some(Kind::Stop(payload.stop())),
+        "SessionEnd" => Some(Kind::SessionEnd),
+        _ => return Err(payload.unknown_event()),
+    };
+    Ok(payload.event("session_id", kind))
+}
+
+pub(super) fn encode(kind: &Kind, reply: Reply) -> Value {
+    let event = match kind {
         Kind::SessionStart { .. } => "SessionStart",
         Kind::Prompt(_) => "UserPromptSubmit",
         Kind::FolderChanged => "CwdChanged",
@@ -151,20 +173,16 @@ pub(super) fn event_name(kind: &Kind) -> &'static str {
         Kind::SessionEnd => "SessionEnd",
         Kind::SubagentStart(_) => "SubagentStart",
         Kind::Command(..) | Kind::BeforeEdit(_) => "PreToolUse",
+        Kind::Stop(Stop { form: StopForm::Tool, .. }) => "PreToolUse",
         Kind::Stop(_) => "Stop",
-    }
-}
-
-pub(super) fn stop(payload: &Payload) -> Stop {
-    Stop {
-        in_plan_mode: payload.text("permission_mode") == Some("plan"),
-        is_continuing: payload.is_true("stop_hook_active"),
-        ..Stop::default()
-    }
+    };
+    super::claude_style_reply(event, reply)
 }
 
 /// A background shell, such as a dev server, is no reason to wait.
 fn has_running_subagents(payload: &Payload) -> bool {
     let mut tasks = payload.get("background_tasks").as_array().into_iter().flatten();
-    tasks.any(|task| task["type"] == "subagent" && task["status"] == "running")
+    tasks.any(|task| {
+        (task["type"] == "subagent" || task["type"] == "workflow") && task["status"] == "running"
+    })
 }

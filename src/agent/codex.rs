@@ -4,14 +4,15 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::entry::{CHECKING_CHANGES, CHECKING_COMMAND, CHECKING_EDIT, Call, Entry, SETTING_UP};
-use super::payload::SYSTEM_SHELL;
+use super::entry::{self, Layout};
+use super::payload::{SYSTEM_SHELL, Tools};
+use super::settings::Settings;
 use super::syntax::Extension;
-use super::{Agent, Payload, PayloadError, Registration, Settings, claude};
+use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
 use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
-use crate::hook::{Event, Kind, Reply};
+use crate::hook::{Abilities, Event, Kind, Reply};
 
 const SETTINGS: &str = ".codex/hooks.json";
 
@@ -26,50 +27,29 @@ impl Agent for Codex {
         "Codex"
     }
 
-    /// Its session start has no mark; there the entry's `--agent` decides. It never runs Claude's.
-    fn recognises(&self, payload: &Payload, entry: Option<&str>) -> bool {
-        payload.has("turn_id") && entry != Some("claude")
+    fn recognises(&self, payload: &Payload, _: Option<&str>) -> bool {
+        payload.has("turn_id")
     }
 
     fn decode(&self, payload: &Payload) -> Result<Option<Event>, PayloadError> {
-        let kind = match (payload.event_name()?, payload.text("tool_name")) {
-            ("SessionStart", _) => Some(payload.session_start(true)),
-            ("PreToolUse", Some("Bash")) => payload.command("tool_input.command", SYSTEM_SHELL),
-            ("UserPromptSubmit", _) => Some(payload.prompt()),
-            ("PreToolUse", Some("apply_patch")) => {
-                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
-            }
-            ("PostToolUse", Some("apply_patch")) => {
-                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
-            }
-            ("PostToolUse", Some("Bash")) => payload.after_command("tool_input", SYSTEM_SHELL),
-            ("SessionEnd", _) => Some(Kind::SessionEnd),
-            ("Stop", _) => Some(Kind::Stop(claude::stop(payload))),
-            ("PreToolUse" | "PostToolUse" | "SubagentStop", _) => None,
-            _ => return Err(payload.unknown_event()),
-        };
-        Ok(payload.event("session_id", kind))
+        let tools = Tools { shell: "Bash", edit: "apply_patch", finish: "", dialect: SYSTEM_SHELL };
+        claude::decode_alike(payload, &tools)
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
-        super::claude_style_reply(claude::event_name(kind), reply)
+        claude::encode(kind, reply)
     }
 
-    fn registration(&self) -> Registration {
-        let on = |trigger, status| {
-            Entry::with_status(trigger, Call::plain(self.name()), "commandWindows", status)
-        };
-        let start = Call::at_start(self.name(), "systemMessage");
-        let entries = vec![
-            Entry::with_status(("SessionStart", None, Core), start, "commandWindows", SETTING_UP),
-            on(("PreToolUse", Some("Bash"), Core), CHECKING_COMMAND),
-            on(("Stop", None, Core), CHECKING_CHANGES),
-            on(("UserPromptSubmit", None, Prompt), SETTING_UP),
-            on(("PreToolUse", Some("apply_patch"), BeforeEdit), CHECKING_EDIT),
-            on(("PostToolUse", Some("apply_patch|Bash"), AfterTool), CHECKING_EDIT),
-            on(("SessionEnd", None, End), CHECKING_CHANGES),
-        ];
-        Registration { file: SETTINGS, is_flat: false, refuses: Extension::ALL, entries }
+    fn registration(&self) -> Option<Registration> {
+        Some(registration())
+    }
+
+    fn abilities(&self, _: &Payload) -> Abilities {
+        Abilities { hears_before_tools: true, ..Abilities::default() }
+    }
+
+    fn needs_approval(&self) -> bool {
+        true
     }
 
     fn trust_step(&self) -> &'static str {
@@ -86,8 +66,8 @@ impl Agent for Codex {
         }
         // A linked worktree uses the main checkout's file and approvals.
         let root = checkout.main_root().unwrap_or(&checkout.root);
-        let places =
-            Settings::read(root, self.registration()).map(|own| own.places()).unwrap_or_default();
+        let own = Settings::from_text(fs::read_to_string(root.join(SETTINGS)).ok(), registration());
+        let places = own.map(|own| own.places()).unwrap_or_default();
         let is_approved = |(event, group, handler): &(&str, usize, usize)| {
             let key = format!(
                 "{}:{}:{group}:{handler}",
@@ -114,6 +94,21 @@ impl Agent for Codex {
             ),
         }]
     }
+}
+
+fn registration() -> Registration {
+    let triggers = [
+        ("SessionStart", None, Core),
+        ("PreToolUse", Some("Bash"), Core),
+        ("Stop", None, Core),
+        ("UserPromptSubmit", None, Prompt),
+        ("PreToolUse", Some("apply_patch"), BeforeEdit),
+        ("PostToolUse", Some("apply_patch|Bash"), AfterTool),
+        ("SessionEnd", None, End),
+    ];
+    let fields = |trigger| entry::with_status(trigger, "commandWindows");
+    let entries = entry::entries(("codex", "systemMessage"), &triggers, fields);
+    Registration { file: SETTINGS, layout: Layout::Grouped, refuses: Extension::ALL, entries }
 }
 
 /// Codex files an approval under `pre_tool_use` for `PreToolUse`.

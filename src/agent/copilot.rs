@@ -2,16 +2,24 @@
 
 use serde_json::Value;
 
-use super::entry::{self, Call, Entry};
+use super::entry::{self, Field, Layout, fixed};
+use super::payload::Tools;
 use super::syntax::Extension;
-use super::{Agent, Payload, PayloadError, Registration, claude};
+use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
-use crate::hook::{Event, Kind, Reply};
+use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Finish, Prompt};
+use crate::hook::{Abilities, Event, Kind, Reply, Stop, StopForm};
 use crate::shell::Dialect;
 
 const SETTINGS: &str = ".github/hooks/checkrein.json";
+const TOOLS: Tools = Tools {
+    shell: "bash",
+    edit: "edit write create apply_patch",
+    finish: "task_complete",
+    dialect: Dialect::Posix,
+};
+
 pub struct Copilot;
 
 impl Agent for Copilot {
@@ -35,33 +43,16 @@ impl Agent for Copilot {
             true => ("session_id", "tool_name", "tool_input"),
             false => ("sessionId", "toolName", "toolArgs"),
         };
-        let tool = payload.text(tool).map(str::to_lowercase);
+        let tool = payload.text(tool).unwrap_or_default().to_lowercase();
         let kind = match event_name(payload)? {
             "SessionStart" => Some(payload.session_start(true)),
-            "PreToolUse" => {
-                let command = format!("{arguments}.command");
-                match tool.as_deref() {
-                    Some("bash") => payload.command(&command, Dialect::Posix),
-                    Some("powershell") => payload.command(&command, Dialect::PowerShell),
-                    Some("edit" | "write" | "create" | "apply_patch") => {
-                        Some(Kind::BeforeEdit(payload.edited_files(arguments)))
-                    }
-                    _ => None,
-                }
-            }
-            "PostToolUse" | "PostToolUseFailure" => match tool.as_deref() {
-                Some("bash") => payload.after_command(arguments, Dialect::Posix),
-                Some("powershell") => payload.after_command(arguments, Dialect::PowerShell),
-                Some("edit" | "write" | "create" | "apply_patch") => {
-                    Some(Kind::AfterEdit(payload.edited_files(arguments)))
-                }
-                _ => None,
-            },
+            "PreToolUse" => payload.before_tool(&TOOLS, &tool, arguments),
+            "PostToolUse" | "PostToolUseFailure" => payload.after_tool(&TOOLS, &tool, arguments),
             "UserPromptSubmit" => Some(payload.prompt()),
             "SessionEnd" => Some(Kind::SessionEnd),
             // It sends this for its subagents too, which share the main agent's checkout.
             "Stop" if payload.has("agentId") || payload.has("agent_id") => None,
-            "Stop" => Some(Kind::Stop(claude::stop(payload))),
+            "Stop" => Some(Kind::Stop(payload.stop())),
             "SubagentStart" | "SubagentStop" | "CwdChanged" => None,
             _ => return Err(payload.unknown_event()),
         };
@@ -72,9 +63,11 @@ impl Agent for Copilot {
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
         let notice = ("systemMessage", reply.for_user.clone().map(Value::from));
         match kind {
-            Kind::Command(..) | Kind::BeforeEdit(_) => super::object([
-                ("permissionDecision", reply.refusal.is_some().then(|| "deny".into())),
-                ("permissionDecisionReason", reply.refusal.map(Value::from)),
+            Kind::Command(..)
+            | Kind::BeforeEdit(_)
+            | Kind::Stop(Stop { form: StopForm::Tool, .. }) => super::object([
+                ("permissionDecision", super::permission(&reply)),
+                ("permissionDecisionReason", reply.refusal.or(reply.question).map(Value::from)),
                 ("additionalContext", reply.for_agent.map(Value::from)),
                 notice,
             ]),
@@ -86,27 +79,36 @@ impl Agent for Copilot {
         }
     }
 
-    fn registration(&self) -> Registration {
-        let entry = |(event, matcher, purpose), call: Call| {
-            let fields = vec![
-                ("type", "command".into()),
-                ("command", call.for_posix().into()),
-                ("powershell", call.for_powershell().into()),
-                ("timeoutSec", entry::timeout_seconds(purpose).into()),
-            ];
-            Entry { event, matcher, purpose, fields }
-        };
-        let on = |trigger| entry(trigger, Call::plain(self.name()));
-        let entries = vec![
-            entry(("sessionStart", None, Core), Call::at_start(self.name(), "additionalContext")),
-            on(("preToolUse", Some("bash|powershell"), Core)),
-            on(("agentStop", None, Core)),
-            on(("userPromptSubmitted", None, Prompt)),
-            on(("preToolUse", Some("edit|create|apply_patch"), BeforeEdit)),
-            on(("postToolUse", Some("edit|create|apply_patch|bash|powershell"), AfterTool)),
-            on(("sessionEnd", None, End)),
+    fn registration(&self) -> Option<Registration> {
+        let triggers = [
+            ("sessionStart", None, Core),
+            ("preToolUse", Some("bash|powershell"), Core),
+            ("agentStop", None, Core),
+            ("userPromptSubmitted", None, Prompt),
+            ("preToolUse", Some("edit|create|apply_patch"), BeforeEdit),
+            ("postToolUse", Some("edit|create|apply_patch|bash|powershell"), AfterTool),
+            ("sessionEnd", None, End),
+            ("preToolUse", Some("task_complete"), Finish),
         ];
-        Registration { file: SETTINGS, is_flat: true, refuses: Extension::ALL, entries }
+        let entries =
+            entry::entries((self.name(), "additionalContext"), &triggers, |(.., purpose)| {
+                vec![
+                    ("type", fixed("command")),
+                    ("command", Field::Posix),
+                    ("powershell", Field::PowerShell),
+                    ("timeoutSec", fixed(entry::timeout_seconds(purpose))),
+                ]
+            });
+        Some(Registration {
+            file: SETTINGS,
+            layout: Layout::Flat,
+            refuses: Extension::ALL,
+            entries,
+        })
+    }
+
+    fn abilities(&self, _: &Payload) -> Abilities {
+        Abilities { asks: true, hears_before_tools: true, ..Abilities::default() }
     }
 
     fn trust_step(&self) -> &'static str {
@@ -117,16 +119,18 @@ impl Agent for Copilot {
         let user = super::user_folder("COPILOT_HOME", ".copilot");
         let files =
             [checkout.root.join(SETTINGS), user.join("settings.json"), user.join("config.json")];
-        let disabled = files.iter().filter(|file| super::peek(file)["disableAllHooks"] == true);
-        disabled.map(|file| super::all_hooks_disabled(self, file)).collect()
+        files
+            .into_iter()
+            .flat_map(|file| super::switched_off(self, "disableAllHooks", [file]))
+            .collect()
     }
 
     fn project_variables(&self) -> &'static [&'static str] {
         &["COPILOT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
 
-    fn is_borrowed_call(&self, payload: &Payload, entry: Option<&str>) -> bool {
-        payload.has("hook_event_name") && entry != Some(self.name())
+    fn borrows(&self) -> &'static [&'static str] {
+        &["claude"]
     }
 }
 

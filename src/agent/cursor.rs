@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::entry::{self, Call, Entry};
+use super::entry::{self, Field, Layout, fixed};
 use super::payload::SYSTEM_SHELL;
 use super::{Agent, Payload, PayloadError, Registration};
 
 use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
-use crate::hook::{Event, Kind, Reply, Stop};
+use crate::hook::{Abilities, Event, Kind, Reply, Stop};
 
 pub struct Cursor;
 
@@ -68,9 +68,9 @@ impl Agent for Cursor {
         match kind {
             // Any reply short of a permission may count as malformed, which blocks the command.
             Kind::Command(..) | Kind::BeforeEdit(_) => super::object([
-                ("permission", reply.refusal.is_some().then(|| "deny".into())),
+                ("permission", super::permission(&reply)),
                 ("agent_message", reply.refusal.clone().map(Value::from)),
-                ("user_message", reply.refusal.map(Value::from)),
+                ("user_message", reply.refusal.or(reply.question).map(Value::from)),
             ]),
             Kind::Stop(_) => super::object([("followup_message", reply.refusal.map(Value::from))]),
             Kind::Prompt(_) | Kind::SessionEnd => super::object([]),
@@ -81,25 +81,29 @@ impl Agent for Cursor {
         }
     }
 
-    fn registration(&self) -> Registration {
-        let entry = |(event, matcher, purpose), call: Call| {
-            let fields = vec![
-                ("command", call.for_both_shells().into()),
-                ("timeout", entry::timeout_seconds(purpose).into()),
-            ];
-            Entry { event, matcher, purpose, fields }
-        };
-        let on = |trigger| entry(trigger, Call::plain(self.name()));
-        let entries = vec![
-            entry(("sessionStart", None, Core), Call::at_start(self.name(), "additional_context")),
-            on(("beforeShellExecution", None, Core)),
-            on(("stop", None, Core)),
-            on(("beforeSubmitPrompt", None, Prompt)),
-            on(("preToolUse", Some("Write|Delete"), BeforeEdit)),
-            on(("postToolUse", Some("Write|Delete|Shell"), AfterTool)),
-            on(("sessionEnd", None, End)),
+    fn registration(&self) -> Option<Registration> {
+        let triggers = [
+            ("sessionStart", None, Core),
+            ("beforeShellExecution", None, Core),
+            ("stop", None, Core),
+            ("beforeSubmitPrompt", None, Prompt),
+            ("preToolUse", Some("Write|Delete"), BeforeEdit),
+            ("postToolUse", Some("Write|Delete|Shell"), AfterTool),
+            ("sessionEnd", None, End),
         ];
-        Registration { file: ".cursor/hooks.json", is_flat: true, refuses: &[], entries }
+        let entries =
+            entry::entries((self.name(), "additional_context"), &triggers, |(.., purpose)| {
+                vec![
+                    ("command", Field::BothShells),
+                    ("timeout", fixed(entry::timeout_seconds(purpose))),
+                ]
+            });
+        Some(Registration {
+            file: ".cursor/hooks.json",
+            layout: Layout::Flat,
+            refuses: &[],
+            entries,
+        })
     }
 
     fn trust_step(&self) -> &'static str {
@@ -110,7 +114,15 @@ impl Agent for Cursor {
         &["CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
 
-    fn is_borrowed_call(&self, _: &Payload, entry: Option<&str>) -> bool {
-        entry == Some("claude")
+    fn borrows(&self) -> &'static [&'static str] {
+        &["claude"]
+    }
+
+    /// Only `beforeShellExecution` is documented to enforce a question.
+    fn abilities(&self, payload: &Payload) -> Abilities {
+        Abilities {
+            asks: payload.event_name().is_ok_and(|it| it == "beforeShellExecution"),
+            ..Abilities::default()
+        }
     }
 }

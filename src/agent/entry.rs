@@ -13,31 +13,60 @@ const TIMEOUT_SECONDS: u32 = 3600;
 /// The most that Codex allows at a session's end.
 const END_SECONDS: u32 = 3;
 
-pub const SETTING_UP: &str = "checkrein: setting up";
-pub const CHECKING_COMMAND: &str = "checkrein: checking the command";
-pub const CHECKING_EDIT: &str = "checkrein: checking the edit";
-pub const CHECKING_CHANGES: &str = "checkrein: checking the changes";
-
 const IF_INSTALLED: &str = "if command -v checkrein >/dev/null 2>&1; then";
 const NOT_INSTALLED: &str = "checkrein is not installed, so the agent hooks of this repository are off. \
     To turn them on, install checkrein as its README says (such as with cargo install --locked --path . in a clone of it) and start a new session.";
 
+/// Starts an entry that asks the repository's script for the binary.
+const PINNED: &str = ": checkrein init --install;";
+pub const INSTALL_SCRIPT: &str = ".checkrein/hook.sh";
+
 pub struct Registration {
     /// From the checkout's root.
     pub file: &'static str,
-    /// Handlers stand directly under their event, in a file with `"version": 1`.
-    pub is_flat: bool,
+    pub layout: Layout,
     /// What the agent cannot read in that file.
     pub refuses: &'static [Extension],
     pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// Handlers stand in groups, under `hooks` and their event.
+    Grouped,
+    /// The same, with the events at the top of the file.
+    Unwrapped,
+    /// Handlers stand directly under their event, in a file with `"version": 1`.
+    Flat,
+    /// The whole file is ours: this source, and the part that all plugins share.
+    Plugin { agent: &'static str, source: &'static str },
 }
 
 pub struct Entry {
     pub event: &'static str,
     pub matcher: Option<&'static str>,
     pub purpose: Purpose,
+    pub call: Call,
     /// The handler's fields, in order.
-    pub fields: Vec<(&'static str, Value)>,
+    pub fields: Vec<(&'static str, Field)>,
+}
+
+pub enum Field {
+    Fixed(Value),
+    Posix,
+    PowerShell,
+    /// One text for both shells, for an agent that has no key for each system.
+    BothShells,
+}
+
+/// Where an entry looks for the binary.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    Path,
+    /// Also among the project's own packages.
+    Project,
+    /// Through the script that `init --install` writes.
+    Pinned,
 }
 
 /// To `sh` this is a command that fails in silence. To PowerShell it keeps a payload that is piped
@@ -53,43 +82,67 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn plain(agent: &'static str) -> Self {
-        Self { agent, notice_key: None }
-    }
-
-    pub fn at_start(agent: &'static str, notice_key: &'static str) -> Self {
-        Self { agent, notice_key: Some(notice_key) }
+    pub fn new(agent: &'static str, notice_key: Option<&'static str>) -> Self {
+        Self { agent, notice_key }
     }
 
     fn notice(&self) -> Option<String> {
         self.notice_key.map(|key| format!("{{\"{key}\":\"{NOT_INSTALLED}\"}}"))
     }
 
-    pub fn for_posix(&self) -> String {
-        let otherwise = self.notice().map(|notice| format!(" else read -r payload; case $payload in *'\"compact\"'*) ;; *) echo '{notice}' ;; esac;"));
+    pub fn render(&self, field: &Field, lookup: Lookup) -> Value {
+        match field {
+            Field::Fixed(value) => value.clone(),
+            Field::Posix => self.for_posix(lookup).into(),
+            Field::PowerShell => {
+                self.powershell(&self.powershell_call(), "[Console]::In.ReadToEnd()").into()
+            }
+            Field::BothShells => {
+                let call = format!(
+                    "if (${{#}}) {{ ${{#}} | {0} }} else {{ {0} }}",
+                    self.powershell_call()
+                );
+                let payload = "$(if (${#}) { ${#} } else { [Console]::In.ReadToEnd() })";
+                let (posix, powershell) = (self.for_posix(lookup), self.powershell(&call, payload));
+                format!("{HIDE_FROM_POWERSHELL}{posix}; exit #>; {powershell}").into()
+            }
+        }
+    }
+
+    /// Only built-in commands run before the binary, so that no process is added to every hook.
+    pub fn for_posix(&self, lookup: Lookup) -> String {
+        let arguments = format!("hook --agent {}", self.agent);
+        // Claude Code runs hooks where its shell is, which may be in a stranger's repository.
+        let start =
+            if self.agent == "claude" { "cd \"${CLAUDE_PROJECT_DIR:-.}\" || exit 0; " } else { "" };
+        let to_root =
+            format!("{start}until test -e .git || test . -ef ..; do cd -P .. || break; done;");
+        let in_project = (lookup == Lookup::Project).then(|| format!(
+            " {to_root} for own in node_modules/.bin .venv/bin; do if test -x $own/checkrein; then export CHECKREIN_FOLDER=$own; exec $own/checkrein {arguments}; fi; done;"
+        ));
+        let notice = self.notice().map(|notice| {
+            format!(
+                " read -r payload; case $payload in *'\"compact\"'*) ;; *) echo '{notice}' ;; esac;"
+            )
+        });
+        let otherwise: String = in_project.into_iter().chain(notice).collect();
+        let otherwise = if otherwise.is_empty() { otherwise } else { format!(" else{otherwise}") };
+        let on_path = format!("{IF_INSTALLED} exec checkrein {arguments};{otherwise} fi");
+        if lookup != Lookup::Pinned {
+            return on_path;
+        }
+        let (agent, key) = (self.agent, self.notice_key.unwrap_or("''"));
         format!(
-            "{IF_INSTALLED} exec checkrein hook --agent {};{} fi",
-            self.agent,
-            otherwise.unwrap_or_default()
+            "{PINNED} {to_root} if test -f {INSTALL_SCRIPT}; then set -- {agent} {key}; . ./{INSTALL_SCRIPT}; fi; {on_path}"
         )
     }
 
-    pub fn for_powershell(&self) -> String {
-        self.powershell(
-            &format!("checkrein hook --agent {}", self.agent),
-            "[Console]::In.ReadToEnd()",
-        )
-    }
-
-    /// One text for both shells, for an agent that has no key for each system.
-    pub fn for_both_shells(&self) -> String {
-        let call = format!(
-            "if (${{#}}) {{ ${{#}} | checkrein hook --agent {0} }} else {{ checkrein hook --agent {0} }}",
+    /// npm also installs a `.ps1` shim, which an execution policy can refuse.
+    fn powershell_call(&self) -> String {
+        format!(
+            "& @(Get-Command checkrein -CommandType Application)[0] hook --agent {}",
             self.agent
-        );
-        let powershell =
-            self.powershell(&call, "$(if (${#}) { ${#} } else { [Console]::In.ReadToEnd() })");
-        format!("{HIDE_FROM_POWERSHELL}{}; exit #>; {powershell}", self.for_posix())
+        )
     }
 
     /// It has no double quotes, which Windows launchers drop. Without the `exit`, its status would
@@ -102,7 +155,7 @@ impl Call {
             )
         });
         format!(
-            "if (Get-Command checkrein -ErrorAction SilentlyContinue) {{ {call} }}{}; exit 0",
+            "if (Get-Command checkrein -CommandType Application -ErrorAction SilentlyContinue) {{ {call} }}{}; exit 0",
             otherwise.unwrap_or_default()
         )
     }
@@ -111,30 +164,56 @@ impl Call {
 /// Whether `init` wrote this command, as opposed to a user who wrapped ours in their own.
 pub fn is_ours(command: &str) -> bool {
     let posix = command.trim_start_matches(HIDE_FROM_POWERSHELL);
-    posix.starts_with(&format!("{IF_INSTALLED} exec checkrein hook --agent "))
+    posix.starts_with(&format!("{IF_INSTALLED} exec checkrein hook --agent ")) || is_pinned(posix)
+}
+
+pub fn is_pinned(command: &str) -> bool {
+    command.trim_start_matches(HIDE_FROM_POWERSHELL).starts_with(PINNED)
 }
 
 pub fn timeout_seconds(purpose: Purpose) -> u32 {
     if purpose == Purpose::End { END_SECONDS } else { TIMEOUT_SECONDS }
 }
 
-impl Entry {
-    /// An entry of Claude Code's shape, which Codex shares but for `windows_key`.
-    pub fn with_status(
-        (event, matcher, purpose): Trigger,
-        call: Call,
-        windows_key: &'static str,
-        status: &str,
-    ) -> Self {
-        let fields = vec![
-            ("type", "command".into()),
-            ("command", call.for_posix().into()),
-            ("timeout", timeout_seconds(purpose).into()),
-            ("statusMessage", status.into()),
-            (windows_key, call.for_powershell().into()),
-        ];
-        Self { event, matcher, purpose, fields }
-    }
+pub fn fixed(value: impl Into<Value>) -> Field {
+    Field::Fixed(value.into())
+}
+
+/// An entry for each trigger. The first is the session's start, where `notice_key` tells the user
+/// that the binary is missing.
+pub fn entries(
+    (agent, notice_key): (&'static str, &'static str),
+    triggers: &[Trigger],
+    fields: impl Fn(Trigger) -> Vec<(&'static str, Field)>,
+) -> Vec<Entry> {
+    let entry = |(at, &(event, matcher, purpose)): (usize, &Trigger)| Entry {
+        event,
+        matcher,
+        purpose,
+        call: Call::new(agent, (at == 0).then_some(notice_key)),
+        fields: fields((event, matcher, purpose)),
+    };
+    triggers.iter().enumerate().map(entry).collect()
+}
+
+/// The fields of Claude Code's handlers, which Codex shares but for `windows_key`.
+pub fn with_status(
+    (event, _, purpose): Trigger,
+    windows_key: &'static str,
+) -> Vec<(&'static str, Field)> {
+    let status = match purpose {
+        Purpose::BeforeEdit | Purpose::AfterTool => "checking the edit",
+        Purpose::Core if event == "PreToolUse" => "checking the command",
+        Purpose::Core | Purpose::Prompt if !event.ends_with("Stop") => "setting up",
+        _ => "checking the changes",
+    };
+    vec![
+        ("type", fixed("command")),
+        ("command", Field::Posix),
+        ("timeout", fixed(timeout_seconds(purpose))),
+        ("statusMessage", fixed(format!("checkrein: {status}"))),
+        (windows_key, Field::PowerShell),
+    ]
 }
 
 /// An event, the tools that it is wanted for, and why.

@@ -1,15 +1,19 @@
 //! Gemini CLI.
 
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 use serde_json::Value;
 
-use super::entry::{self, Call, Entry};
+use super::entry::{self, Field, Layout, fixed};
 use super::payload::SYSTEM_SHELL;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
+use crate::git::Git;
 use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
-use crate::hook::{Event, Kind, Reply, Stop};
+use crate::hook::{Abilities, Event, Kind, Reply, Stop};
 use crate::session::Exchange;
 
 const SETTINGS: &str = ".gemini/settings.json";
@@ -26,14 +30,11 @@ impl Agent for Gemini {
         "Gemini CLI"
     }
 
-    fn recognises(&self, payload: &Payload, entry: Option<&str>) -> bool {
+    fn recognises(&self, payload: &Payload, _: Option<&str>) -> bool {
         match payload.text("hook_event_name") {
             Some("BeforeTool" | "AfterTool" | "BeforeAgent" | "AfterAgent") => true,
-            // It never runs Claude's entry, and Claude Code may add a timestamp one day.
             Some("SessionStart" | "SessionEnd") => {
-                payload.has("timestamp")
-                    && payload.has("transcript_path")
-                    && entry != Some("claude")
+                payload.has("timestamp") && payload.has("transcript_path")
             }
             _ => false,
         }
@@ -57,10 +58,10 @@ impl Agent for Gemini {
             })),
             ("BeforeAgent", _) => Some(payload.prompt()),
             ("BeforeTool", Some("write_file" | "replace")) => {
-                Some(Kind::BeforeEdit(payload.edited_files("tool_input")))
+                Some(Kind::BeforeEdit(edited_files(payload)))
             }
             ("AfterTool", Some("write_file" | "replace")) => {
-                Some(Kind::AfterEdit(payload.edited_files("tool_input")))
+                Some(Kind::AfterEdit(edited_files(payload)))
             }
             ("AfterTool", Some("run_shell_command")) => {
                 payload.after_command("tool_input", SYSTEM_SHELL)
@@ -69,12 +70,7 @@ impl Agent for Gemini {
             ("BeforeTool" | "AfterTool", _) => None,
             _ => return Err(payload.unknown_event()),
         };
-        // `cwd` never moves; a command names its own folder.
-        let event = payload.event("session_id", kind);
-        Ok(event.map(|event| Event {
-            cwd: event.cwd.map(|cwd| cwd.join(text("tool_input.dir_path"))),
-            ..event
-        }))
+        Ok(payload.event("session_id", kind).map(|it| payload.in_folder(it, "tool_input.dir_path")))
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
@@ -95,33 +91,30 @@ impl Agent for Gemini {
         ])
     }
 
-    fn registration(&self) -> Registration {
-        let entry = |(event, matcher, purpose), call: Call| {
-            let milliseconds = entry::timeout_seconds(purpose) * 1000;
-            let fields = vec![
-                ("name", HOOK_NAME.into()),
-                ("type", "command".into()),
-                ("command", call.for_both_shells().into()),
-                ("timeout", milliseconds.into()),
-            ];
-            Entry { event, matcher, purpose, fields }
-        };
-        let on = |trigger| entry(trigger, Call::plain(self.name()));
-        let entries = vec![
-            entry(("SessionStart", None, Core), Call::at_start(self.name(), "systemMessage")),
-            on(("BeforeTool", Some("run_shell_command"), Core)),
-            on(("AfterAgent", None, Core)),
-            on(("BeforeAgent", None, Prompt)),
-            on(("BeforeTool", Some("write_file|replace"), BeforeEdit)),
-            on(("AfterTool", Some("write_file|replace|run_shell_command"), AfterTool)),
-            on(("SessionEnd", None, End)),
+    fn registration(&self) -> Option<Registration> {
+        let triggers = [
+            ("SessionStart", None, Core),
+            ("BeforeTool", Some("run_shell_command"), Core),
+            ("AfterAgent", None, Core),
+            ("BeforeAgent", None, Prompt),
+            ("BeforeTool", Some("write_file|replace"), BeforeEdit),
+            ("AfterTool", Some("write_file|replace|run_shell_command"), AfterTool),
+            ("SessionEnd", None, End),
         ];
-        Registration {
-            file: SETTINGS,
-            is_flat: false,
-            refuses: &[Extension::Bom, Extension::TrailingComma],
-            entries,
-        }
+        let entries = entry::entries((self.name(), "systemMessage"), &triggers, |(.., purpose)| {
+            vec![
+                ("name", fixed(HOOK_NAME)),
+                ("type", fixed("command")),
+                ("command", Field::BothShells),
+                ("timeout", fixed(entry::timeout_seconds(purpose) * 1000)),
+            ]
+        });
+        let refuses = &[Extension::Bom, Extension::TrailingComma];
+        Some(Registration { file: SETTINGS, layout: Layout::Grouped, refuses, entries })
+    }
+
+    fn abilities(&self, _: &Payload) -> Abilities {
+        Abilities { waits_for_children: cfg!(windows), ..Abilities::default() }
     }
 
     fn trust_step(&self) -> &'static str {
@@ -158,4 +151,28 @@ impl Agent for Gemini {
     fn project_variables(&self) -> &'static [&'static str] {
         &["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     }
+}
+
+/// After the hook has seen a relative path that leads nowhere, Gemini drops a leading `@`, or else
+/// takes the one file whose path ends that way.
+fn edited_files(payload: &Payload) -> Vec<PathBuf> {
+    let (mut files, cwd) =
+        (payload.edited_files("tool_input"), Path::new(payload.text("cwd").unwrap_or(".")));
+    if let [file] = &files[..]
+        && file.is_relative()
+        && !cwd.join(file).exists()
+    {
+        let plain = PathBuf::from(file.to_string_lossy().trim_start_matches('@'));
+        let by_ending = || {
+            let checkout = Checkout::containing(cwd).filter(|_| !cwd.join(&plain).exists())?;
+            let all = Git(&checkout).files().ok()?;
+            let mut found = all
+                .paths()
+                .map(|it| checkout.root.join(it.to_path_lossy()))
+                .filter(|it| it.ends_with(&plain));
+            found.next().filter(|_| found.next().is_none())
+        };
+        files = [by_ending(), Some(plain.clone())].into_iter().flatten().collect();
+    }
+    files
 }

@@ -4,35 +4,44 @@ mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod droid;
 mod entry;
 mod gemini;
+mod generic;
+mod hook_file;
+mod opencode;
 mod payload;
+mod pi;
+mod plugin;
+mod qwen;
 mod settings;
 mod syntax;
+mod vscode;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::Value;
 
-pub use entry::Registration;
+pub use entry::{INSTALL_SCRIPT, Lookup, Registration};
 pub use payload::{Payload, PayloadError};
-pub use settings::Settings;
 
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::{Event, Kind, Reply};
+use crate::digest;
+use crate::hook::{Abilities, Event, Kind, Reply};
+use crate::store::State;
 
 pub trait Agent: Sync + std::panic::RefUnwindSafe {
     /// As written after `--agent`.
     fn name(&self) -> &'static str;
     fn title(&self) -> &'static str;
-    /// Whether the payload bears this agent's marks. `entry` is the `--agent` that came with it.
-    fn recognises(&self, payload: &Payload, entry: Option<&str>) -> bool;
     /// `None` for an event that we know and have no use for.
     fn decode(&self, payload: &Payload) -> Result<Option<Event>, PayloadError>;
     /// An object; it is not sent if it is empty.
     fn encode(&self, kind: &Kind, reply: Reply) -> Value;
-    fn registration(&self) -> Registration;
+    /// `None` if it is for its user to connect.
+    fn registration(&self) -> Option<Registration>;
     /// What its user must do before it runs the hooks.
     fn trust_step(&self) -> &'static str;
     /// What `doctor` should know, beyond whether the entries are there.
@@ -50,31 +59,67 @@ pub trait Agent: Sync + std::panic::RefUnwindSafe {
         None
     }
 
-    fn can_block_prompts(&self) -> bool {
+    fn abilities(&self, _payload: &Payload) -> Abilities {
+        Abilities::default()
+    }
+
+    /// Its user approves each entry by its text, so that should stay as it was released.
+    fn needs_approval(&self) -> bool {
         false
     }
 
-    /// Whether this call came through Claude Code's entry, which some other agents also run.
-    fn is_borrowed_call(&self, _payload: &Payload, _entry: Option<&str>) -> bool {
+    /// The agents whose entries it runs too.
+    fn borrows(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the payload bears its marks. This is asked only if `entry`, the `--agent` of the
+    /// call, is missing or is one that it borrows.
+    fn recognises(&self, _payload: &Payload, _entry: Option<&str>) -> bool {
+        false
+    }
+
+    /// It sends an event about a tool to every entry, whatever the entry's matcher.
+    fn repeats_tool_events(&self) -> bool {
         false
     }
 }
 
 /// The first is the default. A payload is matched against them from the last to the first.
-pub static ALL: [&dyn Agent; 5] =
-    [&claude::Claude, &codex::Codex, &copilot::Copilot, &gemini::Gemini, &cursor::Cursor];
+pub static ALL: [&dyn Agent; 11] = [
+    &claude::Claude,
+    &codex::Codex,
+    &copilot::Copilot,
+    &gemini::Gemini,
+    &vscode::VsCode,
+    &cursor::Cursor,
+    &droid::Droid,
+    &qwen::Qwen,
+    &opencode::OpenCode,
+    &pi::Pi,
+    &generic::Generic,
+];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
     ALL.into_iter().find(|agent| agent.name() == name)
 }
 
-/// The payload decides, because an entry may be run by an agent that it was not written for.
+/// Each file once, with the first of `agents` that reads it.
+pub fn registrations<'a>(agents: &[&'a dyn Agent]) -> Vec<(&'a dyn Agent, Registration)> {
+    let mut files = std::collections::HashSet::new();
+    let all = agents.iter().filter_map(|agent| Some((*agent, agent.registration()?)));
+    all.filter(|(_, registration)| files.insert(registration.file)).collect()
+}
+
+/// The entry's `--agent` decides, unless the payload is from an agent that borrows that entry.
 pub fn calling(payload: &Payload, entry: Option<&str>) -> &'static dyn Agent {
-    let recognised = ALL.into_iter().rev().find(|agent| agent.recognises(payload, entry));
+    let mut possible =
+        ALL.into_iter().rev().filter(|it| entry.is_none_or(|entry| it.borrows().contains(&entry)));
+    let recognised = possible.find(|agent| agent.recognises(payload, entry));
     recognised.or_else(|| named(entry?)).unwrap_or(ALL[0])
 }
 
-/// Whether the agent's own entry will get this event too, so that a borrowed one must keep quiet.
+/// Whether another entry gets this event too and acts on it, so that this one must keep quiet.
 pub fn is_duplicate(
     agent: &dyn Agent,
     payload: &Payload,
@@ -82,13 +127,40 @@ pub fn is_duplicate(
     project: &Path,
     kind: &Kind,
 ) -> bool {
-    let has_own_entries = || {
-        let settings =
-            Settings::read(&Checkout::containing(project)?.root, agent.registration()).ok()?;
-        let has_entry = settings.missing_events(kind.purpose()).is_empty();
-        Some(has_entry && settings.obstacle().is_none())
+    let is_borrowed = entry.is_none_or(|it| it == ALL[0].name())
+        && agent.borrows().contains(&ALL[0].name())
+        && (payload.event_name().is_ok() || entry.is_some());
+    let is_repeated = agent.repeats_tool_events() && payload.has("tool_use_id");
+    let Some(checkout) =
+        (is_borrowed || is_repeated).then(|| Checkout::containing(project)).flatten()
+    else {
+        return false;
     };
-    agent.is_borrowed_call(payload, entry) && has_own_entries() == Some(true)
+    let has_own_entry = || {
+        let own = agent.registration().and_then(|it| it.read(&checkout.root).ok());
+        own.is_some_and(|it| {
+            it.missing_events(kind.purpose()).is_empty() && it.obstacle().is_none()
+        })
+    };
+    (is_borrowed && has_own_entry())
+        || (is_repeated && !is_first_delivery(&checkout, payload, entry))
+}
+
+fn is_first_delivery(checkout: &Checkout, payload: &Payload, entry: Option<&str>) -> bool {
+    const FOLDER: &str = "deliveries";
+    let state = State::in_git_dir(&checkout.git_dir);
+    state.prune(FOLDER, Duration::from_secs(3600));
+    let fields = ["session_id", "hook_event_name", "hookEventName", "tool_use_id", "tool_input"];
+    let name =
+        digest::of_text(format!("{entry:?}{:?}", fields.map(|it| payload.get(it).to_string())));
+    let made = state.prepare(&format!("{FOLDER}/{name}")).and_then(std::fs::File::create_new);
+    !made.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+}
+
+/// Never "allow", which would skip the user's own permission rules.
+fn permission(reply: &Reply) -> Option<Value> {
+    let word = reply.refusal.as_ref().map(|_| "deny").or(reply.question.as_ref().map(|_| "ask"));
+    word.map(Value::from)
 }
 
 /// An object of the fields that have a value. A `null` voids a whole reply in some agents.
@@ -99,12 +171,14 @@ fn object<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
 /// The reply that Claude Code defined, and that Codex and Gemini follow. A refusal goes inside
 /// `hookSpecificOutput` only for `PreToolUse`.
 fn claude_style_reply(event: &str, reply: Reply) -> Value {
-    let Reply { refusal, for_user, for_agent } = reply;
-    let (denial, block) = if event == "PreToolUse" { (refusal, None) } else { (None, refusal) };
+    let permission = permission(&reply).filter(|_| event == "PreToolUse");
+    let Reply { refusal, question, for_user, for_agent } = reply;
+    let (denial, block) =
+        if event == "PreToolUse" { (refusal.or(question), None) } else { (None, refusal) };
     let specific = (denial.is_some() || for_agent.is_some()).then(|| {
         object([
             ("hookEventName", Some(event.into())),
-            ("permissionDecision", denial.is_some().then(|| "deny".into())),
+            ("permissionDecision", permission),
             ("permissionDecisionReason", denial.map(Value::from)),
             ("additionalContext", for_agent.map(Value::from)),
         ])
@@ -135,9 +209,17 @@ fn context_as_refusal(mut reply: Reply) -> Reply {
     Reply { refusal: reply.refusal.or(context), ..reply }
 }
 
-fn all_hooks_disabled(agent: &dyn Agent, file: &Path) -> Diagnosis {
-    let problem = format!("disableAllHooks is set in {}", file.display());
-    Diagnosis::error(agent.name(), problem, "Remove that key.")
+/// An error if the first of `files` that has the key sets it.
+fn switched_off(
+    agent: &dyn Agent,
+    key: &str,
+    files: impl IntoIterator<Item = PathBuf>,
+) -> Vec<Diagnosis> {
+    let switch = files.into_iter().find_map(|file| Some((peek(&file)[key].as_bool()?, file)));
+    let problem = switch
+        .filter(|(is_set, _)| *is_set)
+        .map(|(_, file)| format!("{key} is set in {}", file.display()));
+    Vec::from_iter(problem.map(|it| Diagnosis::error(agent.name(), it, "Remove that key.")))
 }
 
 /// A settings file that we only look at. One that cannot be read says nothing.
@@ -147,7 +229,7 @@ fn peek(path: &Path) -> Value {
 }
 
 /// An agent's own folder: where `variable` says, or else `default` in the user's home.
-fn user_folder(variable: &str, default: &str) -> std::path::PathBuf {
+fn user_folder(variable: &str, default: &str) -> PathBuf {
     std::env::var_os(variable)
         .map_or_else(|| std::env::home_dir().unwrap_or_default().join(default), Into::into)
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::hook::{Event, Kind};
+use crate::hook::{Event, Kind, Stop, StopForm};
+use crate::shell::options::listed;
 use crate::shell::{Dialect, files_in_patch};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +22,15 @@ pub enum PayloadError {
 
 pub struct Payload(Value);
 
+/// What an agent calls its tools. Each list is separated by spaces.
+pub(super) struct Tools {
+    pub shell: &'static str,
+    pub edit: &'static str,
+    /// These end the turn.
+    pub finish: &'static str,
+    pub dialect: Dialect,
+}
+
 impl Payload {
     pub fn parse(bytes: &[u8]) -> Result<Self, PayloadError> {
         let text = String::from_utf8_lossy(bytes);
@@ -28,7 +38,11 @@ impl Payload {
             serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         // JavaScript lets a message end in half an emoji, which must cost only that field.
         let read = |(key, raw): (String, &RawValue)| {
-            (key, serde_json::from_str::<Value>(raw.get()).unwrap_or_default())
+            let value = serde_json::from_str::<Value>(raw.get()).unwrap_or_default();
+            // Older versions of Copilot send a tool's arguments as JSON inside a string.
+            let text = value.as_str().filter(|_| key == "toolArgs");
+            let inner = text.and_then(|text| serde_json::from_str(text).ok());
+            (key, inner.unwrap_or(value))
         };
         Ok(Self(fields.into_iter().map(read).collect()))
     }
@@ -51,7 +65,7 @@ impl Payload {
     }
 
     pub(super) fn event_name(&self) -> Result<&str, PayloadError> {
-        self.text("hook_event_name").ok_or(PayloadError::NoEvent)
+        self.text("hook_event_name").or(self.text("hookEventName")).ok_or(PayloadError::NoEvent)
     }
 
     pub(super) fn unknown_event(&self) -> PayloadError {
@@ -68,9 +82,44 @@ impl Payload {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
     }
 
+    pub(super) fn before_tool(&self, tools: &Tools, tool: &str, arguments: &str) -> Option<Kind> {
+        let subagent = self.text("agent_id").or(self.text("agentId")).map(str::to_owned);
+        match tool {
+            "" => None,
+            _ if let Some(dialect) = tools.dialect_of(tool) => {
+                self.command(&format!("{arguments}.command"), dialect)
+            }
+            _ if listed(tools.edit, tool) => Some(Kind::BeforeEdit(self.edited_files(arguments))),
+            _ if listed(tools.finish, tool) => {
+                Some(Kind::Stop(Stop { form: StopForm::Tool, subagent, ..self.stop() }))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn after_tool(&self, tools: &Tools, tool: &str, arguments: &str) -> Option<Kind> {
+        match tools.dialect_of(tool) {
+            Some(dialect) => self.after_command(arguments, dialect),
+            None => listed(tools.edit, tool).then(|| Kind::AfterEdit(self.edited_files(arguments))),
+        }
+    }
+
+    pub(super) fn stop(&self) -> Stop {
+        Stop {
+            in_plan_mode: matches!(self.text("permission_mode"), Some("plan" | "spec")),
+            is_continuing: self.is_true("stop_hook_active"),
+            ..Stop::default()
+        }
+    }
+
+    /// For an agent whose `cwd` never moves, and whose commands name their own folder at `path`.
+    pub(super) fn in_folder(&self, event: Event, path: &str) -> Event {
+        Event { cwd: event.cwd.map(|cwd| cwd.join(self.text(path).unwrap_or_default())), ..event }
+    }
+
     /// `None` for a command that was sent to the background, since that has not ended.
     pub(super) fn after_command(&self, arguments: &str, dialect: Dialect) -> Option<Kind> {
-        let is_running = ["run_in_background", "is_background"]
+        let is_running = ["run_in_background", "is_background", "isBackground", "fireAndForget"]
             .iter()
             .any(|key| self.get(arguments)[key] == true);
         self.get(arguments)["command"]
@@ -82,14 +131,26 @@ impl Payload {
     /// The files that an edit tool writes, given its arguments at `path`.
     pub(super) fn edited_files(&self, path: &str) -> Vec<PathBuf> {
         let arguments = self.get(path);
-        let named =
-            ["file_path", "notebook_path", "path"].iter().find_map(|key| arguments[key].as_str());
-        if let Some(file) = named {
-            return vec![file.into()];
+        let lists = ["files", "replacements"].iter().filter_map(|key| arguments[key].as_array());
+        let name = |item: &Value| {
+            let keys = ["file_path", "filePath", "notebook_path", "path"];
+            keys.iter().find_map(|key| item[key].as_str()).map(PathBuf::from)
+        };
+        let listed =
+            lists.flatten().filter_map(|item| item.as_str().map(PathBuf::from).or(name(item)));
+        let named: Vec<_> = name(arguments).into_iter().chain(listed).collect();
+        if !named.is_empty() {
+            return named;
         }
-        let patch = [arguments, &arguments["command"], &arguments["input"]]
-            .into_iter()
-            .find_map(Value::as_str);
+        let patch = [
+            arguments,
+            &arguments["command"],
+            &arguments["input"],
+            &arguments["patch"],
+            &arguments["patchText"],
+        ]
+        .into_iter()
+        .find_map(Value::as_str);
         files_in_patch(patch.unwrap_or_default()).map(PathBuf::from).collect()
     }
 
@@ -99,7 +160,7 @@ impl Payload {
 
     /// An event in the session that the field `session` names.
     pub(super) fn event(&self, session: &str, kind: Option<Kind>) -> Option<Event> {
-        let session = self.text(session).unwrap_or_default().to_owned();
+        let session = self.text(session).or(self.text("sessionId")).unwrap_or_default().to_owned();
         Some(Event { session, cwd: self.text("cwd").map(PathBuf::from), kind: kind? })
     }
 }
@@ -107,3 +168,10 @@ impl Payload {
 /// The shell of an agent that has one tool for every system.
 pub(super) const SYSTEM_SHELL: Dialect =
     if cfg!(windows) { Dialect::PowerShell } else { Dialect::Posix };
+
+impl Tools {
+    fn dialect_of(&self, tool: &str) -> Option<Dialect> {
+        let own = listed(self.shell, tool).then_some(self.dialect);
+        tool.eq_ignore_ascii_case("powershell").then_some(Dialect::PowerShell).or(own)
+    }
+}

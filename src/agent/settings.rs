@@ -1,27 +1,17 @@
 //! Edits an agent's settings file, keeping everyone else's entries, order, comments and layout.
 
-use std::path::Path;
-use std::{fs, io};
-
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::entry::{self, Entry, Registration};
+use super::entry::{self, Entry, Field, Layout, Lookup, Registration};
+use super::hook_file::{HookFile, HookFileError};
 use super::syntax::{BOM, Extension, parse};
 use crate::hook::Purpose;
 use crate::shell::effects;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{file} is left untouched: {cause}")]
-pub struct SettingsError {
-    file: &'static str,
-    pub cause: String,
-}
-
 pub struct Settings {
     registration: Registration,
-    /// As it was read; `None` if there was no file.
-    pub original: Option<String>,
+    original: Option<String>,
     root: CstRootNode,
 }
 
@@ -54,83 +44,49 @@ impl Handler {
             return !misses_tool && effects::commands_in(self.command()).iter().any(calls_hook);
         }
 
-        let mut numbers = entry.fields.iter().filter(|(_, value)| value.is_number());
-        matcher == entry.matcher && numbers.all(|(key, value)| self.fields[key] == *value)
+        let has_time = |(key, field): &(&str, Field)| match field {
+            Field::Fixed(time @ Value::Number(_)) => self.fields[key] == *time,
+            _ => true,
+        };
+        matcher == entry.matcher && entry.fields.iter().all(has_time)
     }
 }
 
-impl Settings {
-    pub fn read(root: &Path, registration: Registration) -> Result<Self, SettingsError> {
-        match fs::read_to_string(root.join(registration.file)) {
-            Ok(text) => Self::from_text(Some(text), registration),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Self::from_text(None, registration)
-            }
-            Err(error) => Err(SettingsError { file: registration.file, cause: error.to_string() }),
-        }
+impl HookFile for Settings {
+    fn original(&self) -> Option<&str> {
+        self.original.as_deref()
     }
 
-    pub fn from_text(
-        original: Option<String>,
-        registration: Registration,
-    ) -> Result<Self, SettingsError> {
-        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}\n");
-        let root = parse(text).map_err(|error| SettingsError {
-            file: registration.file,
-            cause: format!("it is not valid JSON: {error}"),
-        })?;
-        Ok(Self { registration, original, root })
-    }
-
-    pub fn file(&self) -> &'static str {
-        self.registration.file
-    }
-
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         let has_bom = self.original.as_ref().is_some_and(|text| Extension::Bom.is_in(text));
         format!("{}{}", if has_bom { BOM } else { "" }, self.root)
     }
 
-    /// Why the agent would run no hook of this file, though we can read it.
-    pub fn obstacle(&self) -> Option<String> {
-        let text = self.text();
+    fn obstacle(&self) -> Option<String> {
+        let (text, file) = (self.text(), self.registration.file);
         let found = self.registration.refuses.iter().filter(|extension| extension.is_in(&text));
         let found: Vec<String> = found.map(ToString::to_string).collect();
         (!found.is_empty()).then(|| {
-            format!(
-                "{} has {}, so the agent runs none of its hooks",
-                self.file(),
-                found.join(" and ")
-            )
+            format!("{file} has {}, so the agent runs none of its hooks", found.join(" and "))
         })
     }
 
-    pub fn missing_events(&self, purpose: Purpose) -> Vec<&'static str> {
+    fn missing_events(&self, purpose: Purpose) -> Vec<&'static str> {
         let wanted = self.registration.entries.iter().filter(|entry| entry.purpose == purpose);
         wanted.filter(|entry| !self.has(entry)).map(|entry| entry.event).collect()
     }
 
-    /// The event, group and position of each handler that serves an entry.
-    pub fn places(&self) -> Vec<(&'static str, usize, usize)> {
-        let places = self.registration.entries.iter().filter_map(|entry| {
-            let (group, at) =
-                self.handlers(entry.event).iter().find(|handler| handler.serves(entry))?.place;
-            Some((entry.event, group, at))
-        });
-        places.collect()
-    }
-
-    /// Whether an entry that version 0.1 wrote has no form that PowerShell can read.
-    pub fn has_posix_only_entry(&self) -> bool {
-        let mut handlers =
-            self.registration.entries.iter().flat_map(|entry| self.handlers(entry.event));
-        handlers.any(|handler| {
+    fn has_posix_only_entry(&self) -> bool {
+        let has_powershell = |entry: &&Entry| {
+            entry.fields.iter().any(|(_, it)| matches!(it, Field::PowerShell | Field::BothShells))
+        };
+        let entries = self.registration.entries.iter().filter(has_powershell);
+        entries.flat_map(|entry| self.handlers(entry.event)).any(|handler| {
             entry::is_ours(handler.command()) && !handler.fields.to_string().contains("Get-Command")
         })
     }
 
-    /// Whether any event calls checkrein, even through an entry that no longer works.
-    pub fn is_in_use(&self) -> bool {
+    fn is_in_use(&self) -> bool {
         self.registration.entries.iter().any(|entry| {
             let calls_us =
                 |handler: &Handler| entry::is_ours(handler.command()) || handler.serves(entry);
@@ -138,21 +94,34 @@ impl Settings {
         })
     }
 
-    /// Adds the entries that are missing, and puts right those of ours that no longer work.
-    pub fn register(&self) -> Result<(), SettingsError> {
-        let misshapen = |what: String| SettingsError { file: self.file(), cause: what };
-        for entry in self.registration.entries.iter().filter(|entry| !self.has(entry)) {
+    fn other_commands(&self) -> Vec<String> {
+        let events = self.hooks().map(|hooks| hooks.properties()).unwrap_or_default();
+        let names = events.into_iter().filter_map(|event| event.name()?.decoded_value().ok());
+        let commands =
+            names.flat_map(|name| self.handlers(&name)).map(|it| it.command().to_owned());
+        commands.filter(|command| !command.is_empty() && !command.contains("checkrein")).collect()
+    }
+
+    fn register(&mut self, lookup: Lookup) -> Result<(), HookFileError> {
+        let misshapen = |cause: String| HookFileError { file: self.registration.file, cause };
+        for entry in &self.registration.entries {
+            if self.has(entry) {
+                self.pin(entry, lookup);
+                continue;
+            }
             let top = self
                 .root
                 .object_value_or_create()
                 .ok_or_else(|| misshapen("it is not a JSON object".into()))?;
-            if self.registration.is_flat && top.get("version").is_none() {
+            if self.registration.layout == Layout::Flat && top.get("version").is_none() {
                 top.insert(0, "version", CstInputValue::Number("1".into()));
             }
-            let hooks = top
-                .object_value_or_create("hooks")
-                .ok_or_else(|| misshapen("`hooks` is not an object".into()))?;
+            let hooks = match self.registration.layout {
+                Layout::Unwrapped => Some(top),
+                _ => top.object_value_or_create("hooks"),
+            };
             let list = hooks
+                .ok_or_else(|| misshapen("`hooks` is not an object".into()))?
                 .array_value_or_create(entry.event)
                 .ok_or_else(|| misshapen(format!("`hooks.{}` is not a list", entry.event)))?;
             let is_broken = |handler: &Handler| {
@@ -160,13 +129,13 @@ impl Settings {
                 !entries.any(|other| other.event == entry.event && handler.serves(other))
             };
             self.remove_ours(entry.event, is_broken);
-            list.append(self.node_for(entry));
+            list.append(self.node_for(entry, lookup));
         }
         Ok(())
     }
 
-    /// Takes out our entries and the containers that only they filled. Returns whether there were any.
-    pub fn unregister(&self) -> bool {
+    /// The containers that only our entries filled go with them.
+    fn unregister(&mut self) -> bool {
         let Some(hooks) = self.hooks() else { return false };
         let mut removed = false;
         for entry in &self.registration.entries {
@@ -187,14 +156,59 @@ impl Settings {
         removed
     }
 
-    /// Whether nothing is left that anyone could miss, not even a comment.
-    pub fn is_bare(&self) -> bool {
+    fn is_bare(&self) -> bool {
         let text: String = self.root.to_string().split_whitespace().collect();
-        text == "{}" || (self.registration.is_flat && text == r#"{"version":1}"#)
+        text == "{}" || (self.registration.layout == Layout::Flat && text == r#"{"version":1}"#)
+    }
+}
+
+impl Settings {
+    pub fn from_text(
+        original: Option<String>,
+        registration: Registration,
+    ) -> Result<Self, HookFileError> {
+        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}\n");
+        let root = parse(text).map_err(|error| HookFileError {
+            file: registration.file,
+            cause: format!("it is not valid JSON: {error}"),
+        })?;
+        Ok(Self { registration, original, root })
+    }
+
+    /// The event, group and position of each handler that serves an entry.
+    pub fn places(&self) -> Vec<(&'static str, usize, usize)> {
+        let places = self.registration.entries.iter().filter_map(|entry| {
+            let (group, at) =
+                self.handlers(entry.event).iter().find(|handler| handler.serves(entry))?.place;
+            Some((entry.event, group, at))
+        });
+        places.collect()
+    }
+
+    /// An entry that works is changed only to pin it, and then keeps its place.
+    fn pin(&self, entry: &Entry, lookup: Lookup) {
+        let is_due = |handler: &Handler| {
+            let command = handler.command();
+            handler.serves(entry) && entry::is_ours(command) && !entry::is_pinned(command)
+        };
+        let field =
+            entry.fields.iter().find(|(key, _)| *key == "command" && lookup == Lookup::Pinned);
+        for handler in self.handlers(entry.event).into_iter().filter(is_due) {
+            if let Some(((_, field), own)) =
+                field.zip(handler.node.get("command").or(handler.node.get("bash")))
+            {
+                own.set_value(input(entry.call.render(field, lookup)));
+            }
+        }
     }
 
     fn hooks(&self) -> Option<CstObject> {
-        self.root.object_value()?.object_value("hooks")
+        let top = self.root.object_value()?;
+        if self.registration.layout == Layout::Unwrapped {
+            Some(top)
+        } else {
+            top.object_value("hooks")
+        }
     }
 
     fn list(&self, event: &str) -> Option<CstArray> {
@@ -242,17 +256,22 @@ impl Settings {
         removed
     }
 
-    fn node_for(&self, entry: &Entry) -> CstInputValue {
-        let field = |key: &str, value: &Value| match value {
-            Value::String(text) => (key.to_owned(), CstInputValue::String(text.clone())),
-            number => (key.to_owned(), CstInputValue::Number(number.to_string())),
-        };
-        let handler = entry.fields.iter().map(|(key, value)| field(key, value));
-        let matcher = entry.matcher.map(|matcher| field("matcher", &matcher.into())).into_iter();
-        if self.registration.is_flat {
+    fn node_for(&self, entry: &Entry, lookup: Lookup) -> CstInputValue {
+        let fields = entry.fields.iter();
+        let handler =
+            fields.map(|(key, it)| ((*key).to_owned(), input(entry.call.render(it, lookup))));
+        let matcher = entry.matcher.map(|it| ("matcher".to_owned(), input(it.into()))).into_iter();
+        if self.registration.layout == Layout::Flat {
             return CstInputValue::Object(matcher.chain(handler).collect());
         }
         let handlers = CstInputValue::Array(vec![CstInputValue::Object(handler.collect())]);
         CstInputValue::Object(matcher.chain([("hooks".to_owned(), handlers)]).collect())
+    }
+}
+
+fn input(value: Value) -> CstInputValue {
+    match value {
+        Value::String(text) => CstInputValue::String(text),
+        number => CstInputValue::Number(number.to_string()),
     }
 }

@@ -146,10 +146,10 @@ pub fn plan<'a>(
         selected.is_none_or(|selected| selected.contains(path))
             && !(check.fix && check.is_only_new() && spared.contains(path))
     };
-    if !changes
+    let is_due = changes
         .iter()
-        .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)))
-    {
+        .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)));
+    if !is_due && (check.cache || is_edit) {
         return Ok(Plan::Skip(Skip::NoChanges));
     }
     let mut inputs =
@@ -177,6 +177,7 @@ pub fn plan<'a>(
     let input = input.filter(|_| !(is_edit && is_narrowed));
     // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
+        || !is_due
         || input.is_some()
         || changes.iter().any(|(_, change)| {
             change.is_deleted()
@@ -206,6 +207,7 @@ pub fn plan<'a>(
     let reason = match input {
         _ if snapshot.all => "every file counts as changed".to_owned(),
         Some(input) => format!("its input {input} changed"),
+        None if !is_due => "it has `cache = false`".to_owned(),
         None => count(changes.len(), "change"),
     };
     Ok(Plan::Run(Task {

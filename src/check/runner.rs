@@ -121,7 +121,7 @@ impl<'a, 'w> Runner<'a, 'w> {
             let summary =
                 setup::run(self.workspace, folder, setup::Occasion::BeforeCheck, progress)?;
             if summary.has_run() {
-                summary.record(&Journal { checkout: &self.workspace.checkout, agent: "check" });
+                summary.record(&Journal::outside_sessions(&self.workspace.checkout, "check"));
                 let problems = summary
                     .outcomes
                     .iter()
@@ -308,7 +308,8 @@ impl<'a, 'w> Runner<'a, 'w> {
                     Ahead(&self.workspace.state).keep(&task.key, run);
                 }
             }
-            CheckResult::Passed if entry.is_empty_pass || run.evidence.is_partial => {}
+            CheckResult::Passed
+                if entry.is_empty_pass || run.evidence.is_partial || !check.cache => {}
             CheckResult::Passed => self.passes.add(task.key.clone(), check.name()),
             // A forced run can contradict an earlier pass.
             CheckResult::Failed(_) => self.passes.remove(&task.key),

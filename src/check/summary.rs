@@ -14,7 +14,7 @@ use super::results::Observed;
 use super::snapshot::Snapshot;
 use super::suites::{self, State, TestId};
 use crate::config::Check;
-use crate::journal::Journal;
+use crate::journal::{Checked, Fact, Journal};
 use crate::report::{self, Failure};
 use crate::text::some_of;
 use crate::workspace::CHECK;
@@ -38,6 +38,8 @@ pub struct Outcome<'a> {
     pub took: Duration,
     /// It passed only on a retry.
     pub is_flaky: bool,
+    /// The tests that failed before that retry, where they are known.
+    pub flaky_tests: Vec<String>,
     /// How its failure stands against the code before, in words.
     pub comparison: Option<String>,
     /// What the user should know of an old failure.
@@ -101,6 +103,7 @@ impl<'a> Outcome<'a> {
             task: None,
             took: Duration::ZERO,
             is_flaky: false,
+            flaky_tests: Vec::new(),
             comparison: None,
             old_failure: None,
             blindness: None,
@@ -267,6 +270,23 @@ impl Summary<'_> {
         for outcome in &self.outcomes {
             let Outcome { check, status, took, .. } = outcome;
             journal.record(CHECK, Some(check.name()), status.label(), &outcome.account(), *took);
+            let result = match status {
+                Status::Skipped(Skip::AlreadyPassed) => Checked::Remembered,
+                Status::Passed if outcome.is_flaky => Checked::Flaky,
+                Status::Passed | Status::Skipped(Skip::NoChanges | Skip::NoFilesLeft) => {
+                    Checked::Clear
+                }
+                Status::Failed(_) => Checked::Failed,
+                Status::AlreadyFailing(_) => Checked::Old,
+                _ => continue,
+            };
+            journal.note(Fact::Check {
+                name: check.name().to_owned(),
+                result,
+                is_blind: outcome.blindness.is_some(),
+                flaky_tests: outcome.flaky_tests.clone(),
+                ms: took.as_millis() as u64,
+            });
         }
     }
 }

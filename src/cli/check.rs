@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<bool> {
         }
         let summary = last.insert(gate.judge(subject)?);
         if !args.dry_run {
-            summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
+            summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"));
         }
         if !args.json {
             print_summary(summary);

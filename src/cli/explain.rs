@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
-use crate::guard::{self, Advice, Offending, Place, Verdict};
+use crate::config::Action;
+use crate::guard::{Advice, Guard, Offending, Verdict};
 use crate::shell::{self, Dialect};
 use crate::workspace::GUARD;
 
@@ -37,8 +38,18 @@ pub fn run(args: &Args) -> Result<bool> {
         words => words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "),
     };
     let dialect = if args.powershell { Dialect::PowerShell } else { Dialect::Posix };
-    let place = Place { checkout: &workspace.checkout, folder: &env::current_dir()? };
-    let verdict = guard::judge(workspace.rules(), &command, dialect, place);
+    let folder = &env::current_dir()?;
+    // For a rule's `when`, in the shape that most agents send.
+    let payload = json!({
+        "hook_event_name": "PreToolUse",
+        "cwd": folder.to_string_lossy(),
+        "tool_name": "Bash",
+        "tool_input": { "command": command },
+    });
+    let payload = payload.to_string();
+    let guard = Guard { workspace: &workspace, folder, payload: payload.as_bytes() };
+    let verdict = guard.judge_command(&command, dialect);
+    verdict.problems.iter().for_each(|problem| output::warning(problem));
     if args.json {
         print_json(&verdict);
     } else {
@@ -47,12 +58,19 @@ pub fn run(args: &Args) -> Result<bool> {
             output::status(WARY, "warning", "CHECKREIN_SKIP turns off the guard");
         }
     }
-    Ok(verdict.denial().is_none())
+    Ok(strictest(&verdict).is_none_or(|(action, _)| action == Action::Warn))
+}
+
+fn strictest(verdict: &Verdict) -> Option<(Action, String)> {
+    let mut actions = [Action::Deny, Action::Ask, Action::Warn].into_iter();
+    actions.find_map(|action| Some((action, verdict.message(action)?)))
 }
 
 fn print(verdict: &Verdict) {
-    match verdict.denial() {
-        Some(denial) => output::status(BAD, "denied", denial),
+    match strictest(verdict) {
+        Some((Action::Deny, text)) => output::status(BAD, "denied", text),
+        Some((Action::Ask, text)) => output::status(WARY, "asks", text),
+        Some((Action::Warn, text)) => output::status(WARY, "warns", text),
         None => output::status(GOOD, "passes", "No rule stands against this command."),
     }
     for violation in &verdict.violations {
@@ -81,8 +99,8 @@ fn print_json(verdict: &Verdict) {
         })
     });
     output::json(&json!({
-        "verdict": if verdict.denial().is_some() { "deny" } else { "pass" },
-        "reason": verdict.denial(),
+        "verdict": strictest(verdict).map_or(json!("pass"), |(action, _)| json!(action)),
+        "reason": strictest(verdict).map(|(_, text)| text),
         "programs": verdict.programs(),
         "violations": violations.collect::<Vec<_>>(),
     }));

@@ -60,7 +60,8 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         agent: agent.name(),
         project,
         shell_file,
-        can_block_prompts: agent.can_block_prompts(),
+        abilities: agent.abilities(&payload),
+        payload: bytes,
         diagnose: Box::new(|checkout| agent.diagnose(checkout)),
     };
     let reply = panic::catch_unwind(|| hook::answer(&event, &caller)).unwrap_or_else(|_| {

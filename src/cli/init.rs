@@ -28,8 +28,11 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(init::PRESETS.map(|(name, _)| name)))]
     preset: Option<String>,
     /// An agent to register with; may be repeated
-    #[arg(long = "agent", value_name = "NAME", default_value = "claude", value_parser = super::agent_names())]
+    #[arg(long = "agent", value_name = "NAME", default_value = "claude", value_parser = agent_names())]
     agents: Vec<String>,
+    /// Where a machine without checkrein gets it: an npm or PyPI requirement, a git URL, or a package's path or URL
+    #[arg(long, value_name = "SOURCE")]
+    install: Option<String>,
     /// Run the proposal in a spare copy first, and keep what works
     #[arg(long = "try")]
     tries: bool,
@@ -44,25 +47,27 @@ pub struct Args {
     json: bool,
 }
 
+fn agent_names() -> PossibleValuesParser {
+    let agents = agent::ALL.into_iter().filter(|agent| agent.registration().is_some());
+    PossibleValuesParser::new(agents.map(|agent| agent.name()))
+}
+
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
     let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
     let lines = Lines::new("done");
     let progress: &dyn Progress = if args.json { &() } else { &lines };
-    let mut plan = init::plan(
-        &checkout,
-        args.preset.as_deref(),
-        &agents,
-        args.force,
-        args.tries.then_some(progress),
-    )?;
+    let wishes = init::Wishes {
+        preset: args.preset.as_deref(),
+        agents: &agents,
+        install: args.install.as_deref(),
+        force: args.force,
+    };
+    let mut plan = init::plan(&checkout, wishes, args.tries.then_some(progress))?;
     if args.tries {
-        let own = plan
-            .edits
-            .iter()
-            .find(|edit| edit.file == FILE_NAME)
-            .map(|edit| Config::parse(&edit.after));
+        let own = plan.edits.iter().find(|edit| edit.file == FILE_NAME);
+        let own = own.map(|edit| Config::parse(&edit.after));
         let config = Arc::new(
             own.or_else(|| Config::load(&checkout.root).transpose())
                 .context("there is nothing to try")??,
@@ -92,6 +97,7 @@ pub fn run(args: &Args) -> Result<bool> {
             "commands": plan.detected.account,
             "files": files.collect::<Vec<_>>(),
             "warnings": plan.warnings,
+            "other_hooks": plan.other_hooks,
             "prompt": account::prompt(&plan.detected.account),
         }));
     } else {
@@ -128,6 +134,13 @@ fn print_plan(plan: &Plan, is_dry: bool) {
         } else {
             output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
         }
+    }
+    for hooks in &plan.other_hooks {
+        output::status(
+            QUIET,
+            "kept",
+            format_args!("{hooks}. Remove what checkrein now does, or it runs twice."),
+        );
     }
     for warning in &plan.warnings {
         output::status(WARY, "warning", warning);

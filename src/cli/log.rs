@@ -6,15 +6,23 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
-use crate::journal::{self, Entry};
+use crate::journal::{self, Line};
 
 /// Show what recent hooks decided, why, and how long they took
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  checkrein log\n  checkrein log -n 200 --json")]
+#[command(
+    after_help = "Examples:\n  checkrein log\n  checkrein log --session last --job stop\n  checkrein log -n 200 --json"
+)]
 pub struct Args {
     /// How many of the latest entries to show
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     limit: usize,
+    /// Only this session: its id, or "last"
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only this job
+    #[arg(long, value_name = "JOB", value_parser = ["setup", "guard", "check", "stop", "commit", "push", "ahead"])]
+    job: Option<String>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -22,16 +30,26 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
-    let entries = journal::read(&checkout);
+    let mut entries = journal::lines(&checkout);
+    let is_empty = entries.is_empty();
+    let last = entries.iter().rev().find_map(|it| it.session.clone().filter(|it| !it.is_empty()));
+    let session = args.session.clone().map(|id| last.filter(|_| id == "last").unwrap_or(id));
+    entries.retain_mut(|entry| {
+        let is_of_session = entry.session.take() == session || session.is_none();
+        is_of_session && args.job.as_ref().is_none_or(|job| *job == entry.job)
+    });
     let latest = &entries[entries.len().saturating_sub(args.limit)..];
     if args.json {
         output::json(&json!({ "entries": latest }));
         return Ok(true);
     }
-    if entries.is_empty() {
+    if is_empty {
         output::line("No hook has run here yet. If one should have, run `checkrein doctor`.");
+    } else if entries.is_empty() {
+        output::line("No entry matches. Run `checkrein log` to see them all.");
     }
-    for Entry { time, agent, checkout: root, job, name, outcome, reason, duration_ms } in latest {
+    for Line { time, agent, checkout: root, job, name, outcome, reason, duration_ms, .. } in latest
+    {
         let style = match outcome.as_str() {
             "passed" | "ran" => GOOD,
             "failed" | "denied" | "blocked" | "error" => BAD,

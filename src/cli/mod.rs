@@ -12,6 +12,7 @@ mod log;
 mod output;
 mod progress;
 mod setup;
+mod stats;
 mod trial;
 mod uninstall;
 
@@ -62,6 +63,7 @@ enum Command {
     Explain(explain::Args),
     Doctor(doctor::Args),
     Log(log::Args),
+    Stats(stats::Args),
     /// Remove our entries from agents' settings, and the state that we wrote
     Uninstall,
     /// Print a completion script for a shell
@@ -72,13 +74,9 @@ enum Command {
     /// Answer an agent: one JSON payload on stdin, at most one reply on stdout
     Hook {
         /// The agent that this entry was registered with
-        #[arg(long, value_name = "NAME", value_parser = agent_names())]
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(agent::ALL.map(|it| it.name())))]
         agent: Option<String>,
     },
-}
-
-fn agent_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(agent::ALL.map(|agent| agent.name()))
 }
 
 pub fn run() -> ExitCode {
@@ -161,6 +159,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Explain(args) => explain::run(&args)?,
         Command::Doctor(args) => doctor::run(&args)?,
         Command::Log(args) => log::run(&args)?,
+        Command::Stats(args) => stats::run(&args)?,
         Command::Uninstall => uninstall::run()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -191,5 +190,7 @@ fn workspace_here() -> Result<(Workspace, RelativePath)> {
             format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display())
         })
     };
-    Ok((Workspace::open(&checkout)?.with_context(missing)?, folder))
+    let workspace = Workspace::open(&checkout)?.with_context(missing)?;
+    workspace.config.missing_notice().iter().for_each(|notice| output::warning(notice));
+    Ok((workspace, folder))
 }

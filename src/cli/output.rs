@@ -30,6 +30,10 @@ pub fn error(text: &str) {
     let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {text}");
 }
 
+pub fn warning(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{WARY}warning:{WARY:#} {text}");
+}
+
 pub fn duration(time: Duration) -> String {
     match time.as_secs() {
         0 => format!("{} ms", time.as_millis()),

@@ -19,10 +19,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
-    let (workspace, folder) = super::workspace_here()?;
-    let occasion = if args.force { Occasion::Forced } else { Occasion::Start };
+    let (mut workspace, folder) = super::workspace_here()?;
+    let mut occasion = if args.force { Occasion::Forced } else { Occasion::Start };
+    // A step may install a file of `extends`, which has steps of its own.
+    if !workspace.config.missing.is_empty() {
+        setup::run(&workspace, &folder, occasion, &Lines::new("done"))?;
+        workspace = workspace.reopened().unwrap_or(workspace);
+        occasion = Occasion::Entry;
+    }
     let summary = setup::run(&workspace, &folder, occasion, &Lines::new("done"))?;
-    summary.record(&Journal { checkout: &workspace.checkout, agent: "manual" });
+    summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"));
 
     for outcome in summary.outcomes.iter().filter(|outcome| !outcome.has_run()) {
         output::status(QUIET, "skipped", format_args!("{}: {}", outcome.label, outcome.reason));

@@ -12,19 +12,19 @@ pub enum ConfigError {
     #[error("cannot read {FILE_NAME}: {0}")]
     Unreadable(io::Error),
     #[error(
-        "{FILE_NAME} needs checkrein {0} or newer, and this is {current}: upgrade checkrein",
+        "{0} needs checkrein {1} or newer, and this is {current}: upgrade checkrein",
         current = Version::current()
     )]
-    TooOld(Version),
+    TooOld(String, Version),
     #[error("{0}")]
     Invalid(String),
 }
 
 impl ConfigError {
     /// A mistake, shown with the line that holds it.
-    pub(super) fn at(text: &str, span: Option<Range<usize>>, message: &str) -> Self {
+    pub(super) fn at(file: &str, text: &str, span: Option<Range<usize>>, message: &str) -> Self {
         let snippet = Snippet::source(text)
-            .path(FILE_NAME)
+            .path(file)
             .annotation(AnnotationKind::Primary.span(span.unwrap_or_default()));
         let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
         Self::Invalid(Renderer::plain().render(&report))

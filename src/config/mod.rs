@@ -1,6 +1,7 @@
 //! `checkrein.toml`: read into values that are known to be valid.
 
 mod error;
+mod extends;
 mod patterns;
 mod run;
 #[cfg(test)]
@@ -19,7 +20,8 @@ use toml::Spanned;
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
-pub use tables::{Check, Rule, Step, StopRules};
+pub use tables::{Action, Check, Rule, Step, StopRules};
+pub use values::ANY_PROGRAM;
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
@@ -32,6 +34,13 @@ pub struct Config {
     /// The oldest checkrein that can read this file.
     #[serde(rename = "min-version")]
     _min_version: Option<Version>,
+    /// Local files whose steps, rules and checks come before this file's.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    extends: Vec<Spanned<String>>,
+    /// The files of `extends` that are not there.
+    #[serde(skip)]
+    pub missing: Vec<String>,
     /// The branch that changes are measured from.
     pub base: Option<String>,
     /// Where passes and full logs are kept.
@@ -65,40 +74,58 @@ impl Config {
     /// Reads the configuration at a checkout's root, if it has one.
     pub fn load(root: &Path) -> Result<Option<Self>, ConfigError> {
         match fs::read_to_string(root.join(FILE_NAME)) {
-            Ok(text) => Self::parse(&text).map(Some),
+            Ok(text) => Ok(Some(extends::resolve(root, &text)?.with_defaults())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(ConfigError::Unreadable(error)),
         }
     }
 
+    /// For a text that extends no file.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        // A carriage return inside a multi-line `run` would reach the shell.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Ok(Self::parse_file(FILE_NAME, &normalised(text))?.with_defaults())
+    }
+
+    /// What to tell the user if a file of `extends` is not there.
+    pub fn missing_notice(&self) -> Option<String> {
+        (!self.missing.is_empty()).then(|| {
+            format!(
+                "{FILE_NAME} extends {}, which is missing, so its steps, rules and checks are off. Install it, or fix `extends`.",
+                crate::text::some_of(&self.missing)
+            )
+        })
+    }
+
+    fn with_defaults(mut self) -> Self {
+        for check in &mut self.check {
+            check.only_new.get_or_insert(self.stop.only_new);
+        }
+        self
+    }
+
+    fn parse_file(file: &str, text: &str) -> Result<Self, ConfigError> {
         let invalid =
-            |error: toml::de::Error| ConfigError::at(&text, error.span(), error.message());
-        let table = toml::de::DeTable::parse(&text).map_err(invalid)?;
+            |error: toml::de::Error| ConfigError::at(file, text, error.span(), error.message());
+        let table = toml::de::DeTable::parse(text).map_err(invalid)?;
 
         let needed = table.get_ref().get("min-version").and_then(|value| value.get_ref().as_str());
         if let Some(needed) = needed.and_then(|needed| Version::try_from(needed.to_owned()).ok())
             && needed > Version::current()
         {
-            return Err(ConfigError::TooOld(needed));
+            return Err(ConfigError::TooOld(file.to_owned(), needed));
         }
 
         let mut config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
-        refuse_duplicates(&text, config.setup.iter().map(|step| &step.name))?;
-        refuse_duplicates(&text, config.check.iter().map(|check| &check.name))?;
-        config.refuse_contradictions(&text)?;
-        for check in &mut config.check {
-            check.only_new.get_or_insert(config.stop.only_new);
-        }
-        config.digest = crate::digest::of_text(&text);
+        refuse_duplicates(file, text, config.setup.iter().map(|step| &step.name))?;
+        refuse_duplicates(file, text, config.check.iter().map(|check| &check.name))?;
+        config.refuse_contradictions(file, text)?;
+        config.digest = crate::digest::of_text(text);
         Ok(config)
     }
 
     /// Mistakes that only show between the keys of one table.
-    fn refuse_contradictions(&self, text: &str) -> Result<(), ConfigError> {
-        let refuse = |name: &Spanned<Name>, why| Err(ConfigError::at(text, Some(name.span()), why));
+    fn refuse_contradictions(&self, file: &str, text: &str) -> Result<(), ConfigError> {
+        let refuse =
+            |name: &Spanned<Name>, why| Err(ConfigError::at(file, text, Some(name.span()), why));
         let of_steps = self
             .setup
             .iter()
@@ -120,7 +147,7 @@ impl Config {
         {
             let span =
                 text.match_indices("[[deny]]").nth(index).map(|(at, header)| at..at + header.len());
-            return Err(ConfigError::at(text, span, "a rule needs `commands` or `edits`"));
+            return Err(ConfigError::at(file, text, span, "a rule needs `commands` or `edits`"));
         }
         for check in &self.check {
             if check.ahead && check.fix {
@@ -133,6 +160,12 @@ impl Config {
                 return refuse(
                     &check.name,
                     "`ahead` prepares for the stop, so `on` must hold \"stop\"",
+                );
+            }
+            if check.ahead && !check.cache {
+                return refuse(
+                    &check.name,
+                    "a check with `cache = false` cannot run `ahead`: its result would not be kept",
                 );
             }
             if check.on.is_empty() {
@@ -164,13 +197,21 @@ pub fn misplaced(root: &Path, folder: &RelativePath) -> Option<String> {
     })
 }
 
+/// A carriage return inside a multi-line `run` would reach the shell.
+fn normalised(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
 fn refuse_duplicates<'a>(
+    file: &str,
     text: &str,
     mut names: impl Iterator<Item = &'a Spanned<Name>>,
 ) -> Result<(), ConfigError> {
     let mut seen = HashSet::new();
     match names.find(|name| !seen.insert(name.get_ref().as_str())) {
-        Some(name) => Err(ConfigError::at(text, Some(name.span()), "this name is used twice")),
+        Some(name) => {
+            Err(ConfigError::at(file, text, Some(name.span()), "this name is used twice"))
+        }
         None => Ok(()),
     }
 }

@@ -72,6 +72,11 @@ impl Patterns {
         self.0.is_empty()
     }
 
+    pub fn first_text(&self) -> String {
+        let text = |it: &Pattern| format!("{}{}", it.glob, if it.only_folders { "/" } else { "" });
+        self.0.first().map(text).unwrap_or_default()
+    }
+
     /// The patterns in a file such as `.worktreeinclude`. A line that can match nothing is passed over.
     pub fn of_lines(text: &str) -> Self {
         let lines =

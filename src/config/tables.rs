@@ -51,6 +51,12 @@ pub struct Step {
     /// What it starts lives on after it has ended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leave_running: bool,
+    /// A command. The step, its `path-from` and its `env-from` run only if it exits 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<StepRun>,
+    /// It runs at most once in a session and checkout.
+    #[serde(default, skip_serializing)]
+    pub once: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -70,6 +76,37 @@ pub struct Rule {
     /// Forms that pass: the command itself, or a launcher around it.
     #[serde(default)]
     pub except: Vec<CommandForm>,
+    /// The rule holds only on these branches, or for a push to them. `*` matches any text.
+    #[serde(default, deserialize_with = "values::some_branches")]
+    pub branches: Vec<String>,
+    /// A command. The rule holds only if it exits 0.
+    pub when: Option<StepRun>,
+    /// What happens when the rule holds.
+    #[serde(default)]
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    #[default]
+    Deny,
+    /// The user decides. An agent that cannot ask is denied.
+    Ask,
+    /// It goes ahead, and the agent is told.
+    Warn,
+}
+
+impl Rule {
+    /// Whether what it matches is denied, whatever the circumstances.
+    pub fn is_absolute(&self) -> bool {
+        self.action == Action::Deny && self.when.is_none() && self.branches.is_empty()
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        format!("{self:?}") == format!("{other:?}")
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -132,6 +169,9 @@ pub struct Check {
     /// Run it in the background while the agent works.
     #[serde(default, skip_serializing)]
     pub ahead: bool,
+    /// With `false` it runs each time its moment comes, changed files or not.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub cache: bool,
     /// Checks with the same lock take turns, across all checkouts of the repository.
     #[serde(skip_serializing)]
     pub lock: Option<String>,
@@ -161,4 +201,8 @@ impl Default for StopRules {
 
 fn default_moments() -> Vec<Moment> {
     vec![Moment::Stop]
+}
+
+fn yes() -> bool {
+    true
 }

@@ -215,6 +215,8 @@ impl fmt::Display for CommandForm {
     }
 }
 
+pub const ANY_PROGRAM: &str = "**";
+
 impl TryFrom<String> for CommandForm {
     type Error = &'static str;
 
@@ -234,8 +236,8 @@ impl TryFrom<String> for CommandForm {
                 "this can never match: a rule is about one program, with no pipe, list or redirection",
             );
         }
-        if all[program_at].contains('*') {
-            return Err("this can never match: a program is named in full");
+        if all[program_at].contains('*') && all[program_at] != ANY_PROGRAM {
+            return Err("this can never match: a program is named in full, or is `**` for any");
         }
         if all.iter().any(|word| word.trim_end_matches('*').contains("**")) {
             return Err("this can never match: `**` stands only at the end of a word");
@@ -279,4 +281,14 @@ impl Moment {
             Self::Stop => "stop",
         }
     }
+}
+
+pub fn some_branches<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let names = Vec::<String>::deserialize(from)?;
+    let is_valid = |name: &String| !name.is_empty() && fast_glob::validate(name).is_ok();
+    if names.is_empty() || !names.iter().all(is_valid) {
+        let advice = "name a branch, such as \"main\" or \"release/*\", or remove the key";
+        return Err(serde::de::Error::custom(advice));
+    }
+    Ok(names)
 }

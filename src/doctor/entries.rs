@@ -1,6 +1,6 @@
 //! Whether each agent has the entries that the configuration needs.
 
-use crate::agent::{self, Settings};
+use crate::agent;
 use crate::checkout::Checkout;
 use crate::config::{Config, Moment};
 use crate::diagnosis::Diagnosis;
@@ -20,6 +20,7 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
         ),
         (is_ahead, Purpose::AfterTool, "ahead"),
         (is_ahead, Purpose::End, "ahead"),
+        (!config.check.is_empty(), Purpose::Finish, "a turn that ends with a tool"),
     ];
     needs
         .into_iter()
@@ -31,9 +32,9 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
 pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
     let mut is_any_in_use = false;
-    for agent in agent::ALL {
-        let (topic, file) = (agent.name(), agent.registration().file);
-        let settings = match Settings::read(&checkout.root, agent.registration()) {
+    for (agent, registration) in agent::registrations(&agent::ALL) {
+        let (topic, file) = (agent.name(), registration.file);
+        let settings = match registration.read(&checkout.root) {
             Ok(settings) if settings.is_in_use() => settings,
             Ok(_) => continue,
             Err(error) => {
@@ -57,11 +58,13 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
         for (purpose, key) in config.map(needs).unwrap_or_default() {
             let missing = settings.missing_events(purpose);
             if !missing.is_empty() {
-                // Without the prompt's entry, `skip-idle` only checks more than it need.
-                let diagnosis =
-                    if purpose == Purpose::Prompt { Diagnosis::warning } else { Diagnosis::error };
+                // Without these, `skip-idle` only checks more than it need, and most turns are still checked.
+                let is_minor = matches!(purpose, Purpose::Prompt | Purpose::Finish);
+                let diagnosis = if is_minor { Diagnosis::warning } else { Diagnosis::error };
+                let subject =
+                    if purpose == Purpose::Finish { key.to_owned() } else { format!("`{key}`") };
                 let problem = format!(
-                    "`{key}` needs an entry for {}, which {file} lacks",
+                    "{subject} needs an entry for {}, which {file} lacks",
                     missing.join(", ")
                 );
                 diagnoses.push(diagnosis(

@@ -6,6 +6,7 @@ mod programs;
 
 pub use checks::of_trial;
 
+use crate::agent::INSTALL_SCRIPT;
 use crate::check::{Ahead, Base, Source};
 use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
@@ -40,8 +41,15 @@ pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
             format!("Fix {FILE_NAME}; until then the hooks are off."),
         ),
     });
-    diagnoses.push(match which::which("checkrein") {
+    let own = |folder| which::which(checkout.root.join(folder).join("checkrein"));
+    let binary = which::which("checkrein")
+        .or_else(|_| own("node_modules/.bin"))
+        .or_else(|_| own(".venv/bin"));
+    diagnoses.push(match binary {
         Ok(path) => Diagnosis::ok("binary", format!("agents will run {}", path.display())),
+        Err(_) if checkout.root.join(INSTALL_SCRIPT).exists() => {
+            Diagnosis::ok("binary", format!("agents get it through {INSTALL_SCRIPT}"))
+        }
         Err(_) => Diagnosis::error(
             "binary",
             "checkrein is not on PATH, so agents cannot run it",
@@ -81,6 +89,10 @@ pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
 
 fn examine_jobs(workspace: &Workspace, diagnoses: &mut Vec<Diagnosis>) -> Result<(), JobError> {
     workspace.git().verify_version()?;
+    let missing = workspace.config.missing_notice();
+    diagnoses.extend(missing.map(|it| {
+        Diagnosis::warning("config", it, "Run `checkrein setup`, if a step installs it.")
+    }));
     if let Err(error) = workspace.state.write_bytes("probe", b"") {
         diagnoses.push(Diagnosis::error(
             "state",

@@ -92,7 +92,7 @@ impl Drop for SetOnDrop<'_> {
 
 fn run(checkout: &Checkout, session: &str, agent: &str) {
     let Ok(Some(workspace)) = Workspace::open(checkout) else { return };
-    let (journal, started) = (Journal { checkout, agent }, Instant::now());
+    let (journal, started) = (Journal { checkout, agent, session }, Instant::now());
     if let Err(error) = check_ahead(&workspace, session, &journal) {
         let names: Vec<_> = Ahead(&workspace.state).running().into_values().collect();
         let (outcome, reason) = match process::interrupted() {

@@ -174,6 +174,8 @@ impl<'a> Gate<'a, '_> {
                     outcome.is_flaky = last.status.failure().is_some()
                         && !last.is_unconfirmed
                         && outcome.status.failure().is_none();
+                    let flaky = last.failing_tests.iter().filter(|_| outcome.is_flaky).take(20);
+                    outcome.flaky_tests = flaky.map(|test| test.title().to_owned()).collect();
                     outcome.took += last.took;
                     outcome.written.extend(last.written);
                 }

@@ -20,7 +20,8 @@ impl Adviser<'_> {
         // Advice that is denied leads on to that rule's advice. Rules that form a circle give none.
         for _ in self.judge.rules {
             let started = effects::programs_started(advice.command(), self.dialect).ok()?;
-            let Some(next) = self.judge.offences(&started).last() else { return Some(advice) };
+            let denials = self.judge.offences(&started).filter(|it| it.rule.is_absolute());
+            let Some(next) = denials.last() else { return Some(advice) };
             advice = match (advice, next.rule.instead.clone()?) {
                 (Advice::Replacement(_), _) if next.index != offence.index => {
                     self.first_thought(&next)?

@@ -8,31 +8,50 @@ use crate::checkout::Checkout;
 use crate::config::{RelativePath, Rule};
 use crate::git::Git;
 use crate::shell::effects::{self, Invocation, Write};
+use crate::shell::options::listed;
 
-/// The rule that protects the file at `path`, with the file's name from its checkout's root.
+/// A file that a rule's `edits` match.
+pub struct Protected<'a> {
+    pub rule: &'a Rule,
+    pub checkout: Checkout,
+    /// From that checkout's root.
+    pub file: String,
+}
+
+/// The rules that protect the file at `path`, up to the first that is sure to deny its change.
 pub fn protecting<'a>(
     rules: &'a [Rule],
     project: &Checkout,
     path: &Path,
     removes: bool,
-) -> Option<(&'a Rule, String)> {
+) -> Vec<Protected<'a>> {
     // A write goes through a link, and a removal takes the link itself.
     let followed =
         (!removes && path.is_symlink()).then(|| dunce::canonicalize(path).ok()).flatten();
-    [Some(path), followed.as_deref()].into_iter().flatten().find_map(|path| {
-        let (checkout, name) = project.locate_file(path)?;
+    let mut found = Vec::new();
+    for path in [Some(path), followed.as_deref()].into_iter().flatten() {
+        let Some((checkout, name)) = project.locate_file(path) else { continue };
         let is_folder = path.is_dir();
         let inside =
             (removes && is_folder).then(|| Git(&checkout).tracked_in(&name).ok()).flatten();
-        rules.iter().filter(|rule| !rule.edits.is_empty()).find_map(|rule| {
+        for rule in rules.iter().filter(|rule| !rule.edits.is_empty()) {
             let mut edits = rule.edits.matcher(&RelativePath::default());
-            if edits.matches(name.as_bytes(), is_folder) {
-                return Some((rule, name.clone()));
+            let file = match edits.matches(name.as_bytes(), is_folder) {
+                true => Some(name.as_bytes()),
+                false => {
+                    inside.as_ref().and_then(|it| it.paths().find(|it| edits.matches(it, false)))
+                }
+            };
+            let Some(file) = file.map(|it| String::from_utf8_lossy(it).into_owned()) else {
+                continue;
+            };
+            found.push(Protected { rule, checkout: checkout.clone(), file });
+            if rule.is_absolute() {
+                return found;
             }
-            let file = inside.as_ref()?.paths().find(|file| edits.matches(file, false))?;
-            Some((rule, String::from_utf8_lossy(file).into_owned()))
-        })
-    })
+        }
+    }
+    found
 }
 
 /// The paths that a write stands for, with a glob in its last name filled in.
@@ -62,10 +81,24 @@ pub fn targets(write: &Write, cwd: &Path) -> Vec<PathBuf> {
     entries.map(|entry| entry.path()).chain([path.clone()]).collect()
 }
 
-/// The generator that the rule names may write its files, and so may its exceptions.
-pub fn is_allowed(rule: &Rule, writer: Option<&Invocation>) -> bool {
-    let Some(writer) = writer else { return false };
-    let mut generators = rule.instead.iter().flat_map(|instead| effects::commands_in(instead));
-    generators.any(|form| rules::matches(&form, writer))
-        || rule.except.iter().any(|form| rules::matches(form.words(), writer))
+/// The generator that the rule names may write its files, and so may its exceptions. They may also
+/// be removed just before it runs.
+pub fn is_allowed(rule: &Rule, write: &Write, started: &[Invocation]) -> bool {
+    let Some(writer) = started.get(write.by) else { return false };
+    let generators: Vec<_> = rule.instead.iter().flat_map(|it| effects::commands_in(it)).collect();
+    let generates = |it: &Invocation| generators.iter().any(|form| rules::matches(form, it, None));
+    generates(writer)
+        || (write.removes && started[write.by..].iter().any(generates))
+        || rule.except.iter().any(|form| rules::matches(form.words(), writer, None))
+}
+
+/// Whether the rule's files may change as a result of this program. Any call of a package manager
+/// may update its lock file, but of a task runner or an interpreter only the named call counts.
+pub fn runs_generator(rule: &Rule, invocation: &Invocation) -> bool {
+    let is_generator = |form: Vec<String>| {
+        let is_general = listed("make just task sh bash node python python3 git", &form[0]);
+        rules::matches(if is_general { &form } else { &form[..1] }, invocation, None)
+    };
+    rule.instead.iter().flat_map(|it| effects::commands_in(it)).any(is_generator)
+        || rule.except.iter().any(|form| rules::matches(form.words(), invocation, None))
 }

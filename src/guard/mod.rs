@@ -1,28 +1,35 @@
 //! The guard: which programs would this command start, and does a rule deny one?
 
 mod advice;
+mod branches;
+mod conditions;
 mod edits;
 mod git_call;
 mod kinds;
 mod replacements;
 mod rules;
+mod violation;
 mod words;
 
 use std::collections::HashSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub use edits::runs_generator;
 pub use git_call::GitCall;
 pub use kinds::{only_reads, reads};
+pub use violation::{Advice, Offending, Violation};
 
 use crate::checkout::Checkout;
-use crate::config::Rule;
+use crate::config::{ANY_PROGRAM, Action, Rule};
+use crate::git::Git;
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects, Invocation, Limit};
 use crate::shell::options::listed;
 use crate::text::clip;
+use crate::workspace::Workspace;
 
 use advice::Adviser;
+use conditions::Conditions;
 use rules::Judge;
 
 /// More than this would not help the agent, and each one costs a look at the disk.
@@ -36,108 +43,164 @@ pub struct Place<'a> {
     pub folder: &'a Path,
 }
 
+#[derive(Default)]
 pub struct Verdict<'a> {
     /// Empty past a limit.
     pub effects: Effects,
     pub violations: Vec<Violation<'a>>,
     pub limit: Option<Limit>,
+    /// For the user: rules whose `when` gave no answer.
+    pub problems: Vec<String>,
 }
 
-pub struct Violation<'a> {
-    pub rule: &'a Rule,
-    /// The entry of the rule's `commands` that matched.
-    pub denied: String,
-    /// The offending command, without the launchers around it.
-    pub command: String,
-    pub advice: Option<Advice>,
-    pub kind: Offending,
+/// The guard, for one call from an agent.
+#[derive(Clone, Copy)]
+pub struct Guard<'a> {
+    pub workspace: &'a Workspace,
+    /// The agent's folder.
+    pub folder: &'a Path,
+    /// As the agent sent it.
+    pub payload: &'a [u8],
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Offending {
-    Command,
-    /// It would install the very tool that the rule advises.
-    Bootstrap,
-    /// `denied` is then a file.
-    Edit,
-}
-
-pub enum Advice {
-    /// Does what this very command would have done.
-    Replacement(String),
-    General(String),
-}
-
-pub fn judge<'a>(rules: &'a [Rule], command: &str, dialect: Dialect, place: Place) -> Verdict<'a> {
-    let mut verdict = Verdict { effects: Effects::default(), violations: Vec::new(), limit: None };
-    let forms = rules.iter().flat_map(|rule| rule.commands.iter().chain(&rule.except));
-    let watched: Vec<&str> =
-        forms.flat_map(|form| form.variables()).map(|(name, _)| name).collect();
-    let effects = match effects::of(command, dialect, &watched) {
-        Ok(effects) => effects,
-        // With no rule there is nothing that an unread command could hide.
-        Err(limit) => return Verdict { limit: (!rules.is_empty()).then_some(limit), ..verdict },
-    };
-    let judge = Judge::new(rules);
-    let adviser = Adviser { judge: &judge, place, dialect };
-    let mut seen = HashSet::new();
-    let mut times_broken = vec![0; rules.len()];
-    for offence in judge.offences(&effects.started) {
-        // However long the list, every broken rule is named.
-        let is_full = verdict.violations.len() >= MAX_VIOLATIONS && times_broken[offence.index] > 0;
-        if is_full
-            || !seen.insert((
-                offence.index,
-                offence.invocation.typed(),
-                offence.invocation.folder.clone(),
-            ))
-            || place.is_foreign(offence.invocation)
-        {
-            continue;
-        }
-        times_broken[offence.index] += 1;
-        let is_bootstrap = advice::installs_a_manager(&offence);
-        verdict.violations.push(Violation {
-            rule: offence.rule,
-            denied: offence.form.to_string(),
-            command: clip(&offence.invocation.typed(), MAX_QUOTED_BYTES).into_owned(),
-            advice: (!is_bootstrap).then(|| adviser.advise(&offence)).flatten(),
-            kind: if is_bootstrap { Offending::Bootstrap } else { Offending::Command },
-        });
+impl<'a> Guard<'a> {
+    pub fn place(self) -> Place<'a> {
+        Place { checkout: &self.workspace.checkout, folder: self.folder }
     }
-    if rules.iter().any(|rule| !rule.edits.is_empty()) {
+
+    pub fn judge_command(self, command: &str, dialect: Dialect) -> Verdict<'a> {
+        let rules = self.workspace.rules();
+        let forms = rules.iter().flat_map(|rule| rule.commands.iter().chain(&rule.except));
+        let watched: Vec<&str> =
+            forms.flat_map(|form| form.variables()).map(|(name, _)| name).collect();
+        let effects = match effects::of(command, dialect, &watched) {
+            Ok(effects) => effects,
+            Err(limit) => {
+                // With no rule there is nothing that an unread command could hide.
+                let limit = rules.iter().any(|rule| rule.action != Action::Warn).then_some(limit);
+                return Verdict { limit, ..Verdict::default() };
+            }
+        };
+        let mut conditions = Conditions::new(self.workspace, self.payload, Some(command));
+        let mut violations = self.of_programs(&effects.started, dialect, &mut conditions);
         let mut seen = HashSet::new();
-        for write in
-            effects.writes.iter().filter(|write| seen.insert((&write.path, &write.name_inside)))
-        {
+        let has_edits = rules.iter().any(|rule| !rule.edits.is_empty());
+        let writes = effects.writes.iter().take_while(|_| has_edits);
+        for write in writes.filter(|write| seen.insert((&write.path, &write.name_inside))) {
             let writer = effects.started.get(write.by);
-            let found = edits::targets(write, place.folder)
-                .iter()
-                .find_map(|path| edits::protecting(rules, place.checkout, path, write.removes));
-            if let Some((rule, file)) = found.filter(|(rule, _)| {
-                verdict.violations.len() < MAX_VIOLATIONS && !edits::is_allowed(rule, writer)
-            }) {
-                let command =
-                    clip(&writer.map(Invocation::typed).unwrap_or_default(), MAX_QUOTED_BYTES)
-                        .into_owned();
-                verdict.violations.push(Violation { command, ..Violation::of_edit(rule, file) });
+            let command = || {
+                clip(&writer.map(Invocation::typed).unwrap_or_default(), MAX_QUOTED_BYTES)
+                    .into_owned()
+            };
+            let targets = edits::targets(write, self.folder);
+            let found = targets.iter().flat_map(|path| {
+                edits::protecting(rules, self.place().checkout, path, write.removes)
+            });
+            for protected in found.filter(|it| !edits::is_allowed(it.rule, write, &effects.started))
+            {
+                let acted_on = || match writer {
+                    Some(writer) => {
+                        branches::acted_on(self.place(), &effects.started[..write.by], writer)
+                    }
+                    None => protected.branch(),
+                };
+                if has_room(&violations, protected.rule) {
+                    let violation = protected.violation(&mut conditions, acted_on);
+                    violations.extend(violation.map(|it| Violation { command: command(), ..it }));
+                }
             }
         }
+        Verdict { effects, violations, limit: None, problems: conditions.problems }
     }
-    Verdict { effects, ..verdict }
+
+    /// For an edit tool that is about to write `files`.
+    pub fn judge_edit(self, files: &[PathBuf]) -> Verdict<'a> {
+        let (rules, mut violations) = (self.workspace.rules(), Vec::new());
+        let mut conditions = Conditions::new(self.workspace, self.payload, None);
+        let has_edits = rules.iter().any(|rule| !rule.edits.is_empty());
+        for file in files.iter().take_while(|_| has_edits) {
+            for protected in
+                edits::protecting(rules, self.place().checkout, &self.folder.join(file), false)
+            {
+                if has_room(&violations, protected.rule) {
+                    violations.extend(protected.violation(&mut conditions, || protected.branch()));
+                }
+            }
+        }
+        Verdict { violations, problems: conditions.problems, ..Verdict::default() }
+    }
+
+    fn of_programs(
+        self,
+        started: &[Invocation],
+        dialect: Dialect,
+        conditions: &mut Conditions,
+    ) -> Vec<Violation<'a>> {
+        let (place, judge) = (self.place(), Judge::new(self.workspace.rules(), self.place()));
+        let adviser = Adviser { judge: &judge, place, dialect };
+        let (mut seen, mut violations) = (HashSet::new(), Vec::<Violation>::new());
+        for offence in judge.offences(started) {
+            let (rule, invocation) = (offence.rule, offence.invocation);
+            let is_any = offence.form.words() == [ANY_PROGRAM];
+            if !has_room(&violations, rule)
+                || (is_any && violations.iter().any(|it| std::ptr::eq(it.rule, rule)))
+                || !seen.insert((offence.index, invocation.typed(), invocation.folder.clone()))
+                || place.is_foreign(invocation)
+            {
+                continue;
+            }
+            let folder = invocation.folder.as_deref().filter(|it| effects::is_known(it));
+            let folder = resolve(self.folder, Path::new(folder.unwrap_or_default()));
+            let acted_on = || {
+                let before = started.iter().take_while(|it| !std::ptr::eq(*it, invocation));
+                branches::acted_on(place, &started[..before.count()], invocation)
+            };
+            let Some(grounds) = conditions.grounds(rule, (&folder, None), acted_on) else {
+                continue;
+            };
+            let is_bootstrap = advice::installs_a_manager(&offence);
+            let command = clip(&invocation.typed(), MAX_QUOTED_BYTES).into_owned();
+            violations.push(Violation {
+                rule,
+                denied: if is_any { command.clone() } else { offence.form.to_string() },
+                command,
+                advice: (!is_bootstrap).then(|| adviser.advise(&offence)).flatten(),
+                kind: if is_bootstrap { Offending::Bootstrap } else { Offending::Command },
+                grounds,
+            });
+        }
+        violations
+    }
 }
 
-/// What to tell the agent, if an edit tool may not write one of `files`.
-pub fn judge_edit(rules: &[Rule], files: &[PathBuf], place: Place) -> Option<String> {
-    rules.iter().find(|rule| !rule.edits.is_empty())?;
-    let found = files.iter().filter_map(|file| {
-        edits::protecting(rules, place.checkout, &place.folder.join(file), false)
-    });
-    let lines: Vec<_> = found
-        .take(MAX_VIOLATIONS)
-        .map(|(rule, file)| Violation::of_edit(rule, file).to_string())
-        .collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
+/// However long the list, every broken rule is named.
+fn has_room(violations: &[Violation], rule: &Rule) -> bool {
+    violations.len() < MAX_VIOLATIONS || !violations.iter().any(|it| std::ptr::eq(it.rule, rule))
+}
+
+impl<'a> edits::Protected<'a> {
+    fn branch(&self) -> Vec<String> {
+        Vec::from_iter(Git(&self.checkout).current_branch().ok().flatten())
+    }
+
+    fn violation(
+        &self,
+        conditions: &mut Conditions,
+        acted_on: impl FnOnce() -> Vec<String>,
+    ) -> Option<Violation<'a>> {
+        Some(Violation {
+            rule: self.rule,
+            denied: clip(&self.file, MAX_QUOTED_BYTES).into_owned(),
+            command: String::new(),
+            advice: self.rule.instead.clone().map(Advice::General),
+            kind: Offending::Edit,
+            grounds: conditions.grounds(
+                self.rule,
+                (&self.checkout.root, Some(&self.file)),
+                acted_on,
+            )?,
+        })
+    }
 }
 
 /// `path` as the shell would find it from `cwd`.
@@ -174,19 +237,6 @@ impl Place<'_> {
     }
 }
 
-impl<'a> Violation<'a> {
-    fn of_edit(rule: &'a Rule, file: String) -> Self {
-        let advice = rule.instead.clone().map(Advice::General);
-        Self {
-            rule,
-            denied: clip(&file, MAX_QUOTED_BYTES).into_owned(),
-            command: String::new(),
-            advice,
-            kind: Offending::Edit,
-        }
-    }
-}
-
 impl Verdict<'_> {
     /// Each program that would start, once, in order.
     pub fn programs(&self) -> Vec<String> {
@@ -195,43 +245,14 @@ impl Verdict<'_> {
         names.filter(|name| seen.insert(*name)).map(|name| effects::shown(name)).collect()
     }
 
-    /// What to tell the agent, if the command is denied.
-    pub fn denial(&self) -> Option<String> {
-        if let Some(limit) = &self.limit {
+    /// What the rules with this action have to say, if any of them holds.
+    pub fn message(&self, action: Action) -> Option<String> {
+        if let Some(limit) = self.limit.as_ref().filter(|_| action == Action::Deny) {
             return Some(format!(
                 "checkrein cannot judge this command: {limit}. Split it into smaller commands."
             ));
         }
-        let lines: Vec<String> = self.violations.iter().map(ToString::to_string).collect();
-        (!lines.is_empty()).then(|| lines.join("\n"))
-    }
-}
-
-impl fmt::Display for Violation<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.kind == Offending::Edit { "changing " } else { "" };
-        write!(formatter, "This repository does not allow {verb}`{}`.", self.denied)?;
-        match &self.advice {
-            Some(advice) if self.kind == Offending::Edit => {
-                write!(formatter, " Change its source, and run `{}`.", advice.command())?
-            }
-            None if self.kind == Offending::Bootstrap => write!(
-                formatter,
-                " If a tool is missing, run `checkrein setup`, or ask the user to install it."
-            )?,
-            Some(Advice::Replacement(text)) => {
-                write!(formatter, " Run `{text}` instead of `{}`.", self.command)?;
-            }
-            Some(Advice::General(text)) => write!(formatter, " Use `{text}` instead.")?,
-            None => {}
-        }
-        self.rule.reason.iter().try_for_each(|reason| write!(formatter, " {}", reason.trim()))
-    }
-}
-
-impl Advice {
-    pub fn command(&self) -> &str {
-        let (Self::Replacement(command) | Self::General(command)) = self;
-        command
+        let own = self.violations.iter().filter(|violation| violation.rule.action == action);
+        own.map(ToString::to_string).reduce(|all, next| format!("{all}\n{next}"))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::words;
-use crate::config::{CommandForm, Rule};
+use super::{Place, words};
+use crate::config::{ANY_PROGRAM, CommandForm, Rule};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
@@ -21,21 +21,24 @@ pub struct Judge<'a> {
     pub rules: &'a [Rule],
     /// For each rule, its `instead`, if that needs an exception from the rule itself.
     own_advice: Vec<OnceCell<Option<CommandForm>>>,
+    place: Place<'a>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(rules: &'a [Rule]) -> Self {
-        Self { rules, own_advice: rules.iter().map(|_| OnceCell::new()).collect() }
+    pub fn new(rules: &'a [Rule], place: Place<'a>) -> Self {
+        Self { rules, own_advice: rules.iter().map(|_| OnceCell::new()).collect(), place }
     }
 
     pub fn offences<'c>(&self, started: &'c [Invocation]) -> impl Iterator<Item = Offence<'a, 'c>> {
-        started.iter().flat_map(move |invocation| {
+        started.iter().flat_map(move |inner| {
             self.rules.iter().enumerate().filter_map(move |(index, rule)| {
-                let form = denied_form(rule, invocation)?;
+                let direct = denied_form(rule, inner, Some(self.place)).map(|form| (form, inner));
+                let (form, invocation) = direct.or_else(|| denied_launch(rule, inner, started))?;
                 let own_advice = self.own_advice[index].get_or_init(|| advice_to_exempt(rule));
                 let mut exceptions = rule.except.iter().chain(own_advice);
                 let exempt = exceptions.any(|form| {
-                    exempts(form.words(), invocation, started) && has_variables(form, invocation)
+                    exempts(form.words(), invocation, started, self.place)
+                        && has_variables(form, invocation)
                 });
                 (!exempt).then_some(Offence { rule, index, form, invocation })
             })
@@ -43,10 +46,33 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn denied_form<'a>(rule: &'a Rule, invocation: &Invocation) -> Option<&'a CommandForm> {
+fn denied_form<'a>(
+    rule: &'a Rule,
+    invocation: &Invocation,
+    place: Option<Place>,
+) -> Option<&'a CommandForm> {
     rule.commands
         .iter()
-        .find(|form| matches(form.words(), invocation) && has_variables(form, invocation))
+        .find(|form| matches(form.words(), invocation, place) && has_variables(form, invocation))
+}
+
+/// A form that names a launcher and what it starts: `timeout bun bd` denies `timeout 600 bun bd`.
+fn denied_launch<'a, 'c>(
+    rule: &'a Rule,
+    inner: &'c Invocation,
+    started: &'c [Invocation],
+) -> Option<(&'a CommandForm, &'c Invocation)> {
+    outwards(inner, started).skip(1).find_map(|launcher| {
+        let form = rule.commands.iter().find(|form| {
+            let (name, rest) = (&form.words()[0], &form.words()[1..]);
+            is_program(name, launcher)
+                && rest
+                    .strip_prefix(&launcher.subcommands[..])
+                    .is_some_and(|it| matches(it, inner, None))
+                && has_variables(form, launcher)
+        });
+        Some((form?, launcher))
+    })
 }
 
 /// `uv run pytest` must be exempt from a rule on pytest. `pnpm` needs no exemption from a rule on
@@ -61,7 +87,7 @@ fn advice_to_exempt(rule: &Rule) -> Option<CommandForm> {
         return CommandForm::try_from(instead).ok();
     }
     let started = effects::programs_started(&instead, Dialect::Posix).ok()?;
-    let denied = started.iter().find(|invocation| denied_form(rule, invocation).is_some())?;
+    let denied = started.iter().find(|invocation| denied_form(rule, invocation, None).is_some())?;
     let outermost = outwards(denied, &started).last()?;
     CommandForm::try_from(outermost.typed()).ok()
 }
@@ -74,7 +100,8 @@ fn outwards<'a>(
     std::iter::successors(Some(inner), |inner| Some(&started[inner.parent?]))
 }
 
-fn exempts(form: &[String], denied: &Invocation, started: &[Invocation]) -> bool {
+fn exempts(form: &[String], denied: &Invocation, started: &[Invocation], place: Place) -> bool {
+    let matches = |form, invocation| matches(form, invocation, Some(place));
     outwards(denied, started).any(|around| {
         // `uv run pytest` also covers `uv run --with x python -m pytest`.
         let inner = form[1..].strip_prefix(around.subcommands.as_slice());
@@ -89,13 +116,16 @@ fn is_program(written: &str, invocation: &Invocation) -> bool {
     let is_alias = written != "python" && written == program::tool(&invocation.program);
     written == invocation.program
         || is_alias
+        || written == ANY_PROGRAM
         || (written.contains(['/', '.'])
             && program::name(written, Dialect::Posix) == invocation.program)
 }
 
-pub fn matches(form: &[String], invocation: &Invocation) -> bool {
-    form.split_first()
-        .is_some_and(|(name, rest)| is_program(name, invocation) && words::hold(rest, invocation))
+/// With a `place`, a path among the operands also counts by its name from the checkout's root.
+pub fn matches(form: &[String], invocation: &Invocation, place: Option<Place>) -> bool {
+    form.split_first().is_some_and(|(name, rest)| {
+        is_program(name, invocation) && words::hold(rest, invocation, place)
+    })
 }
 
 fn has_variables(form: &CommandForm, invocation: &Invocation) -> bool {

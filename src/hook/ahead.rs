@@ -10,7 +10,9 @@ use crate::workspace::CHECK;
 
 impl Hook<'_> {
     pub(super) fn runs_ahead(&self) -> bool {
-        !self.workspace.skips(CHECK) && self.workspace.config.check.iter().any(|check| check.ahead)
+        !self.caller.abilities.waits_for_children
+            && !self.workspace.skips(CHECK)
+            && self.workspace.config.check.iter().any(|check| check.ahead)
     }
 
     /// `edited` is `None` after a command, which may have changed anything.

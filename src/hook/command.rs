@@ -9,14 +9,13 @@ use crate::guard;
 use crate::session::Turn;
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects};
-use crate::workspace::GUARD;
 
 impl Hook<'_> {
     pub(super) fn command(&self, text: &str, dialect: Dialect) -> Reply {
-        let verdict = guard::judge(self.workspace.rules(), text, dialect, self.place());
-        if let Some(denial) = verdict.denial() {
-            self.record(GUARD, "denied", &denial);
-            return Reply::refuse(denial);
+        let verdict = self.guard().judge_command(text, dialect);
+        let mut reply = self.reply_to(&verdict);
+        if reply.refusal.is_some() {
+            return reply;
         }
         if self.runs_ahead()
             && (verdict.effects.started.is_empty() || !guard::only_reads(&verdict.effects))
@@ -28,7 +27,8 @@ impl Hook<'_> {
         if text.contains("checkrein") {
             self.memory.touch();
         }
-        let mut reply = self.prepare_for_command();
+        reply.add(self.prepare_for_command());
+        self.note_generators(&verdict.effects);
         self.gate_git(&verdict.effects, &mut reply);
         reply
     }

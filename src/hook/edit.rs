@@ -8,11 +8,11 @@ use super::{Hook, Reply};
 use crate::check::Scope;
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
+use crate::report;
 use crate::session::Change;
 use crate::store::Content;
 use crate::text::some_of;
-use crate::workspace::{GUARD, JobError, Workspace};
-use crate::{guard, report};
+use crate::workspace::{JobError, Workspace};
 
 pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
     let mut scope = Scope::of(check);
@@ -21,15 +21,15 @@ pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
 
 impl Hook<'_> {
     pub(super) fn before_edit(&self, files: &[PathBuf]) -> Reply {
-        if let Some(denial) = guard::judge_edit(self.workspace.rules(), files, self.place()) {
-            self.record(GUARD, "denied", &denial);
-            return Reply::refuse(denial);
+        let reply = self.reply_to(&self.guard().judge_edit(files));
+        if reply.refusal.is_some() {
+            return reply;
         }
         self.in_checkouts_of(files, |hook, files| {
             hook.note_writing(&files);
             hook.make_way_for_edit(&files);
         });
-        Reply::default()
+        reply
     }
 
     pub(super) fn note_writing(&self, files: &[BString]) {
@@ -100,6 +100,7 @@ impl Hook<'_> {
         let subject = Subject::Edit(work, files.iter().cloned().collect());
         let summary = Gate::at(workspace, Moment::Edit).judge(subject)?;
         summary.record(&self.journal());
+        self.note_wait();
         let rewritten = summary.rewritten();
         if !rewritten.is_empty() {
             self.note_edited(rewritten.iter().cloned());

@@ -5,6 +5,20 @@ use std::path::PathBuf;
 use crate::session::Exchange;
 use crate::shell::Dialect;
 
+const SIGNATURE: &str = "checkrein: ";
+
+/// What an agent can do with our replies.
+#[derive(Clone, Copy, Default)]
+pub struct Abilities {
+    pub blocks_prompts: bool,
+    /// It can leave a command or an edit to its user.
+    pub asks: bool,
+    /// What we say before a tool runs reaches its model, also without a denial.
+    pub hears_before_tools: bool,
+    /// It would wait for a run ahead, which on Windows inherits the hook's output.
+    pub waits_for_children: bool,
+}
+
 pub struct Event {
     pub session: String,
     /// The agent's folder.
@@ -40,6 +54,8 @@ pub enum Purpose {
     Prompt,
     BeforeEdit,
     AfterTool,
+    /// A tool that ends the turn.
+    Finish,
     End,
 }
 
@@ -50,6 +66,7 @@ impl Kind {
             Self::BeforeEdit(_) => Purpose::BeforeEdit,
             Self::AfterEdit(_) | Self::AfterCommand(..) => Purpose::AfterTool,
             Self::SessionEnd => Purpose::End,
+            Self::Stop(Stop { form: StopForm::Tool, .. }) => Purpose::Finish,
             _ => Purpose::Core,
         }
     }
@@ -63,8 +80,21 @@ pub struct Stop {
     pub has_running_subagents: bool,
     /// The agent says that a hook has already kept this turn going.
     pub is_continuing: bool,
+    pub form: StopForm,
     /// From an agent whose own word on that cannot be relied on.
     pub exchange: Option<Exchange>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum StopForm {
+    #[default]
+    Hook,
+    /// The agent cannot say whether its turn was blocked before, so we count from the last prompt.
+    Uncounted,
+    /// A tool that ends the turn. It is uncounted too, and a block is that tool's denial.
+    Tool,
+    /// The agent ends whatever we answer.
+    Final,
 }
 
 /// There is no way to say "allow": that would skip the user's own permission rules.
@@ -72,6 +102,8 @@ pub struct Stop {
 pub struct Reply {
     /// Refuses the command, prompt or stop, for this reason.
     pub refusal: Option<String>,
+    /// Unless there is a refusal, the user decides whether the command or edit goes ahead.
+    pub question: Option<String>,
     pub for_user: Option<String>,
     pub for_agent: Option<String>,
 }
@@ -87,6 +119,15 @@ impl Reply {
         reply
     }
 
+    /// Takes over what `other` has to tell.
+    pub fn add(&mut self, other: Self) {
+        for (own, more) in
+            [(&mut self.for_user, other.for_user), (&mut self.for_agent, other.for_agent)]
+        {
+            more.iter().for_each(|text| append(own, text.trim_start_matches(SIGNATURE)));
+        }
+    }
+
     pub fn tell_user(&mut self, text: impl AsRef<str>) {
         append(&mut self.for_user, text.as_ref());
     }
@@ -97,6 +138,6 @@ impl Reply {
 }
 
 fn append(message: &mut Option<String>, text: &str) {
-    let before = message.take().map_or_else(|| "checkrein: ".to_owned(), |before| before + "\n");
+    let before = message.take().map_or_else(|| SIGNATURE.to_owned(), |before| before + "\n");
     *message = Some(crate::text::clip(&(before + text), crate::report::MAX_BYTES).into_owned());
 }

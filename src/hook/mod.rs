@@ -7,6 +7,7 @@ mod event;
 mod loop_rules;
 mod prepare;
 mod prompt;
+mod rules;
 mod shell_file;
 mod shipping;
 mod stop;
@@ -14,17 +15,18 @@ mod stop_in_checkout;
 
 use std::panic::RefUnwindSafe;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-pub use event::{Event, Kind, Purpose, Reply, Stop};
+pub use event::{Abilities, Event, Kind, Purpose, Reply, Stop, StopForm};
 
 use crate::check::Summary;
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
 use crate::diagnosis::Diagnosis;
 use crate::digest;
-use crate::guard::Place;
-use crate::journal::Journal;
+use crate::guard::Guard;
+use crate::journal::{Fact, Journal};
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::workspace::Workspace;
 
@@ -35,7 +37,9 @@ pub struct Caller {
     pub project: PathBuf,
     /// A file of shell code that the agent runs before each of its commands.
     pub shell_file: Option<PathBuf>,
-    pub can_block_prompts: bool,
+    pub abilities: Abilities,
+    /// As it was sent, for a rule's `when`.
+    pub payload: Vec<u8>,
     /// Looks for what is wrong with the agent's settings.
     pub diagnose: Box<Diagnose>,
 }
@@ -53,6 +57,8 @@ struct Hook<'a> {
     cwd: PathBuf,
     memory: Memory,
     started: Instant,
+    /// How much of this call's time the journal has.
+    noted: Mutex<Duration>,
 }
 
 pub fn answer(event: &Event, caller: &Caller) -> Reply {
@@ -79,14 +85,20 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         }
         Ok(None) => return Reply::default(),
         // The events around each edit would only repeat what the others say.
-        Err(_) if !matches!(event.kind.purpose(), Purpose::Core | Purpose::Prompt) => {
+        Err(_)
+            if !matches!(
+                event.kind.purpose(),
+                Purpose::Core | Purpose::Prompt | Purpose::Finish
+            ) =>
+        {
             return Reply::default();
         }
         Err(error) => {
             return Reply::notice(format!("the hooks are off until this is fixed:\n{error}"));
         }
     };
-    match &event.kind {
+    let is_new = !hook.workspace.config.missing.is_empty() && hook.memory.recall().is_none();
+    let mut reply = match &event.kind {
         Kind::SessionStart { is_compaction, is_awaited } => {
             hook.session_start(*is_compaction, *is_awaited)
         }
@@ -111,7 +123,22 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         Kind::AfterCommand(text, dialect) => hook.after_command(text, *dialect),
         Kind::SessionEnd => hook.session_end(),
         Kind::Stop(stop) => hook.warn_of_settings(hook.stop(stop)),
+    };
+    match event.kind {
+        Kind::SessionStart { .. } | Kind::WorktreeEntered | Kind::SubagentStart(_) => {
+            hook.follow_extends(&mut reply, is_new);
+            hook.note_wait();
+        }
+        Kind::Stop(_) => {
+            hook.untold(hook.workspace.config.missing_notice())
+                .iter()
+                .for_each(|it| reply.tell_user(it));
+            hook.note_wait();
+        }
+        Kind::AfterEdit(_) | Kind::AfterCommand(..) => return hook.with_postponed(reply),
+        _ => {}
     }
+    reply
 }
 
 impl<'a> Hook<'a> {
@@ -125,11 +152,12 @@ impl<'a> Hook<'a> {
             folder: RelativePath::default(),
             memory,
             started: Instant::now(),
+            noted: Mutex::default(),
         }
     }
 
-    fn place(&self) -> Place<'_> {
-        Place { checkout: &self.workspace.checkout, folder: &self.cwd }
+    fn guard(&self) -> Guard<'_> {
+        Guard { workspace: &self.workspace, folder: &self.cwd, payload: &self.caller.payload }
     }
 
     /// The same call in each other checkout that the main agent has been in, with its session there.
@@ -204,7 +232,17 @@ impl<'a> Hook<'a> {
     }
 
     fn journal(&self) -> Journal<'_> {
-        Journal { checkout: &self.workspace.checkout, agent: self.caller.agent }
+        Journal {
+            checkout: &self.workspace.checkout,
+            agent: self.caller.agent,
+            session: self.session_id,
+        }
+    }
+
+    fn note_wait(&self) {
+        let (Ok(mut noted), now) = (self.noted.lock(), self.started.elapsed()) else { return };
+        let ms = (now - std::mem::replace(&mut *noted, now)).as_millis() as u64;
+        self.journal().note(Fact::Wait { ms });
     }
 
     fn record(&self, job: &str, outcome: &str, reason: &str) {

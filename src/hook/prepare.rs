@@ -2,12 +2,15 @@
 
 use super::{Hook, Reply, shell_file};
 use crate::git;
+use crate::process::Tools;
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::shell;
 use crate::spare::{self, carry};
 use crate::workspace::{JobError, SETUP};
 
+/// An entry sets this to the binary's folder, if that is not on `PATH`.
+const FOUND_IN: &str = "CHECKREIN_FOLDER";
 pub(super) const WAIVER: &str = "[skip setup]";
 
 impl Hook<'_> {
@@ -20,13 +23,17 @@ impl Hook<'_> {
         let is_failed = blocking_failure(&summary).is_some();
         // A compaction repeats no warning, but the agent may have forgotten a failure that stands.
         let mut reply = self.report(&summary, |outcome| !is_compaction || outcome.has_run());
-        if is_failed && self.caller.can_block_prompts && !self.session().is_setup_waived {
+        if is_failed && self.caller.abilities.blocks_prompts && !self.session().is_setup_waived {
             reply.tell_user(format!("Prompts are blocked until it succeeds. Put {WAIVER} in a prompt to go on without it."));
         }
         self.share_tools(self.caller.shell_file.as_deref(), &summary, &mut reply);
-        if !self.caller.can_block_prompts && !summary.tools.folders.is_empty() {
+        let folders = with_own_folder(&summary).folders;
+        if self.caller.shell_file.is_none()
+            && !self.caller.abilities.blocks_prompts
+            && !folders.is_empty()
+        {
             let folders: Vec<_> =
-                summary.tools.folders.iter().map(|folder| folder.display().to_string()).collect();
+                folders.iter().map(|folder| folder.display().to_string()).collect();
             reply.tell_agent(format!(
                 "this repository's tools are in these folders, so put them first on PATH: {}",
                 folders.join(", ")
@@ -128,6 +135,7 @@ impl Hook<'_> {
             Memory::prune_trees(&self.workspace.checkout);
             self.set_up(occasion)
         });
+        summary.iter().for_each(|summary| self.note_steps_done(summary));
         // What an install writes is not the agent's work, provided that the agent was waiting.
         if is_awaited && summary.as_ref().is_ok_and(Summary::has_run) {
             let found = self.session().starting_tree(&self.workspace, Arrival::BeforeAnyWork);
@@ -144,11 +152,54 @@ impl Hook<'_> {
     }
 
     pub(super) fn set_up(&self, occasion: Occasion) -> Result<Summary<'_>, JobError> {
-        let summary = setup::run(&self.workspace, &self.folder, occasion, &())?;
+        let has_once = self.workspace.config.setup.iter().any(|step| step.once);
+        let done = has_once.then(|| self.memory.recall()).flatten().unwrap_or_default().steps_done;
+        let summary = setup::run_except(&self.workspace, &self.folder, occasion, &(), done)?;
+        // At a first start there is no session yet, and `begin_and_set_up` notes them.
+        self.note_steps_done(&summary);
         if occasion != Occasion::Entry || summary.has_run() {
             summary.record(&self.journal());
         }
         Ok(summary)
+    }
+
+    /// A required step that failed may be retried, or it would hold the session up for good.
+    fn note_steps_done(&self, summary: &Summary) {
+        let done =
+            summary.outcomes.iter().filter(|it| it.step.once && it.has_run() && !it.is_fatal());
+        let labels: Vec<_> = done.map(|outcome| outcome.label.clone()).collect();
+        if !labels.is_empty() {
+            self.remember([Change::StepsDone(labels)]);
+        }
+    }
+
+    /// Setup may have installed a file of `extends`, whose steps are then due too.
+    pub(super) fn follow_extends(&self, reply: &mut Reply, is_untouched: bool) {
+        let Some(workspace) = self.workspace.reopened() else {
+            let notice = self.workspace.config.missing_notice();
+            return self.untold(notice).iter().for_each(|notice| reply.tell_user(notice));
+        };
+        let hook = Self {
+            folder: self.folder.clone(),
+            ..Self::new(workspace, self.caller, self.session_id)
+        };
+        hook.remember([Change::ConfigSeen(Some(hook.workspace.config.digest.clone()))]);
+        match hook.set_up(Occasion::Entry) {
+            Ok(summary) => {
+                reply.add(hook.report(&summary, |outcome| outcome.has_run()));
+                let told = summary.outcomes.iter().filter(|it| it.has_run() && !it.told.is_empty());
+                told.for_each(|outcome| reply.tell_agent(&outcome.told));
+                hook.share_tools(self.caller.shell_file.as_deref(), &summary, reply);
+            }
+            Err(error) => reply.add(hook.could_not_run(&error)),
+        }
+        if is_untouched {
+            let found = hook.session().starting_tree(&hook.workspace, Arrival::BeforeAnyWork);
+            hook.remember(found.ok().flatten());
+        }
+        hook.untold(hook.workspace.config.missing_notice())
+            .iter()
+            .for_each(|it| reply.tell_user(it));
     }
 
     pub(super) fn could_not_run(&self, error: &JobError) -> Reply {
@@ -190,7 +241,7 @@ impl Hook<'_> {
         reply: &mut Reply,
     ) {
         if let Some(file) = file
-            && let Err(error) = shell_file::share(file, &summary.tools)
+            && let Err(error) = shell_file::share(file, &with_own_folder(summary))
         {
             reply.tell_user(format!(
                 "the agent's shell lacks the tools, as {} cannot be written: {error}",
@@ -208,4 +259,11 @@ pub(super) fn blocking_failure<'a>(summary: &'a Summary) -> Option<&'a setup::Pr
         .find(|outcome| outcome.is_fatal() && !outcome.in_subfolder)?
         .failure
         .as_ref()
+}
+
+/// Our messages tell the agent to run checkrein, so its shell must find that too.
+fn with_own_folder(summary: &Summary) -> Tools {
+    let mut tools = summary.tools.clone();
+    tools.folders.extend(std::env::var_os(FOUND_IN).and_then(|it| dunce::canonicalize(it).ok()));
+    tools
 }

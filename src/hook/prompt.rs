@@ -1,22 +1,33 @@
 //! A prompt from the user, which starts a turn.
 
 use super::prepare::{WAIVER, blocking_failure};
+use super::stop::FIX_IT;
 use super::{Hook, Reply};
 use crate::check::Ahead;
-use crate::session::{self, Change, Session, Turn};
+use crate::session::{self, Blocked, Change, Session, Turn};
 use crate::setup::Occasion;
 use crate::store::Trees;
 use crate::workspace::SETUP;
 
 impl Hook<'_> {
     pub(super) fn prompt(&self, text: &str) -> Reply {
-        let reply =
-            if self.caller.can_block_prompts { self.retry_setup(text) } else { Reply::default() };
+        let reply = if self.caller.abilities.blocks_prompts {
+            self.retry_setup(text)
+        } else {
+            Reply::default()
+        };
         // Between two turns, the user may have repaired what a run ahead found failing.
         Ahead(&self.workspace.state).disturb();
         let others = self.elsewhere();
         for (hook, session) in &others {
             hook.settle_users_edits(session);
+        }
+        // Some agents hand a block back to us as a prompt.
+        if !text.contains(FIX_IT) {
+            [self]
+                .into_iter()
+                .chain(others.iter().map(|it| &it.0))
+                .for_each(Self::end_blocked_turn);
         }
         if let Some(session) = self.memory.recall() {
             if self.workspace.config.stop.skip_idle
@@ -31,6 +42,13 @@ impl Hook<'_> {
             }
         }
         reply
+    }
+
+    fn end_blocked_turn(&self) {
+        if let Some(block) = self.memory.blocked(&self.workspace) {
+            let _ =
+                self.memory.set_blocked(&self.workspace, Some(Blocked { is_past: true, ..block }));
+        }
     }
 
     /// What has changed since the last turn ended is the user's. After an interrupted turn we

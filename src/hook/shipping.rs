@@ -9,6 +9,7 @@ use crate::config::Moment;
 use crate::gate::command::{self, Rehearsal};
 use crate::gate::{self, Gate, Push, Shipment, Subject};
 use crate::guard::{self, GitCall};
+use crate::journal::Fact;
 use crate::report;
 use crate::session::Change;
 use crate::shell::effects::Effects;
@@ -42,7 +43,7 @@ impl Hook<'_> {
                 continue;
             };
             // Where the text does not tell the folder, the agent's own is the best guess.
-            let folder = self.place().folder_of(invocation).unwrap_or(self.cwd.clone());
+            let folder = self.guard().place().folder_of(invocation).unwrap_or(self.cwd.clone());
             for git in if is_gated { command::expand(self.workspace.git(), git) } else { vec![git] }
             {
                 let is_foreseen = command::is_foreseen(&git) || guard::reads(effects, at);
@@ -106,6 +107,7 @@ impl Hook<'_> {
     ) -> Result<Summary<'_>, JobError> {
         let summary = Gate::at(&self.workspace, moment).judge(Subject::Shipment(shipment))?;
         summary.record(&self.journal());
+        self.note_wait();
         self.caveats(&summary).iter().for_each(|caveat| reply.tell_user(caveat));
         Ok(summary)
     }
@@ -136,6 +138,8 @@ impl Hook<'_> {
                 "If an earlier part of the command is the fix, run that part by itself first.";
         }
         self.record(name, "denied", &closing);
+        let checks = summary.names(|status| status.failure().is_some());
+        self.journal().note(Fact::Block { moment: name.to_owned(), checks });
         report::render(&summary.failures(), &closing, report::MAX_BYTES)
     }
 

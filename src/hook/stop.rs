@@ -2,13 +2,15 @@
 
 use super::loop_rules::Facts;
 use super::stop_in_checkout::Verdict;
-use super::{Hook, Reply, Stop};
+use super::{Hook, Reply, Stop, StopForm};
 use crate::config::FILE_NAME;
+use crate::journal::Fact;
 use crate::session::{Change, Memory, Turn};
 use crate::text::count;
 use crate::{report, shell};
 
 pub(super) const STOP: &str = "stop";
+pub(super) const FIX_IT: &str = "Fix this before you finish; `checkrein ";
 
 /// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
 pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
@@ -36,7 +38,9 @@ impl Hook<'_> {
         // Blocks count for the whole turn, whichever checkout caused them.
         let blocked: Vec<_> =
             hooks.iter().filter_map(|hook| hook.memory.blocked(&hook.workspace)).collect();
+        let is_uncounted = matches!(stop.form, StopForm::Uncounted | StopForm::Tool);
         let is_continuing = stop.is_continuing
+            || blocked.iter().any(|block| !block.is_past && (is_uncounted || block.is_denial))
             || stop
                 .exchange
                 .iter()
@@ -98,7 +102,7 @@ impl Hook<'_> {
             let note =
                 rewritten.as_ref().map(|note| format!("Note that {note}\n")).unwrap_or_default();
             let closing = format!(
-                "{note}Fix this before you finish; `checkrein {option}check` runs the checks again. If your work is not the cause, say so."
+                "{note}{FIX_IT}{option}check` runs the checks again. If your work is not the cause, say so."
             );
             let room = ((report::MAX_BYTES + 2) / blocking).saturating_sub(opening.len() + 2);
             reports.push(
@@ -108,6 +112,8 @@ impl Hook<'_> {
         if !reports.is_empty() {
             let failed = verdicts.iter().map(|(_, verdict)| verdict.failures.len()).sum();
             self.record(STOP, "blocked", &format!("{} failed", count(failed, "check")));
+            let checks = verdicts.iter().flat_map(|(_, verdict)| verdict.failing.clone()).collect();
+            self.journal().note(Fact::Block { moment: STOP.to_owned(), checks });
             reply.refusal = Some(reports.join("\n\n"));
         }
         reply

@@ -4,7 +4,7 @@ use std::io;
 
 use super::loop_rules::{self, Decision, Facts};
 use super::stop::{STOP, config_change};
-use super::{Hook, Stop};
+use super::{Hook, Stop, StopForm};
 use crate::check::{Skip, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
@@ -20,6 +20,8 @@ const LOOK: &str = "Run `checkrein check` to see where it stands.";
 pub struct Verdict {
     /// These block the stop.
     pub failures: Vec<Failure>,
+    /// The names of their checks.
+    pub failing: Vec<String>,
     /// For the user.
     pub notices: Vec<String>,
     /// A sentence that names what fixers rewrote.
@@ -39,7 +41,11 @@ impl Hook<'_> {
     pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Verdict {
         let config_change = config_change(&self.memory, Some(&self.workspace.config.digest));
         let mut verdict = if self.workspace.config.check.is_empty() {
-            Verdict::default()
+            let session = self.protects_files().then(|| self.session());
+            let notices = session.and_then(|session| {
+                Some(self.protected_changes(&session, &session.snapshot(&self.workspace).ok()?))
+            });
+            Verdict { notices: notices.unwrap_or_default(), ..Verdict::default() }
         } else if self.workspace.skips(CHECK) {
             self.let_through(Skip::TurnedOff.reason())
         } else {
@@ -82,6 +88,11 @@ impl Hook<'_> {
             facts.is_idle = (workspace.config.stop.skip_idle || !is_here)
                 && (is_left_alone || session.is_idle(&state));
         }
+        let mut gate = Gate::at(workspace, Moment::Stop);
+        if facts.is_idle && is_here && gate.checks.iter().any(|check| !check.cache) {
+            gate.checks.retain(|check| !check.cache);
+            facts.is_idle = false;
+        }
         match loop_rules::decide(facts) {
             Decision::Defer(reason) => Ok(self.let_through(reason)),
             Decision::GiveUp if facts.is_idle && blocked.is_none() => self.idle(&session, snapshot),
@@ -89,11 +100,12 @@ impl Hook<'_> {
             Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
             decision @ (Decision::Check | Decision::CheckWithoutBlocking) => {
                 let work = Work { snapshot, session: Some((&self.memory, &session)) };
-                let summary = Gate::at(workspace, Moment::Stop).judge(Subject::WorkTree(work))?;
+                let summary = gate.judge(Subject::WorkTree(work))?;
                 if workspace.config.check.iter().any(|check| check.ahead) {
                     self.record(STOP, "waited", "for its checks");
                 }
-                Ok(self.conclude(stop, facts, decision == Decision::Check, summary))
+                let may_block = decision == Decision::Check && stop.form != StopForm::Final;
+                Ok(self.conclude(stop, facts, may_block, summary))
             }
         }
     }
@@ -225,15 +237,21 @@ impl Hook<'_> {
         let mut notices = self.caveats(&summary);
         notices.extend(self.untold(self.session().not_ahead.into_values()));
         notices.extend(weakening);
+        notices.extend(self.protected_changes(&self.session(), &summary.snapshot));
         let files = summary.rewritten();
         let rewritten =
             files.first().map(|_| format!("a fixing check rewrote {}.", some_of(&files)));
         self.note_edited(files.into_iter());
         let tree = self.tree_left(&summary);
-        let mut verdict = Verdict { failures: Vec::new(), notices, rewritten, tree };
+        let mut verdict = Verdict { notices, rewritten, tree, ..Verdict::default() };
         if !may_block && !failing.is_empty() {
             self.stop_blocking(self.memory.blocked(&self.workspace));
-            let what = format!("{} still fails, and the agent changed nothing.", quoted(&failing));
+            let what = match stop.form {
+                StopForm::Final => {
+                    format!("{} fails, and this agent cannot be sent back.", quoted(&failing))
+                }
+                _ => format!("{} still fails, and the agent changed nothing.", quoted(&failing)),
+            };
             self.record(STOP, "gave-up", &what);
             verdict.notices.push(format!("{what} {LOOK}"));
             return verdict;
@@ -242,15 +260,22 @@ impl Hook<'_> {
             times: facts.blocks + 1,
             state: summary.snapshot.digest(),
             exchange: stop.exchange.as_ref().map(ExchangeMark::of),
+            is_past: false,
+            is_denial: stop.form == StopForm::Tool,
         });
         match self.memory.set_blocked(&self.workspace, blocked) {
             // With no count and no reliable word from the agent, a block could repeat for ever.
-            Err(error) if is_blocking && (facts.is_continuing || stop.exchange.is_some()) => {
+            Err(error)
+                if is_blocking
+                    && (facts.is_continuing
+                        || stop.exchange.is_some()
+                        || stop.form != StopForm::Hook) =>
+            {
                 let closing =
                     format!("The stop was not blocked, because blocks cannot be counted: {error}.");
                 verdict.notices.push(report::render(&summary.failures(), &closing, 4000));
             }
-            _ => verdict.failures = summary.into_failures(),
+            _ => (verdict.failures, verdict.failing) = (summary.into_failures(), failing),
         }
         verdict
     }

@@ -44,6 +44,8 @@ pub struct Candidate {
     pub builds: Vec<Command>,
     /// Nothing but a trial can show that it is a check.
     pub is_doubtful: bool,
+    /// Neither its tools nor its name tell its kind.
+    is_nameless: bool,
 }
 
 pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
@@ -64,24 +66,46 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
                 .iter()
                 .filter(|it| it.command.source == piece.source && it.is_build(&whole));
             let builds = earlier.map(|it| it.command.clone()).collect();
-            candidates.push(Candidate {
+            let mut own = Candidate {
                 whole: whole.clone(),
                 builds,
                 ..Candidate::of(repository, parts, piece)
-            });
+            };
+            let of_whole = whole.as_ref().and_then(|it| WORDS.kind(it.rsplit(' ').next()?));
+            own.kind = of_whole.filter(|_| own.is_nameless).unwrap_or(own.kind);
+            candidates.push(own);
         }
+    }
+    // A task does not say what must be built before it, so the trial may try the project's own build.
+    for task in
+        candidates.iter_mut().filter(|it| it.command.rank == Rank::Task && it.builds.is_empty())
+    {
+        let (dir, runner) =
+            (&task.command.dir, task.part(parts).and_then(|it| it.stack.run_script.as_ref()));
+        let name = ["build", "compile"].into_iter().find(|it| repository.script(dir, it).is_some());
+        let build = runner.zip(name).map(|(runner, name)| {
+            Command::new(&format!("{runner} {name}"), dir, Rank::Default, "")
+        });
+        task.builds
+            .extend(build.filter(|it| refusal(&repository.started_by(dir, &it.text)).is_none()));
     }
     candidates
 }
 
 fn refusal(started: &[Started]) -> Option<String> {
+    let is_named_check =
+        || started.len() > 1 && started[0].words.iter().any(|it| WORDS.kind(it).is_some());
     let found = WORDS.refusal.iter().find(|refusal| {
         let has_tool = || {
             started
                 .iter()
                 .any(|it| tools::TOOLS.iter().any(|tool| is_call(&tool.command, &it.words)))
         };
-        let looked_at = if refusal.is_harmless && has_tool() { &started[..1] } else { started };
+        let looked_at = if refusal.is_harmless && (has_tool() || is_named_check()) {
+            &started[..1]
+        } else {
+            started
+        };
         looked_at.iter().any(|Started { words, .. }| {
             // The operands of a test runner or a linter are only files.
             let is_tool = tools::TOOLS.iter().any(|tool| is_call(&tool.command, words));
@@ -204,7 +228,16 @@ impl Candidate {
                 && !WORDS.ci_variables.split(' ').any(|it| fast_glob::glob_match(it, name))
         });
         let is_doubtful = is_nameless && command.is_among_outputs;
-        Self { command, whole: None, role, kind, calls, builds: Vec::new(), is_doubtful }
+        Self {
+            command,
+            whole: None,
+            role,
+            kind,
+            calls,
+            builds: Vec::new(),
+            is_doubtful,
+            is_nameless,
+        }
     }
 
     /// Within one script, a check such as `tsc` may also write what the next one reads.

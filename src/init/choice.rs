@@ -200,7 +200,8 @@ impl<'a> Choice<'a> {
         candidate: &'a Candidate,
         tryout: Option<&mut Tryout>,
     ) -> Result<(Status, String)> {
-        if let Some(name) = self.coverer(candidate) {
+        if let Some(name) = self.coverer(candidate).map(str::to_owned) {
+            self.widen(&name, candidate);
             return Ok((Status::Covered, format!("by the check `{name}`")));
         }
         if candidate.is_doubtful && tryout.is_none() {
@@ -300,6 +301,28 @@ impl<'a> Choice<'a> {
             entry: self.proposal.account.len(),
         });
         Ok((Status::Used, reason))
+    }
+
+    /// A git hook may name one command for several lists of files.
+    fn widen(&mut self, name: &str, candidate: &Candidate) {
+        let is_twin =
+            |it: &Kept| it.name == name && it.candidate.command.text == candidate.command.text;
+        let Some(kept) =
+            self.kept.iter().find(|it| is_twin(it) && !it.candidate.command.files.is_empty())
+        else {
+            return;
+        };
+        let own = &kept.candidate.command.files;
+        for check in self
+            .proposal
+            .checks
+            .iter_mut()
+            .filter(|it| it.name.starts_with(name) && it.files.starts_with(own))
+        {
+            let more =
+                candidate.command.files.iter().filter(|it| !check.files.contains(it)).cloned();
+            check.files.extend(more.collect::<Vec<_>>());
+        }
     }
 
     /// A suite that works here takes the place of one that could not be tried, since none may run twice.

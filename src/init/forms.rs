@@ -142,10 +142,25 @@ impl Forms<'_> {
                 rewrites(&it.words) || it.tool.is_some_and(|tool| tool.rewrites_files(&it.words))
             }),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
+            lock: self.builds_other_packages().then_some("packages"),
             ahead: *kind >= Kind::Types
                 || tool.is_some_and(|tool| tool.family == "rust" && tool.kind == Kind::Lint),
             ..Check::default()
         }
+    }
+
+    /// Two such runs side by side would write the same outputs.
+    fn builds_other_packages(&self) -> bool {
+        let Command { dir, text, .. } = &self.candidate.command;
+        let builds = |runner: &str| {
+            self.repository
+                .text(dir, &format!("{runner}.json"))
+                .is_some_and(|it| it.contains("build\""))
+        };
+        self.repository
+            .started_by(dir, text)
+            .iter()
+            .any(|it| listed("turbo nx", &it.words[0]) && builds(&it.words[0]))
     }
 
     fn name(&self) -> String {
@@ -153,6 +168,7 @@ impl Forms<'_> {
         let words = effects::commands_in(&self.candidate.command.text).pop().unwrap_or_default();
         let operands = words
             .iter()
+            .take_while(|it| !it.starts_with("--manifest"))
             .filter(|it| !it.starts_with('-'))
             .filter_map(|it| it.rsplit('/').next()?.split('.').next());
         let named = operands
@@ -230,6 +246,7 @@ impl Forms<'_> {
             tool.on_files.is_some() || tool.family != "javascript" || tool.name == "typecheck"
         };
         self.candidate.kind >= Kind::Types
+            && self.candidate.builds.iter().all(|build| build.rank != Rank::Default)
             && !self.candidate.calls.iter().all(|it| it.tool.is_some_and(reads_sources))
     }
 
@@ -315,7 +332,7 @@ impl Forms<'_> {
             check.env.insert(selector::VARIABLE.to_owned(), name.to_owned());
             Some(check)
         };
-        if whole.lock.is_some() {
+        if whole.lock == Some("build") {
             return None;
         } else if let Some((changed, _)) = self.for_members() {
             return Some(Check {
@@ -432,7 +449,7 @@ impl Forms<'_> {
 
 pub fn is_python_tool(name: &str) -> bool {
     let is_known = TOOLS.iter().any(|tool| tool.package() == name && tool.family == "python");
-    (is_known || listed("tox nox poe coverage", name))
+    (is_known || listed("tox nox coverage", name))
         && name != "unittest"
         && !listed(&WORDS.outside_programs, name)
 }

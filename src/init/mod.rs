@@ -5,6 +5,7 @@ mod candidate;
 mod choice;
 mod detect;
 mod forms;
+mod install;
 mod proposal;
 mod rules;
 mod scope;
@@ -21,13 +22,13 @@ use serde::{Deserialize, Serialize};
 pub use detect::{Detected, uncovered};
 pub use uninstall::uninstall;
 
-use crate::agent::{Agent, Settings};
+use crate::agent::{self, Agent, INSTALL_SCRIPT, Lookup};
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME};
 use crate::digest;
 use crate::git::Git;
 use crate::store::{self, Draft, State};
-use crate::text::count;
+use crate::text::{count, quoted};
 use crate::workspace::Progress;
 
 /// Starts the last line of a file whose trial did not get past the install.
@@ -50,6 +51,17 @@ pub struct Plan {
     /// What would keep the hooks from working, even after the edits.
     pub warnings: Vec<String>,
     pub detected: Detected,
+    /// The hooks that the repository already has, in words.
+    pub other_hooks: Vec<String>,
+}
+
+/// What the user asked for.
+#[derive(Clone, Copy)]
+pub struct Wishes<'a> {
+    pub preset: Option<&'a str>,
+    pub agents: &'a [&'a dyn Agent],
+    pub install: Option<&'a str>,
+    pub force: bool,
 }
 
 pub struct Edit {
@@ -73,9 +85,7 @@ fn undo_name(file: &str) -> String {
 /// Writes nothing, so that a file which cannot be parsed stops `init` before its first edit.
 pub fn plan(
     checkout: &Checkout,
-    preset: Option<&str>,
-    agents: &[&dyn Agent],
-    force: bool,
+    wishes @ Wishes { preset, force, .. }: Wishes,
     trial: Option<&dyn Progress>,
 ) -> Result<Plan> {
     let path = checkout.root.join(FILE_NAME);
@@ -84,12 +94,10 @@ pub fn plan(
         edits: Vec::new(),
         warnings: Vec::new(),
         detected: Detected::default(),
+        other_hooks: Vec::new(),
     };
     // A trial takes long, so whatever would stop `init` is found before it.
-    let settings = agents
-        .iter()
-        .map(|agent| Settings::read(&checkout.root, agent.registration()))
-        .collect::<Result<Vec<_>, _>>()?;
+    plan.register(checkout, wishes)?;
     // What plain `init` wrote holds nothing of the user's, so a trial may improve on it.
     let is_untouched = || {
         let own = fs::read_to_string(&path).unwrap_or_default().replace("\r\n", "\n");
@@ -103,7 +111,7 @@ pub fn plan(
         || (trial.is_some() && preset.is_none() && is_untouched())
     {
         let (origin, after, detected) = configuration(checkout, preset, trial)?;
-        plan.warnings.clone_from(&detected.warnings);
+        plan.warnings.splice(..0, detected.warnings.clone());
         plan.detected = detected;
         let config = Config::parse(&after)?;
         let steps = config.setup.iter().map(|step| step.name()).collect::<Vec<_>>();
@@ -120,22 +128,7 @@ pub fn plan(
         );
         let before = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         plan.origin = origin;
-        plan.edits.push(Edit { file: FILE_NAME, summary, before, after });
-    }
-    for (agent, settings) in agents.iter().zip(settings) {
-        settings.register()?;
-        plan.warnings
-            .extend(settings.obstacle().map(|obstacle| obstacle + ": save it as plain JSON"));
-        if settings.has_posix_only_entry() {
-            plan.warnings.push(format!("{} keeps entries from checkrein 0.1, which PowerShell cannot run. If a teammate is on Windows, run `checkrein uninstall`, then `checkrein init` again", settings.file()));
-        }
-        let summary = format!("the hooks for {}", agent.title());
-        plan.edits.push(Edit {
-            file: settings.file(),
-            summary,
-            after: settings.text(),
-            before: settings.original,
-        });
+        plan.edits.insert(0, Edit { file: FILE_NAME, summary, before, after });
     }
     for Edit { file, .. } in &plan.edits {
         if Git(checkout).ignores(file).unwrap_or(false) {
@@ -172,7 +165,84 @@ impl Edit {
     }
 }
 
+/// Whether the project has checkrein among its own dependencies.
+fn is_dependency(checkout: &Checkout) -> bool {
+    let names_us = |file| {
+        fs::read_to_string(checkout.root.join(file)).is_ok_and(|it| it.contains("\"checkrein"))
+    };
+    let is_there = |folder| checkout.root.join(folder).join("checkrein").exists();
+    ["package.json", "pyproject.toml"].into_iter().any(names_us)
+        || ["node_modules/.bin", ".venv/bin"].into_iter().any(is_there)
+}
+
+fn git_hooks(checkout: &Checkout) -> Vec<String> {
+    let managers =
+        [".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"];
+    let managers =
+        managers.into_iter().filter(|it| checkout.root.join(it).exists()).map(str::to_owned);
+    let own = ["pre-commit", "pre-push"]
+        .into_iter()
+        .filter(|it| checkout.common_dir.join("hooks").join(it).exists());
+    managers.chain(own.map(|name| format!(".git/hooks/{name}"))).collect()
+}
+
 impl Plan {
+    fn register(&mut self, checkout: &Checkout, wishes: Wishes) -> Result<()> {
+        let script = fs::read_to_string(checkout.root.join(INSTALL_SCRIPT)).ok();
+        let is_pinned = script.is_some() || wishes.install.is_some();
+        if let Some(source) = wishes.install {
+            let (summary, after) = (
+                format!("installs checkrein from {source} where it is missing"),
+                install::script(&checkout.root, source)?,
+            );
+            self.edits.push(Edit { file: INSTALL_SCRIPT, summary, before: script, after });
+        }
+        // Every agent that is already registered gets the binary in the same way.
+        let is_registered = |agent: &&dyn Agent| {
+            agent
+                .registration()
+                .and_then(|it| it.read(&checkout.root).ok())
+                .is_some_and(|it| it.is_in_use())
+        };
+        let others =
+            agent::ALL.into_iter().filter(|it| wishes.install.is_some() && is_registered(it));
+        let agents: Vec<_> = wishes.agents.iter().copied().chain(others).collect();
+        for (agent, registration) in agent::registrations(&agents) {
+            let (file, mut hooks) = (registration.file, registration.read(&checkout.root)?);
+            let was_in_use = hooks.is_in_use();
+            hooks.register(match agent.needs_approval() && !is_dependency(checkout) {
+                _ if is_pinned => Lookup::Pinned,
+                true => Lookup::Path,
+                false => Lookup::Project,
+            })?;
+            self.warnings.extend(hooks.obstacle().map(|it| it + ": save it as plain JSON"));
+            if hooks.has_posix_only_entry() {
+                self.warnings.push(format!("{file} keeps entries from checkrein 0.1, which PowerShell cannot run. If a teammate is on Windows, run `checkrein uninstall`, then `checkrein init` again"));
+            }
+            let (summary, before) =
+                (format!("the hooks for {}", agent.title()), hooks.original().map(str::to_owned));
+            let edit = Edit { file, summary, before, after: hooks.text() };
+            if agent.needs_approval() && was_in_use && is_pinned && edit.changes_anything() {
+                self.warnings.push(format!(
+                    "the entries in {file} change, so each user must approve them again"
+                ));
+            }
+            self.edits.push(edit);
+        }
+        for (_, registration) in agent::registrations(&agent::ALL) {
+            let (file, hooks) = (registration.file, registration.read(&checkout.root));
+            let commands = hooks.map(|it| it.other_commands()).unwrap_or_default();
+            self.other_hooks.extend(
+                commands.first().map(|_| format!("other hooks in {file}: {}", quoted(&commands))),
+            );
+        }
+        let git_hooks = git_hooks(checkout);
+        self.other_hooks.extend(
+            git_hooks.first().map(|_| format!("the git hooks of {}", git_hooks.join(", "))),
+        );
+        Ok(())
+    }
+
     /// Makes every edit, or none if one of them cannot be written.
     pub fn apply(&self, checkout: &Checkout) -> Result<()> {
         let edits = || self.edits.iter().filter(|edit| edit.changes_anything());

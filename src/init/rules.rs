@@ -78,6 +78,9 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
     if !generated.is_empty() && are_patterns(&generated) {
         rules.push(format!("[[deny]]\nedits = {}\nreason = \"It is generated: change its source, and generate it again.\"\n", list(&generated)));
     }
+    rules.extend(
+        include_str!("guardrails.toml").split("\n\n").map(|rule| format!("{}\n", rule.trim())),
+    );
     rules
 }
 

@@ -23,6 +23,10 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Written> {
     let javascript = parts.iter().find(|it| it.stack.run_script.is_some() && it.folder.is_root());
     let mut scripts = repository.workflow_scripts();
     scripts.extend(repository.git_hook_commands(javascript.map_or("", |part| &part.stack.exec)));
+    if parts.iter().any(|it| it.stack.family == "python" && repository.declares(it, "prek")) {
+        let of_hooks = scripts.iter_mut().filter(|it| it.rank != Rank::Workflow);
+        of_hooks.for_each(|it| it.text = it.text.replace("pre-commit run", "prek run"));
+    }
     for part in parts.iter().filter(|part| !part.is_side && part.stack.family != "mise") {
         let mut folders = vec![part.folder.clone()];
         // The members of a Python workspace configure their tools for themselves.
@@ -76,11 +80,20 @@ fn unfolded(
                         depth + 1,
                     )
                 })),
-                false => pieces.push(if names.len() == 1 { command.clone() } else { call }),
+                false => {
+                    pieces.push(if names.len() == 1 && depth == 0 { command.clone() } else { call })
+                }
             }
         }
         // A build is of use only as a whole.
-        names.iter().all(|name| !WORDS.is_build(name)).then_some(pieces)
+        match &names[..] {
+            [name] if WORDS.is_build(name) && depth > 0 => Some(vec![command.with_text(&format!(
+                "{} {}",
+                stack.run_script.as_ref()?,
+                shell::quote(name)
+            ))]),
+            _ => names.iter().all(|name| !WORDS.is_build(name)).then_some(pieces),
+        }
     };
     split().unwrap_or_else(|| vec![command.clone()])
 }

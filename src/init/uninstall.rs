@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Undo, undo_name};
-use crate::agent::{self, Agent, Settings};
+use crate::agent::{self, Agent, INSTALL_SCRIPT, Registration};
 use crate::check::Ahead;
 use crate::checkout::Checkout;
 use crate::spare;
@@ -18,14 +18,18 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
     let state = State::in_git_dir(&checkout.git_dir);
     // Every file is understood before any is changed.
     let mut edits = Vec::new();
-    for agent in agent::ALL {
-        let file = agent.registration().file;
+    for (agent, registration) in agent::registrations(&agent::ALL) {
+        let file = registration.file;
         let mentions_us = fs::read(checkout.root.join(file))
             .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("checkrein"));
-        if mentions_us && let Some(remainder) = remainder(checkout, &state, agent)? {
+        if mentions_us && let Some(remainder) = remainder(checkout, &state, agent, registration)? {
             edits.push((file, remainder));
         }
     }
+    let script = fs::read_to_string(checkout.root.join(INSTALL_SCRIPT)).unwrap_or_default();
+    edits.extend(
+        script.contains("checkrein init --install").then_some((INSTALL_SCRIPT, Remainder::Nothing)),
+    );
 
     let mut removed = Vec::new();
     for (file, remainder) in edits {
@@ -67,24 +71,30 @@ enum Remainder {
 }
 
 /// The agent's settings without our entries; `None` if it has none of them.
-fn remainder(checkout: &Checkout, state: &State, agent: &dyn Agent) -> Result<Option<Remainder>> {
-    let settings = Settings::read(&checkout.root, agent.registration())?;
-    if !settings.unregister() {
+fn remainder(
+    checkout: &Checkout,
+    state: &State,
+    agent: &dyn Agent,
+    registration: Registration,
+) -> Result<Option<Remainder>> {
+    let (file, mut hooks) = (registration.file, registration.read(&checkout.root)?);
+    if !hooks.unregister() {
         return Ok(None);
     }
-    let undo = state.read::<Undo>(&undo_name(settings.file()));
-    let was_there = undo.as_ref().is_some_and(|undo| undo.before.is_some());
-    if let Some(Undo { before: Some(before), after }) = undo
-        && settings.original == Some(after)
-        && !Settings::from_text(Some(before.clone()), agent.registration())?.unregister()
-    {
-        return Ok(Some(Remainder::Text(before)));
+    let mut was_there = false;
+    if let Some(Undo { before: Some(before), after }) = state.read(&undo_name(file)) {
+        let earlier = agent.registration().map(|it| it.parse(Some(before.clone()))).transpose()?;
+        let (had_ours, had_more) =
+            earlier.map_or((false, true), |mut it| (it.unregister(), !it.is_bare()));
+        if hooks.original() == Some(&after) && !had_ours {
+            return Ok(Some(Remainder::Text(before)));
+        }
+        was_there = had_more || !had_ours;
     }
-    let is_link = checkout.root.join(settings.file()).is_symlink();
-    Ok(Some(if settings.is_bare() && !was_there && !is_link {
+    Ok(Some(if hooks.is_bare() && !was_there && !checkout.root.join(file).is_symlink() {
         Remainder::Nothing
     } else {
-        Remainder::Text(settings.text())
+        Remainder::Text(hooks.text())
     }))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
@@ -40,6 +41,18 @@ impl Script<'_> {
         self.start(args, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
+    /// The same, with `input` on its standard input.
+    pub fn run_on(&self, input: &[u8], timer: Timer, log: &mut Log) -> Ending {
+        let command = self.command(&[]).and_then(|mut command| {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(input)?;
+            file.rewind()?;
+            command.stdin(file);
+            Ok(command)
+        });
+        self.launch(command, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+    }
+
     /// Also returns whether it left something running, which has been ended.
     pub fn run_step(&self, timer: Timer, log: &mut Log) -> (Ending, bool) {
         let mut has_left_something = false;
@@ -73,7 +86,17 @@ impl Script<'_> {
     }
 
     fn start(&self, args: &[OsString], kind: Kind, timer: Timer, sink: super::Sink) -> Ending {
-        match self.command(args) {
+        self.launch(self.command(args), kind, timer, sink)
+    }
+
+    fn launch(
+        &self,
+        command: io::Result<Command>,
+        kind: Kind,
+        timer: Timer,
+        sink: super::Sink,
+    ) -> Ending {
+        match command {
             Ok(command) => {
                 let confinement = self.isolation.and_then(|it| it.confinement.as_ref());
                 let mark = self.mark_if_forced.map(Path::to_owned);

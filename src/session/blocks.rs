@@ -10,6 +10,12 @@ pub struct Blocked {
     /// The digest of the work tree at the last one.
     pub state: String,
     pub exchange: Option<ExchangeMark>,
+    /// A prompt from the user has come since.
+    #[serde(default)]
+    pub is_past: bool,
+    /// The agent took it for a denied tool, and will not say that a hook kept its turn going.
+    #[serde(default)]
+    pub is_denial: bool,
 }
 
 /// What has been said in a turn. It tells turns apart where the agent's own word on that is unreliable.

@@ -41,6 +41,12 @@ pub struct Session {
     pub folders: BTreeSet<RelativePath>,
     /// The failed attempts of setup that the agent has heard of.
     pub told: BTreeSet<SystemTime>,
+    /// The labels of the steps with `once` that have run.
+    pub steps_done: BTreeSet<String>,
+    /// The rules, by their first pattern, whose generator the agent has run.
+    pub generated: BTreeSet<String>,
+    /// Warnings for an agent that can hear them only after its tool has run.
+    pub postponed: Option<String>,
     pub is_setup_failed: bool,
     pub is_setup_waived: bool,
     /// The file through which the session's start could reach the agent's shell.
@@ -116,7 +122,8 @@ impl Session {
         workspace: &Workspace,
         arrival: Arrival,
     ) -> Result<Option<Change>, JobError> {
-        if workspace.config.check.is_empty() || arrival == Arrival::Late(None) {
+        let protects = workspace.config.deny.iter().any(|rule| !rule.edits.is_empty());
+        if (workspace.config.check.is_empty() && !protects) || arrival == Arrival::Late(None) {
             return Ok(None);
         }
         let ((head, ignored), snapshot) = git::both(

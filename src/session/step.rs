@@ -31,10 +31,13 @@ pub enum Change {
         is_failed: bool,
         shell_file: Option<PathBuf>,
     },
+    StepsDone(Vec<String>),
     SetupRecovered,
     SetupWaived,
 
     TurnOpened,
+    Generating(Vec<String>),
+    Postponed(Option<String>),
     /// The agent is about to write these files.
     Writing(Vec<String>),
     Edited(Vec<(String, Content)>),
@@ -77,6 +80,9 @@ impl Session {
             Change::SetupAtStart { is_failed, shell_file } => {
                 (self.is_setup_failed, self.shell_file) = (is_failed, shell_file);
             }
+            Change::StepsDone(labels) => self.steps_done.extend(labels),
+            Change::Generating(rules) => self.generated.extend(rules),
+            Change::Postponed(text) => self.postponed = text,
             Change::SetupRecovered => self.is_setup_failed = false,
             Change::SetupWaived => self.is_setup_waived = true,
 

@@ -79,6 +79,19 @@ impl Attempt<'_> {
         Err(self.problem(subject, text, ending, log, room))
     }
 
+    /// Asks the step's `when`. If that cannot answer, `notes` says so.
+    pub fn is_wanted(&self, notes: &mut Vec<String>) -> bool {
+        let Some(when) = &self.step.when else { return true };
+        let ending = self.with_script(&when.0, |it, timer| it.run(&[], timer, &mut Log::default()));
+        if !matches!(ending, Ending::Exited(0 | 1)) {
+            notes.push(format!(
+                "step `{}` did not run, because its `when` failed ({ending}). It must exit 0 or 1.",
+                self.label()
+            ));
+        }
+        ending.is_success()
+    }
+
     fn run_and_release(&self, script: &Script, timer: Timer, log: &mut Log) -> Ending {
         let (state, name) =
             (&self.workspace.state, format!("services/{}.log", store::file_name(&self.label())));

@@ -7,19 +7,22 @@ mod sequence;
 mod stamps;
 mod tools;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 pub use stamps::{Problem, Staleness};
 pub use tools::{stamped_tool_path, tool_path};
 
 use crate::config::{RelativePath, Step};
-use crate::journal::Journal;
+use crate::journal::{Fact, Journal};
 use crate::process::Tools;
 use crate::workspace::{JobError, Progress, SETUP, ToolPath, Workspace};
 
 use inputs::Inputs;
 use sequence::Sequence;
 use stamps::Stamps;
+
+const NOT_WANTED: &str = "its `when` did not exit 0";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
@@ -105,6 +108,10 @@ impl Summary<'_> {
                 reason,
                 outcome.took.unwrap_or_default(),
             );
+            if installs(outcome.step) && outcome.failure.is_none() && outcome.reason != NOT_WANTED {
+                let ms = outcome.took.map(|took| took.as_millis() as u64);
+                journal.note(Fact::Install { name: outcome.label.clone(), ms });
+            }
         }
     }
 }
@@ -133,6 +140,17 @@ pub fn run<'a>(
     occasion: Occasion,
     progress: &dyn Progress,
 ) -> Result<Summary<'a>, JobError> {
+    run_except(workspace, folder, occasion, progress, BTreeSet::new())
+}
+
+/// `done` holds the labels of the steps with `once` that this session has run.
+pub fn run_except<'a>(
+    workspace: &'a Workspace,
+    folder: &RelativePath,
+    occasion: Occasion,
+    progress: &dyn Progress,
+    done: BTreeSet<String>,
+) -> Result<Summary<'a>, JobError> {
     if steps(workspace).next().is_none() || workspace.is_inside(SETUP) {
         return Ok(Summary::default());
     }
@@ -145,6 +163,7 @@ pub fn run<'a>(
         waited_since: (lock.waited && occasion != Occasion::Forced).then_some(asked),
         stamps: Stamps::read(&workspace.state),
         inputs: Inputs::new(workspace),
+        done,
         outcomes: Vec::new(),
     };
 
@@ -179,7 +198,8 @@ pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)
     let stamps = Stamps::read(&workspace.state);
     let mut inputs = Inputs::new(workspace);
     let mut tools = ToolPath::default();
-    let states = steps(workspace).map(|step| {
+    let is_wanted = |step: &&Step| step.when.is_none() || stamps.get(step, &step.dir).is_some();
+    let states = steps(workspace).filter(is_wanted).map(|step| {
         let key = inputs.key(step, &step.dir, &tools.in_dir(&step.dir))?;
         let stamp = stamps.get(step, &step.dir);
         tools.add(

@@ -1,5 +1,6 @@
 //! Goes through the steps once, under the checkout's lock.
 
+use std::collections::BTreeSet;
 use std::time::{Instant, SystemTime};
 
 use super::attempt::Attempt;
@@ -18,6 +19,8 @@ pub struct Sequence<'a, 'p> {
     pub waited_since: Option<SystemTime>,
     pub stamps: Stamps,
     pub inputs: Inputs<'a>,
+    /// The labels of the steps with `once` that this session has run.
+    pub done: BTreeSet<String>,
     pub outcomes: Vec<Outcome<'a>>,
 }
 
@@ -39,14 +42,26 @@ impl<'a> Sequence<'a, '_> {
         let stale = Staleness::of(last.as_ref(), &key, step, &attempt.dir());
         // Before a check, only an install that was made and has gone out of date is repeated.
         let is_left_alone = self.occasion == Occasion::BeforeCheck
-            && (!super::installs(step) || (last.is_none() && *folder == step.dir));
+            && (!super::installs(step) || step.once || (last.is_none() && *folder == step.dir));
         if is_left_alone {
             return Ok(last.map(|stamp| stamp.tools).unwrap_or_default());
         }
+        let is_done = step.once && self.done.contains(&attempt.label());
         let standing = last.filter(|stamp| {
             let is_shared = self.waited_since.is_some_and(|asked| stamp.finished >= asked);
-            stamp.key == key && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion))
+            is_done
+                || (stamp.key == key
+                    && (is_shared || stamp.stands(step, &attempt.dir(), self.occasion)))
         });
+        let is_start = matches!(self.occasion, Occasion::Start | Occasion::Forced);
+        if step.when.is_some() && !is_done && (standing.is_none() || is_start) {
+            self.require_own_repository()?;
+            let mut notes = Vec::new();
+            if !attempt.is_wanted(&mut notes) {
+                self.pass_over(step, &attempt, notes);
+                return Ok(Tools::default());
+            }
+        }
 
         let started = Instant::now();
         let mut notes = Vec::new();
@@ -64,10 +79,10 @@ impl<'a> Sequence<'a, '_> {
             Some(stamp) if stamp.failure.is_some() => {
                 (stamp, "it already failed with these inputs", None)
             }
+            Some(stamp) if is_done => (stamp, "it has run in this session", None),
             Some(stamp) => (stamp, "up to date", None),
             None => {
-                // Git refuses a repository that belongs to another user, whose commands we must not run either.
-                self.workspace.git().output(&["rev-parse", "--git-dir"])?;
+                self.require_own_repository()?;
                 // A step that is killed halfway must not look like its last success.
                 self.stamps.set(&self.workspace.state, step, folder, None);
                 self.progress.started(&attempt.label());
@@ -98,6 +113,29 @@ impl<'a> Sequence<'a, '_> {
             attempted,
         });
         Ok(tools)
+    }
+
+    /// Git refuses a repository that belongs to another user, whose commands we must not run either.
+    fn require_own_repository(&self) -> Result<(), JobError> {
+        self.workspace.git().output(&["rev-parse", "--git-dir"])?;
+        Ok(())
+    }
+
+    /// Without its stamp, what an earlier run handed on is gone too.
+    fn pass_over(&mut self, step: &'a Step, attempt: &Attempt, notes: Vec<String>) {
+        self.stamps.set(&self.workspace.state, step, attempt.folder, None);
+        self.outcomes.push(Outcome {
+            step,
+            label: attempt.label(),
+            in_subfolder: *attempt.folder != step.dir,
+            reason: super::NOT_WANTED,
+            took: None,
+            failure: None,
+            tools_failure: None,
+            notes,
+            told: String::new(),
+            attempted: SystemTime::now(),
+        });
     }
 
     /// Asks `path-from` and `env-from`, then stamps the step with its inputs as it left them.

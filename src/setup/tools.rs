@@ -14,7 +14,9 @@ pub fn tool_path(workspace: &Workspace) -> ToolPath {
         workspace,
         |_| true,
         |attempt| {
-            let is_active = is_on(workspace, attempt.step) && !workspace.is_inside(SETUP);
+            let is_active = is_on(workspace, attempt.step)
+                && !workspace.is_inside(SETUP)
+                && attempt.is_wanted(&mut Vec::new());
             is_active.then(|| attempt.find_tools().ok()).flatten().unwrap_or_default()
         },
     )

@@ -12,3 +12,4 @@ pub mod tried;
 pub use baseline::{Accepted, Baseline};
 pub use delta::Delta;
 pub use inquiry::{Inquiry, Terms};
+pub use tree::differing as changed_since;

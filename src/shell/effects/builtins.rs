@@ -1,7 +1,7 @@
 //! The few commands whose effect on variables, or whose output, decides what a later one starts.
 
 use super::variables::{ARGUMENTS, FOLDER};
-use super::{Arg, Interpreter, MAX_COMMAND_BYTES, UNKNOWN, joined};
+use super::{Arg, Interpreter, MAX_COMMAND_BYTES, START, UNKNOWN, joined};
 use crate::shell::unescape;
 
 /// Whether these words pass the variables that they declare on to child processes.
@@ -29,6 +29,7 @@ impl Interpreter {
             }
             "cat" => return args[0].content.as_deref().map(str::to_owned),
             "tee" => return self.input.as_deref().map(str::to_owned),
+            "pwd" => return Some(self.working_folder()),
             "which" => return Some(path_of(operands.next()?)),
             "command" if first == "-v" => return Some(path_of(operands.next()?)),
             "type" if first == "-p" || first == "-P" => return Some(path_of(operands.next()?)),
@@ -76,6 +77,11 @@ impl Interpreter {
 
     pub(super) fn folder(&self) -> Option<std::rc::Rc<str>> {
         self.variables.get(FOLDER)?.first()?.first().cloned()
+    }
+
+    pub(super) fn working_folder(&self) -> String {
+        let path = std::path::Path::new(START);
+        self.folder().map_or(path.to_owned(), |it| path.join(&*it)).to_string_lossy().into_owned()
     }
 
     fn change_folder(&mut self, target: &str) {

@@ -131,6 +131,9 @@ impl Interpreter {
                     let (name, index) = locate(name, *index);
                     match self.variables.get(name).filter(|values| !values.is_empty()) {
                         Some(values) => readings.piece(name, Rc::clone(values), index, *quoted),
+                        None if name == "PWD" => {
+                            Piece::Result { text: self.working_folder(), quoted: true }
+                        }
                         None => Piece::Fixed(UNKNOWN),
                     }
                 }

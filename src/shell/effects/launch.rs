@@ -235,7 +235,8 @@ impl Interpreter {
             let command;
             (command, rest) =
                 rest.split_at((0..rest.len()).find(|&at| ends(at)).unwrap_or(rest.len()));
-            self.start(command.iter().map(|arg| filled(arg, "{}", UNKNOWN)).collect())?;
+            let found = super::writes::found_by(args);
+            self.start(command.iter().map(|arg| filled(arg, "{}", &found)).collect())?;
         }
         unknown()
     }

@@ -34,9 +34,12 @@ pub enum Limit {
 /// the parser, so `bash -c "cd $PWD && npm test"` can still be read.
 const UNKNOWN: &str = "\u{e000}";
 
+/// Stands for the folder in which the command began, as the start of an absolute path.
+const START: &str = "/\u{e000}\u{e001}";
+
 /// `text` with its unknown stretches made visible.
 pub fn shown(text: &str) -> String {
-    text.replace(UNKNOWN, "…")
+    text.replace(START, "…").replace(UNKNOWN, "…")
 }
 
 pub fn is_known(text: &str) -> bool {
@@ -330,4 +333,9 @@ impl Interpreter {
         self.functions.insert(words[0].text.clone(), Some(body));
         printed
     }
+}
+
+/// `path` with a leading `$PWD` made relative to the folder in which the command began.
+pub fn from_start(path: &str) -> Option<&str> {
+    path.strip_prefix(START).map(|rest| rest.trim_start_matches(['/', '\\']))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arg, Interpreter, Invocation, Limit, is_known};
+use super::{Arg, Interpreter, Invocation, Limit, UNKNOWN, from_start, is_known};
 use crate::shell::options::{Options, listed};
 use crate::shell::{Word, files_in_patch};
 
@@ -30,6 +30,13 @@ fn split<'a>(args: &'a [Arg], values: &str) -> (Options, Vec<&'a str>) {
     (options, operands)
 }
 
+/// Stands for a file that `find` finds with these arguments.
+pub(super) fn found_by(args: &[Arg]) -> String {
+    let start =
+        args.first().filter(|arg| !arg.text.starts_with(['-', '(', '!']) && arg.text != ".");
+    start.map_or(UNKNOWN.to_owned(), |arg| format!("{}/{UNKNOWN}", arg.text))
+}
+
 /// The operands of a PowerShell cmdlet. The values of `-Value` and its like are none.
 fn cmdlet_operands(args: &[Arg]) -> Vec<&str> {
     let is_value = |at: usize| {
@@ -47,14 +54,21 @@ fn cmdlet_operands(args: &[Arg]) -> Vec<&str> {
 
 impl Interpreter {
     fn write(&mut self, path: &str, name_inside: Option<&str>, removes: bool, by: usize) {
-        if !path.is_empty() && is_known(path) {
-            let path = Path::new(self.folder().as_deref().unwrap_or_default()).join(path);
+        let joined = Path::new(self.folder().as_deref().unwrap_or_default()).join(path);
+        let joined = joined.to_string_lossy();
+        let whole = Path::new(from_start(&joined).unwrap_or(&joined));
+        // Of `gen/$name` we know only that something in `gen` is written.
+        let known: PathBuf =
+            whole.iter().take_while(|it| is_known(&it.to_string_lossy())).collect();
+        let is_whole = known == whole;
+        let names_a_folder =
+            is_known(&path[..path.ceil_char_boundary(1)]) && known.file_name().is_some();
+        if !path.is_empty() && (is_whole || names_a_folder) && !known.starts_with("/dev") {
             let name_inside = name_inside
+                .filter(|_| is_whole)
                 .and_then(|source| Path::new(source).file_name()?.to_str())
                 .map(str::to_owned);
-            if !path.starts_with("/dev") {
-                self.writes.push(Write { path, name_inside, removes, by });
-            }
+            self.writes.push(Write { path: known, name_inside, removes: removes && is_whole, by });
         }
     }
 
@@ -79,6 +93,23 @@ impl Interpreter {
                 (files_in_patch(args.first().map_or(&patch, |arg| &arg.text)).collect(), Vec::new())
             }
             "rm" | "unlink" => (Vec::new(), split(args, "").1),
+            "find" if invocation.has_any("-delete") => {
+                return self.write(&found_by(args), None, false, by);
+            }
+            "git" => {
+                let (options, operands) = split(args, "-C -c --pathspec-from-file");
+                let Some((&("rm" | "mv"), paths)) = operands.split_first() else { return };
+                let folders = options.among("-C").filter_map(|option| option.value.as_deref());
+                let folder: PathBuf = folders.collect();
+                for (at, path) in paths.iter().enumerate() {
+                    let is_target = operands[0] == "mv" && at + 1 == paths.len();
+                    if !options.has("--cached -n --dry-run") {
+                        let name = is_target.then_some(paths[0]);
+                        self.write(&folder.join(path).to_string_lossy(), name, !is_target, by);
+                    }
+                }
+                return;
+            }
             "remove-item" | "del" => (Vec::new(), cmdlet_operands(args)),
             "set-content" | "add-content" | "out-file" | "tee-object" => {
                 (cmdlet_operands(args).into_iter().take(1).collect(), Vec::new())

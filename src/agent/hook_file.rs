@@ -1,0 +1,65 @@
+//! The file through which an agent finds our hooks: its settings, or a plugin.
+
+use std::path::Path;
+use std::{fs, io};
+
+use super::entry::{Layout, Lookup, Registration};
+use super::plugin::Plugin;
+use super::settings::Settings;
+use crate::hook::Purpose;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file} is left untouched: {cause}")]
+pub struct HookFileError {
+    pub(super) file: &'static str,
+    pub cause: String,
+}
+
+pub trait HookFile {
+    /// As it was read; `None` if there was no file.
+    fn original(&self) -> Option<&str>;
+    fn text(&self) -> String;
+    /// Whether any event calls checkrein, even through an entry that no longer works.
+    fn is_in_use(&self) -> bool;
+    fn missing_events(&self, purpose: Purpose) -> Vec<&'static str>;
+    /// Adds what is missing, and puts right what no longer works.
+    fn register(&mut self, lookup: Lookup) -> Result<(), HookFileError>;
+    /// Takes out what is ours. Returns whether there was any.
+    fn unregister(&mut self) -> bool;
+    /// Whether nothing is left that anyone could miss, not even a comment.
+    fn is_bare(&self) -> bool;
+
+    /// Why the agent would run no hook of this file, though we can read it.
+    fn obstacle(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether an entry that version 0.1 wrote has no form that PowerShell can read.
+    fn has_posix_only_entry(&self) -> bool {
+        false
+    }
+
+    /// The commands of the hooks that are not ours.
+    fn other_commands(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+impl Registration {
+    pub fn read(self, root: &Path) -> Result<Box<dyn HookFile>, HookFileError> {
+        match fs::read_to_string(root.join(self.file)) {
+            Ok(text) => self.parse(Some(text)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => self.parse(None),
+            Err(error) => Err(HookFileError { file: self.file, cause: error.to_string() }),
+        }
+    }
+
+    pub fn parse(self, original: Option<String>) -> Result<Box<dyn HookFile>, HookFileError> {
+        Ok(match self.layout {
+            Layout::Plugin { agent, source } => {
+                Box::new(Plugin::new(self.file, agent, source, original))
+            }
+            _ => Box::new(Settings::from_text(original, self)?),
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! `checkrein stats`.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::output::{self, STRONG, WARY};
+use crate::journal::stats::{DAYS, Stats, Tally};
+use crate::journal::{self, stats};
+
+/// Show what the hooks caught and cost in the last 30 days
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  checkrein stats\n  checkrein stats --json")]
+pub struct Args {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<bool> {
+    let (checkout, _) = super::here()?;
+    let stats = stats::of(&journal::events(&checkout));
+    if args.json {
+        let mut json = serde_json::to_value(&stats)?;
+        json["days"] = DAYS.into();
+        output::json(&json);
+    } else {
+        print(&stats);
+    }
+    Ok(true)
+}
+
+fn print(stats: &Stats) {
+    let time = |ms| output::duration(Duration::from_millis(ms));
+    let Stats { blocks, fixed, denials, .. } = stats;
+    output::status(STRONG, "sessions", format_args!("{} in the last {DAYS} days", stats.sessions));
+    output::status(
+        STRONG,
+        "blocks",
+        format_args!("{blocks}, of which {fixed} then fixed{}", most(&stats.blocks_by_check)),
+    );
+    output::status(STRONG, "denials", format_args!("{denials}{}", most(&stats.denials_by_rule)));
+    if stats.asks + stats.warnings > 0 {
+        output::status(
+            STRONG,
+            "rules",
+            format_args!("asked {}, warned {}", stats.asks, stats.warnings),
+        );
+    }
+    for (word, what, tally) in [
+        ("old", "let through as already failing", &stats.old_checks),
+        ("blind", "could not see the work", &stats.blind_checks),
+        ("flaky", "passed only on a retry", &stats.flaky),
+    ] {
+        if !tally.is_empty() {
+            let total: usize = tally.values().sum();
+            output::status(WARY, word, format_args!("{total} {what}{}", most(tally)));
+        }
+    }
+    output::status(
+        STRONG,
+        "waited",
+        format_args!("{} for setup and checks", time(stats.waited_ms)),
+    );
+    output::status(
+        STRONG,
+        "saved",
+        format_args!(
+            "{}: skipped installs and remembered passes, each at the time of its last run",
+            time(stats.saved_ms)
+        ),
+    );
+}
+
+/// The most frequent names, in brackets.
+fn most(tally: &Tally) -> String {
+    let mut entries: Vec<_> = tally.iter().collect();
+    entries.sort_by_key(|(_, times)| Reverse(**times));
+    let names = entries.iter().take(5).map(|(name, times)| format!("{name} {times}"));
+    names
+        .reduce(|all, next| format!("{all}, {next}"))
+        .map(|all| format!(" ({all})"))
+        .unwrap_or_default()
+}

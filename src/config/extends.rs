@@ -1,0 +1,81 @@
+//! `extends`: several files, resolved once into one configuration.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::{Config, ConfigError, FILE_NAME};
+use crate::digest;
+
+/// Files that extend each other in a diamond are read once for each way, so their number needs a limit.
+const MOST_FILES: usize = 64;
+
+struct Resolver<'a> {
+    root: &'a Path,
+    /// The files that lead to the one being read.
+    chain: Vec<PathBuf>,
+    files_read: usize,
+}
+
+/// `text` is that of the checkout's own file.
+pub fn resolve(root: &Path, text: &str) -> Result<Config, ConfigError> {
+    Resolver { root, chain: Vec::new(), files_read: 0 }.read(Path::new(FILE_NAME), text)
+}
+
+impl Resolver<'_> {
+    fn read(&mut self, file: &Path, text: &str) -> Result<Config, ConfigError> {
+        let (label, text) = (file.to_string_lossy(), super::normalised(text));
+        let mut own = Config::parse_file(&label, &text)?;
+        if own.extends.is_empty() {
+            return Ok(own);
+        }
+        let root = self.root;
+        let real = |file: &Path| dunce::canonicalize(root.join(file));
+        self.chain.push(real(file).unwrap_or_default());
+        // Each file goes before those after it, so the last one is added first.
+        for name in std::mem::take(&mut own.extends).iter().rev() {
+            let refuse = |why: &str| ConfigError::at(&label, &text, Some(name.span()), why);
+            if name.get_ref().contains("://") {
+                return Err(refuse("`extends` names local files, and fetches nothing"));
+            }
+            let shared = file.with_file_name("").join(name.get_ref());
+            if real(&shared).is_ok_and(|path| self.chain.contains(&path)) {
+                return Err(refuse("this makes a cycle: that file leads back to this one"));
+            }
+            self.files_read += 1;
+            if self.files_read > MOST_FILES {
+                return Err(refuse(&format!("`extends` may lead to at most {MOST_FILES} files")));
+            }
+            match fs::read_to_string(self.root.join(&shared)) {
+                Ok(text) => own.put_after(self.read(&shared, &text)?),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    own.missing.insert(0, shared.to_string_lossy().into_owned());
+                }
+                Err(error) => return Err(refuse(&format!("cannot read this file: {error}"))),
+            }
+        }
+        self.chain.pop();
+        Ok(own)
+    }
+}
+
+impl Config {
+    fn put_after(&mut self, mut earlier: Self) {
+        replace_or_add(&mut earlier.setup, &mut self.setup, |step| step.name());
+        replace_or_add(&mut earlier.check, &mut self.check, |check| check.name());
+        (self.setup, self.check) = (earlier.setup, earlier.check);
+        earlier.deny.retain(|rule| !self.deny.iter().any(|own| own.is_same_as(rule)));
+        self.deny.splice(..0, earlier.deny);
+        self.missing.splice(..0, earlier.missing);
+        self.digest = digest::of_text(earlier.digest + &self.digest);
+    }
+}
+
+/// A replaced entry keeps its place, since the order of steps matters.
+fn replace_or_add<T>(earlier: &mut Vec<T>, later: &mut Vec<T>, name: fn(&T) -> &str) {
+    for entry in later.drain(..) {
+        match earlier.iter_mut().find(|own| name(own) == name(&entry)) {
+            Some(own) => *own = entry,
+            None => earlier.push(entry),
+        }
+    }
+}
