@@ -96,7 +96,7 @@ fn a_mistake_in_the_configuration_is_shown_and_refuses_nothing() {
     }
     assert_snapshot!(repo.stop().notice(), @"
     checkrein: the hooks are off until this is fixed:
-    unknown field `rnu`, expected one of `name`, `run`, `dir`, `env`, `timeout`, `inputs`, `files`, `fix`, `fail-on-output`, `run-all`, `only-new`, `report`, `retries`, `on`, `ahead`, `lock`
+    unknown field `rnu`, expected one of `name`, `run`, `dir`, `env`, `timeout`, `inputs`, `files`, `fix`, `fail-on-output`, `run-all`, `only-new`, `report`, `retries`, `on`, `ahead`, `cache`, `lock`
      --> checkrein.toml:3:1
       |
     3 | rnu = 'false'

@@ -9,6 +9,7 @@ mod commands;
 mod config;
 #[cfg(feature = "e2e")]
 mod e2e;
+mod extends;
 mod guard;
 mod layout;
 mod manual;

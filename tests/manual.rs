@@ -104,8 +104,9 @@ fn the_command_reference_is_the_help() {
 
 #[test]
 fn the_manual_stays_short() {
-    let lines: usize = pages().iter().map(|page| read(page).lines().count()).sum();
-    assert!(lines <= 1400, "{lines} lines");
+    let words = |page: &str| read(page).split_whitespace().count();
+    let (readme, all) = (words("README.md"), pages().iter().map(|page| words(page)).sum::<usize>());
+    assert!(readme <= 700 && all <= 13_000, "{readme} words in the README, and {all} in all");
 }
 
 #[test]

@@ -62,24 +62,65 @@ fn a_monorepo() {
 fn a_shared_database() {
     let repo = following("A database shared by tests", &["pg_ctl", "pytest"]);
     repo.start().assert_silent();
-    repo.write("a.txt", "BROKEN").stop().block();
-    assert_eq!(repo.records(), ["pg_ctl status", "pytest -q"]);
+    assert_eq!(repo.records(), ["pg_ctl status"]);
+    // It fails if another run is using the database.
+    repo.program("pytest", "mkdir ~/database || exit 1; record ran; sleep 1; rm -r ~/database");
+    let worktree = repo.worktree("w").in_session("other");
+    let stops = [&repo, &worktree].map(|repo| repo.write("a.txt", "edited").begin("Stop"));
+    stops.into_iter().for_each(|stop| repo.finish(stop).assert_silent());
+    assert_eq!(repo.records(), ["ran", "ran"]);
 }
 
 #[test]
 fn context_and_variables() {
     let repo = following("Context and variables at the start", &[]);
-    let repo =
-        repo.write(".env.test", "PORT=1").with_env("CLAUDE_ENV_FILE", repo.top.join("home/shell"));
+    let repo = repo
+        .write(".env", "# ours\nexport PORT=1\nZ=\"a b\"\n")
+        .with_env("CLAUDE_ENV_FILE", repo.top.join("home/shell"));
     assert_has(repo.start().context(), &["commit"]);
-    assert_has(repo.home().read("shell"), &["export PORT=1"]);
+    assert_eq!(repo.sh(r#". ~/shell; echo "$PORT,$Z""#), "1,a b");
 }
 
 #[test]
-fn ci() {
-    let repo = Repo::new(LINT).with_env("CI", "true");
-    repo.write("a.txt", "fine").commit().sh(&recipe("CI"));
-    repo.write("a.txt", "BROKEN").commit().run("sh", &["-c", &recipe("CI")]).exits(1);
+fn a_pull_request() {
+    let steps = found(r"- run: (checkrein .*)", &recipe("A pull request")).join("\n");
+    let repo = Repo::new(LINT).with_env("CI", "true").with_env("GITHUB_ACTIONS", "true");
+    let repo = repo.with_env("GITHUB_BASE_REF", "main");
+    repo.write("a.txt", "fine").commit().sh(&steps);
+    assert_has(
+        repo.write("a.txt", "BROKEN").commit().run("sh", &["-ec", &steps]).exits(1),
+        &["::error"],
+    );
+}
+
+#[test]
+fn a_git_hook() {
+    let repo = Repo::new(&format!("{LINT}on = ['commit']"));
+    repo.sh(&recipe("A git hook"));
+    repo.write("a.txt", "fine").commit().write("a.txt", "BROKEN");
+    assert_has(repo.run("git", &["commit", "-am", "broken"]).exits(1), &["a.txt:BROKEN"]);
+}
+
+#[test]
+fn a_protected_branch() {
+    let repo = following("A protected branch", &[]);
+    repo.bash("git commit -m x && git push").assert_silent();
+    repo.bash("git push origin HEAD:main").denial();
+}
+
+#[test]
+fn a_rule_that_a_script_decides() {
+    let repo = following("A rule that a script decides", &[]);
+    repo.bash("gh pr create --body '## Testing: ran it'").assert_silent();
+    repo.bash("gh pr create --body done").denial();
+}
+
+#[test]
+fn shared_rules() {
+    let repo = following("Shared rules", &[]);
+    repo.write("node_modules/@acme/rules/checkrein.toml", "[[deny]]\ncommands = ['npm']")
+        .bash("npm i")
+        .denial();
 }
 
 #[test]

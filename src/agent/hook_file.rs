@@ -1,11 +1,6 @@
 //! The file through which an agent finds our hooks: its settings, or a plugin.
 
-use std::path::Path;
-use std::{fs, io};
-
-use super::entry::{Layout, Lookup, Registration};
-use super::plugin::Plugin;
-use super::settings::Settings;
+use super::entry::Lookup;
 use crate::hook::Purpose;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,24 +37,5 @@ pub trait HookFile {
     /// The commands of the hooks that are not ours.
     fn other_commands(&self) -> Vec<String> {
         Vec::new()
-    }
-}
-
-impl Registration {
-    pub fn read(self, root: &Path) -> Result<Box<dyn HookFile>, HookFileError> {
-        match fs::read_to_string(root.join(self.file)) {
-            Ok(text) => self.parse(Some(text)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => self.parse(None),
-            Err(error) => Err(HookFileError { file: self.file, cause: error.to_string() }),
-        }
-    }
-
-    pub fn parse(self, original: Option<String>) -> Result<Box<dyn HookFile>, HookFileError> {
-        Ok(match self.layout {
-            Layout::Plugin { agent, source } => {
-                Box::new(Plugin::new(self.file, agent, source, original))
-            }
-            _ => Box::new(Settings::from_text(original, self)?),
-        })
     }
 }

@@ -32,6 +32,11 @@ use crate::digest;
 use crate::hook::{Abilities, Event, Kind, Reply};
 use crate::store::State;
 
+use entry::Layout;
+use hook_file::{HookFile, HookFileError};
+use plugin::Plugin;
+use settings::Settings;
+
 pub trait Agent: Sync + std::panic::RefUnwindSafe {
     /// As written after `--agent`.
     fn name(&self) -> &'static str;
@@ -232,4 +237,23 @@ fn peek(path: &Path) -> Value {
 fn user_folder(variable: &str, default: &str) -> PathBuf {
     std::env::var_os(variable)
         .map_or_else(|| std::env::home_dir().unwrap_or_default().join(default), Into::into)
+}
+
+impl Registration {
+    pub fn read(self, root: &Path) -> Result<Box<dyn HookFile>, HookFileError> {
+        match std::fs::read_to_string(root.join(self.file)) {
+            Ok(text) => self.parse(Some(text)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => self.parse(None),
+            Err(error) => Err(HookFileError { file: self.file, cause: error.to_string() }),
+        }
+    }
+
+    pub fn parse(self, original: Option<String>) -> Result<Box<dyn HookFile>, HookFileError> {
+        Ok(match self.layout {
+            Layout::Plugin { agent, source } => {
+                Box::new(Plugin::new(self.file, agent, source, original))
+            }
+            _ => Box::new(Settings::from_text(original, self)?),
+        })
+    }
 }

@@ -52,7 +52,7 @@ impl Parts {
         let mut insertions: Vec<(usize, String)> = Vec::new();
         for (number, (span, _)) in commands.iter().enumerate() {
             insertions.push((span.start, format!("{{ echo '{MARK}{number}]'; ")));
-            insertions.push((span.end, "; checkrein_part; }".to_owned()));
+            insertions.push((span.end, "; checkrein_part; } ".to_owned()));
         }
         for (name, ours, separator) in additions {
             let values = outline.values.iter().filter(|(own, _)| own == name);

@@ -7,7 +7,6 @@ use std::time::Duration;
 use bstr::{BString, ByteSlice};
 
 use super::results::Suspect;
-use super::selector::Selector;
 use super::snapshot::{Change, Snapshot};
 use super::suites::TestId;
 use crate::config::{Check, CheckRun, Matcher, Placeholder};
@@ -38,6 +37,25 @@ impl Skip {
                 "it would rewrite other people's files, and cannot run in the spare copy"
             }
             Self::Nested => "it is the check that started this checkrein",
+        }
+    }
+}
+
+pub const SELECT_VARIABLE: &str = "CHECKREIN_SELECT";
+
+/// What picks the tests that a change can reach.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Selector {
+    Testmon,
+    Cargo,
+}
+
+impl Selector {
+    pub fn of(check: &Check) -> Option<Self> {
+        match check.env.get(SELECT_VARIABLE)?.as_str() {
+            "testmon" => Some(Self::Testmon),
+            "cargo" => Some(Self::Cargo),
+            _ => None,
         }
     }
 }

@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::plan::{Scope, Task};
+pub use super::plan::SELECT_VARIABLE as VARIABLE;
+use super::plan::{Scope, Selector, Task};
 use super::suites::Selected;
 use crate::config::Check;
 use crate::process::{Log, Script, Timer};
@@ -17,25 +18,8 @@ use crate::text::some_of;
 use crate::workspace::Workspace;
 use crate::{setup, shell, store};
 
-pub const VARIABLE: &str = "CHECKREIN_SELECT";
 /// In `cache-dir`: where a setup step puts pytest-testmon for a project that lacks it.
 pub const TESTMON_LIBRARY: &str = "testmon/lib";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Selector {
-    Testmon,
-    Cargo,
-}
-
-impl Selector {
-    pub fn of(check: &Check) -> Option<Self> {
-        match check.env.get(VARIABLE)?.as_str() {
-            "testmon" => Some(Self::Testmon),
-            "cargo" => Some(Self::Cargo),
-            _ => None,
-        }
-    }
-}
 
 /// What the pytest plugin needs in order to select.
 pub fn testmon_wishes(workspace: &Workspace, task: &Task) -> Option<Value> {

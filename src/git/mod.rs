@@ -6,6 +6,7 @@ mod files;
 mod history;
 mod index;
 mod patch;
+mod stage;
 
 use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
@@ -17,8 +18,8 @@ use bstr::ByteSlice;
 pub use blobs::Blob;
 pub use files::{Difference, Files};
 pub use history::{Branch, Move};
-pub use index::Stage;
 pub use patch::{Diff, FileDiff};
+pub use stage::Stage;
 
 use crate::checkout::Checkout;
 use crate::process::{self, Captured, Ending};

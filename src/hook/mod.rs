@@ -79,7 +79,8 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         }
         Ok(None) if is_start || matches!(event.kind, Kind::Stop(_)) => {
             let memory = Memory::of(&checkout, &event.session);
-            let vanished = (!is_start).then(|| stop::config_change(&memory, None)).flatten();
+            let vanished =
+                (!is_start).then(|| stop_in_checkout::config_change(&memory, None)).flatten();
             let notice = vanished.or_else(|| config::misplaced(&checkout.root, &folder));
             return notice.map(Reply::notice).unwrap_or_default();
         }

@@ -1,26 +1,14 @@
 //! The agent is about to stop: every checkout that it worked in has its say.
 
 use super::loop_rules::Facts;
-use super::stop_in_checkout::Verdict;
+use super::stop_in_checkout::{STOP, Verdict};
 use super::{Hook, Reply, Stop, StopForm};
-use crate::config::FILE_NAME;
 use crate::journal::Fact;
-use crate::session::{Change, Memory, Turn};
+use crate::session::{Change, Turn};
 use crate::text::count;
 use crate::{report, shell};
 
-pub(super) const STOP: &str = "stop";
 pub(super) const FIX_IT: &str = "Fix this before you finish; `checkrein ";
-
-/// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
-pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
-    memory.recall()?.config.filter(|known| Some(known) != now)?;
-    let _ = memory.apply([Change::ConfigSeen(now.cloned())]);
-    Some(match now {
-        Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
-        None => format!("{FILE_NAME} vanished during this session, so nothing was checked."),
-    })
-}
 
 impl Hook<'_> {
     pub(super) fn stop(&self, stop: &Stop) -> Reply {

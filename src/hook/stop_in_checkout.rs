@@ -3,17 +3,17 @@
 use std::io;
 
 use super::loop_rules::{self, Decision, Facts};
-use super::stop::{STOP, config_change};
 use super::{Hook, Stop, StopForm};
 use crate::check::{Skip, Snapshot, Status, Summary, weakening};
-use crate::config::{Check, Moment};
+use crate::config::{Check, FILE_NAME, Moment};
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
-use crate::session::{Blocked, Change, ExchangeMark, Session, Turn};
+use crate::session::{Blocked, Change, ExchangeMark, Memory, Session, Turn};
 use crate::store::{TreeId, Trees};
 use crate::text::{quoted, some_of};
 use crate::workspace::{CHECK, JobError};
 
+pub const STOP: &str = "stop";
 const LOOK: &str = "Run `checkrein check` to see where it stands.";
 
 #[derive(Default)]
@@ -279,4 +279,14 @@ impl Hook<'_> {
         }
         verdict
     }
+}
+
+/// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
+pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
+    memory.recall()?.config.filter(|known| Some(known) != now)?;
+    let _ = memory.apply([Change::ConfigSeen(now.cloned())]);
+    Some(match now {
+        Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
+        None => format!("{FILE_NAME} vanished during this session, so nothing was checked."),
+    })
 }

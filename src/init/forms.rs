@@ -137,7 +137,7 @@ impl Forms<'_> {
             kind: *kind,
             run: self.started(run),
             env,
-            files: scope::files(self, tool),
+            files: scope::files(self.repository, self.parts, self.candidate, tool),
             fix: calls.iter().any(|it| {
                 rewrites(&it.words) || it.tool.is_some_and(|tool| tool.rewrites_files(&it.words))
             }),
@@ -263,13 +263,22 @@ impl Forms<'_> {
         };
         let mut check = self.check(&plain.command, &run, Some(tool));
         let operands = tool.arguments(&words).operands;
-        check.files = scope::of_operands(self, tool, if is_pre_commit { &[] } else { &operands })
-            .filter(|it| are_patterns(it))?;
+        check.files = scope::of_operands(
+            self.repository,
+            self.candidate,
+            tool,
+            if is_pre_commit { &[] } else { &operands },
+        )
+        .filter(|it| are_patterns(it))?;
         check
             .files
             .extend(self.candidate.command.files.iter().filter(|it| it.starts_with('!')).cloned());
         check.files.retain(|_| !is_pre_commit);
-        check.inputs = if check.fix { Vec::new() } else { scope::configuration(self, tool) };
+        check.inputs = if check.fix {
+            Vec::new()
+        } else {
+            scope::configuration(self.repository, self.candidate, tool)
+        };
         Some(check)
     }
 
@@ -369,7 +378,7 @@ impl Forms<'_> {
             inputs: [
                 vec!["*".to_owned()],
                 others(format!("!{ending}")),
-                scope::configuration(self, plain.tool),
+                scope::configuration(self.repository, self.candidate, plain.tool),
             ]
             .concat(),
             files: others(ending),

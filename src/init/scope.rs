@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::forms::Forms;
+use super::candidate::Candidate;
 use crate::config::RelativePath;
-use crate::project::Repository;
 use crate::project::globs::{are_patterns, bare, with_braces};
 use crate::project::stack::Evidence;
 use crate::project::tools::{Kind, Tool};
+use crate::project::{Part, Repository};
 
 pub fn any_ending(tool: &Tool) -> String {
     match tool.endings.as_str() {
@@ -17,29 +17,30 @@ pub fn any_ending(tool: &Tool) -> String {
     }
 }
 
-pub fn configuration(forms: &Forms, tool: &Tool) -> Vec<String> {
+pub fn configuration(repository: &Repository, candidate: &Candidate, tool: &Tool) -> Vec<String> {
     let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
-    let is_there =
-        |it: &String| forms.repository.shows(&Evidence::file(it), &forms.candidate.command.dir);
+    let is_there = |it: &String| repository.shows(&Evidence::file(it), &candidate.command.dir);
     tool.config.iter().cloned().chain(manifest).filter(is_there).collect()
 }
 
 /// For a command that looks at everything. `tool` is given if that is all it runs.
-pub fn files(forms: &Forms, tool: Option<&Tool>) -> Vec<String> {
-    let (candidate, dir) = (forms.candidate, &forms.candidate.command.dir);
+pub fn files(
+    repository: &Repository,
+    parts: &[Part],
+    candidate: &Candidate,
+    tool: Option<&Tool>,
+) -> Vec<String> {
+    let dir = &candidate.command.dir;
     let own = &candidate.command.files;
-    let is_other = |part: &&crate::project::Part| {
+    let is_other = |part: &&Part| {
         part.folder != *dir
             && (part.is_side
                 || tool.is_some_and(|it| {
                     it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
                 }))
     };
-    let inner = forms
-        .parts
-        .iter()
-        .filter(is_other)
-        .filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
+    let inner =
+        parts.iter().filter(is_other).filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
     let inner: BTreeSet<_> =
         inner.map(|name| format!("!/{}/", String::from_utf8_lossy(name))).collect();
     let mut patterns = match tool.filter(|it| it.kind != Kind::Test && !it.endings.is_empty()) {
@@ -51,27 +52,31 @@ pub fn files(forms: &Forms, tool: Option<&Tool>) -> Vec<String> {
         {
             return own.clone();
         }
-        Some(tool) => [vec![any_ending(tool)], configuration(forms, tool)].concat(),
+        Some(tool) => [vec![any_ending(tool)], configuration(repository, candidate, tool)].concat(),
         None if candidate.kind < Kind::Types => return Vec::new(),
-        None => [vec!["*".to_owned()], untested(forms.repository, dir)].concat(),
+        None => [vec!["*".to_owned()], untested(repository, dir)].concat(),
     };
     patterns.extend(inner.into_iter().filter(|pattern| !pattern.contains(['[', '{', '\\'])));
     patterns
 }
 
 /// The files that a tool's operands stand for. `None` if one of them is no file or folder of ours.
-pub fn of_operands(forms: &Forms, tool: &Tool, operands: &[&str]) -> Option<Vec<String>> {
-    let (any, dir) = (any_ending(tool), &forms.candidate.command.dir);
+pub fn of_operands(
+    repository: &Repository,
+    candidate: &Candidate,
+    tool: &Tool,
+    operands: &[&str],
+) -> Option<Vec<String>> {
+    let (any, dir) = (any_ending(tool), &candidate.command.dir);
     let pattern = |operand: &&str| {
         let (negation, path) = operand.strip_prefix('!').map_or(("", *operand), |path| ("!", path));
         let path = &*with_braces(bare(path));
         Some(match path {
             "" | "." => any.clone(),
-            _ if path.contains(['*', '{']) || forms.repository.text(dir, path).is_some() => {
+            _ if path.contains(['*', '{']) || repository.text(dir, path).is_some() => {
                 format!("{negation}/{path}")
             }
-            _ => forms
-                .repository
+            _ => repository
                 .has_folder(&dir.join(path))
                 .then(|| format!("{negation}/{path}/**/{any}"))?,
         })

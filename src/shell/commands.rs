@@ -1,33 +1,13 @@
 //! The POSIX grammar above words: lists, pipelines and simple commands.
 
-use std::ops::Range;
-
 use super::cursor::{Cursor, is_name_char};
-use super::redirects::PendingHeredoc;
+use super::parser::Parser;
 use super::words::ends_word;
 use super::{Assignment, Command, Node, Part, TooDeep, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
 pub(super) const CASE_ENDS: [&str; 4] = [";;&", ";;", ";&", ";|"];
-
-/// Where the pieces of a script stand.
-#[derive(Default)]
-pub struct Outline {
-    pub words: Vec<Range<usize>>,
-    pub comments: Vec<Range<usize>>,
-    /// The plain commands, pipelines and subshells at its top, each with whether `||` precedes it.
-    pub commands: Vec<(Range<usize>, bool)>,
-    /// Each variable that it sets, with the start of the value.
-    pub values: Vec<(String, usize)>,
-}
-
-pub struct Parser {
-    pub(super) cursor: Cursor,
-    pub(super) heredocs: Vec<PendingHeredoc>,
-    pub(super) in_substitution: bool,
-    pub outline: Option<Outline>,
-}
 
 impl Parser {
     pub fn new(cursor: Cursor) -> Self {

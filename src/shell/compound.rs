@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::commands::{CASE_ENDS, Parser};
+use super::commands::CASE_ENDS;
 use super::cursor::is_name_char;
+use super::parser::Parser;
 use super::words::ends_word;
 use super::{Node, Part, TooDeep};
 

@@ -11,6 +11,7 @@ pub mod effects;
 pub mod launchers;
 mod masking;
 pub mod options;
+mod parser;
 mod powershell;
 pub mod program;
 mod redirects;
@@ -40,14 +41,14 @@ pub enum Dialect {
 pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Node, TooDeep> {
     let cursor = Cursor::new(text, depth);
     match dialect {
-        Dialect::Posix => commands::Parser::new(cursor).script(),
+        Dialect::Posix => parser::Parser::new(cursor).script(),
         Dialect::PowerShell => powershell::script(cursor),
     }
 }
 
-pub fn outline(text: &str) -> Option<commands::Outline> {
-    let mut parser = commands::Parser::new(Cursor::new(text, 0));
-    parser.outline = Some(commands::Outline::default());
+pub fn outline(text: &str) -> Option<parser::Outline> {
+    let mut parser = parser::Parser::new(Cursor::new(text, 0));
+    parser.outline = Some(parser::Outline::default());
     parser.script().ok()?;
     parser.outline
 }

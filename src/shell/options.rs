@@ -1,7 +1,5 @@
 //! Splits a program's leading options from its operands, as `getopt` would.
 
-use super::effects::Arg;
-
 /// Whether a space-separated list holds `word`.
 pub fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
@@ -25,12 +23,12 @@ impl Options {
     /// Reads options from `args[at..]`, and returns the index of the first operand.
     pub fn read(
         &mut self,
-        args: &[Arg],
+        args: &[impl AsRef<str>],
         mut at: usize,
         takes_value: impl Fn(&str) -> bool,
     ) -> usize {
         self.ended = false;
-        while let Some(Arg { text, .. }) = args.get(at) {
+        while let Some(text) = args.get(at).map(AsRef::as_ref) {
             let is_option = text.len() > 1
                 && (text.starts_with('-') || takes_value("+o") && text.starts_with('+'));
             if !is_option {
@@ -44,7 +42,7 @@ impl Options {
             for (name, attached) in split(text, &takes_value) {
                 let mut value = attached.map(str::to_owned);
                 if value.is_none() && takes_value(&name) {
-                    value = args.get(at).map(|arg| arg.text.clone());
+                    value = args.get(at).map(|arg| arg.as_ref().to_owned());
                     at += usize::from(value.is_some());
                 }
                 self.found.push(Found { name, value, next: at });

@@ -3,21 +3,13 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::commands::Parser;
 use super::cursor::is_name_char;
+use super::parser::{Parser, PendingHeredoc};
 use super::tree::push_text;
 use super::{Part, Redirect, TooDeep, Word};
 
 const OPERATORS: [&str; 12] =
     ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
-
-/// A heredoc whose text starts on the next line.
-pub struct PendingHeredoc {
-    delimiter: String,
-    expands: bool,
-    strips_tabs: bool,
-    body: Rc<OnceCell<Word>>,
-}
 
 impl Parser {
     /// Reads a redirection, if one is next.

@@ -1,7 +1,7 @@
 //! POSIX words: quotes, escapes and expansions.
 
-use super::commands::Parser;
 use super::cursor::is_name_char;
+use super::parser::Parser;
 use super::tree::push_text;
 use super::{Node, Part, TooDeep, Word, unescape};
 

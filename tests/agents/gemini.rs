@@ -80,3 +80,14 @@ fn the_first_command_waits_for_a_start_that_is_under_way() {
     });
     assert_eq!(repo.records(), ["install", "command"]);
 }
+
+#[test]
+fn a_path_is_judged_as_gemini_will_correct_it() {
+    let repo = Repo::new("[[deny]]\nedits = ['/sub/gen.txt']");
+    repo.write("sub/gen.txt", "");
+    for (path, is_denied) in [("gen.txt", true), ("@sub/gen.txt", true), ("en.txt", false)] {
+        let fields = json!({ "tool_input": { "file_path": path } });
+        let reply = repo.hook("gemini", &repo.payload("gemini/BeforeTool.replace", fields));
+        assert_eq!(reply.json["decision"] == "deny", is_denied, "{path}");
+    }
+}

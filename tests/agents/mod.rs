@@ -5,6 +5,9 @@ mod copilot;
 mod cursor;
 mod entries;
 mod gemini;
+mod generic;
+mod turn_endings;
+mod vscode;
 
 #[cfg(feature = "e2e")]
 pub use entries::FILES;

@@ -79,10 +79,18 @@ fn a_bad_edit_after_a_good_one_is_blocked() {
 #[test]
 fn a_burst_of_edits_costs_at_most_two_runs() {
     let repo = project();
-    (0..20).for_each(|number| repo.edit("a.txt", &number.to_string()).assert_silent());
+    // A slow machine may pause between two edits, and each pause rightly costs one more run.
+    let mut pauses = 0;
+    for number in 0..20 {
+        let started = std::time::Instant::now();
+        repo.edit("a.txt", &number.to_string()).assert_silent();
+        pauses += usize::from(started.elapsed().as_millis() > 100);
+    }
     wait_until_idle(&repo);
+    let runs = repo.records();
+    assert!(runs.last().is_some_and(|last| last == "19") && runs.len() <= 2 + pauses, "{runs:?}");
     repo.stop().assert_silent();
-    assert!(repo.records().len() <= 2);
+    repo.assert_nothing_ran();
 }
 
 #[test]

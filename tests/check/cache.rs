@@ -52,3 +52,13 @@ fn a_committed_fingerprint_vouches_for_nothing() {
     repo.sh("git add -f .cache/checkrein/fingerprint");
     assert_has(repo.stop().notice(), &["holds tracked files"]);
 }
+
+#[test]
+fn without_cache_a_check_runs_at_every_stop_even_an_idle_one() {
+    let always = super::check("always", "record always", "cache = false");
+    let repo = Repo::new(&format!("{always}{}[stop]\nskip-idle = true", crate::support::LINT));
+    repo.write("a.txt", "BROKEN").start();
+    for _ in 0..2 {
+        assert_eq!(super::ran_at_stop(&repo), ["always"]);
+    }
+}

@@ -66,6 +66,7 @@ fn json_has_its_documented_shape() {
           "blind": false,
           "comparison": null,
           "duration_ms": 0,
+          "failing_tests": [],
           "failure": {
             "cause": "exit status 1",
             "exit_code": 1,
@@ -78,17 +79,20 @@ fn json_has_its_documented_shape() {
           "flaky": false,
           "name": "lint",
           "reason": "2 changes",
+          "selection": null,
           "status": "failed"
         },
         {
           "blind": false,
           "comparison": null,
           "duration_ms": 0,
+          "failing_tests": [],
           "failure": null,
           "files": [],
           "flaky": false,
           "name": "docs",
           "reason": "no change matches its files or inputs",
+          "selection": null,
           "status": "skipped"
         }
       ],

@@ -20,44 +20,26 @@ fn project(scripts: &[(&str, &str)]) -> Repo {
 }
 
 #[test]
-fn the_trial_keeps_what_works_and_says_why_the_rest_is_left_out() {
-    let repo = project(&[
-        ("format-check", "echo tidy > a.txt"),
-        ("lint", "no-such-linter"),
-        ("test", "grep -q tidy a.txt || { echo FAIL: sums; exit 1; }"),
-    ]);
-    let said = repo.checkrein(&["init", "--try"]).success();
-    assert_has(
-        &said,
-        &["it rewrites a.txt", "left out  lint", "no-such-linter", "already fails: FAIL: sums"],
-    );
-    assert_has(
-        repo.read("checkrein.toml"),
-        &[
-            "fix = true",
-            "# Left out: exit status 127",
-            "# run = \"just lint\"",
-            "\nrun = \"just test\"",
-        ],
-    );
-    assert_eq!(repo.sh("git status --porcelain"), "?? .claude/\n?? checkrein.toml");
-}
-
-#[test]
 fn the_cause_of_a_failure_is_not_taken_from_the_code_around_it() {
-    let repo = project(&[("lint", "printf ' 7 | on_error = 1\\nFound 1 error.\\n'; exit 1")]);
+    let repo = project(&[(
+        "lint",
+        "grep -H TODO a.txt; printf ' 7 | on_error = 1\\nFound 1 error.\\n'; exit 1",
+    )]);
     assert_has(repo.checkrein(&["init", "--try"]).success(), &["already fails: Found 1 error."]);
 }
 
 #[test]
 fn a_numbered_failure_is_the_cause_and_not_a_suite_named_after_errors() {
-    let repo = project(&[("test", "printf '  ErrorEvent\\n    1) closes twice\\n'; exit 1")]);
+    let repo = project(&[(
+        "test",
+        "grep -H TODO a.txt; printf '  ErrorEvent\\n    1) closes twice\\n'; exit 1",
+    )]);
     assert_has(repo.checkrein(&["init", "--try"]).success(), &["already fails: 1) closes twice"]);
 }
 
 #[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
-    let repo = project(&[("test", "record ran")]);
+    let repo = project(&[("test", "record ran; ! grep TODO a.txt")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);
     repo.assert_nothing_ran();
     assert_has(repo.read("checkrein.toml"), &["ahead = true"]);
@@ -70,81 +52,17 @@ fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
 }
 
 #[test]
-fn a_gate_that_cannot_run_gives_way_to_its_tools() {
-    let repo = project(&[]);
-    repo.write("go.mod", "")
-        .write("a.go", "")
-        .write(".pre-commit-config.yaml", "repos: [{hooks: [{id: gofmt}]}]");
-    repo.program("go", "").program("gofmt", "").checkrein(&["init", "--try"]).success();
-    assert_has(
-        repo.read("checkrein.toml"),
-        &["# run = \"pre-commit run", "\nrun = \"gofmt -l {files}\""],
-    );
-}
-
-#[test]
-fn a_task_that_cannot_run_gives_way_to_its_own_call_of_the_tool() {
-    let repo = project(&[]);
-    repo.write("go.mod", "").write("Makefile", "test:\n\t./prepare\n\tgo test -tags slow ./a\n");
-    repo.program("go", "").checkrein(&["init", "--try"]).success();
-    assert_has(
-        repo.read("checkrein.toml"),
-        &["# run = \"make", "\nrun = \"go test -tags slow ./a\""],
-    );
-}
-
-#[test]
-fn a_task_that_hides_its_tools_and_cannot_run_gives_way_to_the_usual_ones() {
-    let repo = project(&[("lint", "exit 127"), ("test", "exit 127")]);
-    repo.write("go.mod", "").write("a.go", "").program("go", "");
-    repo.checkrein(&["init"]).success();
-    assert_lacks(repo.read("checkrein.toml"), &["go vet", "go test"]);
-    repo.checkrein(&["init", "--try"]).success();
-    assert_has(repo.read("checkrein.toml"), &["\nrun = \"go vet ./...", "\nrun = \"go test ./..."]);
-}
-
-#[test]
 fn tests_that_load_the_build_see_that_of_the_current_sources() {
     let repo = Repo::unborn();
-    repo.program("pnpm", r#"case $2 in build) cp src/a out ;; test) grep -x good out || { cat out; exit 1; } ;; esac"#);
+    repo.program("pnpm", r#"case $2 in build) cp src/a.js out ;; test) test -e out && ! grep -vx -e good -e better out ;; esac"#);
     repo.write("package.json", r#"{"scripts": {"build": "bundle-it", "test": "examine"}}"#);
-    repo.write("pnpm-lock.yaml", "").write(".gitignore", "out\n").write("src/a", "good\n");
+    repo.write("pnpm-lock.yaml", "").write(".gitignore", "out\n").write("src/a.js", "good\n");
     repo.write(WORKFLOW, workflow("pnpm build")).commit();
     repo.checkrein(&["init", "--try"]).success();
     repo.commit();
     repo.start();
-    assert_has(repo.write("src/a", "broken\n").stop().block(), &["broken"]);
-    repo.write("src/a", "good\nbetter\n").stop().assert_silent();
-}
-
-#[test]
-fn a_failing_task_gives_way_only_to_tests_that_pass_without_it() {
-    for (status, written) in [(0, "go test ./a"), (1, "make --keep-going test")] {
-        let repo = project(&[]);
-        repo.write("go.mod", "").write("Makefile", "test:\n\tprepare\n\tgo test ./a\n");
-        repo.program("make", "echo no daemon; exit 2");
-        repo.program("go", &format!("[ $1 != test ] || exit {status}"));
-        repo.checkrein(&["init", "--try"]).success();
-        let text = repo.read("checkrein.toml");
-        let suites = text.lines().filter(|line| line.starts_with("run") && line.contains(" test"));
-        assert_eq!(suites.collect::<Vec<_>>(), [format!("run = \"{written}\"")]);
-    }
-}
-
-#[test]
-fn a_formatter_follows_edits_only_if_the_repositorys_own_files_are_formatted() {
-    let tried = |rewrites: &str| {
-        let repo = Repo::unborn();
-        repo.write("go.mod", "module a\n").write("a.go", "package a\n").commit();
-        let formatter = format!(r#"[ "$1" != -w ] || for f in {rewrites}; do echo >> "$f"; done"#);
-        repo.program("go", "").program("gofmt", &formatter).checkrein(&["init"]).success();
-        repo.checkrein(&["init", "--try"]).success()
-    };
-    assert_has(
-        tried("a.go checkrein.toml"),
-        &["left out  gofmt-on-edit", "not formatted this way"],
-    );
-    assert_has(tried("checkrein.toml .claude/settings.json"), &["works     gofmt-on-edit"]);
+    assert_has(repo.write("src/a.js", "broken\n").stop().block(), &["broken"]);
+    repo.write("src/a.js", "good\nbetter\n").stop().assert_silent();
 }
 
 #[test]
@@ -159,27 +77,17 @@ fn an_interrupted_trial_writes_nothing() {
 }
 
 #[test]
-fn doctor_tries_the_configuration_as_it_stands() {
-    let repo = Repo::new(&(check("good", "true", "") + &check("bad", "echo FAIL: old; false", "")));
-    repo.sh("checkrein init; checkrein doctor");
-    assert_has(
-        repo.checkrein(&["doctor", "--try"]).exits(1),
-        &["`good` ran and succeeded", "already fails: FAIL: old", "only-new"],
-    );
-}
-
-#[test]
 fn a_suite_that_hangs_after_its_summary_is_told_from_a_slow_one() {
     let tried = |line: &str| {
         // The log's date stands in for minutes of silence.
         let log = ".cache/checkrein/logs/check-t.log";
         let run = format!(
-            "echo {line}; until [ -s {log} ]; do :; done; touch -t 202001010000 {log}; sleep 60"
+            "echo {line}; until [ -s {log} ]; do :; done; touch -t 202001010000 {log}; exec sleep 60"
         );
         Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
             .sh("checkrein doctor --try || true")
     };
-    assert_has(tried("3 passed in 0.10s"), &["never exits"]);
+    assert_has(tried("=== 3 passed in 0.10s ==="), &["never exits"]);
     assert_has(tried("compiling"), &["did not finish"]);
 }
 
@@ -247,4 +155,82 @@ fn doctor_warns_that_gemini_strips_the_environment_in_ci() {
         repo.with_env("GITHUB_SHA", "1").checkrein(&["doctor"]).stdout,
         &["GITHUB_SHA is set"],
     );
+}
+
+fn statuses(repo: &Repo) -> Vec<String> {
+    let report = repo.checkrein(&["init", "--try", "--json"]).json();
+    let commands = report["commands"].as_array().unwrap().iter();
+    commands.map(|it| format!("{} {}", it["status"], it["command"]).replace('"', "")).collect()
+}
+
+#[test]
+fn only_a_check_that_notices_a_break_is_written_as_working() {
+    let repo = project(&[
+        ("format-check", "echo tidy > a.txt"),
+        ("lint", "no-such-linter"),
+        ("typecheck", "true"),
+        ("test", "! grep TODO a.txt"),
+    ]);
+    assert_eq!(
+        statuses(&repo),
+        ["used just format-check", "used just lint", "left-out just typecheck", "used just test"]
+    );
+    assert_has(
+        repo.read("checkrein.toml"),
+        &[
+            "fix = true",
+            "# Not proven where it was tried: this machine lacks",
+            "still passes when the code is broken",
+        ],
+    );
+    assert_eq!(repo.sh("git status --porcelain"), "?? .claude/\n?? checkrein.toml");
+}
+
+#[test]
+fn a_blind_task_gives_way_to_the_usual_tool() {
+    let repo = project(&[("test", "true")]);
+    repo.write("go.mod", "").write("a.go", "").program("go", "test $1 = mod || ! grep TODO a.go");
+    let statuses = statuses(&repo).join("\n");
+    assert_has(statuses, &["left-out just test", "used go test ./..."]);
+}
+
+#[test]
+fn nothing_that_publishes_or_uses_sudo_is_run() {
+    let repo = project(&[]);
+    repo.program("sudo", "record sudo")
+        .program("twine", "record twine")
+        .program("own-check", "sudo true");
+    let steps = workflow("sudo make test\nsh ci/test.sh\nown-check");
+    repo.write("ci/test.sh", "twine upload dist/*\n").write(WORKFLOW, steps).commit();
+    assert_has(statuses(&repo).join("\n"), &["left-out sudo make test", "left-out sh ci/test.sh"]);
+    repo.assert_nothing_ran();
+}
+
+#[test]
+fn a_failed_install_exits_1_and_the_next_trial_replaces_its_file() {
+    let repo = project(&[]);
+    repo.write("go.mod", "").write("a.go", "").program("go", "echo dial tcp: no route; exit 1");
+    assert_has(repo.checkrein(&["init", "--try"]).exits(1), &["cannot download", "dial tcp"]);
+    repo.program("go", "test $1 = mod || ! grep TODO a.go").checkrein(&["init", "--try"]).success();
+    assert_lacks(repo.read("checkrein.toml"), &["install failed"]);
+}
+
+#[test]
+fn a_formatter_follows_edits_only_if_the_repositorys_own_files_are_formatted() {
+    for (rewrite, is_written) in [("echo >> a.go", false), ("sed -i /TODO/d a.go", true)] {
+        let repo = Repo::unborn();
+        repo.write("go.mod", "module a\n").write("a.go", "package a\n").commit();
+        let formatter =
+            format!("if test $1 = -w; then {rewrite}; else grep -l TODO a.go || true; fi");
+        repo.program("go", "").program("gofmt", &formatter).checkrein(&["init", "--try"]).success();
+        assert_eq!(repo.read("checkrein.toml").contains("gofmt-on-edit"), is_written);
+    }
+}
+
+#[test]
+fn doctor_proves_each_check_and_names_what_the_workflow_has_beyond_them() {
+    let repo = Repo::new(&(check("good", "! grep TODO a.txt", "") + &check("idle", "true", "")));
+    repo.write(WORKFLOW, workflow("typos")).sh("checkrein init; checkrein doctor");
+    let said = repo.checkrein(&["doctor", "--try"]).exits(1);
+    assert_has(said, &["works     good", "`idle`: it is blind", "typos"]);
 }

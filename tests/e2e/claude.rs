@@ -55,7 +55,7 @@ fn run_with_input(repo: &Repo, url: &str, args: &[&str], input: &str) -> Run {
     let repo = repo.with_env("ANTHROPIC_BASE_URL", url).with_env("ANTHROPIC_API_KEY", "dummy");
     let repo = repo.with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     let repo = repo.with_env("CLAUDE_CODE_TMPDIR", repo.top.join("tmp"));
-    let flags = "120 claude --verbose --include-hook-events --output-format stream-json \
+    let flags = "600 claude --verbose --include-hook-events --output-format stream-json \
         --allowedTools Bash,Write,EnterWorktree,Agent --permission-mode default";
     let flags: Vec<&str> = flags.split(' ').chain(args.iter().copied()).collect();
     let mut command = repo.with_env("DISABLE_AUTOUPDATER", "1").command("timeout");

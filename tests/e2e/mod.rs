@@ -6,13 +6,16 @@ mod isolation;
 mod managers;
 mod model;
 mod moments;
+mod newer_agents;
 mod only_new;
 mod other_agents;
 mod packages;
 mod powershell;
 mod reports;
 mod sealed;
+mod selection;
 mod stacks;
+mod team;
 
 use std::env;
 use std::path::{Path, PathBuf};

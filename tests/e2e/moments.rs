@@ -21,6 +21,16 @@ tell = true
 edits = ["gen/"]
 instead = "make generated"
 
+[[deny]]
+commands = ["record asked"]
+action = "ask"
+reason = "It costs money."
+
+[[deny]]
+commands = ["record warned"]
+action = "warn"
+reason = "It is slow."
+
 [[check]]
 name = "judge"
 run = "! grep -q BROKEN {files} || { echo the judge rejects it; false; }"
@@ -29,7 +39,7 @@ on = ["edit", "commit"]
 
 [[check]]
 name = "slow"
-run = "record slow; touch ~/ran"
+run = "record slow; test ! -e notes.md || touch ~/ran"
 ahead = true
 "#;
 
@@ -39,7 +49,7 @@ const CLAUDE: Client = Client {
     run: |repo, url| claude::run(repo, url, &["-p", "go"]),
 };
 
-fn assert_every_moment_works(agent: &str, client: &Client) {
+pub fn assert_every_moment_works(agent: &str, client: &Client) {
     let repo = with_tools(&Repo::new(CONFIG));
     repo.checkrein(&["init", "--agent", agent]).success();
     repo.land();
@@ -48,6 +58,8 @@ fn assert_every_moment_works(agent: &str, client: &Client) {
         create("gen/a.txt"),
         create("new.txt"),
         (client.shell)("git add -A && git commit -m broken"),
+        (client.shell)("record asked"),
+        (client.shell)("record warned"),
         create("notes.md"),
         // Only programs that read, so that the run ahead goes on.
         (client.shell)("until test -e ~/ran; do sleep 0.1; done"),
@@ -60,6 +72,13 @@ fn assert_every_moment_works(agent: &str, client: &Client) {
     assert_has(&requests[1], &["make generated"]);
     assert_has(&requests[2], &["the judge rejects it", "Your edit was made"]);
     assert_has(&requests[3], &["The commit was refused"]);
+    // With nobody there to ask, no client may take a question for a yes.
+    let records = repo.records();
+    assert!(
+        !records.contains(&"asked".into()) && records.contains(&"warned".into()),
+        "{records:?}"
+    );
+    assert_has(&requests[5], &["It is slow."]);
     assert!(!repo.exists("gen") && repo.sh("git log --format=%s -1") == "commit");
     assert_has(repo.checkrein(&["log"]).success(), &["ahead passed"]);
 }

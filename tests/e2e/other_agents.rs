@@ -34,7 +34,7 @@ pub struct Client {
     pub run: fn(&Repo, &str) -> Run,
 }
 
-fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) -> Run {
+pub fn run_client(repo: &Repo, variables: &[(&str, &str)], command: &str) -> Run {
     let repo = variables.iter().fold(repo.clone(), |repo, (key, value)| repo.with_env(key, value));
     let args: Vec<&str> = ["120"].into_iter().chain(command.split(' ')).collect();
     repo.run("timeout", &args)
@@ -87,7 +87,12 @@ pub const COPILOT: Client = Client {
             ("COPILOT_PROVIDER_BASE_URL", url),
             ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "true"),
         ];
-        run_client(repo, &variables, "copilot --model gpt-4.1 --allow-all-tools -p go")
+        let mode = if repo.home().exists("autopilot") { "--autopilot -p" } else { "-p" };
+        run_client(
+            repo,
+            &variables,
+            &format!("copilot --model gpt-4.1 --allow-all-tools {mode} go"),
+        )
     },
 };
 

@@ -2,8 +2,13 @@
 
 use std::fs;
 
+use serde_json::json;
+
+use super::claude::bash;
+use super::model::Model;
+use super::sealed::sealed_after;
 use super::{SOURCE, tools, with_tools};
-use crate::support::{LINT, Reply, Repo, Run, assert_has};
+use crate::support::{LINT, Repo, assert_has};
 
 /// A repository with no checkrein, and a commit of this source tree in `~/source`.
 fn machine() -> Repo {
@@ -20,12 +25,11 @@ fn machine() -> Repo {
     repo.with_env("CARGO_TARGET_DIR", tools().join("build"))
 }
 
-/// Plays a session with the `checkrein` in `~/FOLDER`, which must be native code.
+/// Plays a session with the `checkrein` in `~/FOLDER`, and with neither Node nor Python on `PATH`.
 fn play_session(repo: &Repo, folder: &str) {
     let binary = repo.home().path(folder).join("checkrein");
-    assert!(fs::read(&binary).unwrap().starts_with(b"\x7fELF"), "{folder} holds a wrapper");
-    repo.run("ln", &["-sf", binary.to_str().unwrap(), "../bin/checkrein"]).success();
-    let repo = repo.with_env("PATH", repo.top.join("bin")).in_session(folder);
+    let path = format!("{}:{}", binary.parent().unwrap().display(), repo.top.join("bin").display());
+    let repo = repo.with_env("PATH", path).in_session(folder);
     repo.sh("rm -rf .cache; checkrein init; checkrein doctor");
     repo.start().assert_silent();
     assert_eq!(repo.records(), ["setup"]);
@@ -35,50 +39,90 @@ fn play_session(repo: &Repo, folder: &str) {
     repo.records();
 }
 
+/// A sealed test cannot download crates.
+fn vendor_crates() {
+    let repo = machine().with_env("VENDORED", tools().join("vendored"));
+    repo.sh(r#"mkdir -p "$VENDORED"; cd ~/source; cargo vendor --locked "$VENDORED/crates" >"$VENDORED/config.toml""#);
+}
+
 #[test]
 fn cargo_installs_it_from_git_and_from_the_crate_archive() {
-    // These show that nothing is missing from either source, for which an unoptimised build will do.
-    let repo = machine();
-    repo.sh(r#"cargo install --debug --locked --git "file://$HOME/source" --root ~/git checkrein"#);
-    play_session(&repo, "git/bin");
+    sealed_after(vendor_crates, install_with_cargo);
+}
 
-    repo.sh(r#"cd ~/source; rm -f "$CARGO_TARGET_DIR"/package/*.crate; cargo package --locked --no-verify
+fn install_with_cargo() {
+    // These show that nothing is missing from either source, for which an unoptimised build will do.
+    let repo = machine()
+        .with_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .with_env("CARGO_PROFILE_RELEASE_LTO", "off");
+    let repo = repo
+        .with_env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
+        .with_env("CARGO_HOME", tools().join("vendored"));
+    let repo = repo.with_env("CARGO_TARGET_DIR", tools().join("vendored/build"));
+    let source = format!("file://{}", repo.home().path("source").display());
+    repo.run(env!("CARGO_BIN_EXE_checkrein"), &["init", "--install", &source]).success();
+    play_first_session(&repo);
+
+    repo.sh(r#"cd ~/source; rm -f "$CARGO_TARGET_DIR"/package/*.crate; cargo package --locked --no-verify --exclude-lockfile --registry crates-io
         cd; tar -xf "$CARGO_TARGET_DIR"/package/checkrein-*.crate
-        cargo install --debug --locked --path checkrein-* --root ~/crate"#);
+        cargo install --path checkrein-* --root ~/crate"#);
     play_session(&repo, "crate/bin");
 }
 
 #[test]
-fn uv_pipx_and_npm_install_the_static_build() {
+fn uv_pipx_npm_and_a_first_session_install_the_static_build() {
+    sealed_after(install_by_hand, || {
+        let repo = machine().with_env("DIST", tools().join("dist"));
+        let wheel =
+            repo.sh(r#"cp -r "$DIST" ~/dist; mkdir tools; cp ~/dist/*.whl tools; ls tools/*.whl"#);
+        for source in [wheel.as_str(), "checkrein@0.3.0"] {
+            repo.run(env!("CARGO_BIN_EXE_checkrein"), &["init", "--install", source]).success();
+            play_first_session(&repo);
+        }
+    });
+}
+
+fn install_by_hand() {
     let repo = machine();
     repo.sh(r#"cd; source/packaging/build "" ~/dist
         UV_TOOL_BIN_DIR=~/uv uv tool install --offline dist/*.whl
         PIPX_BIN_DIR=~/pipx pipx install dist/*.whl
         npm install --global --offline --ignore-scripts --prefix ~/npm ./dist/*.tgz"#);
-    assert_has(repo.sh("ldd ~/npm/bin/checkrein 2>&1 || true"), &["statically linked"]);
+    assert_has(repo.sh("ldd ~/uv/checkrein 2>&1 || true"), &["statically linked"]);
+    repo.sh("uv pip install --offline --python-platform $(uname -m)-unknown-linux-musl --target ~/musl ~/dist/*.whl");
     for folder in ["uv", "pipx", "npm/bin"] {
         play_session(&repo, folder);
     }
-    play_cloud_session(&repo);
+    repo.with_env("DIST", tools().join("dist")).sh(r#"rm -rf "$DIST"; cp -r ~/dist "$DIST""#);
 }
 
-/// The manual's recipe brings the binary before the first hook needs it.
-fn play_cloud_session(repo: &Repo) {
-    let recipe = crate::recipes::recipe("Cloud sessions");
-    repo.sh("rm ../bin/checkrein; mkdir tools; cp ~/dist/*.tgz tools/checkrein.tgz");
-    let path = format!("{}:{}", repo.home().path("cloud/bin").display(), repo.sh("echo $PATH"));
-    let repo = repo
-        .with_env("PATH", path)
-        .with_env("npm_config_prefix", repo.home().path("cloud"))
-        .in_session("cloud");
-    let repo =
-        repo.with_env("CLAUDE_CODE_REMOTE", "true").with_env("CLAUDE_PROJECT_DIR", &repo.root);
-    let start = repo.payload("claude/SessionStart-startup", serde_json::json!({})).to_string();
-    assert!(
-        Reply::of(Run::of(repo.command("sh").args(["-c", &recipe]), start.as_bytes(), &repo.top))
-            .json
-            .is_null()
-    );
-    assert_eq!(repo.records(), ["setup"]);
-    repo.bash("npm i").denial();
+/// The real Claude Code starts on a machine that has never had the binary.
+fn play_first_session(repo: &Repo) {
+    repo.write("a.txt", "a").land().sh("rm -rf ~/.cache/checkrein; ! command -v checkrein");
+    let registry = serve_package(repo);
+    let turns = vec![bash("npm i"), bash("checkrein --version; echo BROKEN > a.txt")];
+    let model = Model::playing(turns, vec![]);
+    super::claude::run(&repo.with_env("npm_config_registry", registry), &model.url, &["-p", "go"])
+        .success();
+    assert_has(model.heard(), &["does not allow `npm`", "checkrein 0.3", "a.txt:BROKEN"]);
+}
+
+/// An npm registry on loopback that has only the package in `~/dist`.
+fn serve_package(repo: &Repo) -> String {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.server_addr());
+    let release = json!({ "name": "checkrein", "version": "0.3.0", "dist": { "tarball": format!("{url}/it.tgz") } });
+    let index = json!({ "name": "checkrein", "dist-tags": { "latest": "0.3.0" }, "versions": { "0.3.0": release } });
+    let package = fs::read(repo.home().path("dist/checkrein-0.3.0.tgz")).unwrap_or_default();
+    std::thread::spawn(move || {
+        for request in server.incoming_requests() {
+            let body = if request.url().ends_with(".tgz") {
+                package.clone()
+            } else {
+                index.to_string().into()
+            };
+            let _ = request.respond(tiny_http::Response::from_data(body));
+        }
+    });
+    url
 }

@@ -5,6 +5,14 @@ use std::{env, fs, thread};
 
 const MARK: &str = "CHECKREIN_TEST_IS_SEALED";
 
+/// `prepare` runs first, and may download.
+pub fn sealed_after(prepare: impl FnOnce(), test: impl FnOnce()) {
+    if env::var_os(MARK).is_none() {
+        prepare();
+    }
+    sealed(test);
+}
+
 /// Runs the calling test again in a network namespace that holds only loopback.
 pub fn sealed(test: impl FnOnce()) {
     if env::var_os(MARK).is_some() {

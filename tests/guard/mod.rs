@@ -1,6 +1,7 @@
 //! The guard.
 
 mod against_bash;
+mod conditions;
 mod edits;
 mod limits;
 mod replacements;

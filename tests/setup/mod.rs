@@ -1,5 +1,6 @@
 //! Setup.
 
+mod conditions;
 mod failures;
 mod folders;
 mod handing_on;

@@ -16,7 +16,8 @@ use crate::workspace::Workspace;
 /// After this, a pass says too little about the world outside the code.
 const PASS_HOLDS_FOR: Duration = Duration::from_secs(60 * 60);
 /// Where `init` registers the hooks. It writes there after its trial.
-const AGENT_FOLDERS: [&str; 9] = [
+const AGENT_FOLDERS: [&str; 10] = [
+    ".checkrein/",
     ".claude/",
     ".codex/",
     ".cursor/",

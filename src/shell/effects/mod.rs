@@ -339,3 +339,9 @@ impl Interpreter {
 pub fn from_start(path: &str) -> Option<&str> {
     path.strip_prefix(START).map(|rest| rest.trim_start_matches(['/', '\\']))
 }
+
+impl AsRef<str> for Arg {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
+}

@@ -107,10 +107,12 @@ class Selector:
             if old is None or name in test_files:
                 continue
             added = set(new["statements"]) - set(old["statements"] or ())
-            is_lost = not set(new["statements"]).issuperset(old["statements"] or ["?"])
+            is_lost = old["statements"] is None or set(old["statements"]) - set(new["statements"])
             if is_lost or any(not statement.startswith("import ") for statement in added):
                 return f"{name} changed outside its functions"
-            changed = {it for it, was in old["functions"].items() if new["functions"].get(it) != was}
+            changed = {
+                it for it, was in old["functions"].items() if new["functions"].get(it) != was
+            }
             if any(f"{name} {function}" in self.shared for function in changed):
                 return f"a changed function of {name} runs at import, or in a shared fixture"
             if self.is_shared_spawn and changed:

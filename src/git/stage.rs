@@ -1,0 +1,77 @@
+//! What a commit would hold, worked out in a private index.
+
+use std::fs::{self};
+use std::path::Path;
+use std::process::Command;
+
+use bstr::{BString, ByteSlice};
+
+use super::files::{Difference, Listing};
+use super::index::PrivateIndex;
+use super::{Blob, Git, GitError, NO_HOOKS, TIME_LIMIT, succeeded, with_input};
+use crate::process;
+
+/// An index with an object folder of its own, so that staging in it leaves nothing in the repository.
+pub struct Stage<'a> {
+    git: Git<'a>,
+    index: PrivateIndex,
+}
+
+impl<'a> Stage<'a> {
+    /// `index` is the checkout's own unless one is given, as git gives one to its hooks.
+    pub fn new(git: Git<'a>, index: Option<&Path>) -> Result<Self, GitError> {
+        let index = PrivateIndex::copy(index.unwrap_or(&git.0.git_dir.join("index")))?;
+        let (info, real) = (index.0.path().join("objects/info"), git.0.common_dir.join("objects"));
+        fs::create_dir_all(&info)?;
+        fs::write(info.join("alternates"), real.as_os_str().as_encoded_bytes())?;
+        Ok(Self { git, index })
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let args = [&NO_HOOKS, &["-c", "core.splitIndex=false"][..], args].concat();
+        let mut command = self.index.command(self.git, &args);
+        command.env("GIT_OBJECT_DIRECTORY", self.index.0.path().join("objects"));
+        command
+    }
+
+    /// `args` must change nothing but the index.
+    pub fn run(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, GitError> {
+        let mut command = self.command(args);
+        command.current_dir(folder);
+        succeeded(args, process::capture(command, TIME_LIMIT))
+    }
+
+    /// Leaves in the index only what the work tree holds of `paths`, as `git commit PATHS` does.
+    pub fn keep_only(&self, folder: &Path, paths: &[&str], head: &str) -> Result<(), GitError> {
+        let known = format!("--with-tree={head}");
+        let files =
+            self.run(folder, &[&["ls-files", "-z", "--full-name", &known, "--"], paths].concat())?;
+        self.run(&self.git.0.root, &["read-tree", "--reset", head])?;
+        let args = ["update-index", "-z", "--add", "--remove", "--stdin"];
+        with_input(self.command(&args), &args, &files).map(drop)
+    }
+
+    /// What a commit would change against `commit`.
+    pub fn staged(&self, commit: &str) -> Result<Vec<Difference>, GitError> {
+        Difference::list(self.command(&[]), &["--cached", commit])
+    }
+
+    /// The paths at which the work tree holds something else, untracked files included.
+    pub fn unstaged(&self) -> Result<Vec<BString>, GitError> {
+        let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let untracked = Listing(self.run(&self.git.0.root, &untracked)?);
+        let changed = Difference::list(self.command(&[]), &[])?.into_iter().map(|it| it.path);
+        Ok(changed.chain(untracked.paths().map(BString::from)).collect())
+    }
+
+    /// A staged file as a checkout would write it.
+    pub fn blob(&self, entry: &Difference) -> Result<Blob, GitError> {
+        if entry.is_deleted || entry.is_submodule {
+            return Ok(Blob::Unread);
+        }
+        let path = format!("--path={}", entry.path.to_str_lossy());
+        let how: &[&str] = if entry.is_link { &["blob"] } else { &["--filters", &path] };
+        let args = [&["cat-file"], how, &[&entry.object]].concat();
+        self.run(&self.git.0.root, &args).map(Blob::Bytes)
+    }
+}

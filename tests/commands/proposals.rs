@@ -1,0 +1,98 @@
+//! Whole generated files, so that a lost check shows. They are in `snapshots/`.
+
+use insta::assert_snapshot;
+
+use super::detection::proposed;
+use super::gates::{WORKFLOW, workflow};
+use crate::support::{Repo, assert_has};
+
+const NPM: (&str, &str) = ("package-lock.json", "");
+const UV: [(&str, &str); 3] =
+    [("uv.lock", "\nname = \"pytest\"\n"), ("pyproject.toml", ""), ("tests/test_a.py", "")];
+
+#[test]
+fn a_pnpm_project() {
+    let manifest = r#"{"scripts": {"lint": "eslint .", "typecheck": "tsc", "test": "vitest"},
+        "devDependencies": {"vitest": "5", "eslint": "10"}}"#;
+    assert_snapshot!(proposed(&[
+        ("package.json", manifest),
+        ("pnpm-lock.yaml", ""),
+        ("mise.toml", "")
+    ]));
+}
+
+#[test]
+fn stacks_side_by_side() {
+    assert_snapshot!(proposed(&[
+        ("web/package.json", r#"{"scripts": {"lint": "eslint ."}}"#),
+        ("web/pnpm-lock.yaml", ""),
+        ("web/packages/ui/package.json", "{}"),
+        ("docs/package.json", "{}"),
+        ("docs/package-lock.json", ""),
+        ("api/pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n"),
+        ("api/uv.lock", ""),
+        ("api/test_a.py", ""),
+        ("core/Cargo.toml", "[workspace]\n"),
+        ("core/Cargo.lock", ""),
+        ("core/member/Cargo.toml", ""),
+        ("proxy/go.mod", ""),
+        ("examples/app/yarn.lock", ""),
+        ("web/test/__fixtures__/bun.lock", ""),
+    ]));
+}
+
+#[test]
+fn two_suites_behind_a_build_and_a_quicker_script_that_ci_does_not_run() {
+    let manifest = r#"{"scripts": {"compile": "tsc", "test": "npm run test:unit && npm run test:api",
+        "test:unit": "mocha unit", "test:api": "mocha api", "test:fast": "mocha unit/fast"}}"#;
+    let steps = workflow("npm ci\nnpm run compile\nnpm test\nnpm publish");
+    assert_snapshot!(proposed(&[NPM, ("package.json", manifest), (WORKFLOW, &steps)]));
+}
+
+#[test]
+fn variables_scripts_and_unknown_commands_of_a_workflow() {
+    let script = ("scripts/test.sh", "export STAGE=dev\npytest \"$@\"\n");
+    let steps = "uv run bash scripts/test.sh tests\nuv run pytest other\ntypos\nuv run nox -s lint\nsudo apt-get install x";
+    let steps = workflow(steps) + "env:\n  MODE: strict\n";
+    assert_snapshot!(proposed(
+        &[&UV[..], &[script, ("other/test_b.py", ""), (WORKFLOW, &steps)]].concat()
+    ));
+}
+
+#[test]
+fn cargo_with_features_and_no_added_strictness() {
+    let steps =
+        workflow("cargo test -q\ncargo test --features extra\ncargo clippy\ncargo xtask lint");
+    let nightly = "on: schedule\njobs:\n  win:\n    runs-on: windows-latest\n    steps:\n      - run: cargo test --release\n";
+    assert_snapshot!(proposed(&[
+        ("Cargo.toml", "[package]\nname = 'a'\n[features]\nextra = []\n"),
+        ("Cargo.lock", ""),
+        (WORKFLOW, &steps),
+        (".github/workflows/nightly.yml", nightly),
+    ]));
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_named() {
+    let repo = Repo::unborn();
+    repo.write("go.mod", "").write(WORKFLOW, "jobs: [\n").write("package.json", "{");
+    let warnings = repo.checkrein(&["init", "--json"]).json()["warnings"].to_string();
+    assert_has(warnings, &["ci.yml", "package.json"]);
+}
+
+#[test]
+fn the_proposed_rules_guard_git_hooks_pushes_and_the_configuration() {
+    let repo = Repo::unborn();
+    repo.write("go.mod", "").write(".husky/pre-commit", "");
+    repo.write(
+        ".claude/settings.json",
+        r#"{"hooks": {"Stop": [{"hooks": [{"command": "./old.sh"}]}]}}"#,
+    );
+    assert_has(repo.checkrein(&["init"]).success(), &["`./old.sh`", "git hooks of .husky"]);
+    for command in ["git commit -nm x", "git -c core.hooksPath=/dev/null commit", "git push -f"] {
+        repo.bash(command).denial();
+    }
+    for file in ["checkrein.toml", ".claude/settings.local.json"] {
+        assert_eq!(repo.before_edit(file).json["hookSpecificOutput"]["permissionDecision"], "ask");
+    }
+}

@@ -1,0 +1,67 @@
+//! `stats`, and the filters of `log`.
+
+use serde_json::json;
+
+use crate::support::{LINT, Repo, assert_has};
+
+fn played() -> Repo {
+    let repo = Repo::new(&format!("[[deny]]\ncommands = ['npm']\n{LINT}[stop]\nmax-blocks = 3\n"));
+    repo.start();
+    repo.bash("npm i").denial();
+    repo.bash("npm test").denial();
+    repo.write("a.txt", "BROKEN").stop().block();
+    repo.write("a.txt", "fixed").stop_again().assert_silent();
+    repo.stop().assert_silent();
+    repo.in_session("other").write("a.txt", "BROKEN").stop().block();
+    repo
+}
+
+#[test]
+fn it_counts_sessions_blocks_repairs_and_denials() {
+    let repo = played();
+    let stats = repo.checkrein(&["stats", "--json"]).json();
+    assert_eq!(
+        ["sessions", "blocks", "fixed", "denials"].map(|key| stats[key].clone()),
+        [2, 2, 1, 2]
+    );
+    assert_eq!(stats["denials_by_rule"], json!({ "npm": 2 }));
+    assert!(
+        stats["saved_ms"].as_u64() > Some(0) && stats["waited_ms"].as_u64() > Some(0),
+        "{stats}"
+    );
+    assert_has(repo.checkrein(&["stats"]).success(), &["2, of which 1 then fixed (lint 2)"]);
+}
+
+#[test]
+fn it_reads_a_released_journal_and_leaves_out_what_is_older_than_30_days() {
+    let repo = Repo::new("");
+    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+    let line = |time: &str| {
+        json!({
+            "time": time, "agent": "claude", "checkout": "/a", "job": "guard", "name": null,
+            "outcome": "denied", "reason": "This repository does not allow `npm`.", "duration_ms": 1,
+        })
+    };
+    repo.write(
+        ".git/checkrein/journal.jsonl",
+        format!("{}\nhalf a li\n{}\n", line("2020-01-01T00:00:00Z"), line(&now)),
+    );
+    assert_eq!(repo.checkrein(&["stats", "--json"]).json()["denials"], 1);
+    assert_eq!(repo.checkrein(&["log", "--json"]).json()["entries"][1], line(&now));
+}
+
+#[test]
+fn log_filters_by_session_and_job() {
+    let repo = played();
+    let outcomes = |filter: &[&str]| {
+        let log = repo.checkrein(&[&["log", "--json"], filter].concat()).json();
+        log["entries"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["outcome"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(outcomes(&["--session", "last"]), ["failed", "blocked"]);
+    assert_eq!(outcomes(&["--session", "s", "--job", "check"]), ["failed", "passed", "cached"]);
+}

@@ -1,0 +1,79 @@
+//! Test selection with the real pytest-testmon and Cargo.
+
+use super::with_tools;
+use crate::check::check;
+use crate::support::{Repo, assert_has};
+
+const SHOP: &str = "RATE = 2\n\n\ndef add(a):\n    return a + 1\n\n\ndef times(a):\n    return a * RATE\n\n\ndef shout():\n    return 'hi'\n";
+const TESTS: &str = "import pathlib, subprocess, sys
+import pytest
+import shop
+
+@pytest.fixture(autouse=True)
+def note(request):
+    with open(pathlib.Path.home() / 'records', 'a') as file:
+        file.write(request.node.name + '\\0END\\0')
+
+def test_add(): assert shop.add(1) == 2
+def test_times(): assert shop.times(2) == 4
+def test_data(): assert pathlib.Path('a.txt').read_text() == 'a\\n'
+def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert shop.shout() == \"hi\"'], check=True)
+";
+
+#[test]
+fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
+    let install = "python3 -m pip install -q --no-deps --target .cache/checkrein/testmon/lib pytest-testmon coverage";
+    let config =
+        check("test", "pytest -q -p no:random_order", "env = { CHECKREIN_SELECT = 'testmon' }");
+    let repo =
+        with_tools(&Repo::new(&format!("[[setup]]\nname = 's'\nrun = '{install}'\n{config}")));
+    repo.write(".gitignore", "__pycache__/\n")
+        .write("shop.py", SHOP)
+        .write("test_shop.py", TESTS)
+        .land()
+        .start()
+        .assert_silent();
+    let edit = |old: &str, new: &str| repo.write("shop.py", SHOP.replace(old, new)).stop();
+
+    edit("a + 1", "1 + a").assert_silent();
+    assert_eq!(repo.records().len(), 4, "a cold database runs everything");
+    edit("a + 1", "a + 2 - 1").assert_silent();
+    assert_eq!(repo.records(), ["test_add", "test_child"], "{}", repo.sh("checkrein log"));
+    for (old, new, test) in [
+        ("a * RATE", "a", "test_times"),
+        ("RATE = 2", "RATE = 3", "test_times"),
+        ("'hi'", "'ho'", "test_child"),
+    ] {
+        assert_has(edit(old, new).block(), &[test]);
+        edit("a + 1", &format!("a + 1 + 0 * {}", old.len())).assert_silent();
+    }
+    assert_has(repo.write("a.txt", "changed").stop().block(), &["test_data"]);
+    assert_eq!(repo.sh("git status --porcelain"), " M a.txt\n M shop.py");
+}
+
+#[test]
+fn cargo_tests_the_changed_packages_and_their_dependents() {
+    let config =
+        check("test", "cargo test --offline --workspace", "env = { CHECKREIN_SELECT = 'cargo' }");
+    let repo = with_tools(&Repo::new(&config));
+    repo.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['sums', 'app', 'other']\n")
+        .write(".gitignore", "/target\nCargo.lock\n");
+    for (name, needs, code) in [
+        ("sums", "", "pub const ONE: u8 = 1;"),
+        ("app", "sums = { path = '../sums' }", "#[test] fn one() { assert_eq!(sums::ONE, 1) }"),
+        ("other", "", "compile_error!(\"not selected\");"),
+    ] {
+        repo.write(
+            format!("{name}/Cargo.toml"),
+            format!("[package]\nname = '{name}'\nedition = '2024'\n[dependencies]\n{needs}"),
+        );
+        repo.write(format!("{name}/src/lib.rs"), code);
+    }
+    repo.land().write("sums/src/lib.rs", "pub const ONE: u8 = 2 - 1;");
+    assert_has(repo.checkrein(&["check", "--dry-run"]).success(), &["dependents: sums, app"]);
+    repo.stop().assert_silent();
+    assert_has(
+        repo.write("sums/src/lib.rs", "pub const ONE: u8 = 2;").stop().block(),
+        &["left: 2"],
+    );
+}
