@@ -222,8 +222,8 @@ impl Repository<'_> {
         let started = effects::programs_started(text, Dialect::Posix).ok()?;
         let (last, launchers) = started.split_last()?;
         let names = self.scripts_called(dir, last, last.parent.map(|parent| &started[parent]));
-        let is_bare =
-            last.args.len() <= usize::from(last.program == "npm") || last.program.contains("run-");
+        let takes_a_name = listed("npm nr", &last.program);
+        let is_bare = last.args.len() <= usize::from(takes_a_name) || last.program.contains("run-");
         let is_here = launchers.iter().chain([last]).all(|it| !it.has_any("-r --recursive --filter -F -C --dir --prefix --workspaces --workspace -w --cwd workspace workspaces"));
         let is_plain = launchers.iter().all(|it| listed("npm pnpm yarn bun npx node", &it.program))
             && !text.contains(['|', '>']);

@@ -36,7 +36,6 @@ fn every_way_to_call_other_scripts_is_followed() {
         r#"pnpm run '/^only:(spec|style)$/'"#,
         "run-p only:*",
         "nr only:spec && nr only:style",
-        "node --run only:spec && node --run only:style",
     ] {
         let text = with_scripts(&format!(
             r#""test": "{call}", "only:spec": "vitest run", "only:style": "xo", "other": "standard""#

@@ -227,6 +227,9 @@ def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
             config.pluginmanager.import_plugin("testmon.pytest_testmon")
         except ImportError:
             return "pytest-testmon is not installed. Run `checkrein setup`"
+    # Our modules lie in the git folder and are new at each run, so every test would seem affected.
+    for name in ("checkrein_report", __name__):
+        sys.modules[name].__file__ = os.path.join(os.sep, "outside", f"{name}.py")
     os.makedirs(wishes["data"], exist_ok=True)
     os.environ["TESTMON_DATAFILE"] = os.path.join(wishes["data"], "database")
     return None
