@@ -76,9 +76,13 @@ fn the_session_is_real() {
 #[test]
 fn the_generated_file_is_real() {
     let repo = Repo::unborn();
-    let steps = ["go vet ./...", "go test ./...", "goreleaser release"].map(|it| format!("{{run: '{it}'}}"));
+    let steps = ["go vet ./...", "go test ./...", "goreleaser release"]
+        .map(|it| format!("{{run: '{it}'}}"));
     let workflow = format!("on: pull_request\njobs: {{ci: {{steps: [{}]}}}}", steps.join(", "));
-    repo.write("go.mod", "").write("go.sum", "").write(".github/workflows/ci.yml", workflow).sh("checkrein init");
+    repo.write("go.mod", "")
+        .write("go.sum", "")
+        .write(".github/workflows/ci.yml", workflow)
+        .sh("checkrein init");
     assert_shows("docs/init.md", &[("file", repo.read("checkrein.toml"))]);
 }
 

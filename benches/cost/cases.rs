@@ -22,7 +22,7 @@ pub const GROUPS: [(&str, fn()); 9] = [
 const COMMAND: &str = "cd lib && pnpm vitest run --reporter=dot 2>&1 | tail -n 20";
 
 fn guard() {
-    guard_against_true("release build", Path::new(BINARY), 2.0);
+    guard_against_true("release build", Path::new(BINARY), 1.8);
 }
 
 fn edits() {
@@ -68,7 +68,7 @@ fn guard_against_true(build: &str, binary: &Path, bound: f64) {
     let direct = [project.guard(COMMAND), bare()];
     compare(&format!("guard, {build}; against `/bin/true`"), direct, 2000, Some(bound), || ());
     let registered = [project.as_registered(project.guard(COMMAND)), bare()];
-    compare("the same through the registered command", registered, 2000, None, || ());
+    compare("the same through the registered command", registered, 2000, Some(3.0), || ());
     // With `=`, the arguments go through the parser that the registered form avoids.
     let parsed = Call {
         input: project.guard(COMMAND).input,

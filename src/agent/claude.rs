@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::entry::{self, Layout};
-use super::payload::Tools;
+use super::payload::ToolNames;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
@@ -15,7 +15,7 @@ use crate::hook::{Abilities, Event, Kind, Reply, Stop, StopForm};
 use crate::shell::Dialect;
 
 const SETTINGS: &str = ".claude/settings.json";
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "Bash Monitor",
     edit: "Edit Write NotebookEdit",
     finish: "StructuredOutput",
@@ -143,7 +143,7 @@ fn managed_files(user_folder: &Path) -> Vec<PathBuf> {
 /// For any agent that has Claude Code's events, and tools of its own.
 pub(super) fn decode_alike(
     payload: &Payload,
-    tools: &Tools,
+    tools: &ToolNames,
 ) -> Result<Option<Event>, PayloadError> {
     let tool = payload.text("tool_name").unwrap_or_default();
     let subagent = payload.text("agent_id").unwrap_or_default().to_owned();

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::entry::{self, Layout};
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::settings::Settings;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
@@ -32,7 +32,8 @@ impl Agent for Codex {
     }
 
     fn decode(&self, payload: &Payload) -> Result<Option<Event>, PayloadError> {
-        let tools = Tools { shell: "Bash", edit: "apply_patch", finish: "", dialect: SYSTEM_SHELL };
+        let tools =
+            ToolNames { shell: "Bash", edit: "apply_patch", finish: "", dialect: SYSTEM_SHELL };
         claude::decode_alike(payload, &tools)
     }
 

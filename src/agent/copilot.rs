@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{self, Field, Layout, fixed};
-use super::payload::Tools;
+use super::payload::ToolNames;
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
@@ -13,7 +13,7 @@ use crate::hook::{Abilities, Event, Kind, Reply, Stop, StopForm};
 use crate::shell::Dialect;
 
 const SETTINGS: &str = ".github/hooks/checkrein.json";
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "bash",
     edit: "edit write create apply_patch",
     finish: "task_complete",

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{self, Field, Layout, fixed};
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
@@ -11,7 +11,7 @@ use crate::diagnosis::Diagnosis;
 use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Event, Kind, Reply};
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "Execute",
     edit: "Create Edit MultiEdit ApplyPatch",
     finish: "",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::hook::{Event, Kind, Reply, Stop, StopForm};
 
@@ -22,7 +22,10 @@ impl Agent for Generic {
     }
 
     fn decode(&self, payload: &Payload) -> Result<Option<Event>, PayloadError> {
-        decode(payload, &Tools { shell: "shell", edit: "edit", finish: "", dialect: SYSTEM_SHELL })
+        decode(
+            payload,
+            &ToolNames { shell: "shell", edit: "edit", finish: "", dialect: SYSTEM_SHELL },
+        )
     }
 
     fn encode(&self, kind: &Kind, reply: Reply) -> Value {
@@ -38,7 +41,7 @@ impl Agent for Generic {
     }
 }
 
-pub(super) fn decode(payload: &Payload, tools: &Tools) -> Result<Option<Event>, PayloadError> {
+pub(super) fn decode(payload: &Payload, tools: &ToolNames) -> Result<Option<Event>, PayloadError> {
     let tool = payload.text("tool").unwrap_or_default();
     let kind = match payload.text("event").ok_or(PayloadError::NoEvent)? {
         "start" => Some(payload.session_start(true)),

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::{Agent, Payload, PayloadError, Registration, generic, plugin};
 use crate::hook::{Event, Kind, Reply};
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "bash",
     edit: "edit write multiedit patch apply_patch",
     finish: "",

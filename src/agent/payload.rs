@@ -23,7 +23,7 @@ pub enum PayloadError {
 pub struct Payload(Value);
 
 /// What an agent calls its tools. Each list is separated by spaces.
-pub(super) struct Tools {
+pub(super) struct ToolNames {
     pub shell: &'static str,
     pub edit: &'static str,
     /// These end the turn.
@@ -82,7 +82,12 @@ impl Payload {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
     }
 
-    pub(super) fn before_tool(&self, tools: &Tools, tool: &str, arguments: &str) -> Option<Kind> {
+    pub(super) fn before_tool(
+        &self,
+        tools: &ToolNames,
+        tool: &str,
+        arguments: &str,
+    ) -> Option<Kind> {
         let subagent = self.text("agent_id").or(self.text("agentId")).map(str::to_owned);
         match tool {
             "" => None,
@@ -97,7 +102,12 @@ impl Payload {
         }
     }
 
-    pub(super) fn after_tool(&self, tools: &Tools, tool: &str, arguments: &str) -> Option<Kind> {
+    pub(super) fn after_tool(
+        &self,
+        tools: &ToolNames,
+        tool: &str,
+        arguments: &str,
+    ) -> Option<Kind> {
         match tools.dialect_of(tool) {
             Some(dialect) => self.after_command(arguments, dialect),
             None => listed(tools.edit, tool).then(|| Kind::AfterEdit(self.edited_files(arguments))),
@@ -169,7 +179,7 @@ impl Payload {
 pub(super) const SYSTEM_SHELL: Dialect =
     if cfg!(windows) { Dialect::PowerShell } else { Dialect::Posix };
 
-impl Tools {
+impl ToolNames {
     fn dialect_of(&self, tool: &str) -> Option<Dialect> {
         let own = listed(self.shell, tool).then_some(self.dialect);
         tool.eq_ignore_ascii_case("powershell").then_some(Dialect::PowerShell).or(own)

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::payload::Tools;
+use super::payload::ToolNames;
 use super::{Agent, Payload, PayloadError, Registration, generic, plugin};
 use crate::hook::{Event, Kind, Reply};
 use crate::shell::Dialect;
 
-const TOOLS: Tools =
-    Tools { shell: "bash", edit: "edit write", finish: "", dialect: Dialect::Posix };
+const TOOLS: ToolNames =
+    ToolNames { shell: "bash", edit: "edit write", finish: "", dialect: Dialect::Posix };
 
 pub struct Pi;
 

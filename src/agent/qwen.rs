@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{self, Field, Layout, fixed};
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
@@ -12,7 +12,7 @@ use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Finish, Prompt};
 use crate::hook::{Abilities, Event, Kind, Reply};
 
 const SETTINGS: &str = ".qwen/settings.json";
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "run_shell_command monitor",
     edit: "write_file edit notebook_edit",
     finish: "structured_output",

@@ -4,12 +4,12 @@
 
 use serde_json::{Value, json};
 
-use super::payload::{SYSTEM_SHELL, Tools};
+use super::payload::{SYSTEM_SHELL, ToolNames};
 use super::{Agent, Payload, PayloadError, Registration, claude, copilot};
 use crate::hook::{Abilities, Event, Kind, Reply};
 use crate::shell::options::listed;
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolNames = ToolNames {
     shell: "run_in_terminal runTerminalCommand",
     edit: "create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file \
         apply_patch edit_notebook_file editFiles createFile",

@@ -1,4 +1,4 @@
-//! Runs a task's command once, and gathers the evidence of that run.
+//! Runs a check's command once, and gathers the evidence of that run.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::batches;
 use super::evidence::{Evidence, ReportFiles};
 use super::parts::Parts;
-use super::plan::Task;
+use super::plan::PlannedRun;
 use super::results::{Forced, Run};
 use super::selector;
 use super::suites::{self, Framework, Plugins, TestId};
@@ -32,19 +32,19 @@ pub struct Context<'a> {
     pub progress: &'a dyn Progress,
 }
 
-pub fn attempt(context: Context, task: &Task, nesting: &Nesting) -> Run {
+pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let Context { workspace, progress, .. } = context;
-    let (check, root) = (task.check, workspace.root());
+    let (check, root) = (planned.check, workspace.root());
     let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
     let mut env = check.env.clone();
     env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
-    if task.as_in_ci && env::var_os("CI").is_none_or(|value| value.is_empty()) {
+    if planned.as_in_ci && env::var_os("CI").is_none_or(|value| value.is_empty()) {
         env.entry("CI".to_owned()).or_insert_with(|| "true".to_owned());
     }
     let is_watched = !check.fix && !check.fail_on_output;
     env.remove(selector::VARIABLE);
     let wishes =
-        || json!({ "only": task.only, "testmon": selector::testmon_wishes(workspace, task) });
+        || json!({ "only": planned.only, "testmon": selector::testmon_wishes(workspace, planned) });
     let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &wishes()));
     let plugins = plugins.and_then(Result::ok);
     let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
@@ -53,8 +53,9 @@ pub fn attempt(context: Context, task: &Task, nesting: &Nesting) -> Run {
         let all = [Some(ours.clone()), rest.filter(|rest| !rest.is_empty())].into_iter().flatten();
         env.insert((*name).to_owned(), all.collect::<Vec<_>>().join(separator));
     }
-    let (text, selected) = selector::for_cargo(workspace, task).unzip();
-    let (text, arguments) = narrowed(text.as_ref().unwrap_or(&task.run.script), task, &mut env);
+    let (text, selected) = selector::for_cargo(workspace, planned).unzip();
+    let (text, arguments) =
+        narrowed(text.as_ref().unwrap_or(&planned.run.script), planned, &mut env);
     let parts = plugins.as_ref().map(|it| Parts::of(&text, &additions, &it.events_folder()));
     let mark = context.is_unasked.then(|| Forced::of(workspace, check).place());
     let script = Script {
@@ -68,17 +69,17 @@ pub fn attempt(context: Context, task: &Task, nesting: &Nesting) -> Run {
     };
 
     progress.started(check.name());
-    let (timer, reports_before) = (Timer::start(task.timeout), ReportFiles::now(check, root));
+    let (timer, reports_before) = (Timer::start(planned.timeout), ReportFiles::now(check, root));
     // The log of the whole run stays, for whoever was pointed to it.
-    let suffix = if task.only.is_empty() { "" } else { "-some-tests" };
+    let suffix = if planned.only.is_empty() { "" } else { "-some-tests" };
     let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
-    let ending = run_batches(&script, task, &arguments, timer, &mut log);
+    let ending = run_batches(&script, planned, &arguments, timer, &mut log);
     let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
     let is_whole = log.is_whole();
     let (output, log) = log.finish();
     let mut output = if passed && !is_watched { String::new() } else { clean::text(&output) };
 
-    let mut evidence = Evidence { is_partial: !task.only.is_empty(), ..Evidence::default() };
+    let mut evidence = Evidence { is_partial: !planned.only.is_empty(), ..Evidence::default() };
     if let Some((plugins, parts)) = plugins.as_ref().zip(parts) {
         match plugins.read(root, &dir) {
             Ok(suites) => evidence.suites = suites,
@@ -103,23 +104,23 @@ pub fn attempt(context: Context, task: &Task, nesting: &Nesting) -> Run {
     let failure = (!passed).then(|| {
         let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
         let subject = format!("Check `{}`{place}", check.name());
-        let failure = Failure::new(subject, &task.run.text, ending, Log::default());
+        let failure = Failure::new(subject, &planned.run.text, ending, Log::default());
         failure.with_output(output, is_whole, log)
     });
     progress.finished(check.name(), passed, timer.elapsed());
-    Run { failure, evidence, took: timer.elapsed(), is_flaky: false, as_in_ci: task.as_in_ci }
+    Run { failure, evidence, took: timer.elapsed(), is_flaky: false, as_in_ci: planned.as_in_ci }
 }
 
 /// A failing batch does not end the run, so that the report names every failing file.
 fn run_batches(
     script: &Script,
-    task: &Task,
+    planned: &PlannedRun,
     more: &[OsString],
     timer: Timer,
     log: &mut Log,
 ) -> Ending {
     let mut ending = Ending::Exited(0);
-    for batch in batches::of(task.run.placeholder, &task.operands()) {
+    for batch in batches::of(planned.run.placeholder, &planned.operands()) {
         match script.run(&[&batch[..], more].concat(), timer, log) {
             exited @ Ending::Exited(_) if ending.is_success() => ending = exited,
             Ending::Exited(_) => {}
@@ -129,11 +130,11 @@ fn run_batches(
     ending
 }
 
-/// Whether a run of `task` can be limited to these tests.
-pub fn can_narrow(task: &Task, tests: &[TestId]) -> bool {
-    let script = task.run.script.trim();
+/// Whether a run of `run` can be limited to these tests.
+pub fn can_narrow(planned: &PlannedRun, tests: &[TestId]) -> bool {
+    let script = planned.run.script.trim();
     let is_plain = || {
-        task.run.placeholder.is_none()
+        planned.run.placeholder.is_none()
             && !script.contains(['\n', ';', '&', '|', '#', '>', '('])
             && effects::commands_in(script)
                 .last()
@@ -155,14 +156,14 @@ pub fn can_narrow(task: &Task, tests: &[TestId]) -> bool {
         })
 }
 
-/// The script, and more arguments for it, under which the runners without a plugin run `task.only`.
+/// The script, and more arguments for it, under which the runners without a plugin run `planned.only`.
 fn narrowed(
     script: &str,
-    task: &Task,
+    planned: &PlannedRun,
     env: &mut BTreeMap<String, String>,
 ) -> (String, Vec<OsString>) {
-    let names = task.only.iter().map(|test| test.name.as_str());
-    let arguments: Vec<&str> = match task.only.first().map(|test| test.framework) {
+    let names = planned.only.iter().map(|test| test.name.as_str());
+    let arguments: Vec<&str> = match planned.only.first().map(|test| test.framework) {
         Some(Framework::Cargo) => ["--", "--exact"].into_iter().chain(names).collect(),
         Some(Framework::Unittest) => names.flat_map(|name| ["-k", name]).collect(),
         Some(Framework::Go) => {

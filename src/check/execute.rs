@@ -1,10 +1,10 @@
-//! Runs tasks in a workspace, a bounded number at a time. A signal cancels all of them.
+//! Carries out planned runs in a workspace, a bounded number at a time. A signal cancels all of them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::attempt::{self, Context};
-use super::plan::Task;
+use super::plan::PlannedRun;
 use super::results::{Run, Suspect};
 use crate::process::Nesting;
 use crate::store;
@@ -12,12 +12,12 @@ use crate::store;
 pub struct Executor<'a>(pub Context<'a>);
 
 impl Executor<'_> {
-    /// The tasks start in the order given, and their runs come back in that order.
-    /// A task for which `known` has a run is not run again.
+    /// They start in the order given, and their results come back in that order.
+    /// One for which `known` has a result is not run again.
     pub fn run_all(
         &self,
-        tasks: &[&Task],
-        known: &(dyn Fn(&Task) -> Option<Run> + Sync),
+        planned_runs: &[&PlannedRun],
+        known: &(dyn Fn(&PlannedRun) -> Option<Run> + Sync),
     ) -> Vec<Run> {
         let cores = || thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
         let jobs = self.0.workspace.config.stop.jobs.map_or_else(cores, usize::from);
@@ -26,14 +26,15 @@ impl Executor<'_> {
             let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             indexes
                 .map_while(|index| {
-                    tasks
+                    planned_runs
                         .get(index)
-                        .map(|task| (index, known(task).unwrap_or_else(|| self.run(task))))
+                        .map(|planned| (index, known(planned).unwrap_or_else(|| self.run(planned))))
                 })
                 .collect::<Vec<_>>()
         };
         let mut runs = thread::scope(|scope| {
-            let helpers: Vec<_> = (1..jobs.min(tasks.len())).map(|_| scope.spawn(work)).collect();
+            let helpers: Vec<_> =
+                (1..jobs.min(planned_runs.len())).map(|_| scope.spawn(work)).collect();
             let mut runs = work();
             for helper in helpers {
                 runs.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -44,10 +45,11 @@ impl Executor<'_> {
         runs.into_iter().map(|(_, run)| run).collect()
     }
 
-    fn run(&self, task: &Task) -> Run {
+    fn run(&self, planned: &PlannedRun) -> Run {
         let Context { workspace, progress, .. } = self.0;
         let locks = workspace.shared_state();
-        let lock = task.check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
+        let lock =
+            planned.check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
         // A checkrein inside the check would wait for its own parent. If the wait is cut short, so is the run.
         let _held = lock
             .as_ref()
@@ -57,10 +59,10 @@ impl Executor<'_> {
             nesting.entering(&locks.path(""), lock)
         });
 
-        let mut run = self.suspects_first(task, &nesting);
-        for _ in 0..task.retries {
+        let mut run = self.suspects_first(planned, &nesting);
+        for _ in 0..planned.retries {
             if run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) {
-                let again = self.whole(task, &nesting);
+                let again = self.whole(planned, &nesting);
                 run =
                     Run { is_flaky: again.failure.is_none(), took: run.took + again.took, ..again };
             }
@@ -69,12 +71,12 @@ impl Executor<'_> {
     }
 
     /// If the tests that blocked last time still fail, the others need not run.
-    fn suspects_first(&self, task: &Task, nesting: &Nesting) -> Run {
-        let only: Vec<_> = task.suspects.iter().map(|suspect| suspect.test.clone()).collect();
-        if !attempt::can_narrow(task, &only) {
-            return self.whole(task, nesting);
+    fn suspects_first(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
+        let only: Vec<_> = planned.suspects.iter().map(|suspect| suspect.test.clone()).collect();
+        if !attempt::can_narrow(planned, &only) {
+            return self.whole(planned, nesting);
         }
-        let mut run = attempt::attempt(self.0, &Task { only, ..task.clone() }, nesting);
+        let mut run = attempt::attempt(self.0, &PlannedRun { only, ..planned.clone() }, nesting);
         for suite in &mut run.evidence.suites {
             let ids: Vec<_> = suite.tests.iter().map(|test| suite.id(test)).collect();
             let mut ids = ids.into_iter();
@@ -83,28 +85,33 @@ impl Executor<'_> {
                 let is_it = |Suspect { test: own, cause }: &Suspect| {
                     Some(own) == id.as_ref() && cause.as_ref().is_none_or(|it| *it == test.cause)
                 };
-                task.suspects.iter().any(is_it)
+                planned.suspects.iter().any(is_it)
             });
         }
         if run.failure.is_some() && run.evidence.failures().next().is_some() {
             return run;
         }
-        self.whole(task, nesting)
+        self.whole(planned, nesting)
     }
 
     /// A selection that holds no test has checked nothing, so `run-all` takes over.
-    fn whole(&self, task: &Task, nesting: &Nesting) -> Run {
-        let run = attempt::attempt(self.0, task, nesting);
-        match &task.check.run_all {
+    fn whole(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
+        let run = attempt::attempt(self.0, planned, nesting);
+        match &planned.check.run_all {
             Some(all)
-                if run.is_empty_pass() && task.only.is_empty() && all.0.text != task.run.text =>
+                if run.is_empty_pass()
+                    && planned.only.is_empty()
+                    && all.0.text != planned.run.text =>
             {
-                let again =
-                    attempt::attempt(self.0, &Task { run: &all.0, ..task.clone() }, nesting);
+                let again = attempt::attempt(
+                    self.0,
+                    &PlannedRun { run: &all.0, ..planned.clone() },
+                    nesting,
+                );
                 Run { took: run.took + again.took, ..again }
             }
             _ if run.is_empty_pass() && run.evidence.is_selection() => {
-                attempt::attempt(self.0, &Task { selector: None, ..task.clone() }, nesting)
+                attempt::attempt(self.0, &PlannedRun { selector: None, ..planned.clone() }, nesting)
             }
             _ => run,
         }

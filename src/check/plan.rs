@@ -1,4 +1,4 @@
-//! From the configuration and a snapshot to tasks: which checks apply, on which files, under which key.
+//! From the configuration and a snapshot to runs: which checks apply, on which files, under which key.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -62,7 +62,7 @@ impl Selector {
 
 /// One check on one content.
 #[derive(Clone)]
-pub struct Task<'a> {
+pub struct PlannedRun<'a> {
     pub check: &'a Check,
     /// Its `run`, or its `run-all`.
     pub run: &'a CheckRun,
@@ -94,12 +94,12 @@ pub enum Selection<'a> {
     Edited(BTreeSet<BString>),
     /// The files of a commit or a push.
     Shipped(BTreeSet<BString>),
-    /// This task, whatever has changed.
-    Task(Task<'a>),
+    /// This run, whatever has changed.
+    Planned(PlannedRun<'a>),
 }
 
 pub enum Plan<'a> {
-    Run(Task<'a>),
+    Run(PlannedRun<'a>),
     Skip(Skip),
 }
 
@@ -134,7 +134,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// `has_passed` is asked about the task's key before git is asked about its files.
+/// `has_passed` is asked about the run's key before git is asked about its files.
 pub fn plan<'a>(
     workspace: &Workspace,
     check: &'a Check,
@@ -149,7 +149,7 @@ pub fn plan<'a>(
         return Ok(Plan::Skip(Skip::Nested));
     }
     let (selected, is_edit) = match selection {
-        Selection::Task(task) => return Ok(Plan::Run(task.clone())),
+        Selection::Planned(planned) => return Ok(Plan::Run(planned.clone())),
         Selection::Changes => (None, false),
         Selection::Edited(files) => (Some(files), true),
         Selection::Shipped(files) => (Some(files), false),
@@ -228,7 +228,7 @@ pub fn plan<'a>(
         None if !is_due => "it has `cache = false`".to_owned(),
         None => count(changes.len(), "change"),
     };
-    Ok(Plan::Run(Task {
+    Ok(Plan::Run(PlannedRun {
         check,
         run,
         key,
@@ -250,7 +250,7 @@ fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -
             .is_ok_and(|file| file.is_file())
 }
 
-impl Task<'_> {
+impl PlannedRun<'_> {
     /// Whether it is a fixer that is not told which files to touch.
     pub fn may_rewrite_anything(&self) -> bool {
         self.check.fix && self.run.placeholder != Some(Placeholder::Files)

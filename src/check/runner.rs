@@ -8,12 +8,12 @@ use std::time::Duration;
 use bstr::BString;
 
 use super::attempt::Context;
-use super::entry::Entry;
 use super::execute::Executor;
 use super::judge;
-use super::plan::{self, Plan, Scope, Task};
+use super::pending::PendingCheck;
+use super::plan::{self, Plan, PlannedRun, Scope};
 use super::request::{Aim, Request};
-use super::results::{Ahead, CheckResult, Forced, Habits, Passes, Run};
+use super::results::{Ahead, CheckResult, Forced, Passes, PastRuns, Run};
 use super::selector;
 use super::snapshot::{Snapshot, Writes};
 use super::summary::{Status, Summary};
@@ -34,7 +34,7 @@ pub struct Runner<'a, 'w> {
     passes: Passes,
     snapshot: Snapshot,
     /// Fixers first.
-    entries: Vec<Entry<'a>>,
+    pending_checks: Vec<PendingCheck<'a>>,
     notes: Vec<String>,
 }
 
@@ -48,48 +48,54 @@ impl<'a, 'w> Runner<'a, 'w> {
         let home =
             if request.aim == Aim::Probe { &workspace.checkout } else { workspace.original() };
         let cache = Cache::open(home, &workspace.config.cache_dir)?;
-        let mut entries: Vec<_> = request.checks.iter().copied().map(Entry::new).collect();
-        entries.sort_by_key(|entry| !entry.check.fix);
+        let mut pending_checks: Vec<_> =
+            request.checks.iter().copied().map(PendingCheck::new).collect();
+        pending_checks.sort_by_key(|pending| !pending.check.fix);
         let passes = Passes::read(&cache);
         let mut runner =
-            Self { workspace, request, cache, passes, snapshot, entries, notes: Vec::new() };
+            Self { workspace, request, cache, passes, snapshot, pending_checks, notes: Vec::new() };
         runner.plan()?;
         Ok(runner)
     }
 
     fn plan(&mut self) -> Result<(), JobError> {
         let selection = (&self.request.selection, &self.request.spared);
-        for entry in &mut self.entries {
-            let ran_now = |key: &str| entry.results.last().is_some_and(|(last, _)| last == key);
+        for pending in &mut self.pending_checks {
+            let ran_now = |key: &str| pending.results.last().is_some_and(|(last, _)| last == key);
             let has_passed =
                 |key: &str| !self.request.force && !ran_now(key) && self.passes.contains(key);
-            entry.plan =
-                plan::plan(self.workspace, entry.check, &self.snapshot, selection, has_passed)?;
-            if let Plan::Run(task) = &mut entry.plan {
-                task.as_in_ci |= self.request.aim == Aim::Ahead;
-                task.selector.take_if(|_| self.request.is_whole);
-                let is_deferred = self.request.defers_retries && entry.check.is_only_new();
-                task.retries = if is_deferred { 0 } else { entry.check.retries };
+            pending.plan =
+                plan::plan(self.workspace, pending.check, &self.snapshot, selection, has_passed)?;
+            if let Plan::Run(planned) = &mut pending.plan {
+                planned.as_in_ci |= self.request.aim == Aim::Ahead;
+                planned.selector.take_if(|_| self.request.is_whole);
+                let is_deferred = self.request.defers_retries && pending.check.is_only_new();
+                planned.retries = if is_deferred { 0 } else { pending.check.retries };
             }
-            let reason = match &entry.plan {
-                Plan::Run(task) => &task.reason,
+            let reason = match &pending.plan {
+                Plan::Run(planned) => &planned.reason,
                 Plan::Skip(skip) => skip.reason(),
             };
-            trace::line(format_args!("plan for {}: {reason}", entry.check.name()));
+            trace::line(format_args!("plan for {}: {reason}", pending.check.name()));
         }
         Ok(())
     }
 
     /// What runs next, each with the index of its entry: one fixer alone, or all other checks.
-    fn due(&self) -> Vec<(usize, Task<'a>)> {
-        let due = self.entries.iter().enumerate().filter_map(|(index, entry)| match &entry.plan {
-            Plan::Run(task) if judge::must_run(entry.check, &task.key, &entry.results) => {
-                Some((index, task.clone()))
+    fn due(&self) -> Vec<(usize, PlannedRun<'a>)> {
+        let due = self.pending_checks.iter().enumerate().filter_map(|(index, pending)| {
+            match &pending.plan {
+                Plan::Run(planned)
+                    if judge::must_run(pending.check, &planned.key, &pending.results) =>
+                {
+                    Some((index, planned.clone()))
+                }
+                _ => None,
             }
-            _ => None,
         });
-        let (fixers, others): (Vec<_>, Vec<_>) = due.partition(|(_, task)| task.check.fix);
-        let fixer = fixers.into_iter().min_by_key(|(index, _)| self.entries[*index].results.len());
+        let (fixers, others): (Vec<_>, Vec<_>) = due.partition(|(_, planned)| planned.check.fix);
+        let fixer =
+            fixers.into_iter().min_by_key(|(index, _)| self.pending_checks[*index].results.len());
         fixer.map_or(others, |fixer| vec![fixer])
     }
 
@@ -104,9 +110,9 @@ impl<'a, 'w> Runner<'a, 'w> {
             self.refresh_setup(progress)?;
         }
         let tools = setup::tool_path(workspace);
-        let mut habits = Habits::read(&workspace.state);
-        while self.run_due(&tools, &mut habits, progress)? {}
-        habits.write(&workspace.state);
+        let mut past_runs = PastRuns::read(&workspace.state);
+        while self.run_due(&tools, &mut past_runs, progress)? {}
+        past_runs.write(&workspace.state);
         // A run ahead serves one verdict, as one made here would.
         if is_awaited_here {
             Ahead(&workspace.state).disturb();
@@ -142,27 +148,27 @@ impl<'a, 'w> Runner<'a, 'w> {
     }
 
     pub fn due_checks(&self) -> impl Iterator<Item = &'a Check> {
-        self.entries
+        self.pending_checks
             .iter()
-            .filter(|entry| matches!(entry.plan, Plan::Run(_)))
-            .map(|entry| entry.check)
+            .filter(|pending| matches!(pending.plan, Plan::Run(_)))
+            .map(|pending| pending.check)
     }
 
     /// Tells others what runs ahead, or else ends a run ahead that is of no use to `due`.
-    fn meet_ahead(&self, due: &[(usize, Task)]) {
+    fn meet_ahead(&self, due: &[(usize, PlannedRun)]) {
         let state = self.workspace.original_state();
         let ahead = Ahead(&state);
         match self.request.aim {
             Aim::Ahead => ahead.set_running(
                 &due.iter()
-                    .map(|(_, task)| (task.key.clone(), task.check.name().to_owned()))
+                    .map(|(_, planned)| (planned.key.clone(), planned.check.name().to_owned()))
                     .collect(),
             ),
             Aim::Verdict if !due[0].1.check.fix && !self.workspace.is_inside(CHECK) => {
                 let running = ahead.running();
                 if self.request.force
                     || self.workspace.copy_of.is_some()
-                    || !due.iter().any(|(_, task)| running.contains_key(&task.key))
+                    || !due.iter().any(|(_, planned)| running.contains_key(&planned.key))
                 {
                     ahead.cancel();
                 }
@@ -173,21 +179,19 @@ impl<'a, 'w> Runner<'a, 'w> {
 
     /// What would run, each with what its last failure on this content was found to be.
     pub fn preview(self) -> Summary<'a> {
-        let mut habits = Habits::read(&self.workspace.original_state());
+        let mut past_runs = PastRuns::read(&self.workspace.original_state());
         let workspace = self.workspace;
         let mut summary = self.summary();
         for outcome in
             summary.outcomes.iter_mut().filter(|it| matches!(it.status, Status::WouldRun))
         {
             outcome.evidence.selected =
-                outcome.task.as_ref().and_then(|it| selector::preview(workspace, it));
+                outcome.planned.as_ref().and_then(|it| selector::preview(workspace, it));
         }
         for outcome in summary.outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new()) {
-            let last = habits
-                .of(outcome.check)
-                .comparison
-                .take()
-                .filter(|(key, _)| outcome.task.as_ref().is_some_and(|task| task.key == *key));
+            let last = past_runs.of(outcome.check).comparison.take().filter(|(key, _)| {
+                outcome.planned.as_ref().is_some_and(|planned| planned.key == *key)
+            });
             outcome.comparison = last.map(|(_, said)| format!("It failed on this content. {said}"));
         }
         summary
@@ -197,7 +201,7 @@ impl<'a, 'w> Runner<'a, 'w> {
     fn run_due(
         &mut self,
         tools: &ToolPath,
-        habits: &mut Habits,
+        past_runs: &mut PastRuns,
         progress: &dyn Progress,
     ) -> Result<bool, JobError> {
         let mut due = self.due();
@@ -205,14 +209,14 @@ impl<'a, 'w> Runner<'a, 'w> {
             return Ok(false);
         }
         // The longest goes first, so that it does not end up running alone.
-        due.sort_by_key(|(_, task)| Reverse(habits.of(task.check).took));
-        for (_, task) in &mut due {
-            let habit = habits.of(task.check);
+        due.sort_by_key(|(_, planned)| Reverse(past_runs.of(planned.check).took));
+        for (_, planned) in &mut due {
+            let past_run = past_runs.of(planned.check);
             if self.request.aim == Aim::Verdict
                 && !self.request.is_whole
-                && habit.took > Some(WORTH_NARROWING)
+                && past_run.took > Some(WORTH_NARROWING)
             {
-                task.suspects.clone_from(&habit.suspects);
+                planned.suspects.clone_from(&past_run.suspects);
             }
         }
         self.snapshot.pin();
@@ -221,8 +225,8 @@ impl<'a, 'w> Runner<'a, 'w> {
             (Ahead(&self.workspace.state), self.request.aim == Aim::Verdict && !self.request.force);
         let is_first_run: Vec<_> = due
             .iter()
-            .filter(|(index, _)| self.entries[*index].results.is_empty())
-            .map(|(_, task)| &task.key)
+            .filter(|(index, _)| self.pending_checks[*index].results.is_empty())
+            .map(|(_, planned)| &planned.key)
             .collect();
         let cache = &self.cache;
         let executor = Executor(Context {
@@ -233,15 +237,15 @@ impl<'a, 'w> Runner<'a, 'w> {
             is_unasked: matches!(self.request.aim, Aim::Ahead | Aim::Probe),
             progress,
         });
-        let found_ahead = |task: &Task| {
-            (task.check.ahead && may_reuse && is_first_run.contains(&&task.key))
-                .then(|| ahead.join(&task.key))?;
+        let found_ahead = |planned: &PlannedRun| {
+            (planned.check.ahead && may_reuse && is_first_run.contains(&&planned.key))
+                .then(|| ahead.join(&planned.key))?;
             ahead
-                .found(&task.key)
-                .or_else(|| Passes::read(cache).contains(&task.key).then(Run::default))
+                .found(&planned.key)
+                .or_else(|| Passes::read(cache).contains(&planned.key).then(Run::default))
         };
-        let runs =
-            executor.run_all(&due.iter().map(|(_, task)| task).collect::<Vec<_>>(), &found_ahead);
+        let runs = executor
+            .run_all(&due.iter().map(|(_, planned)| planned).collect::<Vec<_>>(), &found_ahead);
         if process::interrupted() {
             return Err(Halt::Interrupted.into());
         }
@@ -251,14 +255,14 @@ impl<'a, 'w> Runner<'a, 'w> {
         // With no word from the agent meanwhile, the checks themselves have written.
         let is_harmful =
             self.request.aim == Aim::Ahead && !writes.names().is_empty() && !ahead.is_disturbed();
-        for ((index, task), run) in due.into_iter().zip(runs) {
-            let written = &mut self.entries[index].written;
+        for ((index, planned), run) in due.into_iter().zip(runs) {
+            let written = &mut self.pending_checks[index].written;
             if is_harmful {
                 written.extend(writes.names().into_iter().map(BString::from));
-            } else if task.check.fix || self.request.aim == Aim::Probe {
+            } else if planned.check.fix || self.request.aim == Aim::Probe {
                 written.extend(writes.altered.iter().cloned());
             }
-            self.record(index, task, run, &writes, habits);
+            self.record(index, planned, run, &writes, past_runs);
         }
         self.passes.write(&self.cache);
         self.plan()?;
@@ -268,32 +272,32 @@ impl<'a, 'w> Runner<'a, 'w> {
     fn record(
         &mut self,
         index: usize,
-        mut task: Task<'a>,
+        mut planned: PlannedRun<'a>,
         run: Run,
         writes: &Writes,
-        habits: &mut Habits,
+        past_runs: &mut PastRuns,
     ) {
-        let (check, entry) = (task.check, &mut self.entries[index]);
-        task.as_in_ci = run.as_in_ci;
-        let (habit, mut scope) = (habits.of(check), Scope::of(check));
+        let (check, pending) = (planned.check, &mut self.pending_checks[index]);
+        planned.as_in_ci = run.as_in_ci;
+        let (past_run, mut scope) = (past_runs.of(check), Scope::of(check));
         let is_submodule =
             |path: &BString| self.snapshot.get(path).is_some_and(|change| change.is_submodule());
         let mut own = writes.among(|path| scope.covers(path, is_submodule(path)));
-        own.touched.retain(|path| habit.touches.binary_search(path).is_err());
+        own.touched.retain(|path| past_run.touches.binary_search(path).is_err());
 
-        let previous = entry.results.last().map(|(_, result)| result);
+        let previous = pending.results.last().map(|(_, result)| result);
         if let Some(CheckResult::Inconclusive { writes: before, .. }) = previous {
-            habit
+            past_run
                 .touches
                 .extend(own.touched.iter().filter(|path| before.touched.contains(path)).cloned());
-            habit.touches.sort();
+            past_run.touches.sort();
         }
         if !run.took.is_zero() && !run.evidence.is_partial && !run.evidence.is_selection() {
-            habit.took = Some(run.took);
+            past_run.took = Some(run.took);
         }
-        entry.is_empty_pass = run.is_empty_pass();
+        pending.is_empty_pass = run.is_empty_pass();
         let for_the_stop = (self.request.aim == Aim::Ahead
-            && (run.is_flaky || run.failure.is_some() || entry.is_empty_pass))
+            && (run.is_flaky || run.failure.is_some() || pending.is_empty_pass))
             .then(|| run.clone());
         let result = match self.request.aim {
             Aim::Probe => judge::result_of_probe(check, run.failure, own, previous),
@@ -305,14 +309,14 @@ impl<'a, 'w> Runner<'a, 'w> {
         match &result {
             CheckResult::Passed | CheckResult::Failed(_) if let Some(run) = for_the_stop => {
                 if run.failure.as_ref().is_none_or(judge::holds_at_the_stop) {
-                    Ahead(&self.workspace.state).keep(&task.key, run);
+                    Ahead(&self.workspace.state).keep(&planned.key, run);
                 }
             }
             CheckResult::Passed
-                if entry.is_empty_pass || run.evidence.is_partial || !check.cache => {}
-            CheckResult::Passed => self.passes.add(task.key.clone(), check.name()),
+                if pending.is_empty_pass || run.evidence.is_partial || !check.cache => {}
+            CheckResult::Passed => self.passes.add(planned.key.clone(), check.name()),
             // A forced run can contradict an earlier pass.
-            CheckResult::Failed(_) => self.passes.remove(&task.key),
+            CheckResult::Failed(_) => self.passes.remove(&planned.key),
             CheckResult::Inconclusive { writes, .. } => {
                 trace::line(format_args!(
                     "{} is inconclusive: {:?} written",
@@ -321,15 +325,15 @@ impl<'a, 'w> Runner<'a, 'w> {
                 ));
             }
         }
-        entry.took += run.took;
-        entry.is_flaky |= run.is_flaky && matches!(result, CheckResult::Passed);
-        entry.results.push((task.key.clone(), result));
-        (entry.last_task, entry.evidence) = (Some(task), run.evidence);
+        pending.took += run.took;
+        pending.is_flaky |= run.is_flaky && matches!(result, CheckResult::Passed);
+        pending.results.push((planned.key.clone(), result));
+        (pending.last_task, pending.evidence) = (Some(planned), run.evidence);
     }
 
     fn summary(self) -> Summary<'a> {
         Summary {
-            outcomes: self.entries.into_iter().map(Entry::outcome).collect(),
+            outcomes: self.pending_checks.into_iter().map(PendingCheck::outcome).collect(),
             snapshot: self.snapshot,
             notes: self.notes,
         }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use super::plan::SELECT_VARIABLE as VARIABLE;
-use super::plan::{Scope, Selector, Task};
+use super::plan::{PlannedRun, Scope, Selector};
 use super::suites::Selected;
 use crate::config::Check;
 use crate::process::{Log, Script, Timer};
@@ -22,10 +22,10 @@ use crate::{setup, shell, store};
 pub const TESTMON_LIBRARY: &str = "testmon/lib";
 
 /// What the pytest plugin needs in order to select.
-pub fn testmon_wishes(workspace: &Workspace, task: &Task) -> Option<Value> {
-    task.selector.filter(|it| *it == Selector::Testmon && task.only.is_empty())?;
+pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Value> {
+    planned.selector.filter(|it| *it == Selector::Testmon && planned.only.is_empty())?;
     let (cache, mut scope) =
-        (workspace.config.cache_dir.under(workspace.root()), Scope::of(task.check));
+        (workspace.config.cache_dir.under(workspace.root()), Scope::of(planned.check));
     let listing = workspace.git().files().ok()?;
     let files = listing.paths().filter(|path| scope.covers(path, false));
     let files =
@@ -34,26 +34,28 @@ pub fn testmon_wishes(workspace: &Workspace, task: &Task) -> Option<Value> {
         "root": workspace.root(),
         "files": files.collect::<Vec<_>>(),
         "library": cache.join(TESTMON_LIBRARY),
-        "data": cache.join("testmon").join(format!("of-{}", store::file_name(task.check.name()))),
+        "data": cache.join("testmon").join(format!("of-{}", store::file_name(planned.check.name()))),
     }))
 }
 
 /// What would be selected, as far as that can be known without running a test.
-pub fn preview(workspace: &Workspace, task: &Task) -> Option<Selected> {
+pub fn preview(workspace: &Workspace, planned: &PlannedRun) -> Option<Selected> {
     let testmon = || {
         Selected {
         is_narrow: true,
         reason: "pytest-testmon picks the tests as they start. All of them run if it cannot follow the change".to_owned(),
     }
     };
-    for_cargo(workspace, task).map(|(_, selected)| selected).or(task.selector.map(|_| testmon()))
+    for_cargo(workspace, planned)
+        .map(|(_, selected)| selected)
+        .or(planned.selector.map(|_| testmon()))
 }
 
-/// The task's script for the changed packages and those that depend on them.
-pub fn for_cargo(workspace: &Workspace, task: &Task) -> Option<(String, Selected)> {
-    task.selector.filter(|it| *it == Selector::Cargo)?;
-    let script = &task.run.script;
-    Some(match packages(workspace, task) {
+/// The run's script for the changed packages and those that depend on them.
+pub fn for_cargo(workspace: &Workspace, planned: &PlannedRun) -> Option<(String, Selected)> {
+    planned.selector.filter(|it| *it == Selector::Cargo)?;
+    let script = &planned.run.script;
+    Some(match packages(workspace, planned) {
         Ok(names) => {
             let options: Vec<_> =
                 names.iter().map(|name| format!("-p {}", shell::quote(name))).collect();
@@ -91,8 +93,8 @@ impl Package {
 }
 
 /// The error says why every package is tested.
-fn packages(workspace: &Workspace, task: &Task) -> Result<Vec<String>, String> {
-    let script = &task.run.script;
+fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, String> {
+    let script = &planned.run.script;
     if !script.contains("--workspace")
         || ["--features", " -F", "--exclude"].iter().any(|it| script.contains(it))
     {
@@ -100,9 +102,9 @@ fn packages(workspace: &Workspace, task: &Task) -> Result<Vec<String>, String> {
             "the command must have `--workspace`, and no `--features` or `--exclude`".into()
         );
     }
-    let all = metadata(workspace, task.check).ok_or("`cargo metadata` failed")?.packages;
+    let all = metadata(workspace, planned.check).ok_or("`cargo metadata` failed")?.packages;
     let mut reached: BTreeSet<&Path> = BTreeSet::new();
-    for change in &task.changes {
+    for change in &planned.changes {
         let file = workspace.root().join(change.to_path_lossy());
         let holders = all.iter().map(Package::folder).filter(|folder| file.starts_with(folder));
         let holder =

@@ -9,7 +9,7 @@ use bstr::BString;
 use super::evidence::Evidence;
 use super::findings::Finding;
 use super::judge;
-use super::plan::{Skip, Task};
+use super::plan::{PlannedRun, Skip};
 use super::results::Observed;
 use super::snapshot::Snapshot;
 use super::suites::{self, State, TestId};
@@ -34,7 +34,7 @@ pub struct Outcome<'a> {
     pub check: &'a Check,
     pub status: Status,
     /// What ran last, or would run.
-    pub task: Option<Task<'a>>,
+    pub planned: Option<PlannedRun<'a>>,
     pub took: Duration,
     /// It passed only on a retry.
     pub is_flaky: bool,
@@ -100,7 +100,7 @@ impl<'a> Outcome<'a> {
         Self {
             check,
             status: Status::Skipped(skip),
-            task: None,
+            planned: None,
             took: Duration::ZERO,
             is_flaky: false,
             flaky_tests: Vec::new(),
@@ -118,13 +118,15 @@ impl<'a> Outcome<'a> {
 
     /// Has its failure show these findings and nothing else.
     pub fn show_only(&mut self, findings: &[Finding]) {
-        let (Status::Failed(failure), Some(task)) = (&mut self.status, &self.task) else { return };
+        let (Status::Failed(failure), Some(planned)) = (&mut self.status, &self.planned) else {
+            return;
+        };
         let texts: Vec<&str> = findings.iter().map(|finding| finding.text.as_str()).collect();
         self.failing_tests = findings.iter().filter_map(|finding| finding.test.clone()).collect();
         failure.output =
             if self.failing_tests.is_empty() { texts.concat() } else { report::shared_out(&texts) };
         failure.rerun =
-            suites::rerun_command(&self.failing_tests, &task.run.text, self.check.dir.as_str());
+            suites::rerun_command(&self.failing_tests, &planned.run.text, self.check.dir.as_str());
     }
 
     /// Has a failure that nothing was left out of show its failing tests, if a report names any.
@@ -160,8 +162,8 @@ impl<'a> Outcome<'a> {
 
     /// Which tests ran or would run, and why, for a check that has a way to pick them.
     pub fn selection(&self) -> Option<String> {
-        let task = self.task.as_ref()?;
-        let is_all = task.run.text != self.check.run.text;
+        let planned = self.planned.as_ref()?;
+        let is_all = planned.run.text != self.check.run.text;
         match &self.evidence.selected {
             _ if self.evidence.is_partial => {
                 Some("Selected: the tests that failed last time".to_owned())
@@ -181,9 +183,9 @@ impl<'a> Outcome<'a> {
 
     /// Why it ran, or why not.
     pub fn reason(&self) -> &str {
-        match (&self.status, &self.task) {
+        match (&self.status, &self.planned) {
             (Status::Skipped(skip), _) => skip.reason(),
-            (_, task) => task.as_ref().map_or("", |task| &task.reason),
+            (_, planned) => planned.as_ref().map_or("", |planned| &planned.reason),
         }
     }
 

@@ -20,7 +20,7 @@ pub fn of(summary: &Summary, is_ok: bool) -> Value {
             "failing_tests": outcome.failing_tests.iter().map(|test| test.full_name()).collect::<Vec<_>>(),
             "blind": outcome.blindness.is_some(),
             "flaky": outcome.is_flaky,
-            "files": outcome.task.iter().flat_map(|task| task.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
+            "files": outcome.planned.iter().flat_map(|planned| planned.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
             "duration_ms": outcome.took.as_millis(),
             "failure": failure.map(|failure| json!({
                 "cause": failure.cause(),

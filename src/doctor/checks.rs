@@ -1,7 +1,7 @@
 //! Ways in which a valid check can miss a failure.
 
 use crate::check::trial::{Row, TrialResult};
-use crate::check::{Habits, Snapshot};
+use crate::check::{PastRuns, Snapshot};
 use crate::config::{Check, Config, FILE_NAME};
 use crate::diagnosis::Diagnosis;
 use crate::init::UNTRIED;
@@ -26,9 +26,9 @@ pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
     if checks.is_empty() {
         return Ok(diagnoses);
     }
-    let mut habits = Habits::read(&workspace.state);
+    let mut past_runs = PastRuns::read(&workspace.state);
     diagnoses.extend(checks.iter().filter_map(|check| {
-        let cause = habits.of(check).blindness.take()?;
+        let cause = past_runs.of(check).blindness.take()?;
         let problem = format!("check `{}` was blind when it last ran: {cause}", check.name());
         Some(Diagnosis::error(
             "checks",

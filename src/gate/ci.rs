@@ -19,14 +19,14 @@ pub fn is_github() -> bool {
 }
 
 /// The commits that the CI system names.
-struct Event {
+struct CiCommits {
     /// What a pull request would be merged into, the best first.
     targets: Vec<String>,
     /// The branch before a push.
     before: Option<String>,
 }
 
-impl Event {
+impl CiCommits {
     fn read(git: Git) -> Result<Self, GitError> {
         let file = env::var_os("GITHUB_EVENT_PATH").and_then(|path| fs::read(path).ok());
         let event: Value = file.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
@@ -60,7 +60,7 @@ fn named_by_event(git: Git, revisions: &[String]) -> Result<Option<Base>, GitErr
 /// `HEAD` against its base. With no commit to judge it is `None`, and the base is for the work tree.
 pub fn shipment(workspace: &Workspace, given: Option<Base>) -> Result<(Option<Shipment>, Base)> {
     let git = workspace.git();
-    let (event, head) = (Event::read(git)?, Base::head(git)?.commit);
+    let (event, head) = (CiCommits::read(git)?, Base::head(git)?.commit);
     let mut base =
         match given.map_or_else(|| named_by_event(git, &event.targets), |it| Ok(Some(it)))? {
             Some(base) => base,

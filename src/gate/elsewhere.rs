@@ -16,7 +16,7 @@ use crate::workspace::JobError;
 
 /// A check with no outcome here is left for the checkout.
 #[derive(Default)]
-pub struct Found<'a> {
+pub struct Judged<'a> {
     pub outcomes: Vec<Outcome<'a>>,
     pub inquiries: Inquiries<'a>,
     pub notes: Vec<String>,
@@ -29,8 +29,8 @@ pub fn run<'a>(
     case: &Case<'a>,
     snapshot: &Snapshot,
     checks: &[&'a Check],
-) -> Result<Found<'a>, JobError> {
-    let mut found = Found::default();
+) -> Result<Judged<'a>, JobError> {
+    let mut found = Judged::default();
     if checks.is_empty() {
         return Ok(found);
     }
@@ -66,7 +66,7 @@ fn in_copy<'a>(
     case: &Case<'a>,
     snapshot: &Snapshot,
     checks: &[&'a Check],
-    found: &mut Found<'a>,
+    found: &mut Judged<'a>,
 ) -> Result<Vec<(&'a Check, String)>, SpareError> {
     let (workspace, progress) = (gate.workspace, gate.progress);
     let tree = case.tree.clone().unwrap_or_else(|| snapshot.tree());

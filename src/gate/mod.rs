@@ -24,7 +24,7 @@ pub use shipment::Shipment;
 
 use crate::check::earlier::{Inquiry, Terms};
 use crate::check::{
-    Aim, Baseline, Habits, Outcome, Request, Runner, Scope, Selection, Skip, Snapshot, Status,
+    Aim, Baseline, Outcome, PastRuns, Request, Runner, Scope, Selection, Skip, Snapshot, Status,
     Summary, Suspect,
 };
 use crate::config::{Check, Moment};
@@ -294,7 +294,7 @@ impl Case<'_> {
             return true;
         }
         let must_spare = check.is_only_new() && self.request.spared.iter().any(covers);
-        preview.task.as_ref().is_some_and(|task| task.may_rewrite_anything())
+        preview.planned.as_ref().is_some_and(|planned| planned.may_rewrite_anything())
             && (self.confines_fixers || must_spare)
     }
 }
@@ -305,7 +305,7 @@ fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
     if ran.peek().is_none() {
         return;
     }
-    let mut habits = Habits::read(&workspace.state);
+    let mut past_runs = PastRuns::read(&workspace.state);
     for outcome in ran {
         let failures =
             outcome.evidence.failures().filter(|(id, _)| outcome.failing_tests.contains(id));
@@ -313,15 +313,16 @@ fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
             test,
             cause: (!outcome.do_pass_alone).then(|| failure.cause.clone()),
         });
-        let habit = habits.of(outcome.check);
-        (habit.suspects, habit.blindness) = (suspects.collect(), outcome.blindness.clone());
+        let past_run = past_runs.of(outcome.check);
+        (past_run.suspects, past_run.blindness) = (suspects.collect(), outcome.blindness.clone());
     }
-    habits.write(&workspace.state);
+    past_runs.write(&workspace.state);
 }
 
 fn fail_for_rewriting(outcome: &mut Outcome) {
     if outcome.check.fix && !outcome.written.is_empty() && outcome.status.failure().is_none() {
-        let command = outcome.task.as_ref().map_or(&outcome.check.run.text, |task| &task.run.text);
+        let command =
+            outcome.planned.as_ref().map_or(&outcome.check.run.text, |planned| &planned.run.text);
         let files = outcome.written.iter().map(|file| format!("{file}\n"));
         let subject = format!("Check `{}`", outcome.check.name());
         outcome.status = Status::Failed(Failure::for_rewriting(subject, command, files.collect()));

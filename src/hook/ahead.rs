@@ -3,12 +3,12 @@
 use bstr::BString;
 
 use super::edit::is_about_any;
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::check::Ahead;
 use crate::gate::ahead;
 use crate::workspace::CHECK;
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn runs_ahead(&self) -> bool {
         !self.caller.abilities.waits_for_children
             && !self.workspace.skips(CHECK)

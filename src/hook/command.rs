@@ -3,14 +3,14 @@
 
 use std::path::Component;
 
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::config::Moment;
 use crate::guard;
 use crate::session::Turn;
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects};
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn command(&self, text: &str, dialect: Dialect) -> Reply {
         let verdict = self.guard().judge_command(text, dialect);
         let mut reply = self.reply_to(&verdict);

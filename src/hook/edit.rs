@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use bstr::BString;
 
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::check::Scope;
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
@@ -19,7 +19,7 @@ pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
     files.iter().any(|file| scope.covers(file, false))
 }
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn before_edit(&self, files: &[PathBuf]) -> Reply {
         let reply = self.reply_to(&self.guard().judge_edit(files));
         if reply.refusal.is_some() {

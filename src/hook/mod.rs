@@ -47,7 +47,7 @@ pub struct Caller {
 type Diagnose = dyn Fn(&Checkout) -> Vec<Diagnosis> + Sync + RefUnwindSafe;
 
 /// One call of the hook, in one checkout.
-struct Hook<'a> {
+struct Handler<'a> {
     workspace: Workspace,
     caller: &'a Caller,
     session_id: &'a str,
@@ -73,9 +73,9 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
     };
     let cwd = event.cwd.as_ref().unwrap_or(&caller.project);
     let (checkout, folder) = project.locate(cwd);
-    let hook = match Workspace::open(&checkout) {
+    let handler = match Workspace::open(&checkout) {
         Ok(Some(workspace)) => {
-            Hook { folder, cwd: cwd.clone(), ..Hook::new(workspace, caller, &event.session) }
+            Handler { folder, cwd: cwd.clone(), ..Handler::new(workspace, caller, &event.session) }
         }
         Ok(None) if is_start || matches!(event.kind, Kind::Stop(_)) => {
             let memory = Memory::of(&checkout, &event.session);
@@ -98,51 +98,52 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
             return Reply::notice(format!("the hooks are off until this is fixed:\n{error}"));
         }
     };
-    let is_new = !hook.workspace.config.missing.is_empty() && hook.memory.recall().is_none();
+    let is_new = !handler.workspace.config.missing.is_empty() && handler.memory.recall().is_none();
     let mut reply = match &event.kind {
         Kind::SessionStart { is_compaction, is_awaited } => {
-            hook.session_start(*is_compaction, *is_awaited)
+            handler.session_start(*is_compaction, *is_awaited)
         }
-        Kind::Prompt(text) => hook.prompt(text),
-        Kind::FolderChanged => hook.folder_changed(),
-        Kind::WorktreeEntered => hook.checkout_entered(None, false),
+        Kind::Prompt(text) => handler.prompt(text),
+        Kind::FolderChanged => handler.folder_changed(),
+        Kind::WorktreeEntered => handler.checkout_entered(None, false),
         Kind::SubagentStart(id) => {
-            hook.checkout_entered(Some(id), checkout.is_linked() && checkout != project)
+            handler.checkout_entered(Some(id), checkout.is_linked() && checkout != project)
         }
-        Kind::Command(text, dialect) => hook.command(text, *dialect),
-        Kind::BeforeEdit(files) => hook.before_edit(files),
+        Kind::Command(text, dialect) => handler.command(text, *dialect),
+        Kind::BeforeEdit(files) => handler.before_edit(files),
         // The settings may take effect at once, and then no stop reaches us.
         Kind::AfterEdit(files)
             if files.iter().any(|it| it.to_string_lossy().contains("settings")) =>
         {
-            hook.warn_of_settings(hook.after_edit(files))
+            handler.warn_of_settings(handler.after_edit(files))
         }
         Kind::AfterCommand(text, dialect) if text.contains("disableAllHooks") => {
-            hook.warn_of_settings(hook.after_command(text, *dialect))
+            handler.warn_of_settings(handler.after_command(text, *dialect))
         }
-        Kind::AfterEdit(files) => hook.after_edit(files),
-        Kind::AfterCommand(text, dialect) => hook.after_command(text, *dialect),
-        Kind::SessionEnd => hook.session_end(),
-        Kind::Stop(stop) => hook.warn_of_settings(hook.stop(stop)),
+        Kind::AfterEdit(files) => handler.after_edit(files),
+        Kind::AfterCommand(text, dialect) => handler.after_command(text, *dialect),
+        Kind::SessionEnd => handler.session_end(),
+        Kind::Stop(stop) => handler.warn_of_settings(handler.stop(stop)),
     };
     match event.kind {
         Kind::SessionStart { .. } | Kind::WorktreeEntered | Kind::SubagentStart(_) => {
-            hook.follow_extends(&mut reply, is_new);
-            hook.note_wait();
+            handler.follow_extends(&mut reply, is_new);
+            handler.note_wait();
         }
         Kind::Stop(_) => {
-            hook.untold(hook.workspace.config.missing_notice())
+            handler
+                .untold(handler.workspace.config.missing_notice())
                 .iter()
                 .for_each(|it| reply.tell_user(it));
-            hook.note_wait();
+            handler.note_wait();
         }
-        Kind::AfterEdit(_) | Kind::AfterCommand(..) => return hook.with_postponed(reply),
+        Kind::AfterEdit(_) | Kind::AfterCommand(..) => return handler.with_postponed(reply),
         _ => {}
     }
     reply
 }
 
-impl<'a> Hook<'a> {
+impl<'a> Handler<'a> {
     fn new(workspace: Workspace, caller: &'a Caller, session_id: &'a str) -> Self {
         let memory = Memory::of(&workspace.checkout, session_id);
         Self {

@@ -1,6 +1,6 @@
 //! The events that call for setup, and who hears of a failure.
 
-use super::{Hook, Reply, shell_file};
+use super::{Handler, Reply, shell_file};
 use crate::git;
 use crate::process::Tools;
 use crate::session::{Arrival, Change, Memory, Session};
@@ -13,7 +13,7 @@ use crate::workspace::{JobError, SETUP};
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
 pub(super) const WAIVER: &str = "[skip setup]";
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn session_start(&self, is_compaction: bool, is_awaited: bool) -> Reply {
         let occasion = if is_compaction { Occasion::Compaction } else { Occasion::Start };
         let summary = match self.begin_and_set_up(occasion, is_awaited, None) {

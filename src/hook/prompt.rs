@@ -2,14 +2,14 @@
 
 use super::prepare::{WAIVER, blocking_failure};
 use super::stop::FIX_IT;
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::check::Ahead;
 use crate::session::{self, Blocked, Change, Session, Turn};
 use crate::setup::Occasion;
 use crate::store::Trees;
 use crate::workspace::SETUP;
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn prompt(&self, text: &str) -> Reply {
         let reply = if self.caller.abilities.blocks_prompts {
             self.retry_setup(text)
@@ -19,8 +19,8 @@ impl Hook<'_> {
         // Between two turns, the user may have repaired what a run ahead found failing.
         Ahead(&self.workspace.state).disturb();
         let others = self.elsewhere();
-        for (hook, session) in &others {
-            hook.settle_users_edits(session);
+        for (handler, session) in &others {
+            handler.settle_users_edits(session);
         }
         // Some agents hand a block back to us as a prompt.
         if !text.contains(FIX_IT) {

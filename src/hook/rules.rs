@@ -1,6 +1,6 @@
 //! What the guard's verdict comes to for this agent, and protected files that changed past it.
 
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::check::Snapshot;
 use crate::check::earlier::changed_since;
 use crate::config::{Action, RelativePath, Rule};
@@ -13,7 +13,7 @@ use crate::workspace::GUARD;
 
 const CANNOT_ASK: &str = "They cannot be asked from here, so this was not run. Tell them what you need, and let them do it.";
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn reply_to(&self, verdict: &Verdict) -> Reply {
         let (abilities, mut reply) = (self.caller.abilities, Reply::default());
         let (denial, question) = (verdict.message(Action::Deny), verdict.message(Action::Ask));

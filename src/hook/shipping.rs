@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use super::{Hook, Reply};
+use super::{Handler, Reply};
 use crate::check::{Base, Source, Summary};
 use crate::config::Moment;
 use crate::gate::command::{self, Rehearsal};
@@ -17,7 +17,7 @@ use crate::text::some_of;
 use crate::workspace::JobError;
 
 /// A call of git in a command.
-struct Call {
+struct GitCommand {
     git: GitCall,
     folder: PathBuf,
     /// Something before it in the command may change what it ships.
@@ -28,13 +28,13 @@ fn moment_of(call: &GitCall) -> Moment {
     if call.commits() { Moment::Commit } else { Moment::Push }
 }
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn gates(&self, moment: Moment) -> bool {
         self.workspace.config.check.iter().any(|check| check.on.contains(&moment))
     }
 
     /// Calls `act` in each checkout that the command commits in or pushes from, with its calls there.
-    fn where_it_ships(&self, effects: &Effects, mut act: impl FnMut(&Self, &[Call])) {
+    fn where_it_ships(&self, effects: &Effects, mut act: impl FnMut(&Self, &[GitCommand])) {
         let is_gated = self.gates(Moment::Commit) || self.gates(Moment::Push);
         let (mut calls, mut is_uncertain) = (Vec::new(), !effects.writes.is_empty());
         for (at, invocation) in effects.started.iter().enumerate() {
@@ -47,13 +47,13 @@ impl Hook<'_> {
             for git in if is_gated { command::expand(self.workspace.git(), git) } else { vec![git] }
             {
                 let is_foreseen = command::is_foreseen(&git) || guard::reads(effects, at);
-                calls.push(Call { git, folder: folder.clone(), is_uncertain });
+                calls.push(GitCommand { git, folder: folder.clone(), is_uncertain });
                 is_uncertain |= !is_foreseen;
             }
         }
-        let ships = |call: &Call| call.git.commits() || call.git.pushes();
+        let ships = |call: &GitCommand| call.git.commits() || call.git.pushes();
         let checkout_of =
-            |call: &Call| self.workspace.checkout.locate_file(&call.folder.join("any"));
+            |call: &GitCommand| self.workspace.checkout.locate_file(&call.folder.join("any"));
         while let Some(first) = calls.iter().find(|call| ships(call)) {
             let (folder, checkout) = (first.folder.clone(), checkout_of(first).map(|it| it.0));
             let own: Vec<_> =
@@ -78,7 +78,7 @@ impl Hook<'_> {
         });
     }
 
-    fn check_beforehand(&self, calls: &[Call], reply: &mut Reply) -> Result<(), JobError> {
+    fn check_beforehand(&self, calls: &[GitCommand], reply: &mut Reply) -> Result<(), JobError> {
         let _lock = gate::lock(&self.workspace, &())?;
         let mut rehearsal = Rehearsal::begin(&self.workspace)?;
         for call in calls {
@@ -112,7 +112,7 @@ impl Hook<'_> {
         Ok(summary)
     }
 
-    fn refusal(&self, call: &Call, summary: &Summary, differing: &[String]) -> String {
+    fn refusal(&self, call: &GitCommand, summary: &Summary, differing: &[String]) -> String {
         let (moment, rewritten) = (moment_of(&call.git), summary.rewritten());
         let (name, keep) = (moment.name(), if moment == Moment::Push { "Commit" } else { "Stage" });
         let mut closing = format!("The {name} was refused, and no part of this command was run. ");
@@ -158,7 +158,7 @@ impl Hook<'_> {
     fn check_since(
         &self,
         before: String,
-        calls: &[Call],
+        calls: &[GitCommand],
         reply: &mut Reply,
     ) -> Result<(), JobError> {
         let (workspace, _lock) = (&self.workspace, gate::lock(&self.workspace, &())?);

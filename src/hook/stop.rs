@@ -2,7 +2,7 @@
 
 use super::loop_rules::Facts;
 use super::stop_in_checkout::{STOP, Verdict};
-use super::{Hook, Reply, Stop, StopForm};
+use super::{Handler, Reply, Stop, StopForm};
 use crate::journal::Fact;
 use crate::session::{Change, Turn};
 use crate::text::count;
@@ -10,7 +10,7 @@ use crate::{report, shell};
 
 pub(super) const FIX_IT: &str = "Fix this before you finish; `checkrein ";
 
-impl Hook<'_> {
+impl Handler<'_> {
     pub(super) fn stop(&self, stop: &Stop) -> Reply {
         // A subagent that shares its parent's checkout would be blamed for the parent's work.
         if stop.subagent.is_some()
@@ -20,12 +20,14 @@ impl Hook<'_> {
         }
         let mut others = if stop.subagent.is_none() { self.elsewhere() } else { Vec::new() };
         others.retain(|(_, session)| session.turn != Turn::Closed || !session.failing.is_empty());
-        let hooks: Vec<&Self> =
-            [self].into_iter().chain(others.iter().map(|(hook, _)| hook)).collect();
+        let handlers: Vec<&Self> =
+            [self].into_iter().chain(others.iter().map(|(handler, _)| handler)).collect();
 
         // Blocks count for the whole turn, whichever checkout caused them.
-        let blocked: Vec<_> =
-            hooks.iter().filter_map(|hook| hook.memory.blocked(&hook.workspace)).collect();
+        let blocked: Vec<_> = handlers
+            .iter()
+            .filter_map(|handler| handler.memory.blocked(&handler.workspace))
+            .collect();
         let is_uncounted = matches!(stop.form, StopForm::Uncounted | StopForm::Tool);
         let is_continuing = stop.is_continuing
             || blocked.iter().any(|block| !block.is_past && (is_uncounted || block.is_denial))
@@ -48,16 +50,16 @@ impl Hook<'_> {
             is_unchanged_since_block: false,
             is_idle: false,
         };
-        let verdicts = hooks.iter().enumerate().map(|(index, hook)| {
+        let verdicts = handlers.iter().enumerate().map(|(index, handler)| {
             let elsewhere =
-                (index > 0).then(|| hook.workspace.root().to_string_lossy().into_owned());
-            (elsewhere, hook.stop_in_checkout(stop, facts, index == 0))
+                (index > 0).then(|| handler.workspace.root().to_string_lossy().into_owned());
+            (elsewhere, handler.stop_in_checkout(stop, facts, index == 0))
         });
         let verdicts: Vec<_> = verdicts.collect();
         // After a block in one checkout, the agent may go on in any of them.
         if verdicts.iter().all(|(_, verdict)| verdict.failures.is_empty()) {
-            for (hook, (_, verdict)) in hooks.iter().zip(&verdicts) {
-                hook.remember(verdict.tree.clone().map(Change::TurnEnded));
+            for (handler, (_, verdict)) in handlers.iter().zip(&verdicts) {
+                handler.remember(verdict.tree.clone().map(Change::TurnEnded));
             }
         }
         self.reply_to_stop(verdicts)

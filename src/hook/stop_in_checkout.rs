@@ -3,7 +3,7 @@
 use std::io;
 
 use super::loop_rules::{self, Decision, Facts};
-use super::{Hook, Stop, StopForm};
+use super::{Handler, Stop, StopForm};
 use crate::check::{Skip, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, FILE_NAME, Moment};
 use crate::gate::{self, Gate, Subject, Work};
@@ -36,7 +36,7 @@ impl Verdict {
     }
 }
 
-impl Hook<'_> {
+impl Handler<'_> {
     /// `is_here` is false for a checkout that the agent has left.
     pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Verdict {
         let config_change = config_change(&self.memory, Some(&self.workspace.config.digest));

@@ -13,7 +13,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Entry {
+pub struct Listed {
     pub command: String,
     pub source: String,
     pub status: Status,
@@ -33,18 +33,18 @@ impl Status {
     }
 }
 
-impl Entry {
+impl Listed {
     pub fn short_command(&self) -> String {
         clip(&self.command.split_whitespace().collect::<Vec<_>>().join(" "), 100).into_owned()
     }
 }
 
 /// One line for the commands of a source that share their status and reason.
-pub fn lines(entries: &[Entry]) -> Vec<(Status, String)> {
-    let mut groups: Vec<(&Entry, Vec<String>)> = Vec::new();
+pub fn lines(entries: &[Listed]) -> Vec<(Status, String)> {
+    let mut groups: Vec<(&Listed, Vec<String>)> = Vec::new();
     for entry in entries {
         let command = format!("`{}`", entry.short_command());
-        let is_alike = |own: &Entry| {
+        let is_alike = |own: &Listed| {
             (own.status, &own.reason, &own.source) == (entry.status, &entry.reason, &entry.source)
         };
         match groups.iter_mut().find(|(own, _)| is_alike(own)) {
@@ -53,7 +53,7 @@ pub fn lines(entries: &[Entry]) -> Vec<(Status, String)> {
         }
     }
     groups.sort_by_key(|(entry, _)| (entry.status as u8, entry.is_gap));
-    let line = |(entry, commands): (&Entry, Vec<String>)| {
+    let line = |(entry, commands): (&Listed, Vec<String>)| {
         let source = entry.source.trim_start_matches(".github/workflows/");
         (
             entry.status,
@@ -65,7 +65,7 @@ pub fn lines(entries: &[Entry]) -> Vec<(Status, String)> {
 }
 
 /// For the user to hand to their agent, if a command was left out.
-pub fn prompt(entries: &[Entry]) -> Option<String> {
+pub fn prompt(entries: &[Listed]) -> Option<String> {
     entries.iter().find(|entry| entry.status == Status::LeftOut)?;
     let gaps: Vec<_> = entries
         .iter()

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::account::{Entry, Status};
+use super::account::{Listed, Status};
 use super::candidate::{Call, Candidate, Role};
 use super::forms::Forms;
-use super::proposal::{Check, Proposal};
+use super::proposal::{Proposal, ProposedCheck};
 use super::tryout::{Tried, Tryout};
 use crate::check::trial::{Row, TrialResult};
 use crate::project::command::Rank;
@@ -123,8 +123,9 @@ impl<'a> Choice<'a> {
             format!("cd {} && {}", command.dir, command.text)
         };
         let is_gap = status == Status::LeftOut && candidate.role == Role::Check;
-        let entry = Entry { command: text, source: command.source.clone(), status, reason, is_gap };
-        let whole = candidate.whole.clone().map(|command| Entry {
+        let entry =
+            Listed { command: text, source: command.source.clone(), status, reason, is_gap };
+        let whole = candidate.whole.clone().map(|command| Listed {
             command,
             status: Status::Covered,
             reason: "its parts are listed one by one".to_owned(),
@@ -136,7 +137,7 @@ impl<'a> Choice<'a> {
             || status != Status::Covered;
         for entry in [Some(entry), whole].into_iter().flatten().filter(|_| is_news) {
             let is_listed =
-                |own: &Entry| (&own.command, &own.source) == (&entry.command, &entry.source);
+                |own: &Listed| (&own.command, &own.source) == (&entry.command, &entry.source);
             if entry.status == Status::Used || !self.proposal.account.iter().any(is_listed) {
                 self.proposal.account.push(entry);
             }
@@ -285,9 +286,10 @@ impl<'a> Choice<'a> {
             }
             check.name = match check.on {
                 None => name.clone(),
-                Some("push") => self
-                    .proposal
-                    .free_name(&Check { name: format!("{name}-all"), ..Check::default() }),
+                Some("push") => self.proposal.free_name(&ProposedCheck {
+                    name: format!("{name}-all"),
+                    ..ProposedCheck::default()
+                }),
                 Some(_) => self.proposal.free_name(&check),
             };
             self.proposal.checks.push(check);
@@ -344,7 +346,7 @@ impl<'a> Choice<'a> {
 
     /// Once one suite of a folder runs at every stop, those that are slow or unproven wait for the push.
     fn place_slow_checks(&mut self) {
-        let took = |check: &Check| {
+        let took = |check: &ProposedCheck| {
             self.rows
                 .iter()
                 .rfind(|row| !row.is_step && row.name == check.name && row.can_see())
@@ -381,7 +383,7 @@ impl<'a> Choice<'a> {
 }
 
 /// What is written without a trial.
-fn untried(forms: &Forms) -> Vec<Check> {
+fn untried(forms: &Forms) -> Vec<ProposedCheck> {
     let whole = forms.whole();
     let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
     let selecting = forms.selecting(&whole, false).filter(|check| check.run_all.is_some());

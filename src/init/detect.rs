@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::account::Entry;
+use super::account::Listed;
 use super::candidate::{self, Candidate, Role};
 use super::choice::{Choice, are_covered, calls_of};
 use super::proposal::Proposal;
@@ -22,7 +22,7 @@ pub struct Detected {
     pub text: Option<String>,
     /// Each stack, with its folder.
     pub stacks: Vec<String>,
-    pub account: Vec<Entry>,
+    pub account: Vec<Listed>,
     pub rows: Vec<Row>,
     pub warnings: Vec<String>,
     /// A required step failed in the trial, so no check was tried.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
-use super::proposal::Check;
+use super::proposal::ProposedCheck;
 use super::scope;
 use crate::check::selector;
 use crate::project::command::{Command, Rank};
@@ -120,7 +120,7 @@ impl Forms<'_> {
         Some(Plain { tool, command: command.clone(), launcher: launcher.to_owned(), words })
     }
 
-    fn check(&self, command: &Command, run: &str, tool: Option<&Tool>) -> Check {
+    fn check(&self, command: &Command, run: &str, tool: Option<&Tool>) -> ProposedCheck {
         let Candidate { kind, calls, .. } = self.candidate;
         let rewrites = |words: &Vec<String>| {
             words.iter().any(|it| listed("--fix --write --apply --autocorrect", it))
@@ -131,7 +131,7 @@ impl Forms<'_> {
         env.extend(
             skips_branch_rule.then(|| ("SKIP".to_owned(), "no-commit-to-branch".to_owned())),
         );
-        Check {
+        ProposedCheck {
             name: self.name(),
             dir: command.dir.clone(),
             kind: *kind,
@@ -145,7 +145,7 @@ impl Forms<'_> {
             lock: self.builds_other_packages().then_some("packages"),
             ahead: *kind >= Kind::Types
                 || tool.is_some_and(|tool| tool.family == "rust" && tool.kind == Kind::Lint),
-            ..Check::default()
+            ..ProposedCheck::default()
         }
     }
 
@@ -186,7 +186,7 @@ impl Forms<'_> {
     }
 
     /// The command as written, but for the options that keep its tool going.
-    pub fn whole(&self) -> Check {
+    pub fn whole(&self) -> ProposedCheck {
         let command = &self.candidate.command;
         let Some(plain) = self.plain(command) else {
             let keeps_going = command
@@ -214,7 +214,7 @@ impl Forms<'_> {
     }
 
     /// The check with the builds that its source runs before it.
-    pub fn with_builds(&self, check: &Check) -> Option<Check> {
+    pub fn with_builds(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
         let builds =
             self.candidate.builds.iter().filter(|build| build.dir.holds(&check.dir)).map(|build| {
                 let settings = build.env.iter().filter(|it| check.env.get(it.0) != Some(it.1));
@@ -233,7 +233,7 @@ impl Forms<'_> {
                 }
             });
         let builds = builds.reduce(|all, next| format!("{all} && {next}"))?;
-        Some(Check {
+        Some(ProposedCheck {
             run: format!("{builds} && {}", check.run),
             lock: Some("build"),
             ..check.clone()
@@ -251,7 +251,7 @@ impl Forms<'_> {
     }
 
     /// A linter on the changed files.
-    pub fn on_files(&self) -> Option<Check> {
+    pub fn on_files(&self) -> Option<ProposedCheck> {
         let plain = self
             .plain(&self.candidate.command)
             .filter(|it| it.tool.kind != Kind::Test && !it.words.contains(&"{files}".into()))?;
@@ -283,7 +283,7 @@ impl Forms<'_> {
     }
 
     /// The formatter that follows each edit, on the files that `check` is about.
-    pub fn after_edit(&self, check: &Check) -> Option<Check> {
+    pub fn after_edit(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
         let plain = self.plain(&self.candidate.command)?;
         let manifests = self
             .repository
@@ -318,7 +318,7 @@ impl Forms<'_> {
         };
         let (name, run) =
             (format!("{}-on-edit", plain.tool.name), self.started(&format!("{launcher}{run}")));
-        (!has_settings).then(|| Check {
+        (!has_settings).then(|| ProposedCheck {
             name,
             dir: check.dir.clone(),
             kind: Kind::Format,
@@ -326,12 +326,12 @@ impl Forms<'_> {
             files,
             fix: true,
             on: Some("edit"),
-            ..Check::default()
+            ..ProposedCheck::default()
         })
     }
 
     /// The check on only the tests or packages that a change can reach.
-    pub fn selecting(&self, whole: &Check, is_pytest: bool) -> Option<Check> {
+    pub fn selecting(&self, whole: &ProposedCheck, is_pytest: bool) -> Option<ProposedCheck> {
         let others = |pattern: String| {
             [vec![pattern], whole.files.iter().filter(|it| it.starts_with('!')).cloned().collect()]
                 .concat()
@@ -344,7 +344,7 @@ impl Forms<'_> {
         if whole.lock == Some("build") {
             return None;
         } else if let Some((changed, _)) = self.for_members() {
-            return Some(Check {
+            return Some(ProposedCheck {
                 run: changed?,
                 run_all: Some(whole.run.clone()),
                 inputs: others("/*.*".to_owned()),
@@ -370,7 +370,7 @@ impl Forms<'_> {
                 (start, format!("--findRelated{end} "))
             });
         let ending = scope::any_ending(plain.tool);
-        plain.tool.arguments(&plain.words).operands.is_empty().then(|| Check {
+        plain.tool.arguments(&plain.words).operands.is_empty().then(|| ProposedCheck {
             run: plain.written(start, false, &format!("{last}{{files}}")),
             run_all: Some(whole.run.clone()),
             env: plain.command.env.clone(),

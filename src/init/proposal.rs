@@ -12,22 +12,22 @@ const HEADING: &str = "# The hooks for coding agents in this repository. `checkr
 
 #[derive(Default)]
 pub struct Proposal {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ProposedStep>,
     /// Whole `[[deny]]` tables.
     pub rules: Vec<String>,
-    pub checks: Vec<Check>,
-    pub account: Vec<account::Entry>,
+    pub checks: Vec<ProposedCheck>,
+    pub account: Vec<account::Listed>,
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Step {
+pub struct ProposedStep {
     pub name: String,
     pub dir: RelativePath,
     pub keys: String,
 }
 
 #[derive(Clone, Default)]
-pub struct Check {
+pub struct ProposedCheck {
     pub name: String,
     pub dir: RelativePath,
     pub kind: Kind,
@@ -60,7 +60,7 @@ pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
     }
 }
 
-impl Check {
+impl ProposedCheck {
     /// A selection can miss a test, so the whole suite runs before the work leaves the machine.
     pub fn on_push(&self) -> Self {
         Self { on: Some("push"), timeout: Some("45m"), ..self.clone() }
@@ -117,7 +117,7 @@ fn unique(name: &str, dir: &RelativePath, taken: &BTreeSet<String>) -> String {
 }
 
 impl Proposal {
-    pub fn free_name(&self, check: &Check) -> String {
+    pub fn free_name(&self, check: &ProposedCheck) -> String {
         unique(&check.name, &check.dir, &self.checks.iter().map(|it| it.name.clone()).collect())
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::proposal::{list, string};
 use crate::project::globs::are_patterns;
-use crate::project::stack::{Evidence, STACKS};
+use crate::project::stack::{STACKS, Sign};
 use crate::project::{Part, Repository};
 use crate::shell::effects;
 
@@ -49,7 +49,7 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
     let uses = |tool: &str| {
         folders.iter().any(|folder| {
             let manifest = repository.text(folder, "package.json").unwrap_or_default();
-            repository.shows(&Evidence::file(&format!("{tool}.config.*")), folder)
+            repository.shows(&Sign::file(&format!("{tool}.config.*")), folder)
                 || manifest.split(['"', ' ', '&', ';', '/']).any(|word| word == tool)
         })
     };
@@ -63,7 +63,7 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
 
     let locks = main().flat_map(|part| part.stack.lock_files.iter().map(move |file| (part, file)));
     for (part, file) in
-        locks.filter(|(part, file)| repository.shows(&Evidence::file(file), &part.folder))
+        locks.filter(|(part, file)| repository.shows(&Sign::file(file), &part.folder))
     {
         let pattern = [format!("/{}", part.folder.join(file))];
         rules.extend(are_patterns(&pattern).then(|| {

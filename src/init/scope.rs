@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::candidate::Candidate;
 use crate::config::RelativePath;
 use crate::project::globs::{are_patterns, bare, with_braces};
-use crate::project::stack::Evidence;
+use crate::project::stack::Sign;
 use crate::project::tools::{Kind, Tool};
 use crate::project::{Part, Repository};
 
@@ -19,7 +19,7 @@ pub fn any_ending(tool: &Tool) -> String {
 
 pub fn configuration(repository: &Repository, candidate: &Candidate, tool: &Tool) -> Vec<String> {
     let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
-    let is_there = |it: &String| repository.shows(&Evidence::file(it), &candidate.command.dir);
+    let is_there = |it: &String| repository.shows(&Sign::file(it), &candidate.command.dir);
     tool.config.iter().cloned().chain(manifest).filter(is_there).collect()
 }
 

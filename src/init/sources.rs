@@ -3,7 +3,7 @@
 use crate::config::RelativePath;
 use crate::project::command::{Command, Rank};
 use crate::project::formats::entries;
-use crate::project::stack::Evidence;
+use crate::project::stack::Sign;
 use crate::project::tools::{self, Kind, TOOLS};
 use crate::project::words::WORDS;
 use crate::project::{Part, Repository, is_side_folder, launched};
@@ -179,8 +179,7 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
         }));
         commands.push(command);
     }
-    let has_tox =
-        repository.shows(&Evidence::file("tox.ini"), folder) && part.stack.family == "python";
+    let has_tox = repository.shows(&Sign::file("tox.ini"), folder) && part.stack.family == "python";
     commands.extend(has_tox.then(|| Command::new("tox -e py", folder, Rank::Default, "tox.ini")));
     commands
 }
@@ -226,7 +225,7 @@ impl Repository<'_> {
         let is_bare = last.args.len() <= usize::from(takes_a_name) || last.program.contains("run-");
         let is_here = launchers.iter().chain([last]).all(|it| !it.has_any("-r --recursive --filter -F -C --dir --prefix --workspaces --workspace -w --cwd workspace workspaces"));
         let is_plain = launchers.iter().all(|it| listed("npm pnpm yarn bun npx node", &it.program))
-            && !text.contains(['|', '>']);
+            && !text.contains('>');
         (is_bare && is_here && is_plain && !names.is_empty()).then_some(names)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::candidate::{Candidate, Role, is_install};
 use super::forms::is_python_tool;
-use super::proposal::{Step, list, string};
+use super::proposal::{ProposedStep, list, string};
 use crate::check::selector::TESTMON_LIBRARY;
 use crate::config::RelativePath;
 use crate::project::{Part, Repository};
@@ -16,7 +16,7 @@ pub fn propose(
     parts: &[Part],
     candidates: &[Candidate],
     wanted: &[&Candidate],
-) -> Vec<Step> {
+) -> Vec<ProposedStep> {
     let host = |side: &Part| {
         parts.iter().find(|it| {
             !it.is_side
@@ -69,7 +69,7 @@ pub fn propose(
                 list(&[lock, "!**/*fixtures*/**", "!**/examples/**"])
             );
         }
-        Some(Step { name: block.name.clone(), dir: part.folder.clone(), keys })
+        Some(ProposedStep { name: block.name.clone(), dir: part.folder.clone(), keys })
     });
     steps.collect()
 }
@@ -108,7 +108,7 @@ fn python_options(
 }
 
 /// Puts pytest-testmon beside the project's own packages, whose files stay as they are.
-pub fn testmon(part: &Part) -> Option<Step> {
+pub fn testmon(part: &Part) -> Option<ProposedStep> {
     let library = RelativePath::default().join(".cache/checkrein").join(TESTMON_LIBRARY);
     let library =
         String::from_utf8_lossy(&part.folder.reach(library.as_str().as_bytes())).into_owned();
@@ -122,5 +122,5 @@ pub fn testmon(part: &Part) -> Option<Step> {
         string(&run),
         list(&[library])
     );
-    Some(Step { name: "testmon".to_owned(), dir: part.folder.clone(), keys })
+    Some(ProposedStep { name: "testmon".to_owned(), dir: part.folder.clone(), keys })
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::candidate::Candidate;
 use super::forms::Forms;
-use super::proposal::{Check, Proposal, Step};
+use super::proposal::{Proposal, ProposedCheck, ProposedStep};
 use super::steps;
 use crate::check::earlier::tried::is_written_by_init;
 use crate::check::suites::Framework;
@@ -27,14 +27,14 @@ pub struct Tryout<'a> {
 
 pub struct Tried {
     /// The check itself first.
-    pub checks: Vec<Check>,
+    pub checks: Vec<ProposedCheck>,
     pub row: Option<Row>,
     /// One more that it needs.
-    pub step: Option<Step>,
+    pub step: Option<ProposedStep>,
 }
 
-fn config(steps: &[Step], check: Option<&Check>) -> Result<Config> {
-    let check = check.map(|it| Check {
+fn config(steps: &[ProposedStep], check: Option<&ProposedCheck>) -> Result<Config> {
+    let check = check.map(|it| ProposedCheck {
         timeout: Some(TIMEOUTS[usize::from(it.kind == Kind::Test)]),
         ..it.clone()
     });
@@ -47,7 +47,7 @@ impl<'a> Tryout<'a> {
     /// Also returns a row for each step that ran.
     pub fn begin(
         checkout: &Checkout,
-        steps: &[Step],
+        steps: &[ProposedStep],
         progress: &'a dyn Progress,
     ) -> Result<(Self, Vec<Row>)> {
         let trial = Trial::begin(checkout, config(steps, None)?.into(), progress)?;
@@ -55,14 +55,20 @@ impl<'a> Tryout<'a> {
         Ok((Self { trial }, rows))
     }
 
-    fn prove(&mut self, check: &Check, name: &str, steps: &[Step]) -> Result<Row> {
-        let config = self
-            .trial
-            .configure(config(steps, Some(&Check { name: name.to_owned(), ..check.clone() }))?);
+    fn prove(&mut self, check: &ProposedCheck, name: &str, steps: &[ProposedStep]) -> Result<Row> {
+        let config = self.trial.configure(config(
+            steps,
+            Some(&ProposedCheck { name: name.to_owned(), ..check.clone() }),
+        )?);
         self.trial.prove(&config.check[0])
     }
 
-    pub fn try_forms(&mut self, forms: &Forms, name: &str, steps: &[Step]) -> Result<Tried> {
+    pub fn try_forms(
+        &mut self,
+        forms: &Forms,
+        name: &str,
+        steps: &[ProposedStep],
+    ) -> Result<Tried> {
         let mut whole = forms.whole();
         let mut row = self.prove(&whole, name, steps)?;
         if !matches!(
@@ -133,8 +139,8 @@ impl<'a> Tryout<'a> {
     fn selecting(
         &mut self,
         forms: &Forms,
-        (whole, row): (&Check, &Row),
-        steps: &[Step],
+        (whole, row): (&ProposedCheck, &Row),
+        steps: &[ProposedStep],
     ) -> Result<Option<Tried>> {
         let is_pytest = row.framework == Some(Framework::Pytest);
         let step = forms.candidate.part(forms.parts).filter(|_| is_pytest).and_then(steps::testmon);

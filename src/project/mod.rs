@@ -26,7 +26,7 @@ use std::{fmt, fs};
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use self::stack::{Evidence, STACKS, Stack};
+use self::stack::{STACKS, Sign, Stack};
 use crate::config::RelativePath;
 use crate::git::Files;
 use crate::shell::options::listed;
@@ -184,11 +184,11 @@ impl<'a> Repository<'a> {
     }
 
     /// True of an empty list too.
-    pub fn shows_any(&self, evidence: &[Evidence], folder: &RelativePath) -> bool {
+    pub fn shows_any(&self, evidence: &[Sign], folder: &RelativePath) -> bool {
         evidence.is_empty() || evidence.iter().any(|evidence| self.shows(evidence, folder))
     }
 
-    pub fn shows(&self, evidence: &Evidence, folder: &RelativePath) -> bool {
+    pub fn shows(&self, evidence: &Sign, folder: &RelativePath) -> bool {
         let pattern = evidence
             .file
             .strip_prefix('/')

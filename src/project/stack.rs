@@ -39,13 +39,13 @@ pub struct Stack {
     /// Stacks of one family are rivals.
     pub family: String,
     /// A folder uses the stack if one of these holds there.
-    pub markers: Vec<Evidence>,
+    pub markers: Vec<Sign>,
     /// These count too, where no folder at or above it uses a rival.
-    pub bare_markers: Vec<Evidence>,
+    pub bare_markers: Vec<Sign>,
     /// And, if there are any, one of these.
-    pub when: Vec<Evidence>,
+    pub when: Vec<Sign>,
     /// Below a folder of the same family, only this makes a folder a project of its own.
-    pub standalone: Vec<Evidence>,
+    pub standalone: Vec<Sign>,
     /// Below a folder of the same family, it is never a project of its own.
     pub is_never_nested: bool,
     /// Set to false, its users get no rule against the rivals.
@@ -64,17 +64,17 @@ pub struct Stack {
     pub run_members_script: Option<String>,
     /// How it installs a Python package into a folder, for the project's own Python.
     pub install_beside: Option<String>,
-    pub setup: Vec<Block>,
+    pub setup: Vec<StepTemplate>,
 }
 
 /// One step to propose. Of those with the same name, the first that fits is taken.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Block {
+pub struct StepTemplate {
     pub name: String,
     /// One of these must hold, if there are any.
     #[serde(default)]
-    pub when: Vec<Evidence>,
+    pub when: Vec<Sign>,
 
     /// Its keys after `name` and `dir`, as they are written out. `{options}` brings the checks' tools.
     pub keys: String,
@@ -83,7 +83,7 @@ pub struct Block {
 /// Something that a folder shows.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Evidence {
+pub struct Sign {
     /// From the folder, or after a `/`, from the root. A `*` stands for any part of a name.
     pub file: String,
     /// Text that the file holds.
@@ -92,7 +92,7 @@ pub struct Evidence {
     pub key: Option<String>,
 }
 
-impl Evidence {
+impl Sign {
     pub fn file(file: &str) -> Self {
         Self { file: file.to_owned(), ..Self::default() }
     }

@@ -138,7 +138,9 @@ impl Repository<'_> {
             _ if launcher.is_some_and(|it| listed("hatch pdm", &it.program)) => {
                 each(&names, &|name| self.manifest_task(dir, name))
             }
-            _ if call.written.contains('/') => each(&names, &|path| self.shell_file(dir, path)),
+            _ if call.written.contains('/') && !call.written.ends_with('/') => {
+                each(&names, &|path| self.shell_file(dir, path))
+            }
             _ => here(
                 self.scripts_called(dir, call, launcher)
                     .iter()

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::Repository;
-use super::stack::Evidence;
+use super::stack::Sign;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
 
@@ -42,10 +42,10 @@ pub struct Tool {
     /// Its own configuration files.
     pub config: Vec<String>,
     /// This entry is only for a folder that shows one of these.
-    pub only_with: Vec<Evidence>,
+    pub only_with: Vec<Sign>,
     /// What to run where the repository has one of `config`, or shows one of `when`.
     pub default: Option<String>,
-    pub when: Vec<Evidence>,
+    pub when: Vec<Sign>,
     /// The default is only for a repository whose workflows check nothing in its language.
     pub is_last_resort: bool,
     /// The words that start it on a list of files. Only for a tool that then still honours its excludes.
@@ -87,7 +87,7 @@ impl Tool {
     }
 
     pub fn is_configured(&self, repository: &Repository, folder: &RelativePath) -> bool {
-        let mut files = self.config.iter().map(|file| Evidence::file(file));
+        let mut files = self.config.iter().map(|file| Sign::file(file));
         repository.shows_any(&self.only_with, folder)
             && (files.any(|file| repository.shows(&file, folder))
                 || self.when.iter().any(|it| repository.shows(it, folder)))

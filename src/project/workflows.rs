@@ -18,13 +18,13 @@ const SPECIAL_CASES: [&str; 6] = ["label", "actor", ".login", "merged", ".outcom
 
 /// Where a step stands: what it inherits, and what its expressions can see.
 #[derive(Clone)]
-struct Place {
+struct StepContext {
     command: Command,
     context: Value,
     depth: usize,
 }
 
-impl Place {
+impl StepContext {
     fn refuse(&mut self, why: impl Into<String>) {
         self.command.refusal.get_or_insert_with(|| why.into());
     }
@@ -96,7 +96,7 @@ impl Repository<'_> {
         for path in self.workflow_files() {
             let workflow = self.value(&RelativePath::default(), path);
             let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
-            let mut place = Place { command, context: context.clone(), depth: 0 };
+            let mut place = StepContext { command, context: context.clone(), depth: 0 };
             let is_called = self.workflows_mention(&format!("./{path}"));
             match trigger(&workflow["on"]) {
                 Some(event) => {
@@ -112,7 +112,7 @@ impl Repository<'_> {
         scripts
     }
 
-    fn read_workflow(&self, workflow: &Value, outer: &Place, scripts: &mut Vec<Command>) {
+    fn read_workflow(&self, workflow: &Value, outer: &StepContext, scripts: &mut Vec<Command>) {
         for (name, job) in entries(&workflow["jobs"]) {
             let on_row = |row: &Value| {
                 let mut place = outer.within(workflow);
@@ -155,7 +155,7 @@ impl Repository<'_> {
         }
     }
 
-    fn read_steps(&self, steps: &[Value], mut job: Place, scripts: &mut Vec<Command>) {
+    fn read_steps(&self, steps: &[Value], mut job: StepContext, scripts: &mut Vec<Command>) {
         job.command.is_among_outputs |=
             steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
         for step in steps {

@@ -118,7 +118,7 @@ impl Session {
                 self.failing_tests.append(&mut tests);
             }
             Change::Blocked(blocked) => {
-                self.tree_left.take_if(|_| blocked.is_some());
+                self.tree_left.take_if(|_| blocked.as_ref().is_some_and(|it| !it.is_past));
                 self.blocked = blocked;
             }
             Change::Told(notices) => self.notices.extend(notices),

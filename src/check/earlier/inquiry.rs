@@ -16,8 +16,8 @@ use super::tried::TrialRecord;
 use crate::check::attempt;
 use crate::check::findings::{Finding, Side};
 use crate::check::judge::{self, Comparison, Translator, blindness};
-use crate::check::plan::Task;
-use crate::check::results::{Forced, Habits, Observed, Record};
+use crate::check::plan::PlannedRun;
+use crate::check::results::{Forced, Observed, PastRuns, Record};
 use crate::check::runner::WORTH_NARROWING;
 use crate::check::snapshot::Snapshot;
 use crate::check::suites::{State, TestId};
@@ -61,13 +61,13 @@ struct Case<'a> {
     /// The key under which `now` would be found if this tree were the earlier one.
     own_key: String,
     /// The same work on the earlier tree.
-    task: Task<'a>,
+    planned: PlannedRun<'a>,
     tree: Tree,
     ignored: Tree,
     has_passed: bool,
     change: Delta,
-    /// The failing task, if some of its tests can be run alone in the checkout and that may pay.
-    narrowable: Option<(Task<'a>, String)>,
+    /// The failing run, if some of its tests can be run alone in the checkout and that may pay.
+    narrowable: Option<(PlannedRun<'a>, String)>,
     /// Why the run has not seen all of the work.
     blindness: Option<String>,
 }
@@ -93,42 +93,42 @@ impl<'a> Inquiry<'a> {
         now: &Snapshot,
         outcome: &Outcome<'a>,
     ) -> Option<Self> {
-        let (failure, task) = outcome.status.failure().zip(outcome.task.as_ref())?;
+        let (failure, planned) = outcome.status.failure().zip(outcome.planned.as_ref())?;
         let case = || {
             let observed = Observed::of(failure, &outcome.evidence, &now.checkout().root);
             let observed = observed.map_err(|why| anyhow!("this run {why}"))?;
-            let (tree, has_passed) = baseline.tree_for(workspace, now, task.check)?;
+            let (tree, has_passed) = baseline.tree_for(workspace, now, planned.check)?;
             let (change, ignored) =
                 (Delta::since(workspace, &tree, now)?, baseline.ignored_files(workspace)?);
             // A new file's folder may be an old one, and so may the package that a tool selects for
             // it. A program that is missing is so for any file.
-            let keeps_new =
-                task.run.placeholder != Some(Placeholder::Files) || observed.exit_code == NOT_FOUND;
-            let names = task.files.iter();
+            let keeps_new = planned.run.placeholder != Some(Placeholder::Files)
+                || observed.exit_code == NOT_FOUND;
+            let names = planned.files.iter();
             let names =
                 names.filter_map(|it| change.earlier_name(it).or(keeps_new.then(|| it.clone())));
-            let mut earlier = Task {
+            let mut earlier = PlannedRun {
                 files: names.collect(),
                 suspects: Vec::new(),
                 selector: None,
-                ..task.clone()
+                ..planned.clone()
             };
             earlier.files.sort();
-            let whole = Habits::read(&workspace.state).of(task.check).took.unwrap_or_default();
+            let whole = PastRuns::read(&workspace.state).of(planned.check).took.unwrap_or_default();
             let took = outcome.took.max(whole);
-            earlier.timeout = task.timeout.min(COLD_START + 10 * took);
+            earlier.timeout = planned.timeout.min(COLD_START + 10 * took);
             earlier.key = key(workspace, &earlier, [&tree, &ignored]);
-            let own_key = key(workspace, task, [&now.tree(), &ignored]);
+            let own_key = key(workspace, planned, [&now.tree(), &ignored]);
             let narrowable = (took > WORTH_NARROWING && now.checkout() == &workspace.checkout)
-                .then(|| (task.clone(), now.base.commit.clone()));
+                .then(|| (planned.clone(), now.base.commit.clone()));
             let changed = change.diff.files.iter().filter_map(|file| file.new_path.as_deref());
             let blindness =
-                blindness::of_failure(&observed, &task.run.script, &changed.collect::<Vec<_>>())
-                    .or_else(|| targets::left_out(now.checkout(), task.check, &observed));
+                blindness::of_failure(&observed, &planned.run.script, &changed.collect::<Vec<_>>())
+                    .or_else(|| targets::left_out(now.checkout(), planned.check, &observed));
             Ok(Case {
                 now: observed,
                 own_key,
-                task: earlier,
+                planned: earlier,
                 tree,
                 ignored,
                 has_passed,
@@ -137,7 +137,7 @@ impl<'a> Inquiry<'a> {
                 blindness,
             })
         };
-        (task.check.is_only_new() && !now.all).then(|| Self(case()))
+        (planned.check.is_only_new() && !now.all).then(|| Self(case()))
     }
 
     pub fn conclude(self, terms: Terms, outcome: &mut Outcome) {
@@ -145,18 +145,18 @@ impl<'a> Inquiry<'a> {
         let answer = found.unwrap_or_else(|error| Age::Unknown(error.to_string()).into());
         answer.age.apply(outcome, answer.log.as_deref());
         outcome.lost_tests = answer.lost_tests;
-        if let (Some(task), Some(said)) = (&outcome.task, &outcome.comparison) {
-            let mut habits = Habits::read(&terms.workspace.state);
-            habits.of(task.check).comparison = Some((task.key.clone(), said.clone()));
-            habits.write(&terms.workspace.state);
+        if let (Some(planned), Some(said)) = (&outcome.planned, &outcome.comparison) {
+            let mut past_runs = PastRuns::read(&terms.workspace.state);
+            past_runs.of(planned.check).comparison = Some((planned.key.clone(), said.clone()));
+            past_runs.write(&terms.workspace.state);
         }
     }
 }
 
-fn key(workspace: &Workspace, task: &Task, trees: [&Tree; 2]) -> String {
-    let is_limited = task.run.placeholder.is_some() || task.run.selects_by_base();
-    let work = (&task.run.text, is_limited.then_some(&task.files), task.as_in_ci);
-    let definition = (task.check, work, &workspace.config.setup, trees.map(Tree::id));
+fn key(workspace: &Workspace, planned: &PlannedRun, trees: [&Tree; 2]) -> String {
+    let is_limited = planned.run.placeholder.is_some() || planned.run.selects_by_base();
+    let work = (&planned.run.text, is_limited.then_some(&planned.files), planned.as_in_ci);
+    let definition = (planned.check, work, &workspace.config.setup, trees.map(Tree::id));
     Digest::default().add_definition(&definition).finish()
 }
 
@@ -166,7 +166,8 @@ impl Case<'_> {
     }
 
     fn age(&self, terms: Terms) -> Result<Answer> {
-        if self.task.run.placeholder == Some(Placeholder::Files) && self.task.files.is_empty() {
+        if self.planned.run.placeholder == Some(Placeholder::Files) && self.planned.files.is_empty()
+        {
             return Ok(Age::AllNew.into());
         }
         let found = self.against_earlier_run(terms);
@@ -185,7 +186,7 @@ impl Case<'_> {
             _ => {
                 let progress = &Labelled(terms.progress);
                 let spare = Spare::holding(terms.workspace, self.contents(), progress)?;
-                spare.install(&self.task.check.dir, Occasion::Forced, progress)
+                spare.install(&self.planned.check.dir, Occasion::Forced, progress)
             }
         };
         let age = match installed {
@@ -199,15 +200,15 @@ impl Case<'_> {
 
     fn against_earlier_run(&self, terms: Terms) -> Result<Answer> {
         let Terms { workspace, progress, .. } = terms;
-        let (state, key) = (workspace.shared_state(), &self.task.key);
+        let (state, key) = (workspace.shared_state(), &self.planned.key);
         if terms.force {
-            Forced::of(workspace, self.task.check).forget();
+            Forced::of(workspace, self.planned.check).forget();
         }
         // Whoever comes second finds the result of the first.
         let lock = || state.lock("earlier", || progress.waiting("earlier run"));
         let _lock = terms.may_wait.then(lock).transpose()?;
         let signature = std::cell::LazyCell::new(|| judge::signature(&self.now));
-        let from_trial = || TrialRecord::find(workspace, &self.task, &self.tree, &signature);
+        let from_trial = || TrialRecord::find(workspace, &self.planned, &self.tree, &signature);
         let stored = Record::read(&state, key).or_else(from_trial).filter(|_| !terms.force);
         // The world may have changed since a stored run, so it blames the agent only for the very
         // failure for which it was made.
@@ -243,8 +244,8 @@ impl Case<'_> {
     }
 
     fn run_earlier(&self, terms: Terms, only: Vec<TestId>) -> Result<Option<Observed>> {
-        let task = Task { only, ..self.task.clone() };
-        run::run(terms.workspace, self.contents(), task, &self.now, terms.progress)
+        let planned = PlannedRun { only, ..self.planned.clone() };
+        run::run(terms.workspace, self.contents(), planned, &self.now, terms.progress)
     }
 
     /// Runs the whole check on the earlier tree, and once more if that could change the verdict.
@@ -272,13 +273,13 @@ impl Case<'_> {
     /// The failing tests that pass alone on the earlier tree, and fail alone now. A test may depend
     /// on its suite, so nothing else can be learned without running all of it.
     fn new_when_alone(&self, terms: Terms, stored: Option<&Record>) -> Option<Vec<Finding>> {
-        let (task, base) = self.narrowable.as_ref()?;
+        let (planned, base) = self.narrowable.as_ref()?;
         let mut only: Vec<_> = self.now.evidence.failures().map(|(id, _)| id).collect();
         if let Some((record, before)) = stored.and_then(|it| Some((it, it.failure.as_ref()?))) {
             only = self.compare(before, record).new.into_iter().filter_map(|it| it.test).collect();
         }
         // A renamed file's tests have other names on the earlier tree.
-        if !attempt::can_narrow(task, &only) || self.change.has_renames() {
+        if !attempt::can_narrow(planned, &only) || self.change.has_renames() {
             return None;
         }
         let mut before = HashSet::new();
@@ -289,8 +290,9 @@ impl Case<'_> {
         }
         only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
         if !only.is_empty() && !self.now.evidence.is_partial {
-            let task = Task { only: only.clone(), suspects: Vec::new(), ..task.clone() };
-            let alone = run::in_checkout(terms.workspace, task, base).ok()?;
+            let planned =
+                PlannedRun { only: only.clone(), suspects: Vec::new(), ..planned.clone() };
+            let alone = run::in_checkout(terms.workspace, planned, base).ok()?;
             only.retain(|id| alone.failures().any(|(own, _)| own.name == id.name));
         }
         let mut findings = judge::all_failures(&self.now);

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use crate::check::attempt::Context;
 use crate::check::evidence::Evidence;
 use crate::check::execute::Executor;
-use crate::check::plan::{Selection, Task};
+use crate::check::plan::{PlannedRun, Selection};
 use crate::check::request::Request;
 use crate::check::results::{Forced, Observed};
 use crate::check::runner::Runner;
@@ -52,30 +52,30 @@ impl Progress for Labelled<'_> {
 pub fn run(
     workspace: &Workspace,
     contents: Contents,
-    mut task: Task,
+    mut planned: PlannedRun,
     now: &Observed,
     progress: &dyn Progress,
 ) -> Result<Option<Observed>> {
-    let (check, progress) = (task.check, &Labelled(progress));
+    let (check, progress) = (planned.check, &Labelled(progress));
     let spare = Spare::holding(workspace, contents, progress)?;
     spare.install(&check.dir, Occasion::Start, progress)?;
     let copy = &spare.workspace;
-    if task.run.placeholder == Some(Placeholder::Dirs) {
-        task.files.retain(|file| {
+    if planned.run.placeholder == Some(Placeholder::Dirs) {
+        planned.files.retain(|file| {
             copy.root().join(file.to_path_lossy()).parent().is_some_and(|folder| folder.is_dir())
         });
     }
-    if (task.run.placeholder.is_some() && task.files.is_empty())
+    if (planned.run.placeholder.is_some() && planned.files.is_empty())
         || !check.dir.under(copy.root()).is_dir()
     {
         return Ok(None);
     }
-    let base = match task.run.selects_by_base() {
-        true => spare::pretend_changed(&copy.checkout, &task.files)?,
+    let base = match planned.run.selects_by_base() {
+        true => spare::pretend_changed(&copy.checkout, &planned.files)?,
         false => contents.tree.commit.clone(),
     };
     let snapshot = Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?;
-    let request = Request::probe(check, Selection::Task(task));
+    let request = Request::probe(check, Selection::Planned(planned));
     let outcome = Runner::new(copy, &request, snapshot)?.run(progress)?.outcomes.remove(0);
     let Some(failure) = outcome.status.failure() else { return Ok(None) };
     let mut earlier = Observed::of(failure, &outcome.evidence, copy.root())
@@ -102,10 +102,10 @@ pub fn run(
     Ok(Some(earlier))
 }
 
-/// Runs some of a failed task's tests again, where it failed.
-pub fn in_checkout(workspace: &Workspace, task: Task, base: &str) -> Result<Evidence> {
+/// Runs some of a failed run's tests again, where it failed.
+pub fn in_checkout(workspace: &Workspace, planned: PlannedRun, base: &str) -> Result<Evidence> {
     let (cache, tools) = (workspace.cache()?, setup::tool_path(workspace));
     let context =
         Context { workspace, tools: &tools, base, cache: &cache, is_unasked: true, progress: &() };
-    Ok(Executor(context).run_all(&[&task], &|_| None).remove(0).evidence)
+    Ok(Executor(context).run_all(&[&planned], &|_| None).remove(0).evidence)
 }

@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::tree;
-use crate::check::plan::Task;
+use crate::check::plan::PlannedRun;
 use crate::check::results::{Observed, Record};
 use crate::config::{Check, FILE_NAME};
 use crate::digest::Digest;
@@ -52,23 +52,28 @@ pub fn is_written_by_init(path: &str) -> bool {
 }
 
 impl TrialRecord {
-    pub fn keep(workspace: &Workspace, task: &Task, tree: &Tree, failure: Option<Observed>) {
+    pub fn keep(
+        workspace: &Workspace,
+        planned: &PlannedRun,
+        tree: &Tree,
+        failure: Option<Observed>,
+    ) {
         let (commit, files) = (tree.commit.clone(), tree.files.clone().into_iter().collect());
         let record = Self { commit, files, time: SystemTime::now(), failure };
-        let _ = workspace.shared_state().write(&name(task.check, &task.run.text), &record);
+        let _ = workspace.shared_state().write(&name(planned.check, &planned.run.text), &record);
     }
 
     pub fn find(
         workspace: &Workspace,
-        task: &Task,
+        planned: &PlannedRun,
         tree: &Tree,
         signature: &str,
     ) -> Option<Record> {
-        let found: Self = workspace.shared_state().read(&name(task.check, &task.run.text))?;
+        let found: Self = workspace.shared_state().read(&name(planned.check, &planned.run.text))?;
         let tried = Tree { commit: found.commit, files: found.files.into_iter().collect() };
         let differing = tree::differing(workspace, &tried, tree).ok()?;
-        let is_same = task.run.placeholder.is_none()
-            && !task.run.selects_by_base()
+        let is_same = planned.run.placeholder.is_none()
+            && !planned.run.selects_by_base()
             && differing.iter().all(|path| is_written_by_init(&path.to_str_lossy()));
         let is_fresh =
             found.failure.is_none() && found.time.elapsed().is_ok_and(|age| age < PASS_HOLDS_FOR);

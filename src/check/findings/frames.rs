@@ -1,7 +1,7 @@
 //! Code frames: the source lines that a tool shows around a failure, behind a gutter of numbers.
 
 /// One line of a frame.
-struct Row<'a> {
+struct FrameLine<'a> {
     has_number: bool,
     /// It has an arrow before its number.
     is_marked: bool,
@@ -11,9 +11,9 @@ struct Row<'a> {
     has_bar: bool,
 }
 
-fn row(line: &str) -> Option<Row<'_>> {
+fn row(line: &str) -> Option<FrameLine<'_>> {
     if ["`--", "╰─"].iter().any(|foot| line.trim_start().starts_with(foot)) {
-        return Some(Row {
+        return Some(FrameLine {
             has_number: false,
             is_marked: false,
             text: "",
@@ -29,7 +29,7 @@ fn row(line: &str) -> Option<Row<'_>> {
     let text = after_bar.unwrap_or(rest).trim();
     let is_change = text.starts_with("+ ") || text.starts_with("- ") || text.starts_with("~ ");
     let is_pointer = !has_number && text.starts_with('^');
-    (after_bar.is_some() || is_change || is_pointer).then_some(Row {
+    (after_bar.is_some() || is_change || is_pointer).then_some(FrameLine {
         has_number,
         is_marked: line.trim_start().starts_with('>'),
         text,
@@ -43,11 +43,11 @@ fn row(line: &str) -> Option<Row<'_>> {
 ///
 /// The error is the number of lines that only look like a frame, as a table does.
 pub fn read<'a>(lines: &[&'a str]) -> Result<Vec<&'a str>, usize> {
-    let rows: Vec<Row> = lines.iter().map_while(|line| row(line)).collect();
-    let points = |row: &Row| {
+    let rows: Vec<FrameLine> = lines.iter().map_while(|line| row(line)).collect();
+    let points = |row: &FrameLine| {
         !row.has_number && row.text.starts_with(['^', '~', '─', '▲', '-', '+']) && !row.is_change
     };
-    let is_gutter = |row: &Row| !row.has_number && row.has_bar && row.text.is_empty();
+    let is_gutter = |row: &FrameLine| !row.has_number && row.has_bar && row.text.is_empty();
     let is_frame = rows.iter().any(|row| row.has_number)
         && rows.iter().any(|row| {
             row.is_marked || points(row) || is_gutter(row) || (row.has_bar && row.is_change)

@@ -24,7 +24,7 @@ pub use reader::read;
 use crate::git::Diff;
 
 /// One line that may tell of a failure. Its parts are hashes, which keeps long outputs small.
-pub struct Fact {
+pub struct Clue {
     pub text: u64,
     /// The failure and the less indented lines that it stands under.
     pub context: u64,
@@ -49,7 +49,7 @@ pub struct Passage {
 pub struct Reading<'a> {
     pub lines: Vec<&'a str>,
     pub list: Vec<Passage>,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<Clue>,
     /// The lines that count tests or problems.
     pub summaries: Vec<usize>,
     /// What those lines add up to.

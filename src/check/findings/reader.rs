@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::counts::{self, Tally};
 use super::places::{Placed, Places, Side};
 use super::shapes::{self, Role};
-use super::{Fact, Passage, Reading, frames, streams, volatile};
+use super::{Clue, Passage, Reading, frames, streams, volatile};
 use crate::git::Diff;
 
 /// The kind of the findings that no pattern knows, but that name a line of a file.
@@ -331,7 +331,7 @@ impl Reader<'_, '_> {
         }
         let passage = self.found.list.len() - 1;
         self.found.list[passage].lines.end = at + 1;
-        self.found.facts.push(Fact {
+        self.found.facts.push(Clue {
             text: hash((self.stream, text)),
             context: hash((self.stream, context)),
             passage: passage as u32,

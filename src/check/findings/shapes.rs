@@ -32,7 +32,7 @@ pub enum Role {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Tool {
+struct Patterns {
     ending: Vec<String>,
     summary: Vec<String>,
     aside: Vec<String>,
@@ -54,7 +54,7 @@ struct Table {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let tools: std::collections::BTreeMap<String, Tool> =
+    let tools: std::collections::BTreeMap<String, Patterns> =
         toml::from_str(include_str!("shapes.toml")).expect("the built-in table is valid");
     let mut patterns = Vec::new();
     for (number, tool) in tools.into_values().enumerate() {

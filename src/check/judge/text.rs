@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Comparison;
-use crate::check::findings::{self, Fact, Finding, Noise, Reading, Side};
+use crate::check::findings::{self, Clue, Finding, Noise, Reading, Side};
 use crate::git::Diff;
 use crate::text::clip;
 
@@ -71,7 +71,7 @@ fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
     let take = |count: Option<&mut u32>| {
         count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     };
-    let unmatched: Vec<&Fact> = now
+    let unmatched: Vec<&Clue> = now
         .facts
         .iter()
         .filter(|fact| !take(unused.get_mut(&(fact.context, fact.text)).map(|(count, _)| count)))
@@ -86,7 +86,7 @@ fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
         has_lost.insert(context);
         *loose.entry(text).or_default() += if is_loose { count } else { 0 };
     }
-    let mut has_moved = |fact: &Fact| {
+    let mut has_moved = |fact: &Clue| {
         fact.is_loose && !has_lost.contains(&fact.context) && take(loose.get_mut(&fact.text))
     };
     unmatched.into_iter().filter(|fact| !has_moved(fact)).map(|fact| fact.passage).collect()

@@ -1,4 +1,4 @@
-//! What one task's command did. Whether that says anything about the tree is for `judge`.
+//! What one run's command did. Whether that says anything about the tree is for `judge`.
 
 use std::time::Duration;
 

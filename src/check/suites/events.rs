@@ -13,7 +13,7 @@ const DIED: &str = "The test runner ended while this test was running.";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Event {
+enum ReportLine {
     Begin { framework: Framework, folder: String },
     Selection(Selected),
     Start(Test),
@@ -31,19 +31,19 @@ pub fn read(mut input: impl BufRead, room: &mut Room) -> Result<Option<Suite>, S
             break;
         }
         match (serde_json::from_slice(&line).map_err(|error| error.to_string())?, &mut suite) {
-            (Event::Begin { framework, folder }, None) => {
+            (ReportLine::Begin { framework, folder }, None) => {
                 suite = Some(Suite { folder, ..Suite::of(framework) });
             }
-            (Event::Selection(selected), Some(suite)) => suite.selected = Some(selected),
-            (Event::Start(test), Some(_)) => running = Some(test),
-            (Event::Test(mut test), Some(suite)) => {
+            (ReportLine::Selection(selected), Some(suite)) => suite.selected = Some(selected),
+            (ReportLine::Start(test), Some(_)) => running = Some(test),
+            (ReportLine::Test(mut test), Some(suite)) => {
                 for text in [&mut test.cause, &mut test.output] {
                     *text = clean::text(text.as_bytes()).trim_end().to_owned();
                 }
                 running.take_if(|it| it.name == test.name && it.group == test.group);
                 suite.tests.push(test.fit(room)?);
             }
-            (Event::End { stopped }, Some(_)) => {
+            (ReportLine::End { stopped }, Some(_)) => {
                 return Ok(suite.map(|suite| Suite { stopped, ..suite }));
             }
             _ => return Err("its events are out of order".to_owned()),

@@ -7,7 +7,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use crate::check::earlier::tried::is_written_by_init;
-use crate::check::plan::Task;
+use crate::check::plan::PlannedRun;
 use crate::shell::options::listed;
 use crate::workspace::Workspace;
 
@@ -67,12 +67,12 @@ fn is_test(file: &BString) -> bool {
         .any(|word| listed("test tests testing spec specs testdata fixtures", word))
 }
 
-/// The task's files, less those that steer its tool.
-fn breakable<'a>(task: &'a Task) -> impl Iterator<Item = &'a BString> + Clone {
-    task.files.iter().filter(|file| {
+/// The run's files, less those that steer its tool.
+fn breakable<'a>(planned: &'a PlannedRun) -> impl Iterator<Item = &'a BString> + Clone {
+    planned.files.iter().filter(|file| {
         let path = file.to_str_lossy();
         let name = path.rsplit('/').next().unwrap_or_default();
-        let is_named = task.run.text.split([' ', '/', '\'', '"']).any(|word| word == name)
+        let is_named = planned.run.text.split([' ', '/', '\'', '"']).any(|word| word == name)
             && has_ending(file, "sh bash");
         !is_named
             && !name.starts_with('.')
@@ -82,17 +82,17 @@ fn breakable<'a>(task: &'a Task) -> impl Iterator<Item = &'a BString> + Clone {
 }
 
 /// The main code first. A suite must notice that, since it might test a stale build.
-pub fn widening(task: &Task, is_suite: bool) -> Vec<Break> {
-    let is_named = |file: &&BString| task.run.text.contains(&*file.to_str_lossy());
-    let code = breakable(task).filter(|file| has_ending(file, CODE));
+pub fn widening(planned: &PlannedRun, is_suite: bool) -> Vec<Break> {
+    let is_named = |file: &&BString| planned.run.text.contains(&*file.to_str_lossy());
+    let code = breakable(planned).filter(|file| has_ending(file, CODE));
     let main = Break::of_files(code.clone().filter(|file| !is_test(file) && !is_named(file)));
     if is_suite && !main.0.is_empty() {
         return vec![main];
     }
     let is_text =
         |file: &&BString| has_ending(file, CODE) || has_ending(file, TEXT) || is_named(file);
-    let is_any = main.0.is_empty() && breakable(task).all(|file| !is_text(&file));
-    let all = Break::of_files(breakable(task).filter(|file| is_any || is_text(file)));
+    let is_any = main.0.is_empty() && breakable(planned).all(|file| !is_text(&file));
+    let all = Break::of_files(breakable(planned).filter(|file| is_any || is_text(file)));
     let is_wider = all.0.len() > main.0.len();
     [Some(main), is_wider.then_some(all)]
         .into_iter()
@@ -102,12 +102,12 @@ pub fn widening(task: &Task, is_suite: bool) -> Vec<Break> {
 }
 
 /// One break in each of a few source files: those that were changed last.
-pub fn typical(copy: &Workspace, task: &Task) -> Vec<(BString, Break)> {
+pub fn typical(copy: &Workspace, planned: &PlannedRun) -> Vec<(BString, Break)> {
     let log = ["log", "-200", "--format=", "--name-only", "-z", "--no-renames"];
     let history = copy.git().output(&log).unwrap_or_default();
     let recent: Vec<_> = history.split_str("\0").map(<[u8]>::trim_ascii).collect();
     let mut files: Vec<_> =
-        breakable(task).filter(|it| has_ending(it, CODE) && !is_test(it)).collect();
+        breakable(planned).filter(|it| has_ending(it, CODE) && !is_test(it)).collect();
     let is_aside = |file: &BString| {
         ["doc", "example", "bench", "script"].iter().any(|it| file.contains_str(it))
     };

@@ -16,7 +16,7 @@ use super::earlier::tried::TrialRecord;
 use super::earlier::{Delta, targets};
 use super::judge::{self, blindness};
 use super::plan::Selector;
-use super::plan::{self, Plan, Selection, Task};
+use super::plan::{self, Plan, PlannedRun, Selection};
 use super::request::Request;
 use super::results::Observed;
 use super::runner::Runner;
@@ -81,14 +81,14 @@ impl<'a> Trial<'a> {
     }
 
     /// The check on every file. `None` if no file is one that it is about.
-    fn task<'c>(&self, check: &'c Check) -> Result<Option<Task<'c>>> {
+    fn planned<'c>(&self, check: &'c Check) -> Result<Option<PlannedRun<'c>>> {
         let copy = &self.spare.workspace;
         let everything = (&Selection::Changes, &Default::default());
         Ok(
             match plan::plan(copy, check, &Snapshot::since_head(copy, true)?, everything, |_| {
                 false
             })? {
-                Plan::Run(task) => Some(task),
+                Plan::Run(planned) => Some(planned),
                 Plan::Skip(_) => None,
             },
         )
@@ -96,7 +96,7 @@ impl<'a> Trial<'a> {
 
     fn run<'c>(
         &self,
-        task: &Task<'c>,
+        planned: &PlannedRun<'c>,
         base: Option<String>,
     ) -> Result<(Outcome<'c>, Option<Observed>)> {
         let copy = &self.spare.workspace;
@@ -104,7 +104,7 @@ impl<'a> Trial<'a> {
             Some(base) => Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?,
             None => Snapshot::since_head(copy, false)?,
         };
-        let request = Request::probe(task.check, Selection::Task(task.clone()));
+        let request = Request::probe(planned.check, Selection::Planned(planned.clone()));
         let outcome = Runner::new(copy, &request, snapshot)?.run(self.progress)?.outcomes.remove(0);
         let observed =
             outcome.status.failure().map(|it| Observed::of(it, &outcome.evidence, copy.root()));
@@ -118,14 +118,14 @@ impl<'a> Trial<'a> {
     /// Runs the check as the code stands, and then on broken code, which it must notice.
     pub fn prove(&self, check: &Check) -> Result<Row> {
         let (copy, mut row) = (&self.spare.workspace, Row::named(check.name()));
-        let Some(task) = self.task(check)? else { return Ok(row) };
-        let (outcome, observed) = self.run(&task, None)?;
+        let Some(planned) = self.planned(check)? else { return Ok(row) };
+        let (outcome, observed) = self.run(&planned, None)?;
         let blindness = outcome.blindness.clone().or_else(|| {
             let run = observed.as_ref()?;
-            blindness::of_failure(run, &task.run.script, &[])
+            blindness::of_failure(run, &planned.run.script, &[])
                 .or_else(|| targets::left_out(&copy.checkout, check, run))
         });
-        let is_tracked = |path: &&BString| task.changes.binary_search(path).is_ok();
+        let is_tracked = |path: &&BString| planned.changes.binary_search(path).is_ok();
         row.rewritten =
             outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
         (row.result, row.took) = (row::of_check(&outcome, blindness), outcome.took);
@@ -142,11 +142,11 @@ impl<'a> Trial<'a> {
         if !matches!(row.result, TrialResult::TimedOut) {
             let mut kept = observed.clone();
             kept.iter_mut().for_each(|run| run.rewrite(|text| self.spare.as_in_checkout(text)));
-            TrialRecord::keep(&self.source, &task, &self.tree, kept);
+            TrialRecord::keep(&self.source, &planned, &self.tree, kept);
         }
         let is_suite = row.framework.is_some();
-        for damage in breaks::widening(&task, is_suite) {
-            if self.notices(&task, None, &damage, observed.as_ref())?.is_some() {
+        for damage in breaks::widening(&planned, is_suite) {
+            if self.notices(&planned, None, &damage, observed.as_ref())?.is_some() {
                 return Ok(row);
             }
         }
@@ -160,10 +160,10 @@ impl<'a> Trial<'a> {
         Ok(row)
     }
 
-    /// How long the task took to notice the break, if it did. `before` is its failure on sound code.
+    /// How long the run took to notice the break, if it did. `before` is its failure on sound code.
     fn notices(
         &self,
-        task: &Task,
+        planned: &PlannedRun,
         base: Option<String>,
         damage: &Break,
         before: Option<&Observed>,
@@ -173,7 +173,7 @@ impl<'a> Trial<'a> {
         let change = before.map(|_| -> Result<_> {
             Ok(Delta::since(copy, &self.tree, &Snapshot::since_head(copy, false)?)?)
         });
-        let (outcome, now) = self.run(task, base)?;
+        let (outcome, now) = self.run(planned, base)?;
         self.restore()?;
         let has_repaired =
             outcome.written.iter().any(|path| damage.touches(path)) && before.is_none();
@@ -189,14 +189,14 @@ impl<'a> Trial<'a> {
     /// The share of `whole`'s time that the check's selection takes for a typical change, if it
     /// notices each break that is tried, and pays.
     pub fn prove_selection(&self, check: &Check, whole: &Row) -> Result<Option<f64>> {
-        let Some(all) = self.task(check)? else { return Ok(None) };
+        let Some(all) = self.planned(check)? else { return Ok(None) };
         let (copy, selector) = (&self.spare.workspace, Selector::of(check));
-        let task = Task { run: &check.run, selector, ..all.clone() };
+        let planned = PlannedRun { run: &check.run, selector, ..all.clone() };
         let mut shares = Vec::new();
         // Testmon must first learn what each test executes, and must agree with the whole run.
         let is_learning = selector == Some(Selector::Testmon);
         let sound = if is_learning || whole.failures > 0 {
-            Some(self.run(if is_learning { &task } else { &all }, None)?)
+            Some(self.run(if is_learning { &planned } else { &all }, None)?)
         } else {
             None
         };
@@ -206,13 +206,13 @@ impl<'a> Trial<'a> {
         let before = sound.and_then(|(_, observed)| observed);
         for (file, damage) in breaks::typical(copy, &all) {
             let files = vec![file];
-            let base = task
+            let base = planned
                 .run
                 .selects_by_base()
                 .then(|| spare::pretend_changed(&copy.checkout, &files))
                 .transpose()?;
-            let task = Task { files: files.clone(), changes: files, ..task.clone() };
-            match self.notices(&task, base, &damage, before.as_ref())? {
+            let planned = PlannedRun { files: files.clone(), changes: files, ..planned.clone() };
+            match self.notices(&planned, base, &damage, before.as_ref())? {
                 Some(took) => shares.push(took.as_secs_f64() / whole.took.as_secs_f64()),
                 // Perhaps no test at all depends on this code.
                 None if self.notices(&all, None, &damage, before.as_ref())?.is_some() => {

@@ -6,18 +6,18 @@ use std::time::Duration;
 use bstr::BString;
 
 use super::evidence::Evidence;
-use super::plan::{Plan, Skip, Task};
+use super::plan::{Plan, PlannedRun, Skip};
 use super::results::CheckResult;
 use super::summary::{Outcome, Status};
 use crate::config::Check;
 
 /// One check on its way through the runner.
-pub struct Entry<'a> {
+pub struct PendingCheck<'a> {
     pub check: &'a Check,
     /// For the current snapshot.
     pub plan: Plan<'a>,
-    pub last_task: Option<Task<'a>>,
-    /// Each under the key of its task, the oldest first.
+    pub last_task: Option<PlannedRun<'a>>,
+    /// Each under the key of its run, the oldest first.
     pub results: Vec<(String, CheckResult)>,
     pub took: Duration,
     pub is_flaky: bool,
@@ -27,7 +27,7 @@ pub struct Entry<'a> {
     pub is_empty_pass: bool,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> PendingCheck<'a> {
     pub fn new(check: &'a Check) -> Self {
         Self {
             check,
@@ -44,7 +44,7 @@ impl<'a> Entry<'a> {
 
     pub fn outcome(mut self) -> Outcome<'a> {
         let (current_key, planned) = match self.plan {
-            Plan::Run(task) => (Ok(task.key.clone()), Some(task)),
+            Plan::Run(planned) => (Ok(planned.key.clone()), Some(planned)),
             Plan::Skip(skip) => (Err(skip), None),
         };
         let status = match (current_key, self.results.pop()) {
@@ -71,7 +71,7 @@ impl<'a> Entry<'a> {
         };
         Outcome {
             status,
-            task: self.last_task.or(planned),
+            planned: self.last_task.or(planned),
             took: self.took,
             is_flaky: self.is_flaky,
             written: self.written,

@@ -10,14 +10,14 @@ use crate::check::suites::TestId;
 use crate::config::Check;
 use crate::store::State;
 
-const FILE: &str = "habits.json";
+const FILE: &str = "past-runs.json";
 
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Habit {
+pub struct PastRun {
     pub took: Option<Duration>,
     /// Unchanged files that it writes again on every run, with the same bytes.
     pub touches: Vec<BString>,
-    /// The key of its last task that failed, and what the comparison with before said.
+    /// The key of its last run that failed, and what the comparison with before said.
     pub comparison: Option<(String, String)>,
     /// The tests whose failure was new at its last verdict. They run first at the next.
     #[serde(default)]
@@ -37,14 +37,14 @@ pub struct Suspect {
 
 /// By the check's name.
 #[derive(Default, Deserialize, Serialize)]
-pub struct Habits(BTreeMap<String, Habit>);
+pub struct PastRuns(BTreeMap<String, PastRun>);
 
-impl Habits {
+impl PastRuns {
     pub fn read(state: &State) -> Self {
         state.read(FILE).unwrap_or_default()
     }
 
-    pub fn of(&mut self, check: &Check) -> &mut Habit {
+    pub fn of(&mut self, check: &Check) -> &mut PastRun {
         self.0.entry(check.name().to_owned()).or_default()
     }
 
