@@ -209,9 +209,9 @@ impl<'a> Outcome<'a> {
                 Some(format!("`{name}` is blind, so it has not checked this work: {cause}.{state}"))
             }
             Status::AlreadyFailing(_) => self.old_failure.clone(),
-            Status::Passed if self.is_flaky => {
-                Some(format!("`{name}` is flaky: it failed, and passed on a retry."))
-            }
+            Status::Passed if self.is_flaky => Some(format!(
+                "`{name}` is flaky: it failed, and passed on a retry. `checkrein stats` counts how often."
+            )),
             Status::Skipped(Skip::Conflicts | Skip::OthersFiles) => {
                 Some(format!("`{name}` did not run: {}.", self.reason()))
             }

@@ -287,6 +287,8 @@ pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
     let _ = memory.apply([Change::ConfigSeen(now.cloned())]);
     Some(match now {
         Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
-        None => format!("{FILE_NAME} vanished during this session, so nothing was checked."),
+        None => format!(
+            "{FILE_NAME} vanished during this session, so nothing was checked. Restore it with git."
+        ),
     })
 }

@@ -27,7 +27,7 @@ fn old_tests_are_named_once_and_again_when_they_change() {
     let repo = with_report("db=down\nmail=down\nsum\n");
     assert_has(
         repo.write("a.txt", "1").stop().notice(),
-        &["2 tests already failed before this work: db, mail. The other 1 passes."],
+        &["2 tests already failed before this work: db, mail. The other one passes."],
     );
     repo.write("cases", "db=down\nmail=down\nsum\nmore\n").stop().assert_silent();
     assert_has(

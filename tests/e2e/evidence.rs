@@ -49,8 +49,6 @@ fn play(project: &Project, situation: &Situation) -> Option<String> {
     let run = situation.run.as_ref().unwrap_or(&project.run);
     let config = check("test", run, &format!("only-new = true\n{}", situation.keys));
     let repo = with_tools(&Repo::new(&config));
-    // Go would otherwise build its standard library anew for each.
-    let repo = repo.with_env("GOCACHE", super::tools().join("go-cache"));
     repo.write(
         ".gitignore",
         "node_modules/\n__pycache__/\ntarget/\nCargo.lock\n.coverage\n*.xml\n",

@@ -45,6 +45,8 @@ fn with_tools(repo: &Repo) -> Repo {
     let certificates =
         CERTIFICATE_VARIABLES.iter().filter_map(|key| Some((key, env::var_os(key)?)));
     let repo = repo.with_env("PATH", env::join_paths(folders).unwrap());
+    // Go would otherwise build its standard library anew for each test.
+    let repo = repo.with_env("GOCACHE", tools().join("go-cache"));
     certificates.fold(repo, |repo, (key, value)| repo.with_env(key, value))
 }
 

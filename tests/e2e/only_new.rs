@@ -40,7 +40,9 @@ fn tell(story: &Story, repo: &Repo) {
     let reason = repo.write(file, harmless.replace(good, bad)).stop().block();
     assert_has(&reason, &[story.new, "from before your work"]);
     assert_lacks(&reason, &[story.old, "could not compare"]);
-    assert_has(repo.write(file, &harmless).stop_again().notice(), story.already_failing);
+    // The user has heard of the linter's old failure at the block.
+    let suite = &story.already_failing[story.already_failing.len() - 1..];
+    assert_has(repo.write(file, &harmless).stop_again().notice(), suite);
 }
 
 #[test]

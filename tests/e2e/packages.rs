@@ -20,6 +20,11 @@ fn machine() -> Repo {
         git -c safe.directory='*' -C "$SOURCE" ls-files -z --cached --others --exclude-standard |
             tar -C "$SOURCE" --null --ignore-failed-read -T - -c | tar -C ~/source -x
         cd ~/source; git init -q; git add -A; git commit -qm source"#);
+    // These tests show that no package lacks anything, for which an unoptimised build will do.
+    let repo = repo
+        .with_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .with_env("CARGO_PROFILE_RELEASE_LTO", "off")
+        .with_env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
     // Compiled dependencies are kept between these tests, which would otherwise take many minutes.
     let repo = repo.with_env("CARGO_HOME", tools().join("cargo-home"));
     repo.with_env("CARGO_TARGET_DIR", tools().join("build"))
@@ -30,7 +35,7 @@ fn play_session(repo: &Repo, folder: &str) {
     let binary = repo.home().path(folder).join("checkrein");
     let path = format!("{}:{}", binary.parent().unwrap().display(), repo.top.join("bin").display());
     let repo = repo.with_env("PATH", path).in_session(folder);
-    repo.sh("rm -rf .cache; checkrein init; checkrein doctor");
+    repo.sh("rm -rf .cache; git checkout -q .; : > ~/records; checkrein init; checkrein doctor");
     repo.start().assert_silent();
     assert_eq!(repo.records(), ["setup"]);
     repo.bash("npm i").denial();
@@ -51,13 +56,7 @@ fn cargo_installs_it_from_git_and_from_the_crate_archive() {
 }
 
 fn install_with_cargo() {
-    // These show that nothing is missing from either source, for which an unoptimised build will do.
-    let repo = machine()
-        .with_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
-        .with_env("CARGO_PROFILE_RELEASE_LTO", "off");
-    let repo = repo
-        .with_env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
-        .with_env("CARGO_HOME", tools().join("vendored"));
+    let repo = machine().with_env("CARGO_HOME", tools().join("vendored"));
     let repo = repo.with_env("CARGO_TARGET_DIR", tools().join("vendored/build"));
     let source = format!("file://{}", repo.home().path("source").display());
     repo.run(env!("CARGO_BIN_EXE_checkrein"), &["init", "--install", &source]).success();

@@ -45,7 +45,7 @@ fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
         ("'hi'", "'ho'", "test_child"),
     ] {
         assert_has(edit(old, new).block(), &[test]);
-        edit("a + 1", &format!("a + 1 + 0 * {}", old.len())).assert_silent();
+        edit("a + 1", &format!("a + 1 + 0 * len({new:?})")).assert_silent();
     }
     assert_has(repo.write("a.txt", "changed").stop().block(), &["test_data"]);
     assert_eq!(repo.sh("git status --porcelain"), " M a.txt\n M shop.py");

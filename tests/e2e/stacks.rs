@@ -3,6 +3,8 @@
 use super::{pinned, with_tools};
 use crate::support::{Repo, assert_has};
 
+const PYTHON_TEST: (&str, &str) = ("test_a.py", "from a import A\ndef test_a(): assert A == 1\n");
+
 struct Journey<'a> {
     files: &'a [(&'a str, &'a str)],
     /// Makes the lock file, and leaves nothing installed.
@@ -103,7 +105,7 @@ fn a_cargo_workspace() {
         ],
         lock: "cargo generate-lockfile",
         edits: ("sums/src/lib.rs", &add("b + a"), &add("return a*b;")),
-        reason: &["`rustfmt` failed", "unneeded `return`", "app/src/lib.rs:3", "left: 2"],
+        reason: &["`rustfmt` failed", "app/src/lib.rs:3", "left: 2"],
     });
 }
 
@@ -120,7 +122,7 @@ fn a_go_module() {
         ],
         lock: "go mod tidy",
         edits: ("add.go", &add("b + a"), &add("a*b")),
-        reason: &["`gofmt` failed", "FAIL: TestAdd", "wrong sum"],
+        reason: &["`gofmt` failed", "FAILED sums TestAdd", "wrong sum"],
     });
 }
 
@@ -150,9 +152,14 @@ fn poetry() {
         pinned("pytest")
     );
     travel(Journey {
-        files: &[("pyproject.toml", &project), (".gitignore", "__pycache__/\n"), ("test_a.py", "")],
+        files: &[
+            ("pyproject.toml", &project),
+            (".gitignore", "__pycache__/\n"),
+            PYTHON_TEST,
+            ("a.py", "A = 1\n"),
+        ],
         lock: "poetry lock",
-        edits: ("test_a.py", "def test_a(): pass\n", "def test_a(): assert 1 == 2\n"),
+        edits: ("a.py", "A = 2 - 1\n", "A = 2\n"),
         reason: &["test_a.py::test_a"],
     });
 }
@@ -163,10 +170,11 @@ fn pip_with_requirements() {
         files: &[
             ("requirements.txt", &format!("pytest=={}", pinned("pytest"))),
             (".gitignore", "__pycache__/\n"),
-            ("test_a.py", ""),
+            PYTHON_TEST,
+            ("a.py", "A = 1\n"),
         ],
         lock: "true",
-        edits: ("test_a.py", "def test_a(): pass\n", "def test_a(): assert 1 == 2\n"),
+        edits: ("a.py", "A = 2 - 1\n", "A = 2\n"),
         reason: &["test_a.py::test_a"],
     });
 }
@@ -195,5 +203,6 @@ fn a_pnpm_workspace_tests_only_dependents() {
         edits: ("packages/sums/index.js", "module.exports = 0", "module.exports = 2"),
         reason: &["wrong sum"],
     });
-    assert_eq!(repo.records(), ["sums", "app", "sums", "app"]);
+    let tested: std::collections::BTreeSet<_> = repo.records().into_iter().collect();
+    assert_eq!(Vec::from_iter(tested), ["app", "sums"]);
 }

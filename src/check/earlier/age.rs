@@ -122,12 +122,12 @@ fn notice(outcome: &Outcome, findings: &[Finding]) -> String {
     }
     let others = match outcome.evidence.passes() {
         Some(0) => " No test passes.".to_owned(),
-        Some(1) => " The other 1 passes.".to_owned(),
+        Some(1) => " The other one passes.".to_owned(),
         Some(passes) => format!(" The other {passes} pass."),
         None => String::new(),
     };
     let tests = count(names.len(), "test");
     format!(
-        "`{check}` is already failing. {tests} already failed before this work: {first}{more}.{others}"
+        "`{check}` was already failing. {tests} already failed before this work: {first}{more}.{others}"
     )
 }

@@ -221,7 +221,7 @@ impl Case<'_> {
             stored => {
                 ensure!(
                     terms.may_wait || spare::is_at_hand(workspace),
-                    "after an edit it does not wait for the spare copy"
+                    "the spare copy is not ready, and an edit does not wait for it. `checkrein check --on edit` does"
                 );
                 if let Some(findings) = self.new_when_alone(terms, stored.as_ref()) {
                     return Ok(Age::NewAlone(findings).into());
@@ -248,7 +248,7 @@ impl Case<'_> {
         run::run(terms.workspace, self.contents(), planned, &self.now, terms.progress)
     }
 
-    /// Runs the whole check on the earlier tree, and once more if that could change the verdict.
+    /// Runs the whole check on the earlier tree, and once more if a failure might then prove old.
     fn fresh_record(&self, terms: Terms, stored: Option<Record>) -> Result<Record> {
         let failure = self.run_earlier(terms, Vec::new())?;
         let (ended, mut record) =

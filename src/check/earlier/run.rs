@@ -89,7 +89,10 @@ pub fn run(
         "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
     );
     let checkout = format!("{}{}", workspace.root().display(), std::path::MAIN_SEPARATOR);
-    ensure!(!said.contains(&checkout), "the earlier run used files of the checkout");
+    ensure!(
+        !said.contains(&checkout),
+        "the earlier run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
+    );
     ensure!(
         !(129..160).contains(&earlier.exit_code) || earlier.exit_code == now.exit_code,
         "the earlier run was killed"

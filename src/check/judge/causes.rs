@@ -84,7 +84,7 @@ pub fn compare(before: &Observed, now: &Observed, diff: &Diff, noises: &Noises) 
     for (id, test) in before.evidence.failures() {
         unused.entry(old_side.id(&id)).or_default().push(test);
     }
-    let mut comparison = Comparison { may_be_noise: true, ..Comparison::default() };
+    let mut comparison = Comparison::default();
     for (id, test) in now.evidence.failures() {
         let noise = noises.get(&id.full_name());
         let cause = new_side.cause(test, noise);
@@ -101,7 +101,7 @@ pub fn compare(before: &Observed, now: &Observed, diff: &Diff, noises: &Noises) 
             namesakes.remove(index);
             comparison.old.push(Finding::of_test(id, test));
         } else {
-            comparison.may_be_noise &= !namesakes.is_empty();
+            comparison.may_be_noise |= !namesakes.is_empty();
             comparison.new.push(Finding::of_test(id, test));
         }
     }

@@ -20,7 +20,7 @@ pub struct Comparison {
     pub old: Vec<Finding>,
     /// Why there may be a new failure that does not show.
     pub doubt: Option<&'static str>,
-    /// Each new failure might be an old one in words that vary, which a second earlier run would show.
+    /// Some new failure might be an old one in words that vary, which a second earlier run would show.
     pub may_be_noise: bool,
 }
 
@@ -30,8 +30,7 @@ impl Comparison {
     }
 
     fn add(&mut self, mut other: Self) {
-        self.may_be_noise = (self.new.is_empty() || self.may_be_noise)
-            && (other.new.is_empty() || other.may_be_noise);
+        self.may_be_noise |= other.may_be_noise;
         self.new.append(&mut other.new);
         self.old.append(&mut other.old);
         self.doubt = self.doubt.or(other.doubt);
