@@ -158,7 +158,9 @@ fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
                 step.remark()
             ),
         );
-        return output::line("\nFix that, and run `checkrein init --try` again.");
+        return output::line(
+            "\n`checkrein setup` shows all of its output. Fix that, and run `checkrein init --try` again.",
+        );
     }
     let written: Vec<&str> =
         plan.edits.iter().filter(|edit| edit.changes_anything()).map(|edit| edit.file).collect();

@@ -175,6 +175,10 @@ impl Candidate {
             .iter()
             .any(|it| command.text.contains(it))
             && !command.text.contains("tox");
+        // In glue, a later word is a file or a pattern, and says nothing of its purpose.
+        let mut leading_words = own_calls.iter().flat_map(|words| words.iter().take(2));
+        let is_only_glue =
+            is_glue && known().next().is_none() && leading_words.all(|it| WORDS.kind(it).is_none());
         let installs = started.iter().any(|it| is_install(&it.words));
         let is_isolated = started.iter().any(|it| listed("tox nox hatch", &it.words[0]));
 
@@ -194,7 +198,7 @@ impl Candidate {
                 Role::Install
             }
             None if calls.is_empty() && !command.text.contains("test -z") => Role::Chore,
-            None if is_nameless && is_glue => {
+            None if is_only_glue => {
                 Role::Refused("it is a script for the workflow's own use".to_owned())
             }
             None if let Some(why) = obstacle(repository, &command, is_aside) => Role::Refused(why),

@@ -212,7 +212,7 @@ impl<'a> Choice<'a> {
             ));
         }
         let forms = Forms { repository: self.repository, parts: self.parts, candidate };
-        let name = self.proposal.free_name(&forms.whole());
+        let mut name = self.proposal.free_name(&forms.whole());
         let Tried { mut checks, row, step } = match tryout {
             Some(tryout) => tryout.try_forms(&forms, &name, &self.proposal.steps)?,
             None => Tried { checks: untried(&forms), row: None, step: None },
@@ -245,7 +245,10 @@ impl<'a> Choice<'a> {
         };
         let calls = calls_of(self.repository, candidate);
         if is_proven && candidate.kind == Kind::Test {
-            self.replace_unproven(candidate, &calls, &name);
+            name = self.replace_unproven(candidate, &calls, &forms.whole());
+            if let Some(last) = self.rows.last_mut().filter(|_| row.is_some()) {
+                last.name.clone_from(&name);
+            }
         }
         let mut reason = format!("as the check `{name}`");
         if let (TrialResult::Unavailable(cause), [check, ..]) = (result, &mut checks[..]) {
@@ -327,21 +330,30 @@ impl<'a> Choice<'a> {
         }
     }
 
-    /// A suite that works here takes the place of one that could not be tried, since none may run twice.
-    fn replace_unproven(&mut self, candidate: &Candidate, calls: &[Call], name: &str) {
+    /// A suite that works here takes the place of one that could not be tried, since none may run
+    /// twice. Returns its name, which may be the other's.
+    fn replace_unproven(
+        &mut self,
+        candidate: &Candidate,
+        calls: &[Call],
+        check: &ProposedCheck,
+    ) -> String {
         let is_same_suite = |it: &Kept| {
             !it.is_proven
                 && it.candidate.kind == Kind::Test
                 && candidate.command.rank > Rank::Workflow
                 && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), true)
         };
-        for replaced in self.kept.extract_if(.., |it| is_same_suite(it)) {
-            self.proposal.checks.retain(|check| check.name != replaced.name);
+        let replaced: Vec<_> = self.kept.extract_if(.., |it| is_same_suite(it)).collect();
+        self.proposal.checks.retain(|check| replaced.iter().all(|it| it.name != check.name));
+        let name = self.proposal.free_name(check);
+        for replaced in replaced {
             let entry = &mut self.proposal.account[replaced.entry];
             let cause = entry.reason.split_once("not proven: ").map_or("", |(_, cause)| cause);
             (entry.status, entry.reason) =
                 (Status::Covered, format!("by the check `{name}`, because {cause}"));
         }
+        name
     }
 
     /// Once one suite of a folder runs at every stop, those that are slow or unproven wait for the push.

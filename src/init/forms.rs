@@ -70,7 +70,7 @@ impl Forms<'_> {
         let (text, Some(part)) =
             (words.join(" "), self.part().filter(|it| it.stack.family == "python"))
         else {
-            return words.join(" ");
+            return self.with_launcher(words.join(" "));
         };
         let package = effects::commands_in(&text)
             .concat()
@@ -84,6 +84,17 @@ impl Forms<'_> {
             ),
             None => launched(&part.stack.exec, &text),
         }
+    }
+
+    /// An action may have put a tool on `PATH` that the project also has among its packages.
+    fn with_launcher(&self, text: String) -> String {
+        let program = text.split(' ').next().unwrap_or_default();
+        let is_packaged = |part: &&Part| {
+            let manifest = self.repository.text(&part.folder, "package.json").unwrap_or_default();
+            self.candidate.tools().any(|it| it.family == "javascript" && it.package() == program)
+                && manifest.contains(&format!("{program}\":"))
+        };
+        self.part().filter(is_packaged).map_or(text.clone(), |it| launched(&it.stack.exec, &text))
     }
 
     /// The command, or the one command of the package script that it runs.

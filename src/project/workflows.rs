@@ -113,7 +113,10 @@ impl Repository<'_> {
     }
 
     fn read_workflow(&self, workflow: &Value, outer: &StepContext, scripts: &mut Vec<Command>) {
-        for (name, job) in entries(&workflow["jobs"]) {
+        // Where two jobs run one command in different ways, the one called `test` has the usual way.
+        let mut jobs: Vec<_> = entries(&workflow["jobs"]).collect();
+        jobs.sort_by_key(|(name, _)| WORDS.kind(name).is_none());
+        for (name, job) in jobs {
             let on_row = |row: &Value| {
                 let mut place = outer.within(workflow);
                 place.context["matrix"] = row.clone();

@@ -201,3 +201,31 @@ fn a_tool_keeps_its_launcher() {
         assert_has(with_scripts(&format!(r#""test": "{script}""#)), &[run]);
     }
 }
+
+#[test]
+fn of_two_jobs_with_one_command_the_one_for_tests_gives_the_variables() {
+    let job = |name, flags| {
+        format!(
+            "  {name}:\n    runs-on: ubuntu-latest\n    env: {{ FLAGS: {flags} }}\n    steps:\n      - run: pytest\n"
+        )
+    };
+    let text =
+        format!("on: [pull_request]\njobs:\n{}{}", job("interop", "rare"), job("test", "usual"));
+    let repo = crate::support::Repo::unborn();
+    repo.write("requirements.txt", "").write(WORKFLOW, text).checkrein(&["init"]).success();
+    assert_has(repo.read("checkrein.toml"), &["FLAGS = \"usual\""]);
+}
+
+#[test]
+fn a_tool_that_an_action_installs_comes_from_the_projects_packages() {
+    let manifest = r#"{ "devDependencies": { "@biomejs/biome": "2" } }"#;
+    let files = [("package.json", manifest), ("pnpm-lock.yaml", "")];
+    let text = outline(&[files[0], files[1], (WORKFLOW, &workflow("biome ci ."))]);
+    assert_has(text, &["pnpm exec biome ci"]);
+}
+
+#[test]
+fn a_pipeline_is_no_check_for_a_word_in_its_patterns() {
+    let pipeline = workflow("grep -R url out | grep -v unit-tests | xargs warm-up");
+    assert_lacks(outline(&[("requirements.txt", ""), (WORKFLOW, &pipeline)]), &["warm-up"]);
+}

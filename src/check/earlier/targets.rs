@@ -6,10 +6,17 @@ use crate::checkout::Checkout;
 use crate::config::Check;
 use crate::git::Git;
 
+const TARGET_OPTIONS: [&str; 6] =
+    ["--lib", "--bin", "--bins", "--test", "--tests", "--all-targets"];
+
 /// Why the run is blind, if the sources hold tests of a target that comes after the failed one.
 pub fn left_out(checkout: &Checkout, check: &Check, run: &Observed) -> Option<String> {
     let (id, _) = run.evidence.failures().find(|(id, _)| id.framework == Framework::Cargo)?;
-    if run.output.contains(" target failed:")
+    let is_target = |word: &&str| TARGET_OPTIONS.contains(word);
+    let named: Vec<_> = check.run.text.split_whitespace().filter(is_target).collect();
+    let is_only_target = named.len() == 1 && id.group.starts_with(named[0]);
+    if is_only_target
+        || run.output.contains(" target failed:")
         || run.output.contains(" targets failed:")
         || id.group == "--doc"
     {

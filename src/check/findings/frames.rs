@@ -58,9 +58,10 @@ pub fn read<'a>(lines: &[&'a str]) -> Result<Vec<&'a str>, usize> {
     let telling = rows.iter().enumerate().map(|(at, row)| {
         let is_pointed_at = row.is_marked || rows.get(at + 1).is_some_and(points);
         match row.has_number {
-            true if is_pointed_at || row.is_change => row.text,
+            // Past its sign, a suggested change is indented as the source is.
+            _ if row.is_change => row.text[1..].trim_start(),
+            true if is_pointed_at => row.text,
             true => "",
-            false if row.is_change => row.text,
             false => row.text.trim_start_matches(['^', '~', '─', '-', '|', '_', ' ']),
         }
     });

@@ -15,7 +15,7 @@ const STOPS: [(&str, &str); 10] = [
     ("errors prevented further checking", "mypy checks nothing past this error"),
     ("error[E0", "the code does not compile"),
     ("[build failed]", "the code does not compile"),
-    ("vet: ", "the code does not compile"),
+    ("\nvet: ", "the code does not compile"),
     ("Oops! Something went wrong", "ESLint could not start"),
     ("not run due to", "it stops at its first failure. Add `--no-fail-fast` to keep it going"),
     (
@@ -56,6 +56,20 @@ const CANNOT_START: [&str; 25] = [
     "no module named",
     "error: cannot find module",
     "an unexpected error has occurred",
+];
+/// What tools print when they cannot download.
+pub const NO_NETWORK: [&str; 11] = [
+    "Could not resolve host",
+    "unable to access 'http",
+    "dial tcp",
+    "getaddrinfo E",
+    "dns error",
+    "failure in name resolution",
+    "Name or service not known",
+    "Failed to download",
+    "error sending request",
+    "Network is unreachable",
+    "CONNECT tunnel failed",
 ];
 /// Options with which a runner whose report does not tell ends at its first failure.
 const FAIL_FAST: [&str; 3] = ["-failfast", "--failfast", "--bail"];
@@ -125,6 +139,9 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
     }
     if findings::shows_tests(&run.output) {
         return None;
+    }
+    if let Some(line) = lines.clone().find(|line| NO_NETWORK.iter().any(|it| line.contains(it))) {
+        return Some(format!("it cannot download what it needs ({})", quote(line)));
     }
     let says_so = |line: &&str| {
         let is_place = line.split(':').nth(1).is_some_and(|it| it.parse::<u32>().is_ok());

@@ -76,6 +76,14 @@ fn target(lines: &[&str]) -> Option<Suite> {
     is_whole.then_some(suite)
 }
 
+/// A panic in one thread can land in the middle of the line about another thread's test.
+fn is_progress(line: &str) -> bool {
+    let is_marks = line.split(' ').next().is_some_and(|it| it.chars().all(|c| ".Fi".contains(c)));
+    line.starts_with("test ")
+        || ["ok", "FAILED", "ignored"].contains(&line)
+        || (is_marks && !line.starts_with(' '))
+}
+
 /// Each failing test's output. Under `--nocapture` that is only its panic, among all other lines.
 fn sections<'a>(lines: &[&'a str]) -> HashMap<&'a str, Vec<&'a str>> {
     let (mut sections, mut current) = (HashMap::<_, Vec<_>>::new(), None);
@@ -86,7 +94,7 @@ fn sections<'a>(lines: &[&'a str]) -> HashMap<&'a str, Vec<&'a str>> {
             continue;
         } else if !is_captured && line.contains(" panicked at ") {
             current = line.split('\'').nth(1);
-        } else if !is_captured && (line.is_empty() || line.starts_with("test ")) {
+        } else if !is_captured && is_progress(line) {
             current = None;
         }
         current.into_iter().for_each(|name| sections.entry(name).or_default().push(line));

@@ -25,8 +25,12 @@ const PYTEST_PLUGIN: [(&str, &str); 4] = [
 /// A folder as old as this was left by a run that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The folder of one run. It is new each time, so no report can be an earlier run's.
-pub struct Plugins(TempDir);
+/// The folders of one run. They are new each time, so no report can be an earlier run's.
+pub struct Plugins {
+    reports: TempDir,
+    /// It lies outside the project, since a Python linter may look even into the git folder.
+    python: TempDir,
+}
 
 impl Plugins {
     /// `wishes` tells the plugins which tests to run.
@@ -37,32 +41,34 @@ impl Plugins {
             state.write_bytes(&name, source.as_bytes())?;
         }
         remove_abandoned(&state.path(FOLDER));
-        let folder = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
-        for name in [EVENTS, "checkrein-0.dist-info"] {
-            fs::create_dir(folder.path().join(name))?;
+        let reports = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
+        fs::create_dir(reports.path().join(EVENTS))?;
+        fs::write(reports.path().join("wishes.json"), wishes.to_string())?;
+
+        let python = tempfile::Builder::new().prefix("checkrein-").tempdir()?;
+        fs::create_dir(python.path().join("checkrein-0.dist-info"))?;
+        let folder = reports.path().to_string_lossy();
+        for (name, text) in PYTEST_PLUGIN.into_iter().chain([("reports.txt", &*folder)]) {
+            fs::write(python.path().join(name), text)?;
         }
-        let wishes = wishes.to_string();
-        for (name, text) in PYTEST_PLUGIN.into_iter().chain([("wishes.json", wishes.as_str())]) {
-            fs::write(folder.path().join(name), text)?;
-        }
-        Ok(Self(folder))
+        Ok(Self { reports, python })
     }
 
     /// Each variable, what to put at its start, and what stands between that and the rest.
     pub fn variables(&self) -> [(&'static str, String, &'static str); 2] {
-        let folder = self.0.path().to_string_lossy();
+        let [folder, python] = [&self.reports, &self.python].map(|it| it.path().to_string_lossy());
         // Node settles the `..` without a look at the disk. So a daemon that keeps this option
         // still finds the plugin when the run's folder is gone.
         let plugin = Value::from(format!("{folder}/../{}", NODE_PLUGIN.0));
         [
-            ("PYTHONPATH", folder.into_owned(), if cfg!(windows) { ";" } else { ":" }),
+            ("PYTHONPATH", python.into_owned(), if cfg!(windows) { ";" } else { ":" }),
             ("NODE_OPTIONS", format!("--require {plugin}"), " "),
         ]
     }
 
     /// Holds one file for each runner that has started.
     pub fn events_folder(&self) -> PathBuf {
-        self.0.path().join(EVENTS)
+        self.reports.path().join(EVENTS)
     }
 
     /// The suites that ran inside `root`, with their folders counted from `dir`.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::check::findings;
+use crate::check::judge::blindness::NO_NETWORK;
 use crate::check::suites::Framework;
 use crate::check::summary::Outcome;
 use crate::config::{Check, Config, Step};
@@ -11,20 +12,7 @@ use crate::report::Failure;
 use crate::setup::Problem;
 use crate::text::{clip, some_of};
 
-/// What tools print when this machine lacks something that a teammate's may have.
-const NO_NETWORK: [&str; 11] = [
-    "Could not resolve host",
-    "unable to access 'http",
-    "dial tcp",
-    "getaddrinfo E",
-    "dns error",
-    "failure in name resolution",
-    "Name or service not known",
-    "Failed to download",
-    "error sending request",
-    "Network is unreachable",
-    "CONNECT tunnel failed",
-];
+/// What tools print when this machine lacks a program that a teammate's may have.
 const NO_PROGRAM: [&str; 10] = [
     ": not found",
     "command not found",
@@ -137,9 +125,10 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
     // Among the output of tests, such words belong to some test.
     let has_tests = outcome.evidence.has_run_a_test() || findings::shows_tests(&failure.output);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
-        (Ending::TimedOut(_), ..) if has_tests && is_stuck(failure) => {
-            TrialResult::Blind("it prints its results, and then never exits".to_owned())
-        }
+        // A failed test may leave a server open, and may fail only in the copy.
+        (Ending::TimedOut(_), ..) if has_tests && is_stuck(failure) => TrialResult::Unavailable(
+            "in the spare copy it prints its results, and then never exits. If it does end in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned()
+        ),
         (Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
         (_, _, Some(cause)) => TrialResult::Blind(cause),

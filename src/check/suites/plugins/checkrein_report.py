@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 MOST_CHARACTERS = 16_000
-with open(os.path.join(HERE, "wishes.json"), encoding="utf-8") as file:
+with open(os.path.join(HERE, "reports.txt"), encoding="utf-8") as file:
+    REPORTS = file.read()
+with open(os.path.join(REPORTS, "wishes.json"), encoding="utf-8") as file:
     WISHES = json.load(file)
 if WISHES["testmon"]:
     import checkrein_select
@@ -46,7 +48,7 @@ class Recorder:
         self.finished: set[str] = set()
         self.wanted = {(it["group"], it["name"]) for it in WISHES["only"]}
         self.files = {os.path.abspath(group) for group, _ in self.wanted}
-        name = os.path.join(HERE, "events", f"{os.getpid()}-{id(self)}")
+        name = os.path.join(REPORTS, "events", f"{os.getpid()}-{id(self)}")
         self.output = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.send("begin", {"framework": "pytest", "folder": self.folder})
 
