@@ -11,7 +11,7 @@ use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck};
 use super::tryout::{Tried, Tryout};
 use crate::check::trial::{Row, TrialResult};
-use crate::project::command::Rank;
+use crate::project::command::{Command, Rank};
 use crate::project::tools::{self, Kind};
 use crate::project::{Part, Repository};
 use crate::shell::effects;
@@ -145,10 +145,18 @@ impl<'a> Choice<'a> {
     }
 
     /// The check that does the candidate's work.
-    fn coverer(&self, candidate: &Candidate) -> Option<&str> {
+    fn coverer(&self, candidate: &'a Candidate) -> Option<&str> {
         let command = &candidate.command;
+        // Tox environments that differ only in what they install would run one suite twice.
+        let inner = |candidate: &Candidate| {
+            let forms = Forms { repository: self.repository, parts: self.parts, candidate };
+            let Command { text, dir, .. } =
+                forms.outside_tox().unwrap_or(candidate.command.clone());
+            (text, dir)
+        };
         let is_twin = |it: &&Kept| {
-            (&it.candidate.command.text, &it.candidate.command.dir) == (&command.text, &command.dir)
+            (it.candidate.command.text == command.text && it.candidate.command.dir == command.dir)
+                || (it.is_proven && inner(it.candidate) == inner(candidate))
                 || (it.candidate.is_pre_commit()
                     && candidate.is_pre_commit()
                     && candidate.calls.len() == 1)

@@ -229,3 +229,12 @@ fn a_pipeline_is_no_check_for_a_word_in_its_patterns() {
     let pipeline = workflow("grep -R url out | grep -v unit-tests | xargs warm-up");
     assert_lacks(outline(&[("requirements.txt", ""), (WORKFLOW, &pipeline)]), &["warm-up"]);
 }
+
+#[test]
+fn tox_environments_that_only_install_other_versions_are_one_check() {
+    let ini = "[testenv]\ncommands = pytest\n[testenv:oldest]\ncommands =\n  pip install a==1\n  pytest\n";
+    let steps = workflow("tox -e py\ntox -e oldest");
+    let text = outline(&[("requirements.txt", ""), ("tox.ini", ini), (WORKFLOW, &steps)]);
+    assert_has(&text, &["tox -e py"]);
+    assert_lacks(text, &["oldest"]);
+}

@@ -88,6 +88,7 @@ fn a_suite_that_hangs_after_its_summary_is_told_from_a_slow_one() {
             .sh("checkrein doctor --try || true")
     };
     assert_has(tried("=== 3 passed in 0.10s ==="), &["never exits"]);
+    assert_has(tried("3 passing \"(4s)\"; echo 2 failing"), &["never exits", "XDG_CACHE_HOME"]);
     assert_has(tried("compiling"), &["did not finish"]);
 }
 

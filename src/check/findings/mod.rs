@@ -1,4 +1,4 @@
-//! Failures out of a tool's text. Only what is known to be noise is dropped: all else is a fact,
+//! Failures out of a tool's text. Only what is known to be noise is dropped: all else is a clue,
 //! kept with the passage that it stands in.
 
 pub mod beside_tests;
@@ -49,7 +49,7 @@ pub struct Passage {
 pub struct Reading<'a> {
     pub lines: Vec<&'a str>,
     pub list: Vec<Passage>,
-    pub facts: Vec<Clue>,
+    pub clues: Vec<Clue>,
     /// The lines that count tests or problems.
     pub summaries: Vec<usize>,
     /// What those lines add up to.

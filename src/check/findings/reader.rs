@@ -30,13 +30,13 @@ struct Reader<'a, 'd> {
     added_lines: HashSet<&'d str>,
     /// The changed files' names, and the added lines that hold a string.
     literals: String,
-    /// The task whose output this is. It is part of every fact.
+    /// The task whose output this is. It is part of every clue.
     stream: u64,
     section: Option<Section>,
     heading: Option<usize>,
     /// The indentation and key of each line that the next one may be nested under.
     parents: Vec<(usize, u64)>,
-    /// The indentation of the line above, if that was a fact.
+    /// The indentation of the line above, if that was a clue.
     above: Option<usize>,
 }
 
@@ -150,7 +150,7 @@ impl Reader<'_, '_> {
         let shape = shapes::of(&text);
         match shape.as_ref().map(|shape| (shape.role, shape.kind)) {
             Some((Role::Ending | Role::Summary, _)) if is_literal() => {
-                self.fact(at, indent, &text, above)
+                self.clue(at, indent, &text, above)
             }
             Some((Role::Ending, kind)) => {
                 // An indented one may be quoted inside a failure, so only its presence counts.
@@ -182,11 +182,11 @@ impl Reader<'_, '_> {
             }
             _ if self.is_noise(raw, &text) => {}
             Some((Role::Detail, _)) => {
-                self.fact(at, indent, &shape.expect("it has a role").text, above);
-                self.found.facts.last_mut().into_iter().for_each(|fact| fact.is_loose = false);
+                self.clue(at, indent, &shape.expect("it has a role").text, above);
+                self.found.clues.last_mut().into_iter().for_each(|clue| clue.is_loose = false);
             }
             _ if self.is_title(lines, at) && is_literal() => drop(self.nest(indent, hash(&text))),
-            _ => self.fact(at, indent, &text, above),
+            _ => self.clue(at, indent, &text, above),
         }
     }
 
@@ -258,7 +258,7 @@ impl Reader<'_, '_> {
         self.above = Some(indent);
     }
 
-    fn fact(&mut self, at: usize, indent: usize, text: &str, above: Option<usize>) {
+    fn clue(&mut self, at: usize, indent: usize, text: &str, above: Option<usize>) {
         let Placed { text: placed, has_line, starts_with_line, is_file } =
             self.places.rewrite(text, false);
         let stable = volatile::erase(&placed);
@@ -331,7 +331,7 @@ impl Reader<'_, '_> {
         }
         let passage = self.found.list.len() - 1;
         self.found.list[passage].lines.end = at + 1;
-        self.found.facts.push(Clue {
+        self.found.clues.push(Clue {
             text: hash((self.stream, text)),
             context: hash((self.stream, context)),
             passage: passage as u32,

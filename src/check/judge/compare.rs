@@ -150,6 +150,6 @@ pub fn noises(first: &Observed, second: &Observed) -> Noises {
 /// The same for two runs that show the same failures.
 pub fn signature(run: &Observed) -> String {
     let texts = failed_commands(run).into_iter().filter(|(.., is_tested)| !is_tested);
-    let facts: Vec<_> = texts.map(|(_, text, _)| text::signature(output(text, run))).collect();
-    Digest::default().add_definition(&(run.exit_code, facts, causes::signature(run))).finish()
+    let clues: Vec<_> = texts.map(|(_, text, _)| text::signature(output(text, run))).collect();
+    Digest::default().add_definition(&(run.exit_code, clues, causes::signature(run))).finish()
 }

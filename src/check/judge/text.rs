@@ -39,7 +39,7 @@ fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
     new.retain(|&index| {
         after.fails_on_warnings || !(has_errors && now.list[index as usize].is_warning)
     });
-    let doubt = if now.facts.is_empty() {
+    let doubt = if now.clues.is_empty() {
         Some("it does not say what failed")
     } else if has_ended_early(&earlier, &now) {
         Some("this run lacks the ending that the earlier one had, so it may have died half-way")
@@ -59,22 +59,22 @@ fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
 /// The same for two runs that show the same failures.
 pub fn signature(run: Output) -> BTreeSet<(u64, u64)> {
     let found = findings::read(run.text, run.root, &Diff::default(), Side::After);
-    found.facts.iter().map(|fact| (fact.context, fact.text)).collect()
+    found.clues.iter().map(|clue| (clue.context, clue.text)).collect()
 }
 
-/// Each earlier fact excuses one fact of now, under the same failure.
+/// Each earlier clue excuses one clue of now, under the same failure.
 fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
     let mut unused: HashMap<(u64, u64), (u32, bool)> = HashMap::new();
-    for fact in &earlier.facts {
-        unused.entry((fact.context, fact.text)).or_insert((0, fact.is_loose)).0 += 1;
+    for clue in &earlier.clues {
+        unused.entry((clue.context, clue.text)).or_insert((0, clue.is_loose)).0 += 1;
     }
     let take = |count: Option<&mut u32>| {
         count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     };
     let unmatched: Vec<&Clue> = now
-        .facts
+        .clues
         .iter()
-        .filter(|fact| !take(unused.get_mut(&(fact.context, fact.text)).map(|(count, _)| count)))
+        .filter(|clue| !take(unused.get_mut(&(clue.context, clue.text)).map(|(count, _)| count)))
         .collect();
 
     // A closing remark moves to another failure when the last one is fixed. But a failure that has
@@ -86,10 +86,10 @@ fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
         has_lost.insert(context);
         *loose.entry(text).or_default() += if is_loose { count } else { 0 };
     }
-    let mut has_moved = |fact: &Clue| {
-        fact.is_loose && !has_lost.contains(&fact.context) && take(loose.get_mut(&fact.text))
+    let mut has_moved = |clue: &Clue| {
+        clue.is_loose && !has_lost.contains(&clue.context) && take(loose.get_mut(&clue.text))
     };
-    unmatched.into_iter().filter(|fact| !has_moved(fact)).map(|fact| fact.passage).collect()
+    unmatched.into_iter().filter(|clue| !has_moved(clue)).map(|clue| clue.passage).collect()
 }
 
 fn has_ended_early(earlier: &Reading, now: &Reading) -> bool {
@@ -103,15 +103,15 @@ fn has_ended_early(earlier: &Reading, now: &Reading) -> bool {
     if !earlier.summaries.is_empty() {
         return now.summaries.is_empty();
     }
-    let closing = earlier.facts.last().filter(|fact| {
-        let passage = &earlier.list[fact.passage as usize];
+    let closing = earlier.clues.last().filter(|clue| {
+        let passage = &earlier.list[clue.passage as usize];
         let names_file = earlier.lines[passage.lines.end - 1]
             .split_whitespace()
             .any(|word| word.trim_matches('.').contains(['.', '/']));
-        fact.is_loose && passage.kind.is_none() && !names_file
+        clue.is_loose && passage.kind.is_none() && !names_file
     });
     now.passes < earlier.passes
-        || closing.is_some_and(|closing| now.facts.iter().all(|fact| fact.text != closing.text))
+        || closing.is_some_and(|closing| now.clues.iter().all(|clue| clue.text != closing.text))
 }
 
 fn name_of(now: &Reading, index: usize) -> Option<String> {

@@ -125,15 +125,23 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
     // Among the output of tests, such words belong to some test.
     let has_tests = outcome.evidence.has_run_a_test() || findings::shows_tests(&failure.output);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
-        // A failed test may leave a server open, and may fail only in the copy.
-        (Ending::TimedOut(_), ..) if has_tests && is_stuck(failure) => TrialResult::Unavailable(
-            "in the spare copy it prints its results, and then never exits. If it does end in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned()
-        ),
+        (Ending::TimedOut(_), ..) if has_tests && is_stuck(failure) => of_stuck_suite(failure),
         (Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
         _ => TrialResult::AlreadyFails(failure.gist()),
+    }
+}
+
+/// A failed test may leave a server open, and may fail only in the copy.
+fn of_stuck_suite(failure: &Failure) -> TrialResult {
+    let output = findings::read(&failure.output, "", &Default::default(), findings::Side::After);
+    match output.failures_counted {
+        0 => TrialResult::Blind("it prints its results, and then never exits".to_owned()),
+        _ => TrialResult::Unavailable(
+            "in the spare copy some tests fail, and then it never exits. If they pass in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned(),
+        ),
     }
 }
 
