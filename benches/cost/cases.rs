@@ -7,13 +7,14 @@ use std::process::Command;
 use crate::measure::{Call, compare};
 use crate::project::{BINARY, Project};
 
-pub const GROUPS: [(&str, fn()); 9] = [
+pub const GROUPS: [(&str, fn()); 10] = [
     ("guard", guard),
     ("edits", edits),
     ("static", guard_of_static_build),
     ("git", against_git_status),
     ("scaling-changes", scaling_with_changes),
     ("scaling-commands", scaling_with_command_size),
+    ("scaling-names", crate::waiting::scaling_with_namesakes),
     ("memory", memory),
     ("only-new", crate::waiting::only_new),
     ("ahead", crate::waiting::ahead),

@@ -61,6 +61,38 @@ pub fn only_new() {
     );
 }
 
+/// A linter has an old finding in each of `count` changed files, which all have one name.
+fn namesakes(count: usize) -> Project {
+    let run = "grep -rHn TODO parts";
+    let project =
+        with_config(0, &format!("[[check]]\nname = 'lint'\nrun = '! {run}'\nonly-new = true"));
+    let write = |text: &str| {
+        (0..count).for_each(|it| {
+            project.write(&format!("parts/p{it}/index.ts"), &format!("{text}TODO {it}\n"))
+        });
+    };
+    write("");
+    project.sh("git add -A; git commit -qm parts; git update-ref refs/remotes/origin/main HEAD; rm -r .git/checkrein");
+    project.start("bench").output();
+    write("// note\n");
+    assert!(project.stop().output().contains("already failing"));
+    project
+}
+
+pub fn scaling_with_namesakes() {
+    let [many, few] = [5000, 500].map(namesakes);
+    let round = std::cell::Cell::new(0);
+    // The last stop's tree is the next one's earlier tree, so each round changes every file again.
+    let edit = || {
+        round.set(round.get() + 1);
+        for project in [&many, &few] {
+            project.sh(&format!("find parts -name index.ts -exec sed -i.bak '1i// {}' {{}} +; find parts -name '*.bak' -delete", round.get()));
+        }
+    };
+    let case = "stop with old findings in 5,000 changed `index.ts`; against 500";
+    compare(case, [many.stop(), few.stop()], 3, Some(12.0), edit);
+}
+
 fn slow_check(is_ahead: bool) -> Project {
     let run = format!("echo >> ~/runs; sleep {}", CHECK_TIME.as_secs());
     with_config(1000, &format!("[[check]]\nname = 'test'\nrun = '{run}'\nahead = {is_ahead}"))

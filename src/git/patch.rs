@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::shell::unescape;
+use diffy::patch_set::{FileOperation, FilePatch, ParseOptions, PatchSet};
+use diffy::{HunkRange, Line};
 
 #[derive(Default)]
 pub struct Diff {
@@ -33,21 +34,8 @@ pub struct Edit {
 
 impl Diff {
     pub fn parse(patch: &str) -> Self {
-        let mut files: Vec<FileDiff> = Vec::new();
-        // The next line's number on each side, once a file's header has ended.
-        let mut position = None;
-        for line in patch.lines() {
-            if line.starts_with("diff --git ") {
-                files.push(FileDiff::default());
-                position = None;
-            } else if let Some(file) = files.last_mut() {
-                match &mut position {
-                    _ if line.starts_with("@@ ") => position = start_of_hunk(line),
-                    Some(position) => file.read_hunk_line(line, position),
-                    None => file.read_header(line),
-                }
-            }
-        }
+        let patches = PatchSet::parse(patch, ParseOptions::gitdiff());
+        let mut files: Vec<_> = patches.flatten().map(FileDiff::of).collect();
         files.iter_mut().flat_map(|file| &mut file.edits).for_each(Edit::find_successors);
         let mut diff = Self { files };
         diff.find_moves();
@@ -99,44 +87,43 @@ impl Diff {
     }
 }
 
-fn start_of_hunk(header: &str) -> Option<(usize, usize)> {
-    let mut starts = header.split(' ').skip(1).map(|range| {
-        let (start, length) = range.get(1..)?.split_once(',').unwrap_or((range.get(1..)?, "1"));
-        // An empty range is named after the line before it.
-        Some(start.parse::<usize>().ok()? + usize::from(length == "0"))
-    });
-    starts.next()?.zip(starts.next()?)
-}
-
 impl FileDiff {
-    fn read_header(&mut self, line: &str) {
-        let unquoted = |path: &str| match path.trim_end_matches('\t').strip_prefix('"') {
-            Some(quoted) => unescape(quoted.strip_suffix('"').unwrap_or(quoted)),
-            None => path.trim_end_matches('\t').to_owned(),
+    fn of(patch: FilePatch<str>) -> Self {
+        let (old, new) = match patch.operation() {
+            FileOperation::Rename { from, to } | FileOperation::Copy { from, to } => {
+                (Some(&**from), Some(&**to))
+            }
+            FileOperation::Modify { original, modified } => {
+                (original.strip_prefix("a/"), modified.strip_prefix("b/"))
+            }
+            FileOperation::Delete(path) => (path.strip_prefix("a/"), None),
+            FileOperation::Create(path) => (None, path.strip_prefix("b/")),
         };
-        if let Some(path) = line.strip_prefix("rename from ") {
-            self.old_path = Some(unquoted(path));
-        } else if let Some(path) = line.strip_prefix("rename to ") {
-            self.new_path = Some(unquoted(path));
-        } else if let Some(path) = line.strip_prefix("--- ") {
-            self.old_path = unquoted(path).strip_prefix("a/").map(str::to_owned);
-        } else if let Some(path) = line.strip_prefix("+++ ") {
-            self.new_path = unquoted(path).strip_prefix("b/").map(str::to_owned);
+        let [old_path, new_path] = [old, new].map(|path| path.map(str::to_owned));
+        let mut file = Self { old_path, new_path, ..Self::default() };
+        for hunk in patch.patch().as_text().into_iter().flat_map(|text| text.hunks()) {
+            // An empty range is named after the line before it.
+            let start = |range: HunkRange| range.start() + usize::from(range.is_empty());
+            let (mut old, mut new) = (start(hunk.old_range()), start(hunk.new_range()));
+            for line in hunk.lines() {
+                match line {
+                    Line::Delete(text) => file.edit_at(old, new).removed.push(text.trim().into()),
+                    Line::Insert(text) => file.edit_at(old, new).added.push(text.trim().into()),
+                    Line::Context(_) => {}
+                }
+                old += usize::from(!matches!(line, Line::Insert(_)));
+                new += usize::from(!matches!(line, Line::Delete(_)));
+            }
         }
+        file
     }
 
-    fn read_hunk_line(&mut self, line: &str, (old, new): &mut (usize, usize)) {
-        let (sign, text) = line.split_at_checked(1).unwrap_or((" ", ""));
-        if sign == "-" || sign == "+" {
-            if self.edits.last().is_none_or(|edit| edit.ends() != (*old, *new)) {
-                self.edits.push(Edit { old_start: *old, new_start: *new, ..Edit::default() });
-            }
-            let edit = self.edits.last_mut().expect("one was just made");
-            if sign == "-" { &mut edit.removed } else { &mut edit.added }
-                .push(text.trim().to_owned());
+    /// The edit that ends at these lines, or else a new one.
+    fn edit_at(&mut self, old: usize, new: usize) -> &mut Edit {
+        if self.edits.last().is_none_or(|edit| edit.ends() != (old, new)) {
+            self.edits.push(Edit { old_start: old, new_start: new, ..Edit::default() });
         }
-        *old += usize::from(sign == "-" || sign == " ");
-        *new += usize::from(sign == "+" || sign == " ");
+        self.edits.last_mut().expect("one was just made")
     }
 
     /// Where an earlier line is now. `None` if it is gone.
