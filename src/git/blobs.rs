@@ -1,11 +1,17 @@
 //! The contents of files as they were committed, and patches between folders.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
 use super::{Git, GitError, TIME_LIMIT, succeeded};
 use crate::process::{self, Ending};
+
+/// So many fit on a command line under Windows too.
+const PATHS_PER_CALL: usize = 100;
+/// A name that no object has, to which git answers "missing".
+const NO_OBJECT: &str = "..";
 
 pub enum Blob {
     Missing,
@@ -25,13 +31,11 @@ impl Git<'_> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // A line break would end the request, so such a file counts as missing.
+        let ids = self.object_ids(commit, paths)?;
         let request =
-            |path: &&BString| [commit.as_bytes(), b":", &path.replace("\n", "?"), b"\n"].concat();
-        let sizes = self.output_for(
-            &["cat-file", "--batch-check"],
-            &paths.iter().flat_map(request).collect::<Vec<_>>(),
-        )?;
+            paths.iter().flat_map(|path| [ids.get(*path).map_or(NO_OBJECT, |id| id), "\n"]);
+        let sizes = self
+            .output_for(&["cat-file", "--batch-check"], request.collect::<String>().as_bytes())?;
         let sizes = sizes.to_str_lossy();
         let is_read = |line: &str| {
             line.split_once(" blob ")
@@ -58,6 +62,25 @@ impl Git<'_> {
             None => Blob::Unread,
         });
         Ok(blobs.collect())
+    }
+
+    /// Asked for `commit:path`, git would unpack a folder's whole list again for each of its files.
+    fn object_ids(
+        self,
+        commit: &str,
+        paths: &[&BString],
+    ) -> Result<HashMap<BString, String>, GitError> {
+        let mut ids = HashMap::new();
+        for batch in paths.chunks(PATHS_PER_CALL) {
+            let mut command = self.command(&["--literal-pathspecs", "ls-tree", "-t", "-z", commit]);
+            command.arg("--").args(batch.iter().map(|path| path.to_os_str_lossy()));
+            let listing = succeeded(&["ls-tree"], process::capture(command, TIME_LIMIT))?;
+            ids.extend(listing.split_str("\0").filter_map(|entry| {
+                let (fields, path) = entry.split_once_str("\t")?;
+                Some((path.into(), fields.rsplit_once_str(" ")?.1.to_str_lossy().into()))
+            }));
+        }
+        Ok(ids)
     }
 
     /// The patch from the folder `a` to the folder `b`, which both lie in `parent`.

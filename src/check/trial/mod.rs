@@ -33,6 +33,19 @@ use breaks::Break;
 /// A selection pays if it takes less than this share of the whole suite's time.
 const PAYING_SHARE: f64 = 0.7;
 
+/// Shows a run that is meant to fail, so that nobody takes its failure for a fault.
+struct OnBreak<'a>(&'a dyn Progress);
+
+impl Progress for OnBreak<'_> {
+    fn started(&self, name: &str) {
+        self.0.started(&format!("{name} on a deliberate break"));
+    }
+
+    fn finished(&self, name: &str, _: bool, took: Duration) {
+        self.0.finished(&format!("{name} on a deliberate break"), true, took);
+    }
+}
+
 pub struct Trial<'a> {
     source: Workspace,
     tree: Tree,
@@ -98,6 +111,7 @@ impl<'a> Trial<'a> {
         &self,
         planned: &PlannedRun<'c>,
         base: Option<String>,
+        progress: &dyn Progress,
     ) -> Result<(Outcome<'c>, Option<Observed>)> {
         let copy = &self.spare.workspace;
         let snapshot = match base {
@@ -105,7 +119,7 @@ impl<'a> Trial<'a> {
             None => Snapshot::since_head(copy, false)?,
         };
         let request = Request::probe(planned.check, Selection::Planned(planned.clone()));
-        let outcome = Runner::new(copy, &request, snapshot)?.run(self.progress)?.outcomes.remove(0);
+        let outcome = Runner::new(copy, &request, snapshot)?.run(progress)?.outcomes.remove(0);
         let observed =
             outcome.status.failure().map(|it| Observed::of(it, &outcome.evidence, copy.root()));
         Ok((outcome, observed.and_then(Result::ok)))
@@ -119,7 +133,7 @@ impl<'a> Trial<'a> {
     pub fn prove(&self, check: &Check) -> Result<Row> {
         let (copy, mut row) = (&self.spare.workspace, Row::named(check.name()));
         let Some(planned) = self.planned(check)? else { return Ok(row) };
-        let (outcome, observed) = self.run(&planned, None)?;
+        let (outcome, observed) = self.run(&planned, None, self.progress)?;
         let blindness = outcome.blindness.clone().or_else(|| {
             let run = observed.as_ref()?;
             blindness::of_failure(run, &planned.run.script, &[])
@@ -173,7 +187,7 @@ impl<'a> Trial<'a> {
         let change = before.map(|_| -> Result<_> {
             Ok(Delta::since(copy, &self.tree, &Snapshot::since_head(copy, false)?)?)
         });
-        let (outcome, now) = self.run(planned, base)?;
+        let (outcome, now) = self.run(planned, base, &OnBreak(self.progress))?;
         self.restore()?;
         let has_repaired =
             outcome.written.iter().any(|path| damage.touches(path)) && before.is_none();
@@ -196,7 +210,7 @@ impl<'a> Trial<'a> {
         // Testmon must first learn what each test executes, and must agree with the whole run.
         let is_learning = selector == Some(Selector::Testmon);
         let sound = if is_learning || whole.failures > 0 {
-            Some(self.run(if is_learning { &planned } else { &all }, None)?)
+            Some(self.run(if is_learning { &planned } else { &all }, None, self.progress)?)
         } else {
             None
         };
