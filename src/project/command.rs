@@ -51,10 +51,12 @@ impl Command {
     /// One command for each that the script lists, with what `cd` and `export` did before it.
     /// A script with any other logic stays whole.
     pub fn pieces(&self) -> Vec<Self> {
-        self.listed().unwrap_or_else(|| {
-            let script = format!("bash -eo pipefail -c {}", shell::quote(&self.text));
-            vec![self.with_text(&script)]
-        })
+        self.listed().unwrap_or_else(|| vec![self.under_bash()])
+    }
+
+    /// As a workflow runs it. A check's own shell is `sh`.
+    fn under_bash(&self) -> Self {
+        self.with_text(&format!("bash -eo pipefail -c {}", shell::quote(&self.text)))
     }
 
     fn listed(&self) -> Option<Vec<Self>> {
@@ -96,6 +98,7 @@ impl Command {
                 (word, _) if listed("cd source . export eval trap pushd alias shopt", word) => {
                     return None;
                 }
+                _ if needs_bash(text) => pieces.push(state.with_text(text).under_bash()),
                 _ => pieces.push(state.with_text(text).with_leading_variables()),
             }
         }
@@ -112,6 +115,10 @@ impl Command {
         }
         self
     }
+}
+
+fn needs_bash(text: &str) -> bool {
+    ["<(", ">(", "&>", "|&", " $'", "PIPESTATUS"].iter().any(|syntax| text.contains(syntax))
 }
 
 fn assignment(word: &str) -> Option<(String, String)> {

@@ -1,6 +1,7 @@
 //! The commands of a repository's GitHub workflows.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -21,6 +22,8 @@ const SPECIAL_CASES: [&str; 6] = ["label", "actor", ".login", "merged", ".outcom
 struct StepContext {
     command: Command,
     context: Value,
+    /// The folder into which the job checks the repository out, as it is written.
+    checkout: String,
     depth: usize,
 }
 
@@ -54,13 +57,19 @@ impl StepContext {
         }
         let folder = [table, &table["defaults"]["run"]]
             .into_iter()
-            .find_map(|it| it["working-directory"].as_str());
+            .find_map(|it| it["working-directory"].as_str())
+            .map(|it| self.within_checkout(it));
         match folder.map(|it| moved(&RelativePath::default(), &fill(it, &place.context).ok()?)) {
             Some(Some(folder)) => place.command.dir = folder,
             Some(None) => place.refuse("it runs in a folder that only the workflow has"),
             None => {}
         }
         place
+    }
+
+    fn within_checkout<'a>(&self, folder: &'a str) -> &'a str {
+        let inner = Path::new(folder.trim_start_matches("./")).strip_prefix(&self.checkout);
+        inner.ok().and_then(Path::to_str).unwrap_or(folder)
     }
 
     /// For a workflow or an action that is called with `given`.
@@ -96,7 +105,12 @@ impl Repository<'_> {
         for path in self.workflow_files() {
             let workflow = self.value(&RelativePath::default(), path);
             let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
-            let mut place = StepContext { command, context: context.clone(), depth: 0 };
+            let mut place = StepContext {
+                command,
+                context: context.clone(),
+                checkout: String::new(),
+                depth: 0,
+            };
             let is_called = self.workflows_mention(&format!("./{path}"));
             match trigger(&workflow["on"]) {
                 Some(event) => {
@@ -120,6 +134,7 @@ impl Repository<'_> {
             let on_row = |row: &Value| {
                 let mut place = outer.within(workflow);
                 place.context["matrix"] = row.clone();
+                place.checkout = checkout_path(job).unwrap_or_default().to_owned();
                 place.command.source = format!("{}, job {name}", outer.command.source);
                 place.within(job)
             };
@@ -213,6 +228,14 @@ impl Repository<'_> {
             self.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
         })
     }
+}
+
+fn checkout_path(job: &Value) -> Option<&str> {
+    let own = items(&job["steps"]).find(|step| {
+        as_text(&step["uses"]).starts_with("actions/checkout")
+            && step["with"]["repository"].is_null()
+    })?;
+    Some(own["with"]["path"].as_str()?.trim_start_matches("./"))
 }
 
 fn is_secret(expression: &str) -> bool {

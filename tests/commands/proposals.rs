@@ -60,6 +60,26 @@ fn variables_scripts_and_unknown_commands_of_a_workflow() {
 }
 
 #[test]
+fn a_workflow_that_checks_out_into_a_folder_and_speaks_bash() {
+    let steps = "on: pull_request
+jobs:
+  test:
+    defaults: { run: { working-directory: 'src/${{ github.repository }}' } }
+    steps:
+      - { uses: actions/checkout@v4, with: { path: 'src/${{ github.repository }}' } }
+      - run: go test ./...
+      - run: diff <(true) <(gofmt -d .)
+      - { run: go vet ./..., working-directory: 'src/${{ github.repository }}/tool' }
+";
+    assert_snapshot!(proposed(&[
+        ("go.mod", ""),
+        ("a.go", ""),
+        ("tool/b.go", ""),
+        (WORKFLOW, steps)
+    ]));
+}
+
+#[test]
 fn cargo_with_features_and_no_added_strictness() {
     let steps =
         workflow("cargo test -q\ncargo test --features extra\ncargo clippy\ncargo xtask lint");
