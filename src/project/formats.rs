@@ -1,7 +1,6 @@
 //! A repository's own files, read into one kind of value.
 
 use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
 
 /// The error is the parser's.
 pub fn parse(name: &str, text: &str) -> Result<Value, String> {
@@ -13,8 +12,9 @@ pub fn parse(name: &str, text: &str) -> Result<Value, String> {
         "toml" => toml::from_str(text).map_err(|error| error.message().to_owned()),
         "ini" | "cfg" => Ok(ini(text)),
         _ => {
-            let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;
-            Ok(documents.first().map(from_yaml).unwrap_or_default())
+            // For GitHub, `on` and `no` are words.
+            let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+            serde_saphyr::from_str_with_options(text, options).map_err(|error| error.to_string())
         }
     }
 }
@@ -29,20 +29,6 @@ fn exported_object(module: &str) -> Option<&str> {
     let starts = ["export default {", "exports = {", "config = {"];
     let start = starts.iter().find_map(|start| Some(module.find(start)? + start.len() - 1))?;
     module.get(start..=module.rfind('}')?)
-}
-
-fn from_yaml(yaml: &Yaml) -> Value {
-    match yaml {
-        Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
-        Yaml::Integer(number) => (*number).into(),
-        Yaml::Boolean(flag) => (*flag).into(),
-        Yaml::Array(items) => items.iter().map(from_yaml).collect(),
-        Yaml::Hash(entries) => entries
-            .iter()
-            .filter_map(|(key, value)| Some((key.as_str()?, from_yaml(value))))
-            .collect(),
-        _ => Value::Null,
-    }
 }
 
 /// An indented line continues the value above it.

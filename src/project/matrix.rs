@@ -21,8 +21,8 @@ fn is_platform(key: &str, value: &Value) -> bool {
         || entries(value).any(|(key, _)| listed("os target", key))
 }
 
-/// One row for each kind of work, on the most usual platform that `is_wanted` accepts.
-pub fn rows(matrix: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
+/// For each kind of work, its rows on the most usual platforms that `is_wanted` accepts.
+pub fn rows(matrix: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<Vec<Value>> {
     let mut rows = vec![Map::new()];
     let axes: Vec<_> = entries(matrix).filter(|(key, _)| !listed("include exclude", key)).collect();
     for (key, values) in &axes {
@@ -55,16 +55,23 @@ pub fn rows(matrix: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
         }
     }
     let mut rows: Vec<Value> = rows.into_iter().map(Value::Object).filter(is_wanted).collect();
-    rows.sort_by_cached_key(|row| {
-        UNUSUAL.iter().filter(|word| row.to_string().to_lowercase().contains(*word)).count()
-    });
-    let mut seen = Vec::new();
-    rows.retain(|row| {
-        let work: Vec<_> = entries(row)
-            .filter(|(key, value)| !is_platform(key, value))
-            .map(|(key, it)| format!("{key}{it}"))
-            .collect();
-        !seen.contains(&work) && (seen.push(work), true).1
-    });
-    rows
+    rows.sort_by_cached_key(oddity);
+    let mut groups: Vec<Vec<Value>> = Vec::new();
+    for row in rows {
+        match groups.iter_mut().find(|group| work(&group[0]).eq(work(&row))) {
+            Some(group) if oddity(&group[0]) == oddity(&row) => group.push(row),
+            Some(_) => {}
+            None => groups.push(vec![row]),
+        }
+    }
+    groups
+}
+
+fn oddity(row: &Value) -> usize {
+    let text = row.to_string().to_lowercase();
+    UNUSUAL.iter().filter(|word| text.contains(*word)).count()
+}
+
+fn work(row: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    entries(row).filter(|(key, value)| !is_platform(key, value))
 }

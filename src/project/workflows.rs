@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -12,18 +13,21 @@ use super::formats::{entries, items, strings};
 use super::matrix;
 use super::words::WORDS;
 use crate::config::RelativePath;
+use crate::shell::options::listed;
 
 const MAX_NESTING: usize = 3;
 /// A condition that we cannot work out is taken to hold, unless it asks about one of these.
 const SPECIAL_CASES: [&str; 6] = ["label", "actor", ".login", "merged", ".outcome", "head_commit"];
 
 /// Where a step stands: what it inherits, and what its expressions can see.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct StepContext {
     command: Command,
     context: Value,
     /// The folder into which the job checks the repository out, as it is written.
     checkout: String,
+    /// The rows of the job's matrix that do the same work.
+    rows: Rc<[Value]>,
     depth: usize,
 }
 
@@ -45,11 +49,7 @@ impl StepContext {
                 Err(_) => place.context["env"][name] = value.clone(),
             }
         }
-        let condition = as_text(&table["if"]);
-        let holds = evaluate(&condition, &place.context).map(|value| is_true(&value));
-        if !condition.is_empty()
-            && !holds.unwrap_or(!SPECIAL_CASES.iter().any(|it| condition.contains(it)))
-        {
+        if !place.meets(table) {
             place.refuse("its condition does not hold for a usual pull request on Linux");
         }
         if evaluate(&as_text(&table["continue-on-error"]), &place.context) == Some(true.into()) {
@@ -65,6 +65,24 @@ impl StepContext {
             None => {}
         }
         place
+    }
+
+    fn meets(&self, table: &Value) -> bool {
+        let (condition, mut context) = (as_text(&table["if"]), self.context.clone());
+        context["github"]["head_ref"] = "a-usual-branch".into();
+        let holds = evaluate(&condition, &context).map(|value| is_true(&value));
+        condition.is_empty()
+            || holds.unwrap_or(!SPECIAL_CASES.iter().any(|it| condition.contains(it)))
+    }
+
+    /// A step may run on only some versions of the compiler, so each usual one is tried.
+    fn for_step(&self, step: &Value) -> Self {
+        let mut places = self.rows.iter().map(|row| {
+            let mut place = self.clone();
+            place.context["matrix"] = row.clone();
+            place
+        });
+        places.find(|place| place.meets(step)).as_ref().unwrap_or(self).within(step)
     }
 
     fn within_checkout<'a>(&self, folder: &'a str) -> &'a str {
@@ -105,12 +123,7 @@ impl Repository<'_> {
         for path in self.workflow_files() {
             let workflow = self.value(&RelativePath::default(), path);
             let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
-            let mut place = StepContext {
-                command,
-                context: context.clone(),
-                checkout: String::new(),
-                depth: 0,
-            };
+            let mut place = StepContext { command, context: context.clone(), ..Default::default() };
             let is_called = self.workflows_mention(&format!("./{path}"));
             match trigger(&workflow["on"]) {
                 Some(event) => {
@@ -145,17 +158,16 @@ impl Repository<'_> {
                 !system.contains("windows") && !system.contains("mac")
             };
             let rows = matrix::rows(&job["strategy"]["matrix"], is_linux);
-            for (number, row) in
-                rows.iter().chain(rows.is_empty().then_some(&Value::Null)).enumerate()
-            {
-                let mut place = on_row(row);
+            let no_row = rows.is_empty().then(|| vec![Value::Null]);
+            for (number, group) in rows.iter().chain(&no_row).enumerate() {
+                let mut place = StepContext { rows: group[..].into(), ..on_row(&group[0]) };
                 let file = outer.command.source.rsplit('/').next().unwrap_or_default();
                 let matrix = &job["strategy"]["matrix"];
                 if matrix.is_string() || matrix["include"].is_string() {
                     place.refuse("its matrix is known only on GitHub");
                 } else if rows.is_empty() {
                     place.refuse("its job does not run on Linux");
-                } else if let Some(topic) = WORDS.other_topic(name).or(WORDS.other_topic(file)) {
+                } else if let Some(topic) = other_topic(name, file) {
                     place.refuse(format!("its job is about {topic}"));
                 }
                 place.command.source +=
@@ -177,7 +189,8 @@ impl Repository<'_> {
         job.command.is_among_outputs |=
             steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
         for step in steps {
-            let (mut place, action) = (job.within(step), step["uses"].as_str().unwrap_or_default());
+            let (mut place, action) =
+                (job.for_step(step), step["uses"].as_str().unwrap_or_default());
             let name = action.split('@').next().unwrap_or_default();
             let known = WORDS.actions.get(name).map(|form| {
                 let given = place.calling(&Value::Null, &step["with"]).context;
@@ -228,6 +241,13 @@ impl Repository<'_> {
             self.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
         })
     }
+}
+
+/// A workflow that releases often tests first, in a job that says so.
+fn other_topic<'a>(job: &'a str, file: &'a str) -> Option<&'a str> {
+    let is_check_first =
+        |topic: &&str| listed("release publish deploy", topic) && WORDS.kind(job).is_some();
+    WORDS.other_topic(job).or(WORDS.other_topic(file).filter(|it| !is_check_first(it)))
 }
 
 fn checkout_path(job: &Value) -> Option<&str> {

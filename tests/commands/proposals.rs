@@ -80,6 +80,30 @@ jobs:
 }
 
 #[test]
+fn steps_of_other_rows_in_a_workflow_that_also_releases() {
+    let steps = "on: pull_request
+jobs:
+  tests:
+    strategy:
+      matrix:
+        rust: [
+          '1.70', stable, nightly,
+        ]
+    steps:
+      - { run: cargo fmt --check, if: matrix.rust == '1.70' }
+      - { run: cargo test --features extra, if: matrix.rust == 'stable' }
+      - { run: cargo test --features unstable, if: matrix.rust == 'nightly' }
+      - { run: make others, if: \"contains(github.head_ref, 'others')\" }
+  package:
+    steps: [run: cargo xtask check-archive]
+";
+    assert_snapshot!(proposed(&[
+        ("Cargo.toml", "[package]\nname = 'a'\n"),
+        (".github/workflows/build-release.yml", steps),
+    ]));
+}
+
+#[test]
 fn cargo_with_features_and_no_added_strictness() {
     let steps =
         workflow("cargo test -q\ncargo test --features extra\ncargo clippy\ncargo xtask lint");
