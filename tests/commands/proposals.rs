@@ -105,8 +105,9 @@ jobs:
 
 #[test]
 fn cargo_with_features_and_no_added_strictness() {
-    let steps =
-        workflow("cargo test -q\ncargo test --features extra\ncargo clippy\ncargo xtask lint");
+    let steps = workflow(
+        "cargo test --no-run\ncargo test -q\ncargo test --features extra\ncargo clippy\ncargo xtask lint\ncargo install cargo-tarpaulin\ncargo tarpaulin",
+    );
     let nightly = "on: schedule\njobs:\n  win:\n    runs-on: windows-latest\n    steps:\n      - run: cargo test --release\n";
     assert_snapshot!(proposed(&[
         ("Cargo.toml", "[package]\nname = 'a'\n[features]\nextra = []\n"),
