@@ -20,19 +20,22 @@ def test_data(): assert pathlib.Path('a.txt').read_text() == 'a\\n'
 def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert shop.shout() == \"hi\"'], check=True)
 ";
 
-#[test]
-fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
+fn with_testmon(files: &[(&str, &str)]) -> Repo {
     let install = "python3 -m pip install -q --no-deps --target .cache/checkrein/testmon/lib pytest-testmon coverage";
     let config =
         check("test", "pytest -q -p no:random_order", "env = { CHECKREIN_SELECT = 'testmon' }");
     let repo =
         with_tools(&Repo::new(&format!("[[setup]]\nname = 's'\nrun = '{install}'\n{config}")));
-    repo.write(".gitignore", "__pycache__/\n")
-        .write("shop.py", SHOP)
-        .write("test_shop.py", TESTS)
-        .land()
-        .start()
-        .assert_silent();
+    for (name, text) in files {
+        repo.write(name, text);
+    }
+    repo.write(".gitignore", "__pycache__/\n").land().start().assert_silent();
+    repo
+}
+
+#[test]
+fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
+    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS)]);
     let edit = |old: &str, new: &str| repo.write("shop.py", SHOP.replace(old, new)).stop();
 
     edit("a + 1", "1 + a").assert_silent();
@@ -49,6 +52,44 @@ fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
     }
     assert_has(repo.write("a.txt", "changed").stop().block(), &["test_data"]);
     assert_eq!(repo.sh("git status --porcelain"), " M a.txt\n M shop.py");
+}
+
+#[test]
+fn testmon_follows_prose_and_private_names_and_no_name_that_another_file_uses() {
+    let limits = "\"\"\"Limits.\"\"\"\nMOST = 9\n_STEP = 1\nLEAST = 1\nHALF = LEAST / 2\nclass Cart:\n    size = 3\n\
+        def step(): return _STEP\n";
+    let users = "from limits import (\n    HALF,\n)\nimport limits\ndef half(): return HALF\ndef size(): return limits.Cart.size\n";
+    let tests = "import limits, users
+def test_step(): assert limits.step() == 1
+def test_half(): assert users.half() == 0.5
+def test_size(): assert users.size() == 3
+def test_guide(): assert open('guide.md').read() == 'guide'
+";
+    let most = "from limits import MOST\ndef test_most(): assert MOST == 9\n";
+    let repo = with_testmon(&[
+        ("limits.py", limits),
+        ("users.py", users),
+        ("test_users.py", tests),
+        ("test_most.py", most),
+        ("guide.md", "guide"),
+        ("CHANGES.rst", ""),
+    ]);
+    let edit = |old: &str, new: &str| repo.write("limits.py", limits.replace(old, new)).stop();
+    edit("return _STEP", "return +_STEP").assert_silent();
+
+    repo.write("CHANGES.rst", "News");
+    edit("Limits.\"\"\"", "All limits.\"\"\"\nimport os\nNEW = 1").assert_silent();
+    assert_has(repo.sh("checkrein log"), &["testmon left out"]);
+    for (old, new, test) in [
+        ("_STEP = 1", "_STEP = 2", "test_step"),
+        ("MOST = 9", "MOST = 8", "test_most"),
+        ("LEAST = 1", "LEAST = 2", "test_half"),
+        ("size = 3", "size = 4", "test_size"),
+    ] {
+        assert_has(edit(old, new).block(), &[test]);
+        edit("Limits.", test).assert_silent();
+    }
+    assert_has(repo.write("guide.md", "other").stop().block(), &["test_guide"]);
 }
 
 #[test]

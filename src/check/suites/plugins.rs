@@ -16,7 +16,8 @@ use crate::store::State;
 const FOLDER: &str = "reports";
 const EVENTS: &str = "events";
 const NODE_PLUGIN: (&str, &str) = ("report.cjs", include_str!("plugins/report.cjs"));
-const PYTEST_PLUGIN: [(&str, &str); 4] = [
+const PYTEST_PLUGIN: [(&str, &str); 5] = [
+    ("checkrein_outline.py", include_str!("plugins/checkrein_outline.py")),
     ("checkrein_select.py", include_str!("plugins/checkrein_select.py")),
     ("checkrein_report.py", include_str!("plugins/checkrein_report.py")),
     ("checkrein-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: checkrein\nVersion: 0\n"),

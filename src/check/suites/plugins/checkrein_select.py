@@ -1,14 +1,12 @@
 """Runs only the tests that pytest-testmon names, unless a change is of a kind that it cannot see.
 
 Testmon knows which functions each test has executed in its own process. So everything runs after a
-change to a file that is not Python, to code outside functions, or to a function whose result tests
-share. A test that starts a process always runs.
+change to data, to code outside functions that another file uses, or to a function whose result
+tests share. A test that starts a process always runs.
 """
 
 from __future__ import annotations
 
-import ast
-import hashlib
 import json
 import os
 import sys
@@ -16,68 +14,43 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Callable
 
 import pytest
+from checkrein_outline import Outline, digest, mentions
 
 if TYPE_CHECKING:
     from collections.abc import Generator
     from types import FrameType
 
 SPAWNS = frozenset(["subprocess.Popen", "os.system", "os.exec", "os.fork", "os.posix_spawn"])
-Function = (ast.FunctionDef, ast.AsyncFunctionDef)
+# Such a file is data only if the tests open one.
+PROSE = (".md", ".rst")
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
-def outline(source: bytes) -> tuple[list[str], dict[str, str]]:
-    """Digests of the statements that run at import, and of the functions of each name."""
-    statements: list[str] = []
-    functions: dict[str, str] = {}
-
-    def visit(body: list[ast.stmt], owner: str) -> None:
-        for node in body:
-            if isinstance(node, Function):
-                text = functions.get(node.name, "") + ast.dump(node)
-                functions[node.name] = digest(text.encode())
-                marks = [ast.dump(mark) for mark in node.decorator_list]
-                if any("cache" in mark for mark in marks):
-                    statements.append(digest(ast.dump(node).encode()))
-                elif owner or marks:
-                    statements.append(digest(f"{owner}.{node.name}{marks}".encode()))
-            elif isinstance(node, ast.ClassDef):
-                head = [*node.bases, *node.keywords, *node.decorator_list]
-                statements.append(digest(f"{node.name}{[ast.dump(it) for it in head]}".encode()))
-                visit(node.body, node.name)
-            elif not isinstance(node, (ast.Import, ast.ImportFrom)):
-                statements.append(digest((owner + ast.dump(node)).encode()))
-            else:
-                names = [f"{getattr(node, 'module', '')} {ast.dump(it)}" for it in node.names]
-                statements.extend(f"import {digest(name.encode())}" for name in names)
-
-    visit(ast.parse(source).body, "")
-    return statements, functions
+def read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
 
 
 def describe(path: str, known: dict[str, Any] | None) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            source = file.read()
-    except OSError:
-        source = b""
+    source = read(path)
     if known and known["digest"] == digest(source):
         return known
     try:
-        statements, functions = outline(source) if path.endswith(".py") else (None, {})
+        outline = Outline(source) if path.endswith(".py") else None
+        binds = outline and {it.digest: it.binds for it in outline.statements}
+        functions = outline.functions() if outline else {}
     except (SyntaxError, ValueError, RecursionError):
-        statements, functions = None, {}
-    return {"digest": digest(source), "statements": statements, "functions": functions}
+        binds, functions = None, {}
+    return {"digest": digest(source), "binds": binds, "functions": functions}
 
 
 class Selector:
     def __init__(self, wishes: dict[str, Any], send: Callable[[str, dict[str, Any]], None]) -> None:
         self.root: str = wishes["root"]
         self.send = send
-        self.file = os.path.join(wishes["data"], "last-run.json")
+        self.file = os.path.join(wishes["data"], "finished-run.json")
         try:
             with open(self.file, encoding="utf-8") as file:
                 last = json.load(file)
@@ -94,6 +67,9 @@ class Selector:
         self.skipped_files: set[str] = set()
         self.running = ""
         self.is_shared_spawn = bool(last.get("is_shared_spawn"))
+        self.opened_prose: set[str] = set(last.get("opened_prose", ()))
+        self.reached_files: set[str] = set()
+        sys.addaudithook(self.audit)
 
     def why_everything(self, test_files: set[str], has_selection: bool) -> str | None:
         if not self.before:
@@ -102,23 +78,38 @@ class Selector:
             old, new = self.before.get(name), self.now.get(name)
             if old == new:
                 continue
-            if new is None or new["statements"] is None or name.endswith("conftest.py"):
-                return f"testmon cannot follow the change to {name}"
-            if old is None or name in test_files:
-                continue
-            added = set(new["statements"]) - set(old["statements"] or ())
-            is_lost = old["statements"] is None or set(old["statements"]) - set(new["statements"])
-            if is_lost or any(not statement.startswith("import ") for statement in added):
-                return f"{name} changed outside its functions"
-            changed = {
-                it for it, was in old["functions"].items() if new["functions"].get(it) != was
-            }
-            if any(f"{name} {function}" in self.shared for function in changed):
-                return f"a changed function of {name} runs at import, or in a shared fixture"
-            if self.is_shared_spawn and changed:
+            if self.is_shared_spawn and name not in test_files:
                 return "a shared fixture starts a process, which testmon cannot follow"
-            if not has_selection and (added or old["functions"] != new["functions"]):
-                return f"testmon knows no test for the change to {name}"
+            if new and name.endswith(PROSE):
+                if name in self.opened_prose or (old is None and self.opened_prose):
+                    return f"the tests may read {name}"
+            elif new is None or new["binds"] is None or name.endswith("conftest.py"):
+                return f"testmon cannot follow the change to {name}"
+            elif old and name not in test_files:
+                if reason := self.why_beyond_testmon(name, test_files):
+                    return reason
+                if not has_selection and any(old[it] != new[it] for it in ("binds", "functions")):
+                    return f"testmon knows no test for the change to {name}"
+        return None
+
+    def why_beyond_testmon(self, name: str, test_files: set[str]) -> str | None:
+        """Also notes the test files that use what has changed in this file."""
+        old, new = self.before[name], self.now[name]
+        shared = {it for it in old["functions"] if f"{name} {it}" in self.shared}
+        if any(old["functions"][it] != new["functions"].get(it) for it in shared):
+            return f"a changed function of {name} runs at import, or in a shared fixture"
+        outline = Outline(read(os.path.join(self.root, name)))
+        names = None if old["binds"] is None else outline.reach(old["binds"], shared)
+        if names is None:
+            return f"{name} changed outside its functions"
+        patterns = list(mentions(name, names))
+        for other in self.now if patterns else ():
+            is_code = other != name and other.endswith(".py")
+            source = read(os.path.join(self.root, other)) if is_code else b""
+            if any(pattern.search(source) for pattern in patterns):
+                if other not in test_files:
+                    return f"{other} uses what changed outside the functions of {name}"
+                self.reached_files.add(other)
         return None
 
     def name_of(self, path: str) -> str:
@@ -139,7 +130,8 @@ class Selector:
         reason = self.why_everything(test_files, bool(unstable))
         if reason is None:
             failed = getattr(data, "failed_test_names", None) or getattr(data, "failing_tests", ())
-            wanted = unstable | set(failed or ()) | self.spawners
+            reached = {test for test in stable if self.name_of(file_of(test)) in self.reached_files}
+            wanted = unstable | reached | set(failed or ()) | self.spawners
             self.skipped = stable - wanted
             changed = {name for name, file in self.now.items() if self.before.get(name) != file}
             files = {file_of(test) for test in self.skipped} - {file_of(test) for test in wanted}
@@ -149,10 +141,11 @@ class Selector:
             # If this run is cut short, the next one must not trust half of it.
             os.remove(self.file)
         self.send("selection", {"is_narrow": bool(self.skipped), "reason": reason})
-        sys.addaudithook(self.audit)
 
-    def audit(self, event: str, _: object) -> None:
-        if event in SPAWNS and self.running == "fixture":
+    def audit(self, event: str, arguments: tuple[object, ...]) -> None:
+        if event == "open" and str(arguments[0]).endswith(PROSE):
+            self.opened_prose.add(self.name_of(os.path.realpath(str(arguments[0]))))
+        elif event in SPAWNS and self.running == "fixture":
             self.is_shared_spawn = True
         elif event in SPAWNS and self.running:
             self.spawners.add(self.running)
@@ -207,9 +200,15 @@ class Selector:
         is_whole = exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop)
         if is_whole:
             shared = [call for call in self.shared if call.rsplit(" ", 1)[0] in self.now]
-            run = {"files": self.now, "shared": shared, "spawners": list(self.spawners)}
+            run = {
+                "files": self.now,
+                "shared": shared,
+                "spawners": list(self.spawners),
+                "is_shared_spawn": self.is_shared_spawn,
+                "opened_prose": [name for name in self.opened_prose if name in self.now],
+            }
             with open(self.file, "w", encoding="utf-8") as file:
-                json.dump({**run, "is_shared_spawn": self.is_shared_spawn}, file)
+                json.dump(run, file)
 
 
 def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
@@ -227,8 +226,8 @@ def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
             config.pluginmanager.import_plugin("testmon.pytest_testmon")
         except ImportError:
             return "pytest-testmon is not installed. Run `checkrein setup`"
-    # Our modules lie in the git folder and are new at each run, so every test would seem affected.
-    for name in ("checkrein_report", __name__):
+    # Our modules are new at each run, so every test would seem affected.
+    for name in ("checkrein_report", "checkrein_outline", __name__):
         sys.modules[name].__file__ = os.path.join(os.sep, "outside", f"{name}.py")
     os.makedirs(wishes["data"], exist_ok=True)
     os.environ["TESTMON_DATAFILE"] = os.path.join(wishes["data"], "database")
