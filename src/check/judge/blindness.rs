@@ -150,9 +150,28 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
     if let Some(line) = lines.take(12).filter(says_so).last() {
         return Some(format!("it cannot start ({})", quote(line)));
     }
+    if let Some(error) = crash(&run.output) {
+        return Some(format!("it crashes ({})", quote(error)));
+    }
     let is_suite =
         !evidence.suites.is_empty() || commands().any(|it| Framework::started_by(it).is_some());
     is_suite.then(|| format!("it ran no test ({})", gist()))
+}
+
+/// The error with which an installed tool died in its own code, before it had reported anything.
+fn crash(output: &str) -> Option<&str> {
+    let mut lines = output.lines();
+    let starts = ["TypeError: ", "ReferenceError: ", "Traceback (most recent call last)"];
+    let start =
+        lines.by_ref().take(12).find(|line| starts.iter().any(|it| line.starts_with(it)))?;
+    let (error, innermost) = if start.starts_with("Traceback") {
+        let frames = lines.clone().take_while(|line| line.starts_with(' '));
+        let innermost = frames.filter(|line| line.starts_with("  File ")).last()?;
+        (lines.find(|line| !line.starts_with(' '))?, innermost)
+    } else {
+        (start, lines.find(|line| line.starts_with("    at "))?)
+    };
+    ["node_modules", "site-packages"].iter().any(|it| innermost.contains(it)).then_some(error)
 }
 
 /// Whether the tests that could not run are the ones for a changed file.
@@ -199,8 +218,8 @@ fn stopped_by_launcher(run: &Observed, script: &str) -> Option<String> {
     let failed = lines
         .find_map(|line| line.strip_prefix("make: *** [")?.split_once(']')?.0.rsplit(' ').next())?;
     let words: Vec<_> = script.split_whitespace().collect();
-    let goal =
-        words.last().filter(|_| words[0] == "make" && words.len() > 1 && !words.contains(&"-k"))?;
+    let keeps_going = words.contains(&"-k") || words.contains(&"--keep-going");
+    let goal = words.last().filter(|_| words[0] == "make" && words.len() > 1 && !keeps_going)?;
     (failed != *goal && !run.evidence.has_run_a_test())
         .then(|| format!("make stops at the target `{failed}`. Add `-k` to keep it going"))
 }

@@ -15,7 +15,8 @@ use crate::store::State;
 
 const FOLDER: &str = "reports";
 const EVENTS: &str = "events";
-const NODE_PLUGIN: (&str, &str) = ("report.cjs", include_str!("plugins/report.cjs"));
+/// Coverage tools would count it as the project's untested code in a folder of any other name.
+const NODE_PLUGIN: (&str, &str) = ("node_modules/report.cjs", include_str!("plugins/report.cjs"));
 const PYTEST_PLUGIN: [(&str, &str); 5] = [
     ("checkrein_outline.py", include_str!("plugins/checkrein_outline.py")),
     ("checkrein_select.py", include_str!("plugins/checkrein_select.py")),
@@ -37,10 +38,10 @@ impl Plugins {
     /// `wishes` tells the plugins which tests to run.
     pub fn provide(state: &State, wishes: &Value) -> io::Result<Self> {
         let (name, source) = NODE_PLUGIN;
-        let name = format!("{FOLDER}/{name}");
-        if fs::read_to_string(state.path(&name)).ok().as_deref() != Some(source) {
-            state.write_bytes(&name, source.as_bytes())?;
+        if fs::read_to_string(state.path(name)).ok().as_deref() != Some(source) {
+            state.write_bytes(name, source.as_bytes())?;
         }
+        fs::create_dir_all(state.path(FOLDER))?;
         remove_abandoned(&state.path(FOLDER));
         let reports = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
         fs::create_dir(reports.path().join(EVENTS))?;
@@ -60,7 +61,7 @@ impl Plugins {
         let [folder, python] = [&self.reports, &self.python].map(|it| it.path().to_string_lossy());
         // Node settles the `..` without a look at the disk. So a daemon that keeps this option
         // still finds the plugin when the run's folder is gone.
-        let plugin = Value::from(format!("{folder}/../{}", NODE_PLUGIN.0));
+        let plugin = Value::from(format!("{folder}/../../{}", NODE_PLUGIN.0));
         [
             ("PYTHONPATH", python.into_owned(), if cfg!(windows) { ";" } else { ":" }),
             ("NODE_OPTIONS", format!("--require {plugin}"), " "),

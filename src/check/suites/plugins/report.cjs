@@ -8,7 +8,7 @@ const Module = require('node:module')
 const path = require('node:path')
 
 const MOST_CHARACTERS = 16000
-const OPTION = /--require ("(?:[^"\\]|\\.)*\/\.\.\/report\.cjs") ?/
+const OPTION = /--require ("(?:[^"\\]|\\.)*\/\.\.\/node_modules\/report\.cjs") ?/
 const START = process.cwd()
 // Bound now, since a test may replace it.
 const { stringify } = JSON
@@ -220,7 +220,7 @@ function watchNode(folder, file) {
 function watch() {
   const options = process.env.NODE_OPTIONS ?? ''
   const quoted = options.match(OPTION)?.[1]
-  const folder = quoted ? path.dirname(path.dirname(JSON.parse(quoted))) : ''
+  const folder = quoted ? JSON.parse(quoted).split('/../../')[0] : ''
   if (!process.argv[1] || !existsSync(folder) || !existsSync(process.argv[1])) return
   // Neither the tests nor a runner that they start may find this file.
   const hide = () => {
