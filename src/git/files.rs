@@ -1,5 +1,6 @@
 //! The files of the work tree, and how they differ from a commit.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use bstr::{BString, ByteSlice};
@@ -63,7 +64,14 @@ impl Git<'_> {
     pub fn ignored(self) -> Result<Vec<BString>, GitError> {
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listing = self.output(&args)?;
-        Ok(listing.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect())
+        let paths: BTreeSet<_> = listing.split_str("\0").filter(|path| !path.is_empty()).collect();
+        // Git also lists the inside of a folder that ignores itself, as `.venv` does.
+        let closed = paths.iter().filter_map(|path| path.strip_suffix(b".gitignore"));
+        let closed: BTreeSet<_> = closed.filter(|folder| paths.contains(folder)).collect();
+        let is_inside = |path: &[u8]| {
+            path[..path.len() - 1].find_iter("/").any(|end| closed.contains(&path[..=end]))
+        };
+        Ok(paths.into_iter().filter(|path| !is_inside(path)).map(BString::from).collect())
     }
 
     pub fn tracked_in(self, folder: &str) -> Result<Listing, GitError> {

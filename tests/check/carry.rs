@@ -39,6 +39,20 @@ fn carry_and_worktreeinclude_reach_into_ignored_folders() {
 }
 
 #[test]
+fn a_folder_that_ignores_itself_is_installed_anew_and_not_carried_in_part() {
+    let install =
+        "test -d env || { mkdir -p env/lib; echo secret >env/lib/a; echo \"*\" >env/.gitignore; }";
+    let step = format!(
+        "[[setup]]\nname = 'env'\nrun = '{install}'\ninputs = ['a.txt']\noutputs = ['env']"
+    );
+    let repo = needing(&step, &["env/lib/a"]);
+    repo.sh("echo '*' >env/.gitignore; echo x >env/settings");
+    repo.start();
+    assert_already_failing(repo.write("b.txt", "x"));
+    assert_has(repo.write("env/lib/a", "").write("b.txt", "y").stop().block(), &["FAIL env/lib/a"]);
+}
+
+#[test]
 fn carry_serves_a_new_worktree_and_overwrites_nothing() {
     let main = needing(
         "carry = ['env.ignored', 'own.ignored']",
