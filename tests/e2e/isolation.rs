@@ -59,10 +59,9 @@ fn python_project(config: &str, layout: &str) -> Repo {
 fn assert_only_the_break_blocks(repo: &Repo) {
     repo.start().assert_silent();
     let file = "src/sums/__init__.py";
-    assert_has(
-        repo.write(file, GOOD.replace('+', "*")).stop().block(),
-        &["2 == 3", "from before your work"],
-    );
+    let reason = repo.write(file, GOOD.replace('+', "*")).stop().block();
+    assert_has(&reason, &["2 == 3", "before your work"]);
+    assert_lacks(&reason, &["could not compare"]);
     assert_has(
         repo.write(file, format!("# note\n{GOOD}")).stop_again().notice(),
         &["already fail"],

@@ -39,7 +39,8 @@ on = ["edit", "commit"]
 
 [[check]]
 name = "slow"
-run = "record slow; test ! -e notes.md || touch ~/ran"
+run = "record slow"
+files = ["*.md"]
 ahead = true
 "#;
 
@@ -62,7 +63,9 @@ pub fn assert_every_moment_works(agent: &str, client: &Client) {
         (client.shell)("record warned"),
         create("notes.md"),
         // Only programs that read, so that the run ahead goes on.
-        (client.shell)("until test -e ~/ran; do sleep 0.1; done"),
+        (client.shell)(
+            "until grep -q 'ahead.*slow.*passed' .git/checkrein/journal.jsonl; do sleep 0.1; done",
+        ),
     ];
     let model = Model::playing(turns, vec![]);
     (client.run)(&repo, &model.url).success();

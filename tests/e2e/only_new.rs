@@ -38,7 +38,7 @@ fn tell(story: &Story, repo: &Repo) {
     let repo = repo.in_session("second");
     repo.start().assert_silent();
     let reason = repo.write(file, harmless.replace(good, bad)).stop().block();
-    assert_has(&reason, &[story.new, "from before your work"]);
+    assert_has(&reason, &[story.new, "before your work"]);
     assert_lacks(&reason, &[story.old, "could not compare"]);
     // The user has heard of the linter's old failure at the block.
     let suite = &story.already_failing[story.already_failing.len() - 1..];

@@ -75,9 +75,17 @@ pub fn run(
         false => contents.tree.commit.clone(),
     };
     let snapshot = Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?;
+    let is_narrowed = !planned.only.is_empty();
     let request = Request::probe(check, Selection::Planned(planned));
     let outcome = Runner::new(copy, &request, snapshot)?.run(progress)?.outcomes.remove(0);
-    let Some(failure) = outcome.status.failure() else { return Ok(None) };
+    let Some(failure) = outcome.status.failure() else {
+        // A script around the tests may choose its exit status by how many of them ran.
+        ensure!(
+            !is_narrowed || outcome.evidence.failures().next().is_none(),
+            "the earlier run passed although a test failed"
+        );
+        return Ok(None);
+    };
     let mut earlier = Observed::of(failure, &outcome.evidence, copy.root())
         .map_err(|why| anyhow!("the earlier run {why}"))?;
     earlier.rewrite(|text| spare.as_in_checkout(text));
