@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::attempt::{self, Context};
-use super::plan::PlannedRun;
+use super::plan::{PlannedRun, Selector};
 use super::results::{Run, Suspect};
+use super::suites::Selected;
 use crate::process::Nesting;
 use crate::store;
 
@@ -97,6 +98,8 @@ impl Executor<'_> {
     /// A selection that holds no test has checked nothing, so `run-all` takes over.
     fn whole(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let run = attempt::attempt(self.0, planned, nesting);
+        let without_selector =
+            || attempt::attempt(self.0, &PlannedRun { selector: None, ..planned.clone() }, nesting);
         match &planned.check.run_all {
             Some(all)
                 if run.is_empty_pass()
@@ -110,10 +113,22 @@ impl Executor<'_> {
                 );
                 Run { took: run.took + again.took, ..again }
             }
-            _ if run.is_empty_pass() && run.evidence.is_selection() => {
-                attempt::attempt(self.0, &PlannedRun { selector: None, ..planned.clone() }, nesting)
+            _ if run.is_empty_pass() && run.evidence.is_selection() => without_selector(),
+            _ if planned.selector == Some(Selector::Testmon) && has_crashed(&run) => {
+                let mut again = without_selector();
+                let reason = "pytest crashed with testmon, so it ran again without".to_owned();
+                again.evidence.selected =
+                    (!has_crashed(&again)).then_some(Selected { is_narrow: false, reason });
+                again
             }
             _ => run,
         }
     }
+}
+
+/// Whether it failed before its end, and not for a test.
+fn has_crashed(run: &Run) -> bool {
+    run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some())
+        && run.evidence.failures().next().is_none()
+        && run.evidence.suites.iter().all(|suite| suite.stopped.is_some())
 }

@@ -55,6 +55,23 @@ fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
 }
 
 #[test]
+fn testmon_selects_beside_an_old_coverage_and_its_crash_blocks_nobody() {
+    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+    repo.sh("python3 -m pip install -q --target ../old coverage==7.6.1");
+    let repo = repo.with_env("PYTHONPATH", repo.top.join("old"));
+    let edit = |new: &str| repo.write("shop.py", SHOP.replace("a + 1", new)).stop();
+    edit("1 + a").assert_silent();
+    edit("a + 2 - 1").assert_silent();
+    assert_has(repo.sh("checkrein log"), &["testmon left out 2 tests"]);
+
+    let crash =
+        "def pytest_collection(session):\n    assert not hasattr(session.config, 'testmon_data')\n";
+    repo.write("conftest.py", crash).stop().assert_silent();
+    assert_has(repo.sh("checkrein log"), &["pytest crashed with testmon"]);
+    assert_has(edit("a").block(), &["test_add"]);
+}
+
+#[test]
 fn testmon_follows_prose_and_private_names_and_no_name_that_another_file_uses() {
     let limits = "\"\"\"Limits.\"\"\"\nMOST = 9\n_STEP = 1\nLEAST = 1\nHALF = LEAST / 2\nclass Cart:\n    size = 3\n\
         def step(): return _STEP\n";

@@ -144,8 +144,7 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
         return Some(format!("it cannot download what it needs ({})", quote(line)));
     }
     let says_so = |line: &&str| {
-        let is_place = line.split(':').nth(1).is_some_and(|it| it.parse::<u32>().is_ok());
-        !is_place && CANNOT_START.iter().any(|sign| line.to_lowercase().contains(sign))
+        !starts_with_place(line) && CANNOT_START.iter().any(|it| line.to_lowercase().contains(it))
     };
     if let Some(line) = lines.take(12).filter(says_so).last() {
         return Some(format!("it cannot start ({})", quote(line)));
@@ -156,6 +155,23 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
     let is_suite =
         !evidence.suites.is_empty() || commands().any(|it| Framework::started_by(it).is_some());
     is_suite.then(|| format!("it ran no test ({})", gist()))
+}
+
+/// Whether it failed for want of the network. Which download it then names is a matter of chance.
+pub fn is_offline(run: &Observed) -> bool {
+    !run.evidence.has_run_a_test()
+        && !findings::shows_tests(&run.output)
+        && NO_NETWORK.iter().any(|sign| run.output.contains(sign))
+}
+
+/// Whether this part of an offline run's output still tells of the code.
+pub fn is_about_code(text: &str, changed: &[&str]) -> bool {
+    text.lines().any(starts_with_place)
+        || changed.iter().filter_map(|path| path.rsplit('/').next()).any(|name| text.contains(name))
+}
+
+fn starts_with_place(line: &str) -> bool {
+    line.split(':').nth(1).is_some_and(|it| it.parse::<u32>().is_ok())
 }
 
 /// The error with which an installed tool died in its own code, before it had reported anything.

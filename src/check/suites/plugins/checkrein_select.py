@@ -226,6 +226,11 @@ def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
             config.pluginmanager.import_plugin("testmon.pytest_testmon")
         except ImportError:
             return "pytest-testmon is not installed. Run `checkrein setup`"
+    # Testmon 2.4 means to pass over an option that an older coverage lacks, but misses its error.
+    core = sys.modules["testmon.testmon_core"]
+    if hasattr(core, "CoverageException"):
+        errors = sys.modules["coverage.exceptions"]
+        vars(core)["CoverageException"] = (errors.CoverageException, errors.ConfigError)
     # Our modules are new at each run, so every test would seem affected.
     for name in ("checkrein_report", "checkrein_outline", __name__):
         sys.modules[name].__file__ = os.path.join(os.sep, "outside", f"{name}.py")
