@@ -11,7 +11,6 @@ use crate::setup::{self, Staleness};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
-use crate::text::quoted;
 use crate::workspace::{ToolPath, Workspace};
 
 /// One step's or check's command.
@@ -79,7 +78,7 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
     if diagnoses.is_empty() {
         diagnoses.push(Diagnosis::ok("programs", match unverified.is_empty() {
             true => "every step and check finds its programs".to_owned(),
-            false => format!("the launchers are found, but only `checkrein doctor --try` can tell whether they find {}", quoted(&unverified)),
+            false => format!("the launchers are found, but only `checkrein doctor --try` can tell whether they find {}", unverified.join(", ")),
         }));
     }
     diagnoses
@@ -123,14 +122,13 @@ impl Command<'_> {
                     }
                 }
                 Some(false) => return Some(inner.written.clone()),
-
-                None => unverified.push(inner.written.clone()),
+                None => unverified.push(format!("`{}`", inner.written)),
             }
         }
         let runners = started
             .iter()
             .filter(|own| listed("make just tox pre-commit prek composer turbo nx", &own.program));
-        unverified.extend(runners.map(|runner| format!("what {} runs", runner.program)));
+        unverified.extend(runners.map(|runner| format!("what `{}` runs", runner.program)));
         let mut subcommands = started
             .iter()
             .filter(|own| own.program == "cargo")

@@ -50,6 +50,14 @@ fn a_comment_above_an_old_failure_goes_through_and_stores_no_pass() {
 }
 
 #[test]
+fn a_numbered_failure_that_is_listed_twice_counts_once() {
+    let mocha = "  cart\n    1) adds\n\n  4 passing (9ms)\n  1 failing\n\n  1) cart\n       adds:\n     Error: no\n";
+    let repo = Repo::new(&format!("{}{STOP}", check("test", "cat output; false", "")));
+    repo.write("output", mocha).land().start();
+    assert_has(repo.write("b.txt", "x").stop().notice(), &["with 1 failure: 1) adds."]);
+}
+
+#[test]
 fn a_new_failure_is_blocked_and_the_old_one_is_only_counted() {
     let repo = failing();
     let reason = repo.write("b.txt", "BROKEN new\n").stop().block();

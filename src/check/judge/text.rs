@@ -143,5 +143,12 @@ fn old_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
         by_kind.remove(&None).filter(|_| now.list.iter().all(|passage| passage.kind.is_none()));
     let indexes = by_kind.into_values().max_by_key(Vec::len).or(unknown).unwrap_or_default();
     let finding = |index| Finding { test: None, name: name_of(now, index), text: String::new() };
-    indexes.into_iter().map(finding).collect()
+    // Mocha lists a numbered failure where it happens, and again at the end.
+    let mut numbers = HashSet::new();
+    let is_first = |finding: &Finding| {
+        let number =
+            finding.name.as_ref().and_then(|it| it.split_once(") ")?.0.parse::<u32>().ok());
+        number.is_none_or(|number| numbers.insert(number))
+    };
+    indexes.into_iter().map(finding).filter(is_first).collect()
 }
