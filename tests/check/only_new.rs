@@ -50,11 +50,14 @@ fn a_comment_above_an_old_failure_goes_through_and_stores_no_pass() {
 }
 
 #[test]
-fn a_numbered_failure_that_is_listed_twice_counts_once() {
-    let mocha = "  cart\n    1) adds\n\n  4 passing (9ms)\n  1 failing\n\n  1) cart\n       adds:\n     Error: no\n";
+fn under_mocha_a_failure_counts_once_and_a_pending_test_is_none() {
+    let mocha = "  cart\n    ✔ opens\n    1) adds\n\n  1 passing (9ms)\n  1 failing\n\n  1) cart\n       adds:\n     Error: no\n";
     let repo = Repo::new(&format!("{}{STOP}", check("test", "cat output; false", "")));
     repo.write("output", mocha).land().start();
-    assert_has(repo.write("b.txt", "x").stop().notice(), &["with 1 failure: 1) adds."]);
+    repo.write("output", mocha.replace("opens\n", "opens\n    - closes\n    - empties\n"));
+    assert_has(repo.stop().notice(), &["with 1 failure: 1) adds."]);
+    repo.write("output", format!("{mocha}     ✔ expected\n     - actual\n"));
+    assert_has(repo.stop().block(), &["- actual"]);
 }
 
 #[test]

@@ -14,6 +14,8 @@ use crate::git::Diff;
 /// The kind of the findings that no pattern knows, but that name a line of a file.
 const LOCATED: usize = usize::MAX;
 const MAX_LITERAL_BYTES: usize = 32 << 10;
+/// Keeps a long list of dashes from costing quadratic time.
+const MOST_PENDING: usize = 50;
 
 /// What the current line stands under.
 #[derive(Clone, Copy)]
@@ -92,6 +94,18 @@ fn is_warning(line: &str) -> bool {
         && line.contains("  warning  ");
     let is_gcc = line.contains(": warning: ") && line.contains(" [-W");
     is_eslint || is_gcc || line.starts_with("warning: ") || line.contains(" - warning: ")
+}
+
+/// A skipped test, which mocha lists with a dash among those that passed.
+fn is_pending(lines: &[&str], at: usize) -> bool {
+    let has_dash = |line: &str| line.trim_start().starts_with("- ");
+    let is_passed_sibling = |line: &&str| {
+        indent_of(line) == indent_of(lines[at]) && line.trim_start().starts_with(['✓', '✔', '√'])
+    };
+    let above = || lines[..at].iter().rev().take(MOST_PENDING).find(|line| !has_dash(line));
+    let below = || lines[at..].iter().take(MOST_PENDING).find(|line| !has_dash(line));
+    has_dash(lines[at])
+        && (above().is_some_and(is_passed_sibling) || below().is_some_and(is_passed_sibling))
 }
 
 fn speaks_of_failure(text: &str) -> bool {
@@ -180,7 +194,7 @@ impl Reader<'_, '_> {
             Some((role @ (Role::Listing | Role::Patch | Role::Failure | Role::Heading), kind)) => {
                 self.open(at, indent, role, kind, &shape.expect("it has a role").text);
             }
-            _ if self.is_noise(raw, &text) => {}
+            _ if self.is_noise(raw, &text) || (!self.is_in_failure() && is_pending(lines, at)) => {}
             Some((Role::Detail, _)) => {
                 self.clue(at, indent, &shape.expect("it has a role").text, above);
                 self.found.clues.last_mut().into_iter().for_each(|clue| clue.is_loose = false);
