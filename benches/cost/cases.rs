@@ -58,7 +58,7 @@ fn build_static() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--quiet", "--release", "--locked", "--target", &target, "--target-dir"]);
-    cargo.arg(folder).env("RUSTFLAGS", "-C target-feature=+crt-static");
+    cargo.arg(folder).env("RUSTFLAGS", "-C target-feature=+crt-static -C relocation-model=static");
     assert!(cargo.status().unwrap().success());
     folder.join(target).join("release/checkrein")
 }
