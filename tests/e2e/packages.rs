@@ -87,7 +87,8 @@ fn install_by_hand() {
         UV_TOOL_BIN_DIR=~/uv uv tool install --offline dist/*.whl
         PIPX_BIN_DIR=~/pipx pipx install dist/*.whl
         npm install --global --offline --ignore-scripts --prefix ~/npm ./dist/*.tgz"#);
-    assert_has(repo.sh("ldd ~/uv/checkrein 2>&1 || true"), &["statically linked"]);
+    let kind = repo.sh("head -c 4 ~/uv/checkrein; ldd ~/uv/checkrein 2>&1 || true");
+    assert_has(kind, &["ELF", "not a dynamic executable"]);
     repo.sh("uv pip install --offline --python-platform $(uname -m)-unknown-linux-musl --target ~/musl ~/dist/*.whl");
     for folder in ["uv", "pipx", "npm/bin"] {
         play_session(&repo, folder);
