@@ -95,7 +95,7 @@ impl Executor<'_> {
         self.whole(planned, nesting)
     }
 
-    /// A selection that holds no test has checked nothing, so `run-all` takes over.
+    /// A selection that holds no test, or that crashes, has checked nothing, so every test runs.
     fn whole(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let run = attempt::attempt(self.0, planned, nesting);
         let without_selector =

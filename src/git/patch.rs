@@ -42,6 +42,11 @@ impl Diff {
         diff
     }
 
+    /// The changed files that are still there.
+    pub fn new_paths(&self) -> Vec<&str> {
+        self.files.iter().filter_map(|file| file.new_path.as_deref()).collect()
+    }
+
     /// Code has moved if its lines were removed, and added in a row somewhere else, along with the
     /// line that opens their block. Without that line it may be the same mistake made again.
     fn find_moves(&mut self) {

@@ -74,11 +74,6 @@ impl Delta {
         Ok(Self { diff, created, renamed })
     }
 
-    /// The changed files that are still there.
-    pub fn paths(&self) -> Vec<&str> {
-        self.diff.files.iter().filter_map(|file| file.new_path.as_deref()).collect()
-    }
-
     pub fn has_renames(&self) -> bool {
         self.renamed.iter().any(|(new, old)| new != old)
     }

@@ -121,8 +121,9 @@ impl<'a> Inquiry<'a> {
             let own_key = key(workspace, planned, [&now.tree(), &ignored]);
             let narrowable = (took > WORTH_NARROWING && now.checkout() == &workspace.checkout)
                 .then(|| (planned.clone(), now.base.commit.clone()));
-            let blindness = blindness::of_failure(&observed, &planned.run.script, &change.paths())
-                .or_else(|| targets::left_out(now.checkout(), planned.check, &observed));
+            let blindness =
+                blindness::of_failure(&observed, &planned.run.script, &change.diff.new_paths())
+                    .or_else(|| targets::left_out(now.checkout(), planned.check, &observed));
             Ok(Case {
                 now: observed,
                 own_key,
@@ -299,7 +300,13 @@ impl Case<'_> {
     }
 
     fn compare(&self, before: &Observed, record: &Record) -> Comparison {
-        judge::compare(before, &self.now, &self.change.diff, &record.noises)
+        let mut comparison = judge::compare(before, &self.now, &self.change.diff, &record.noises);
+        if blindness::is_offline(before) && blindness::is_offline(&self.now) {
+            let changed = self.change.diff.new_paths();
+            comparison.new.retain(|finding| blindness::is_about_code(&finding.text, &changed));
+            comparison.doubt = None;
+        }
+        comparison
     }
 
     fn judge(&self, record: &Record) -> Age {
@@ -307,12 +314,7 @@ impl Case<'_> {
         if before.exit_code == NOT_FOUND && self.now.exit_code != NOT_FOUND {
             return Age::Unknown("the earlier run did not find its program in the spare copy. A setup step with `inputs` must install it".into());
         }
-        let Comparison { mut new, old, mut doubt, .. } = self.compare(before, record);
-        if blindness::is_offline(before) && blindness::is_offline(&self.now) {
-            let changed = self.change.paths();
-            new.retain(|finding| blindness::is_about_code(&finding.text, &changed));
-            doubt = None;
-        }
+        let Comparison { new, old, doubt, .. } = self.compare(before, record);
         match (doubt, &self.blindness) {
             _ if !new.is_empty() => Age::New { findings: new, old_failures: old.len() },
             (Some(why), _) => Age::Unknown(why.to_owned()),

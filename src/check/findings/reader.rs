@@ -45,10 +45,8 @@ struct Reader<'a, 'd> {
 /// `root` is the folder in which the output was made.
 pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Reading<'a> {
     let mut literals = String::new();
-    for line in diff
-        .added_lines()
-        .filter(|line| line.contains(['"', '\'', '`']))
-        .chain(diff.files.iter().filter_map(|file| file.new_path.as_deref()))
+    for line in
+        diff.added_lines().filter(|line| line.contains(['"', '\'', '`'])).chain(diff.new_paths())
     {
         if literals.len() < MAX_LITERAL_BYTES {
             literals.extend([line, "\n"]);

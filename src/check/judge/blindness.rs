@@ -160,8 +160,8 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
 /// Whether it failed for want of the network. Which download it then names is a matter of chance.
 pub fn is_offline(run: &Observed) -> bool {
     !run.evidence.has_run_a_test()
-        && !findings::shows_tests(&run.output)
         && NO_NETWORK.iter().any(|sign| run.output.contains(sign))
+        && !findings::shows_tests(&run.output)
 }
 
 /// Whether this part of an offline run's output still tells of the code.
