@@ -5,7 +5,7 @@ use serde_json::json;
 use super::claude::{bash, play};
 use super::model::Turn;
 use super::sealed::sealed;
-use super::{pinned, tools, with_tools};
+use super::{assert_new_beside_old, pinned, tools, with_tools};
 use crate::check::check;
 use crate::check::isolation::with_and_without_landlock;
 use crate::support::{Repo, assert_has, assert_lacks};
@@ -60,7 +60,7 @@ fn assert_only_the_break_blocks(repo: &Repo) {
     repo.start().assert_silent();
     let file = "src/sums/__init__.py";
     let reason = repo.write(file, GOOD.replace('+', "*")).stop().block();
-    assert_has(&reason, &["2 == 3", "before your work"]);
+    assert_new_beside_old(&reason, "2 == 3");
     assert_lacks(&reason, &["could not compare"]);
     assert_has(
         repo.write(file, format!("# note\n{GOOD}")).stop_again().notice(),

@@ -74,3 +74,10 @@ fn pinned(package: &str) -> String {
     let from_pypi = || requirements.find_map(|line| line.strip_prefix(package)?.strip_prefix("=="));
     manifest["dependencies"][package].as_str().or_else(from_pypi).unwrap().to_owned()
 }
+
+/// On a slow machine the failing tests first run alone on the earlier code, and then the block says
+/// that they passed there.
+fn assert_new_beside_old(reason: &str, failure: &str) {
+    let endings = ["from before your work", "It did not fail before your work."];
+    assert!(reason.contains(failure) && endings.iter().any(|it| reason.contains(it)), "{reason}");
+}

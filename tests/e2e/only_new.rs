@@ -3,7 +3,7 @@
 use super::claude::{bash, play};
 use super::model::Turn;
 use super::sealed::sealed;
-use super::{pinned, with_tools};
+use super::{assert_new_beside_old, pinned, with_tools};
 use crate::support::{Repo, assert_has, assert_lacks};
 
 struct Story<'a> {
@@ -38,7 +38,7 @@ fn tell(story: &Story, repo: &Repo) {
     let repo = repo.in_session("second");
     repo.start().assert_silent();
     let reason = repo.write(file, harmless.replace(good, bad)).stop().block();
-    assert_has(&reason, &[story.new, "before your work"]);
+    assert_new_beside_old(&reason, story.new);
     assert_lacks(&reason, &[story.old, "could not compare"]);
     // The user has heard of the linter's old failure at the block.
     let suite = &story.already_failing[story.already_failing.len() - 1..];
