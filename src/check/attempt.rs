@@ -69,11 +69,13 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     };
 
     progress.started(check.name());
-    let (timer, reports_before) = (Timer::start(planned.timeout), ReportFiles::now(check, root));
+    let timer = Timer::start(planned.timeout).with_silence(planned.silence);
+    let reports_before = ReportFiles::now(check, root);
     // The log of the whole run stays, for whoever was pointed to it.
     let suffix = if planned.only.is_empty() { "" } else { "-some-tests" };
     let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
     let ending = run_batches(&script, planned, &arguments, timer, &mut log);
+    selector::share_record(workspace, planned);
     let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
     let is_whole = log.is_whole();
     let (output, log) = log.finish();

@@ -70,6 +70,8 @@ pub struct PlannedRun<'a> {
     pub key: String,
     pub reason: String,
     pub timeout: Duration,
+    /// It also times out after so long without output.
+    pub silence: Option<Duration>,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
     /// It runs with `CI` set, under which test runners record no snapshot.
@@ -234,6 +236,7 @@ pub fn plan<'a>(
         key,
         reason,
         timeout: check.timeout.0,
+        silence: None,
         files,
         as_in_ci: false,
         retries: 0,

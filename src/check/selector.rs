@@ -2,6 +2,7 @@
 //! with `CHECKREIN_SELECT` in its `env`, so its command stays one that anybody can run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,19 +14,38 @@ pub use super::plan::SELECT_VARIABLE as VARIABLE;
 use super::plan::{PlannedRun, Scope, Selector};
 use super::suites::Selected;
 use crate::config::Check;
+use crate::digest::Digest;
 use crate::process::{Log, Script, Timer};
 use crate::text::some_of;
 use crate::workspace::Workspace;
-use crate::{setup, shell, store};
+use crate::{setup, shell};
 
 /// In `cache-dir`: where a setup step puts pytest-testmon for a project that lacks it.
 pub const TESTMON_LIBRARY: &str = "testmon/lib";
 
+/// Where a run keeps what each test has executed, and the name under which the repository's other
+/// checkouts find that. The record names the content that it is for, so it holds in any of them.
+fn testmon_record(workspace: &Workspace, planned: &PlannedRun) -> Option<(PathBuf, String)> {
+    planned.selector.filter(|it| *it == Selector::Testmon && planned.only.is_empty())?;
+    let work = (&planned.check.dir, &planned.check.env, &planned.run.text);
+    let name = Digest::default().add_definition(&work).finish();
+    let own = workspace.config.cache_dir.under(workspace.root()).join("testmon").join(&name[..16]);
+    Some((own.join("finished-run.json"), format!("records/{name}.testmon.json")))
+}
+
+/// Spares a new worktree, and the checkout after a trial, their first run of every test.
+pub fn share_record(workspace: &Workspace, planned: &PlannedRun) {
+    if let Some((own, name)) = testmon_record(workspace, planned)
+        && let Ok(record) = fs::read(own)
+    {
+        let _ = workspace.shared_state().write_bytes(&name, &record);
+    }
+}
+
 /// What the pytest plugin needs in order to select.
 pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Value> {
-    planned.selector.filter(|it| *it == Selector::Testmon && planned.only.is_empty())?;
-    let (cache, mut scope) =
-        (workspace.config.cache_dir.under(workspace.root()), Scope::of(planned.check));
+    let (record, shared) = testmon_record(workspace, planned)?;
+    let mut scope = Scope::of(planned.check);
     let listing = workspace.git().files().ok()?;
     let files = listing.paths().filter(|path| scope.covers(path, false));
     let files =
@@ -33,8 +53,10 @@ pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Val
     Some(json!({
         "root": workspace.root(),
         "files": files.collect::<Vec<_>>(),
-        "library": cache.join(TESTMON_LIBRARY),
-        "data": cache.join("testmon").join(format!("of-{}", store::file_name(planned.check.name()))),
+        "changes": planned.changes.iter().map(|path| path.to_str_lossy()).collect::<Vec<_>>(),
+        "library": workspace.config.cache_dir.under(workspace.root()).join(TESTMON_LIBRARY),
+        "record": record,
+        "others_record": workspace.shared_state().path(&shared),
     }))
 }
 

@@ -99,6 +99,13 @@ impl<'a> Tryout<'a> {
                 (whole, row, forms) = (plain, again, outside);
             }
         }
+        // A script may lint first, and so notice any break without ever getting to its tests.
+        if let TrialResult::AlreadyFails(cause) = &row.result
+            && !row.has_run_a_test
+            && forms.candidate.tools().any(|it| Framework::started_by(&it.command).is_some())
+        {
+            row.result = TrialResult::Blind(format!("it fails before it runs a test ({cause})"));
+        }
         if !row.can_see() {
             return Ok(Tried {
                 checks: vec![forms.on_files().unwrap_or(whole)],

@@ -104,11 +104,17 @@ pub enum Stream {
 pub struct Timer {
     started: Instant,
     limit: Duration,
+    /// How long a child may go on without any output.
+    silence: Option<Duration>,
 }
 
 impl Timer {
     pub fn start(limit: Duration) -> Self {
-        Self { started: Instant::now(), limit }
+        Self { started: Instant::now(), limit, silence: None }
+    }
+
+    pub fn with_silence(self, silence: Option<Duration>) -> Self {
+        Self { silence, ..self }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -227,9 +233,10 @@ fn supervise(
     timer: Timer,
     sink: Sink,
 ) -> io::Result<Ending> {
-    let stdout_ended = Cell::new(false);
+    let (stdout_ended, last_output) = (Cell::new(false), Cell::new(Instant::now()));
     let mut pass_on = |patience| {
         let (stream, bytes) = output.recv_timeout(patience)?;
+        last_output.set(Instant::now());
         stdout_ended.set(stdout_ended.get() || (stream == Stream::Stdout && bytes.is_empty()));
         sink(stream, &bytes);
         Ok(())
@@ -244,7 +251,8 @@ fn supervise(
         if let Some(status) = group.try_wait()? {
             break Ending::from(status);
         }
-        if let Some(ending) = cut_short(kind, timer) {
+        let silence = timer.silence.filter(|limit| last_output.get().elapsed() >= *limit);
+        if let Some(ending) = cut_short(kind, timer).or(silence.map(Ending::TimedOut)) {
             // A teardown that prints must not stall on a full pipe.
             group.ask_to_end(&mut || _ = (0..64).try_for_each(|_| pass_on(Duration::ZERO)));
             break ending;

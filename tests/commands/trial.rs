@@ -77,17 +77,12 @@ fn an_interrupted_trial_writes_nothing() {
 }
 
 #[test]
-fn a_suite_that_hangs_after_its_summary_is_told_from_a_slow_one() {
+fn a_suite_that_hangs_after_its_failures_is_told_from_a_slow_one() {
     let tried = |line: &str| {
-        // The log's date stands in for minutes of silence.
-        let log = ".cache/checkrein/logs/check-t.log";
-        let run = format!(
-            "echo {line}; until [ -s {log} ]; do :; done; touch -t 202001010000 {log}; exec sleep 60"
-        );
-        Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
+        let run = format!("echo {line}; exec sleep 60");
+        Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '2s'\n"))
             .sh("checkrein doctor --try || true")
     };
-    assert_has(tried("=== 3 passed in 0.10s ==="), &["never exits"]);
     assert_has(tried("3 passing \"(4s)\"; echo 2 failing"), &["never exits", "XDG_CACHE_HOME"]);
     assert_has(tried("compiling"), &["did not finish"]);
 }

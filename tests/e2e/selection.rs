@@ -41,7 +41,7 @@ fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
     edit("a + 1", "1 + a").assert_silent();
     assert_eq!(repo.records().len(), 4, "a cold database runs everything");
     edit("a + 1", "a + 2 - 1").assert_silent();
-    assert_eq!(repo.records(), ["test_add", "test_child"], "{}", repo.sh("checkrein log"));
+    assert_eq!(repo.records(), ["test_add"], "{}", repo.sh("checkrein log"));
     for (old, new, test) in [
         ("a * RATE", "a", "test_times"),
         ("RATE = 2", "RATE = 3", "test_times"),
@@ -62,7 +62,7 @@ fn testmon_selects_beside_an_old_coverage_and_its_crash_blocks_nobody() {
     let edit = |new: &str| repo.write("shop.py", SHOP.replace("a + 1", new)).stop();
     edit("1 + a").assert_silent();
     edit("a + 2 - 1").assert_silent();
-    assert_has(repo.sh("checkrein log"), &["testmon left out 2 tests"]);
+    assert_has(repo.sh("checkrein log"), &["testmon left out 3 tests"]);
 
     let crash =
         "def pytest_collection(session):\n    assert not hasattr(session.config, 'testmon_data')\n";
@@ -107,6 +107,151 @@ def test_guide(): assert open('guide.md').read() == 'guide'
         edit("Limits.", test).assert_silent();
     }
     assert_has(repo.write("guide.md", "other").stop().block(), &["test_guide"]);
+}
+
+const PARTS: &str = r#"import dataclasses, functools, json
+def double(a): return a * 2
+def at_import(): return 1
+def for_cases(): return 1
+def for_fixture(): return 1
+def for_thread(): return 1
+def for_child(): return 1
+def for_shell(): return 1
+def for_fork(): return 0
+def slow(): return 1
+def unused(): return 2
+@functools.lru_cache(None)
+def remembered(): return 1
+START = at_import()
+IN_CHILD = 1
+class Base:
+    def name(self): return 'base'
+    def visit(self, kind): return getattr(self, f'visit_{kind}', self.name)()
+class Own(Base):
+    mark = 1
+class Encoder(json.JSONEncoder):
+    mark = 2
+@dataclasses.dataclass
+class Point:
+    x: int
+    y: int
+"#;
+const PART_TESTS: &str = r#"import multiprocessing, os, pathlib, queue, subprocess, sys, threading, time
+import pytest, front, parts
+
+@pytest.fixture(scope='session')
+def made(): return parts.for_fixture()
+@pytest.fixture(scope='session')
+def ask():
+    questions, answers = queue.Queue(), queue.Queue()
+    def serve():
+        while True: answers.put(questions.get() and parts.for_thread())
+    threading.Thread(target=serve, daemon=True).start()
+    return lambda: (questions.put(1), answers.get())[1]
+def python(code): subprocess.run([sys.executable, '-c', code], env={'PYTHONPATH': '.'}, check=True)
+def forked(): sys.exit(parts.for_fork())
+
+def test_other():
+    with open(pathlib.Path.home() / 'records', 'a') as file: file.write('other\0END\0')
+def test_front(): assert front.double(2) == 4
+def test_start(): assert parts.START == 1
+@pytest.mark.parametrize('case', [parts.for_cases()], ids=['one'])
+def test_cases(case): assert case == 1
+def test_first_user(made): assert made
+def test_fixture(made): assert made == 1
+def test_thread(ask): assert ask() == 1
+def test_child(): python('import parts; assert parts.for_child() == 1')
+def test_constant(): python('from parts import IN_CHILD; assert IN_CHILD == 1')
+def test_shell(): assert os.system(sys.executable + ' -c "import parts; assert parts.for_shell() == 1"') == 0
+def test_fork():
+    child = multiprocessing.get_context('spawn').Process(target=forked)
+    child.start(), child.join()
+    assert child.exitcode == 0
+def test_slow(): time.sleep(0.3); assert parts.slow() == 1
+def test_first_caller(): assert parts.remembered()
+def test_remembered(): assert parts.remembered() == 1
+def test_name(): assert parts.Own().name() == 'base'
+def test_visit(): assert parts.Own().visit('if') == 'base'
+def test_encoder(): assert parts.Encoder().encode(1) == '1'
+def test_point(): assert parts.Point(1, 2).x == 1
+"#;
+
+#[test]
+fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
+    let files = [("parts.py", PARTS), ("front.py", "from parts import *\n")];
+    let (others, tests) = PART_TESTS.split_once("def test_front").unwrap();
+    let (start, other) = others.split_once("def test_other").unwrap();
+    let (tests, other) =
+        (format!("{start}def test_front{tests}"), format!("import pathlib\ndef test_other{other}"));
+    let repo = with_testmon(
+        &[&files[..], &[("test_parts.py", &tests), ("test_other.py", &other)]].concat(),
+    );
+    let check = |code: &str| repo.write("parts.py", code).sh("checkrein check || true");
+    let broken = |name: &str| (format!("{name}(): return "), format!("{name}(): return 1 + "));
+    let edit = |old: &str, new: &str| (old.to_owned(), new.to_owned());
+    check(&format!("{PARTS}#"));
+    repo.records();
+
+    for ((old, new), test, is_narrow) in [
+        (edit("def double", "def twice"), "test_front", true),
+        (broken("for_cases"), "test_cases", true),
+        (broken("for_fixture"), "test_fixture", true),
+        (broken("for_thread"), "test_thread", true),
+        (broken("for_child"), "test_child", true),
+        (edit("IN_CHILD = 1", "IN_CHILD = 2"), "test_constant", true),
+        (broken("for_shell"), "test_shell", true),
+        (broken("for_fork"), "test_fork", true),
+        (broken("slow"), "test_slow", true),
+        (edit("mark = 1", "def name(self): return 'own'"), "test_name", true),
+        (edit("mark = 1", "def visit_if(self): return 'if'"), "test_visit", true),
+        (edit("mark = 2", "def iterencode(self, *_, **__): return ''"), "test_encoder", true),
+        (edit("x: int\n    y: int", "y: int\n    x: int"), "test_point", true),
+        (broken("at_import"), "test_start", false),
+        (broken("remembered"), "test_remembered", false),
+    ] {
+        let said = check(&PARTS.replace(&old, &new));
+        assert_has(&said, &[test]);
+        assert_eq!(repo.records().is_empty(), is_narrow, "{new}: {said}");
+        assert!(!check(&format!("{PARTS}# {test}")).contains("failed"), "{new}");
+        repo.records();
+    }
+
+    // The slow test is not watched again, and now depends on a function that no test was seen to call.
+    let calling = PARTS.replace("slow(): return 1", "slow(): return unused() - 1");
+    assert!(!check(&calling).contains("failed"));
+    assert_has(check(&calling.replace("unused(): return 2", "unused(): return 3")), &["test_slow"]);
+}
+
+#[test]
+fn a_new_worktree_selects_at_once_and_a_pulled_change_is_not_held_against_it() {
+    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS), ("settings.ini", "")]);
+    repo.write("test_shop.py", format!("{TESTS}#")).stop().assert_silent();
+    repo.write("settings.ini", "pulled").land().records();
+
+    repo.sh("git worktree add -q ../other && cd ../other && sed -i.old 's/a + 1/1 + a/' shop.py && rm shop.py.old && checkrein setup && checkrein check");
+    assert_eq!(repo.records(), ["test_add"]);
+    repo.sh("cd ../other && echo own > settings.ini && checkrein check");
+    assert_eq!(repo.records().len(), 4);
+}
+
+#[test]
+fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them() {
+    let settings = "[pytest]\naddopts = -n 2\n";
+    let repo =
+        with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS), ("pytest.ini", settings)]);
+    repo.write("test_shop.py", format!("{TESTS}#")).stop().assert_silent();
+    assert_eq!(repo.records().len(), 4);
+
+    let mut shop = SHOP.to_owned();
+    for (old, new, test) in [
+        ("a + 1", "1 + a", "test_add"),
+        ("a * RATE", "RATE * a", "test_times"),
+        ("'hi'", "'h' + 'i'", "test_child"),
+    ] {
+        shop = shop.replace(old, new);
+        repo.write("shop.py", &shop).stop().assert_silent();
+        assert_eq!(repo.records(), [test], "{}", repo.sh("checkrein log"));
+    }
 }
 
 #[test]

@@ -17,7 +17,13 @@ const FOLDER: &str = "reports";
 const EVENTS: &str = "events";
 /// Coverage tools would count it as the project's untested code in a folder of any other name.
 const NODE_PLUGIN: (&str, &str) = ("node_modules/report.cjs", include_str!("plugins/report.cjs"));
-const PYTEST_PLUGIN: [(&str, &str); 5] = [
+const PYTEST_PLUGIN: [(&str, &str); 11] = [
+    ("child/sitecustomize.py", include_str!("plugins/checkrein_child.py")),
+    ("checkrein_choice.py", include_str!("plugins/checkrein_choice.py")),
+    ("checkrein_keep.py", include_str!("plugins/checkrein_keep.py")),
+    ("checkrein_reach.py", include_str!("plugins/checkrein_reach.py")),
+    ("checkrein_record.py", include_str!("plugins/checkrein_record.py")),
+    ("checkrein_watch.py", include_str!("plugins/checkrein_watch.py")),
     ("checkrein_outline.py", include_str!("plugins/checkrein_outline.py")),
     ("checkrein_select.py", include_str!("plugins/checkrein_select.py")),
     ("checkrein_report.py", include_str!("plugins/checkrein_report.py")),
@@ -48,7 +54,9 @@ impl Plugins {
         fs::write(reports.path().join("wishes.json"), wishes.to_string())?;
 
         let python = tempfile::Builder::new().prefix("checkrein-").tempdir()?;
-        fs::create_dir(python.path().join("checkrein-0.dist-info"))?;
+        for folder in ["checkrein-0.dist-info", "child"] {
+            fs::create_dir(python.path().join(folder))?;
+        }
         let folder = reports.path().to_string_lossy();
         for (name, text) in PYTEST_PLUGIN.into_iter().chain([("reports.txt", &*folder)]) {
             fs::write(python.path().join(name), text)?;

@@ -101,7 +101,9 @@ impl<'a> Trial<'a> {
             match plan::plan(copy, check, &Snapshot::since_head(copy, true)?, everything, |_| {
                 false
             })? {
-                Plan::Run(planned) => Some(planned),
+                Plan::Run(planned) => {
+                    Some(PlannedRun { silence: Some(row::STUCK_AFTER), ..planned })
+                }
                 Plan::Skip(_) => None,
             },
         )
@@ -143,6 +145,7 @@ impl<'a> Trial<'a> {
         row.rewritten =
             outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
         (row.result, row.took) = (row::of_check(&outcome, blindness), outcome.took);
+        row.has_run_a_test = row::has_run_a_test(&outcome);
         row.failures = outcome.evidence.failures().count();
         row.framework = outcome.evidence.suites.first().map(|suite| suite.framework);
         row.tests = outcome.evidence.passes().filter(|_| row.framework.is_some());

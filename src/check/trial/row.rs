@@ -25,8 +25,8 @@ const NO_PROGRAM: [&str; 10] = [
     "No interpreter found",
     "Executable `",
 ];
-/// A test run that is silent for so long after its summary is not slow: something keeps it from exiting.
-const STUCK_AFTER: Duration = Duration::from_secs(100);
+/// The trial waits no longer for a check that prints nothing.
+pub const STUCK_AFTER: Duration = Duration::from_secs(140);
 
 #[derive(Clone, PartialEq)]
 pub enum TrialResult {
@@ -53,6 +53,7 @@ pub struct Row {
     pub rewritten: Vec<String>,
     /// The test runner that it was seen to start.
     pub framework: Option<Framework>,
+    pub has_run_a_test: bool,
     pub tests: Option<usize>,
     pub failures: usize,
 }
@@ -67,6 +68,7 @@ impl Row {
             took,
             rewritten: Vec::new(),
             framework: None,
+            has_run_a_test: false,
             tests: None,
             failures: 0,
         }
@@ -118,14 +120,21 @@ pub fn of_failed_step(problem: &Problem) -> TrialResult {
         .unwrap_or_else(|| TrialResult::Blind(format!("{}: {}", problem.cause, problem.gist)))
 }
 
+pub fn has_run_a_test(outcome: &Outcome) -> bool {
+    outcome.evidence.has_run_a_test()
+        || outcome.status.failure().is_some_and(|it| findings::shows_tests(&it.output))
+}
+
 pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
     let Some(failure) = outcome.status.failure() else {
         return blindness.map_or(TrialResult::Works, TrialResult::Blind);
     };
     // Among the output of tests, such words belong to some test.
-    let has_tests = outcome.evidence.has_run_a_test() || findings::shows_tests(&failure.output);
+    let has_tests = has_run_a_test(outcome);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
-        (Ending::TimedOut(_), ..) if has_tests && is_stuck(failure) => of_stuck_suite(failure),
+        (Ending::TimedOut(limit), ..) if has_tests && *limit <= STUCK_AFTER => {
+            of_stuck_suite(failure)
+        }
         (Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
         (_, _, Some(cause)) => TrialResult::Blind(cause),
@@ -138,14 +147,9 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
 fn of_stuck_suite(failure: &Failure) -> TrialResult {
     let output = findings::read(&failure.output, "", &Default::default(), findings::Side::After);
     match output.failures_counted {
-        0 => TrialResult::Blind("it prints its results, and then never exits".to_owned()),
+        0 => TrialResult::TimedOut,
         _ => TrialResult::Unavailable(
             "in the spare copy some tests fail, and then it never exits. If they pass in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned(),
         ),
     }
-}
-
-fn is_stuck(failure: &Failure) -> bool {
-    let last_write = failure.log.as_ref().and_then(|log| log.metadata().ok()?.modified().ok());
-    last_write.and_then(|time| time.elapsed().ok()).is_some_and(|silence| silence >= STUCK_AFTER)
 }

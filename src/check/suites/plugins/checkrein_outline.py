@@ -1,129 +1,168 @@
-"""What a Python file does at import, and which names a change to that can reach.
+"""A Python file as its functions and its other statements, each with the names that it uses.
 
-Testmon answers such a change with the tests that executed any code of the file. That is enough
-only while no other file uses what has changed.
+A use is a plain `name`, a `.member` of anything, or an import of `module/name`.
 """
 
 from __future__ import annotations
 
 import ast
 import hashlib
+import posixpath
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
 Function = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These decorators tell nobody else about what they wrap.
-QUIET = re.compile(r"'(property|setter|classmethod|staticmethod|overload|override|dataclass)'")
-
-
-class Statement(NamedTuple):
-    digest: str
-    # A method's name starts with a dot. `None` where the statement may have any effect.
-    binds: list[str] | None
-    uses: set[str]
+QUIET = re.compile(
+    r"'(\w*property|setter|deleter|\w+method|overload|override|final|\w*contextmanager|dataclass)'"
+)
+# The function's result outlives the test that first asked for it.
+REMEMBERS = re.compile(r"'(lru_cache|cache|cached|memoized?)'")
+MEMBER_IN_TEXT = re.compile(r"\.(\w+)|^(?:%s|{})?(\w+)(?:%s|{})?$")
 
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def names_in(nodes: Iterable[ast.AST]) -> set[str]:
-    inner = [it for node in nodes for it in ast.walk(node)]
-    plain = {it.id for it in inner if isinstance(it, ast.Name)}
-    return plain | {f".{it.attr}" for it in inner if isinstance(it, ast.Attribute)}
+def module_of(path: str) -> str:
+    """The last part of its name, which every import of it has."""
+    folder, name = posixpath.split(path)
+    return posixpath.basename(folder) if name == "__init__.py" else name[: -len(".py")]
+
+
+def is_text(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 class Outline:
-    def __init__(self, source: bytes) -> None:
-        self.statements: list[Statement] = []
-        self.bodies: dict[str, list[ast.AST]] = {}
-        self.visit(ast.parse(source).body, "")
+    def __init__(self, path: str, source: bytes) -> None:
+        self.path = path
+        # By digest: what it binds, which is `None` if it may have any effect, and what it uses.
+        self.statements: dict[str, tuple[list[str] | None, list[str]]] = {}
+        # By name, with its class before it: a digest, and what it uses.
+        self.functions: dict[str, tuple[str, list[str]]] = {}
+        self.lines: list[tuple[int, int, str]] = []
+        # The bases of each class. An empty one stands for code that may read any member.
+        self.classes: dict[str, list[str]] = {}
+        self.visit(ast.parse(source).body, "", [])
 
-    def functions(self) -> dict[str, str]:
-        """A digest of all the functions of each name."""
-        return {
-            name: digest("".join(map(ast.dump, nodes)).encode())
-            for name, nodes in self.bodies.items()
-        }
+    def saved(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("statements", "functions", "lines", "classes")}
 
-    def add(self, label: str, parts: Iterable[ast.AST], binds: list[str] | None) -> None:
-        parts = list(parts)
-        text = label + "".join(map(ast.dump, parts))
-        self.statements.append(Statement(digest(text.encode()), binds, names_in(parts)))
+    def origin(self, node: ast.ImportFrom) -> str:
+        package = posixpath.normpath(posixpath.join(self.path, *[".."] * node.level))
+        return node.module.split(".")[-1] if node.module else posixpath.basename(package)
 
-    def visit(self, body: list[ast.stmt], owner: str) -> None:
-        """`owner` is the outermost class, which stands for all that it holds."""
+    def uses(self, nodes: Iterable[ast.AST]) -> list[str]:
+        names, waiting = set(), list(nodes)
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ast.Name):
+                names.add(node.id)
+            elif isinstance(node, ast.Attribute):
+                names.add(f".{node.attr}")
+            elif isinstance(node, ast.ImportFrom):
+                names.update(f"{self.origin(node)}/{alias.name}" for alias in node.names)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                # It may name something for `getattr` or `mock.patch`, or be a program.
+                pattern = r"(\w+)()" if "import " in node.value else MEMBER_IN_TEXT
+                names.update(f".{one or other}" for one, other in re.findall(pattern, node.value))
+            if not is_text(node):
+                waiting.extend(ast.iter_child_nodes(node))
+        return sorted(names)
+
+    def add(self, label: str, parts: list[ast.AST], binds: list[str] | None) -> None:
+        text = f"{label} {binds} {''.join(map(ast.dump, parts))}"
+        self.statements[digest(text.encode())] = (binds, self.uses(parts))
+
+    def visit(self, body: list[ast.stmt], owner: str, conditions: list[ast.AST]) -> None:
+        """`owner` is the class with a dot after it. `conditions` decide whether `body` runs."""
+        previous = ""
         for node in body:
             marks = getattr(node, "decorator_list", [])
             is_quiet = all(QUIET.search(ast.dump(mark)) for mark in marks)
             if isinstance(node, Function):
-                self.bodies.setdefault(node.name, []).append(node)
-                label = f"{owner}.{node.name}"
-                if any("cache" in ast.dump(mark) for mark in marks):
-                    self.add(label, [node], None)
-                elif not owner:
-                    self.add(label, marks, [node.name] if is_quiet else None)
-                else:
-                    is_called_by_name = is_quiet and not node.name.endswith("__")
-                    self.add(label, marks, [f".{node.name}" if is_called_by_name else owner])
+                self.add_function(node, owner, conditions, is_quiet)
             elif isinstance(node, ast.ClassDef):
-                head = [*node.bases, *node.keywords, *marks]
-                self.add(f"{owner}.{node.name}", head, [owner or node.name] if is_quiet else None)
-                self.visit(node.body, owner or node.name)
-            elif isinstance(node, (ast.Import, ast.ImportFrom)):
+                head = [*conditions, *node.bases, *node.keywords, *marks]
+                self.add("class", head, [owner + node.name] if is_quiet else None)
+                self.classes[owner + node.name] = bases_of(node)
+                self.visit(node.body, f"{owner}{node.name}.", conditions)
+            elif isinstance(node, ast.Import):
                 for alias in node.names:
                     name = (alias.asname or alias.name).split(".")[0]
-                    label = f"{getattr(node, 'level', '')} {getattr(node, 'module', '')}"
-                    self.add(label, [alias], None if name == "*" else [owner or name])
+                    self.add("import", [*conditions, alias], [owner + name])
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    is_plain = alias.name != "*" and node.module != "__future__"
+                    one = ast.ImportFrom(node.module, [alias], node.level)
+                    binds = [owner + (alias.asname or alias.name)] if is_plain else None
+                    self.add("import", [*conditions, one], binds)
+            elif isinstance(node, ast.If):
+                for holds, branch in ((True, node.body), (False, node.orelse)):
+                    is_for_types = getattr(node.test, "attr", getattr(node.test, "id", ""))
+                    if not holds or is_for_types != "TYPE_CHECKING":
+                        self.visit(branch, owner, [*conditions, node.test, ast.Constant(holds)])
+            elif is_text(node):
+                self.add("text", [node], [f"{owner}__doc__"])
+            elif (exported := exports(node)) is not None:
+                for name in exported:
+                    self.add("export", conditions, [name])
             else:
-                names = bound_by(node)
-                self.add(owner, [node], [owner] if owner and names else names)
+                names = assigned(node)
+                # The order of fields counts.
+                label, previous = previous if owner else "", str(names)
+                self.add(label, [*conditions, node], names and [owner + it for it in names])
 
-    def reach(self, before: dict[str, list[str] | None], shared: set[str]) -> set[str] | None:
-        """The names whose meaning may have changed since `before`. `None` if anything may have.
-
-        `shared` are the functions whose results outlive a test.
-        """
-        now = {it.digest: it.binds for it in self.statements}
-        changed = [{**before, **now}[it] for it in set(before) ^ set(now)]
-        if None in changed:
-            return None
-        known = {name for binds in before.values() for name in binds or ()}
-        # Nothing could use a new name so far, but a new method may override one.
-        names = {it for binds in changed for it in binds or () if it in known or it[0] == "."}
-        while users := [
-            it
-            for it in self.statements
-            if it.uses & names and (it.binds is None or not names.issuperset(it.binds))
-        ]:
-            if any(it.binds is None for it in users):
-                return None
-            names.update(name for it in users for name in it.binds or ())
-        is_shared = any(names & names_in(self.bodies.get(name, ())) for name in shared)
-        return None if is_shared else names
-
-
-def bound_by(node: ast.stmt) -> list[str] | None:
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return None if ">>>" in str(node.value.value) else []
-    if isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test) and not node.orelse:
-        return None if isinstance(node.test, (ast.UnaryOp, ast.BoolOp)) else []
-    if isinstance(node, (ast.Assign, ast.AnnAssign)):
-        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        names = [it.id for it in targets if isinstance(it, ast.Name)]
-        return names if len(names) == len(targets) else None
-    return None
+    def add_function(
+        self,
+        node: ast.FunctionDef | ast.AsyncFunctionDef,
+        owner: str,
+        conditions: list[ast.AST],
+        is_quiet: bool,
+    ) -> None:
+        name, marks = owner + node.name, node.decorator_list
+        head: list[ast.AST] = [*conditions, *marks]
+        # Whoever has the function may read these and never call it.
+        described: list[ast.AST] = [node.args, *filter(is_text, node.body[:1])]
+        if any(REMEMBERS.search(ast.dump(mark)) for mark in marks):
+            self.add(name, [*head, node], None)
+        elif not is_quiet:
+            self.add(name, [*head, *described], [owner[:-1]] if owner else None)
+        else:
+            self.add("" if owner else "".join(map(ast.dump, described)), head, [name])
+        # A property's setter has the name of its getter.
+        earlier, uses = self.functions.get(name, ("", []))
+        defaults = [it for it in (*node.args.defaults, *node.args.kw_defaults) if it]
+        uses = sorted({*uses, *self.uses([*node.body, *defaults])})
+        self.functions[name] = (digest((earlier + ast.dump(node)).encode()), uses)
+        first = min(it.lineno for it in (node, *marks))
+        self.lines.append((first, node.end_lineno or first, name))
 
 
-def mentions(path: str, names: set[str]) -> Iterator[re.Pattern[bytes]]:
-    """How another file would refer to these names of the file at `path`."""
-    stem = path.rsplit("/", 1)[-1][: -len(".py")]
-    module = r"[\w.]+" if stem == "__init__" else rf"[\w.]*\b{re.escape(stem)}"
-    for name in names:
-        yield re.compile(rf"""[."']{name.lstrip(".")}\b""".encode())
-        if name[0] != ".":
-            imported = rf"from\s+{module}\s+import\s+(\([^)]*|(\\\s|[^\n])*)(\b{name}\b|\*)"
-            yield re.compile(imported.encode())
+def bases_of(node: ast.ClassDef) -> list[str]:
+    plain = [it.value if isinstance(it, ast.Subscript) else it for it in node.bases]
+    names = [getattr(it, "attr", getattr(it, "id", "")) for it in plain]
+    has_hook = any(getattr(it, "name", "") == "__init_subclass__" for it in node.body)
+    return [*names, ""] if node.decorator_list or node.keywords or has_hook else names
+
+
+def assigned(node: ast.stmt) -> list[str] | None:
+    if isinstance(node, ast.Pass):
+        return []
+    if not isinstance(node, (ast.Assign, ast.AnnAssign)):
+        return None
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    names = [it.id for it in targets if isinstance(it, ast.Name)]
+    return names if len(names) == len(targets) else None
+
+
+def exports(node: ast.stmt) -> list[str] | None:
+    items = getattr(getattr(node, "value", None), "elts", None)
+    if assigned(node) != ["__all__"] or items is None:
+        return None
+    return [str(getattr(item, "value", "")) for item in items]

@@ -24,6 +24,8 @@ with open(os.path.join(REPORTS, "wishes.json"), encoding="utf-8") as file:
     WISHES = json.load(file)
 if WISHES["testmon"]:
     import checkrein_select
+    from checkrein_keep import Joiner, Keeper
+    from checkrein_watch import Watcher
 # What happens before the recorder is there.
 EARLY_EVENTS: list[tuple[str, dict[str, Any]]] = []
 
@@ -165,17 +167,31 @@ def pytest_load_initial_conftests(
     if reason or not wishes:
         yield
         return
-    selector = checkrein_select.Selector(wishes, lambda *event: EARLY_EVENTS.append(event))
-    early_config.pluginmanager.register(selector)
+    selector = checkrein_select.Selector(wishes, early_config)
+    early_config.pluginmanager.register(selector, "checkrein-selector")
+    EARLY_EVENTS.append(("selection", selector.why()))
     args.append("--testmon-noselect")
-    with selector.noting_calls():
+    if selector.needs_workers:
+        # They take their `sys.path` from here, and so load this plugin too.
+        getattr(sys.modules.get("xdist.plugin"), "_sys_path", []).append(HERE)
+        early_config.pluginmanager.register(Joiner(REPORTS, selector.record_file))
+        yield
+        return
+    calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
+    watcher = Watcher(wishes["root"], os.path.join(HERE, "child"), calls)
+    target = os.path.join(REPORTS, selector.worker) if selector.worker else selector.record_file
+    early_config.pluginmanager.register(watcher)
+    early_config.pluginmanager.register(Keeper(selector, watcher, target))
+    with watcher.noting_calls():
         yield
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> None:
     # For a few tests, starting the workers of pytest-xdist takes longer than running them.
-    if WISHES["only"] and getattr(config.option, "numprocesses", None):
+    selector: Any = config.pluginmanager.get_plugin("checkrein-selector")
+    has_few = WISHES["only"] or (selector and not selector.needs_workers)
+    if has_few and getattr(config.option, "numprocesses", None):
         config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
 
 

@@ -1,0 +1,135 @@
+"""Adds what a run has shown to the record.
+
+A run that is cut short adds nothing. The last record then still holds, for the files as it knows them.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import defaultdict
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pytest
+from checkrein_record import ALWAYS, ANY_NAME, Record
+from checkrein_watch import FIXTURE, IMPORT, Watcher
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from checkrein_select import Selector
+
+SLOW_SECONDS = 0.25
+
+
+def is_finished(session: pytest.Session, exitstatus: int) -> bool:
+    return exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop)
+
+
+class Keeper:
+    """For a process that runs tests."""
+
+    def __init__(self, selector: Selector, watcher: Watcher, target: str) -> None:
+        self.record, self.files = selector.record, selector.files
+        self.watcher, self.target = watcher, target
+        self.items: list[pytest.Item] = []
+        self.due: set[str] = set()
+        self.finished: set[str] = set()
+        self.loaded_with_tests: set[str] = set()
+        changed = selector.choice.changed_files
+        watcher.spared.update(
+            it for it in self.record.slow if self.files.home_of(it) not in changed
+        )
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.items, self.loaded_with_tests = session.items, self.imported()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.due.update(it for it in self.record.tests if it.startswith(report.nodeid))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.finished.add(report.nodeid)
+        if not report.passed:
+            self.due.add(report.nodeid)
+        elif report.when == "call" and report.duration > SLOW_SECONDS:
+            self.record.slow.add(report.nodeid)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        is_recorded = self.finished <= self.watcher.lines.keys()
+        if (
+            is_finished(session, exitstatus)
+            and is_recorded
+            and not session.config.option.collectonly
+        ):
+            self.watcher.hear_children()
+            self.add_files()
+            self.add_tests()
+            self.record.save(self.target)
+
+    def imported(self) -> set[str]:
+        # A lazy module would load itself if it were asked.
+        modules = (it for it in list(sys.modules.values()) if issubclass(type(it), ModuleType))
+        paths = (object.__getattribute__(it, "__dict__").get("__file__") for it in modules)
+        return self.own(path for path in paths if isinstance(path, str))
+
+    def own(self, paths: Iterable[str]) -> set[str]:
+        names = {self.files.name_of(path) for path in paths if "site-packages" not in path}
+        return names & self.files.digests.keys()
+
+    def add_files(self) -> None:
+        record, files = self.record, self.files
+        record.digests, record.changes = files.digests, files.changes
+        record.imported |= self.imported()
+        executed = self.own(it for paths in list(self.watcher.lines.values()) for it in list(paths))
+        # One that gets no outline counts as data.
+        record.opened |= self.own(list(self.watcher.opened)) | record.imported | executed
+        for name in (record.imported | executed) - record.outlines.keys():
+            if outline := files.outline(name):
+                record.outlines[name] = outline
+
+    def add_tests(self) -> None:
+        record, files = self.record, self.files
+        tests_of: dict[str, int] = defaultdict(int)
+        for item in self.items:
+            tests_of[item.nodeid] = bit = record.bit(item.nodeid)
+            for name in getattr(item, "fixturenames", ()):
+                tests_of[FIXTURE + name] |= bit
+            record.users[ANY_NAME] |= 0 if isinstance(item, pytest.Function) else bit
+        for test in record.tests:
+            tests_of[IMPORT + files.home_of(test)] |= record.bit(test)
+        for owner in {*self.watcher.lines, *self.watcher.blind}:
+            units = {ALWAYS} if owner in self.watcher.blind else set()
+            for path, lines in list(self.watcher.lines[owner].items()):
+                units |= record.units_at(files.name_of(path), list(lines))
+            # Loading the tests is enough to show whether such a file can be imported.
+            units = {it for it in units if it[1] or it[0] not in self.loaded_with_tests}
+            is_import = owner.startswith(IMPORT)
+            tests = tests_of[IMPORT + files.name_of(owner[len(IMPORT) :]) if is_import else owner]
+            for unit in units:
+                if tests:
+                    record.users[unit] |= tests
+                elif unit[1]:
+                    record.shared.add(unit)
+        record.due = self.due
+
+
+class Joiner:
+    """For the process that leads the workers of pytest-xdist, each of which saves its part in `folder`."""
+
+    def __init__(self, folder: str, target: str) -> None:
+        self.folder, self.target = folder, target
+        self.workers: list[str] = []
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        self.workers.append(node.workerinput["workerid"])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        parts = [Record.load(os.path.join(self.folder, name)) for name in self.workers]
+        if is_finished(session, exitstatus) and parts and all(part.tests for part in parts):
+            for part in parts[1:]:
+                parts[0].join(part)
+            parts[0].save(self.target)

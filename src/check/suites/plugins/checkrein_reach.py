@@ -1,0 +1,127 @@
+"""Which functions may behave otherwise after a change, though their own text is the same.
+
+Names are matched as they are spelt, so this errs towards too many.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from checkrein_outline import module_of
+
+# These bases do nothing with a class's members.
+INERT_BASES = frozenset(["object", "Generic", "Protocol", "ABC", "Exception"])
+
+
+class Reach:
+    def __init__(self, outlines: dict[str, dict[str, Any]]) -> None:
+        self.outlines = outlines
+        # What has another meaning now: in each file, and as other files would spell it.
+        self.names: dict[str, set[str]] = {file: set() for file in outlines}
+        self.spellings: set[str] = set()
+        # Each is a file and a function's name, or no name for the file's own statements.
+        self.units: set[tuple[str, str]] = set()
+        # The files in which a statement with any effect is reached.
+        self.effects: set[str] = set()
+        self.has_new_text = False
+        self.bases: dict[str, list[str]] = {}
+        self.takers_of_all: dict[str, list[str]] = {}
+        for file, outline in outlines.items():
+            for name, bases in outline["classes"].items():
+                self.bases.setdefault(name, []).extend(bases)
+            for _, uses in outline["statements"].values():
+                for star in (it for it in uses if it.endswith("/*")):
+                    self.takers_of_all.setdefault(star[:-2], []).append(file)
+
+    def add_change(self, file: str, old: dict[str, Any]) -> None:
+        new = self.outlines[file]
+        for name, (digest, _) in old["functions"].items():
+            if new["functions"].get(name, [None])[0] != digest:
+                self.units.add((file, name))
+        known = {name for binds, _ in old["statements"].values() for name in binds or ()}
+        both = {**old["statements"], **new["statements"]}
+        for digest in set(old["statements"]) ^ set(new["statements"]):
+            binds, uses = both[digest]
+            # No other file got a name from here before this one imported it.
+            if binds and known.isdisjoint(binds) and any("/" in it for it in uses):
+                self.units.add((file, ""))
+                self.names[file].update(binds)
+            else:
+                self.add_statement(file, binds)
+
+    def add_statement(self, file: str, binds: list[str] | None) -> None:
+        self.units.add((file, ""))
+        if binds is None:
+            self.effects.add(file)
+        for name in binds or ():
+            self.add_name(file, name)
+
+    def add_name(self, file: str, name: str) -> None:
+        if name in self.names[file]:
+            return
+        self.names[file].add(name)
+        owner, _, member = name.rpartition(".")
+        if member == "__doc__":
+            self.has_new_text = True
+            if owner and not self.is_plain(owner, ()):
+                self.add_name(file, owner)
+            return
+        # A dispatcher may put `visit_if` together from `visit_` and a word.
+        cuts = [at for at, letter in enumerate(member) if letter == "_" and member[0] != "_"]
+        ends = [end for at in cuts for end in (member[: at + 1], member[at:])] if owner else []
+        self.spellings.update(f".{it}" for it in (member, *ends))
+        if not owner:
+            self.spellings.add(f"{module_of(file)}/{name}")
+            for taker in self.takers_of_all.get(module_of(file), ()):
+                self.add_name(taker, name)
+        else:
+            # The class's other statements use it by its plain name.
+            self.names[file].add(f"{owner}:{member}")
+            if member.endswith("__") or not self.is_plain(owner, ()):
+                self.add_name(file, owner)
+
+    def is_plain(self, name: str, seen: tuple[str, ...]) -> bool:
+        """Whether only code that spells a member's name can notice that member."""
+        if name in INERT_BASES or name in seen:
+            return True
+        bases = self.bases.get(name)
+        return bases is not None and all(self.is_plain(it, (*seen, name)) for it in bases)
+
+    def is_reached(self, file: str, own_name: str, uses: list[str]) -> bool:
+        names, owner = self.names[file], own_name.rpartition(".")[0]
+        if not self.spellings.isdisjoint(uses):
+            return True
+        return bool(names) and any(it in names or f"{owner}:{it}" in names for it in uses)
+
+    def spread(self) -> None:
+        size = 0
+        while size < (size := sum(map(len, self.names.values()))):
+            for file, outline in self.outlines.items():
+                for binds, uses in outline["statements"].values():
+                    if self.is_reached(file, binds[0] if binds else "", uses):
+                        self.add_statement(file, binds)
+        for file, outline in self.outlines.items():
+            for name, (_, uses) in outline["functions"].items():
+                is_in_changed_class = name.split(".")[0] in self.names[file]
+                if is_in_changed_class or self.is_reached(file, "", uses):
+                    self.units.add((file, name))
+
+    def readers_of_new_text(self) -> set[tuple[str, str]]:
+        """Apart from the units, since each decorator that copies a docstring is among them."""
+        return {
+            (file, name)
+            for file, outline in (self.outlines if self.has_new_text else {}).items()
+            for name, (_, uses) in outline["functions"].items()
+            if ".__doc__" in uses or ".getdoc" in uses
+        }
+
+    def callers(self, units: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """The functions beside these that name one of them."""
+        found = set()
+        for file, function in (it for it in units if it[1] and not it[1].endswith("__")):
+            name = function.rpartition(".")[2]
+            functions = self.outlines[file]["functions"].items()
+            found |= {
+                (file, it) for it, (_, uses) in functions if name in uses or f".{name}" in uses
+            }
+        return found
