@@ -27,6 +27,9 @@ pub struct Evidence {
     /// Only some tests were asked for.
     pub is_partial: bool,
     pub selected: Option<Selected>,
+    /// Its failing tests were run again with no others, and all of them failed.
+    #[serde(default)]
+    pub has_failed_alone: bool,
 }
 
 impl Evidence {

@@ -1,5 +1,6 @@
 //! Carries out planned runs in a workspace, a bounded number at a time. A signal cancels all of them.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -95,34 +96,57 @@ impl Executor<'_> {
         self.whole(planned, nesting)
     }
 
-    /// A selection that holds no test, or that crashes, has checked nothing, so every test runs.
+    /// A selection that holds no test has checked nothing, so every test runs.
     fn whole(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let run = attempt::attempt(self.0, planned, nesting);
-        let without_selector =
-            || attempt::attempt(self.0, &PlannedRun { selector: None, ..planned.clone() }, nesting);
         match &planned.check.run_all {
             Some(all)
                 if run.is_empty_pass()
                     && planned.only.is_empty()
                     && all.0.text != planned.run.text =>
             {
-                let again = attempt::attempt(
-                    self.0,
-                    &PlannedRun { run: &all.0, ..planned.clone() },
-                    nesting,
-                );
-                Run { took: run.took + again.took, ..again }
+                self.again(&run, PlannedRun { run: &all.0, ..planned.clone() }, nesting)
             }
-            _ if run.is_empty_pass() && run.evidence.is_selection() => without_selector(),
-            _ if planned.selector == Some(Selector::Testmon) && has_crashed(&run) => {
-                let mut again = without_selector();
-                let reason = "pytest crashed with testmon, so it ran again without".to_owned();
-                again.evidence.selected =
-                    (!has_crashed(&again)).then_some(Selected { is_narrow: false, reason });
-                again
+            _ if run.is_empty_pass() && run.evidence.is_selection() => {
+                self.again(&run, PlannedRun { selector: None, ..planned.clone() }, nesting)
+            }
+            _ if planned.selector == Some(Selector::Testmon)
+                && planned.only.is_empty()
+                && run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) =>
+            {
+                self.confirmed(run, planned, nesting)
             }
             _ => run,
         }
+    }
+
+    fn again(&self, first: &Run, planned: PlannedRun, nesting: &Nesting) -> Run {
+        let again = attempt::attempt(self.0, &planned, nesting);
+        Run { took: first.took + again.took, ..again }
+    }
+
+    /// Testmon slows tests down and leaves out their neighbours, so a failure must hold without it.
+    fn confirmed(&self, mut run: Run, planned: &PlannedRun, nesting: &Nesting) -> Run {
+        let plain = PlannedRun { selector: None, ..planned.clone() };
+        let only: Vec<_> = run.evidence.failures().map(|(id, _)| id).collect();
+        let reason = if has_crashed(&run) {
+            "pytest crashed with testmon, so it ran again without"
+        } else if attempt::can_narrow(planned, &only) {
+            let alone =
+                self.again(&run, PlannedRun { only: only.clone(), ..plain.clone() }, nesting);
+            let failed: BTreeSet<_> = alone.evidence.failures().map(|(id, _)| id).collect();
+            if only.iter().all(|id| failed.contains(id)) {
+                (run.took, run.evidence.has_failed_alone) = (alone.took, true);
+                return run;
+            }
+            "a test failed with testmon and passed alone, so all ran again without it"
+        } else {
+            return run;
+        };
+        let mut again = self.again(&run, plain, nesting);
+        again.evidence.selected = (!has_crashed(&again))
+            .then(|| Selected { is_narrow: false, reason: reason.to_owned() });
+        again
     }
 }
 

@@ -33,6 +33,11 @@ fn testmon_record(workspace: &Workspace, planned: &PlannedRun) -> Option<(PathBu
     Some((own.join("finished-run.json"), format!("records/{name}.testmon.json")))
 }
 
+/// Whether testmon could work in the run.
+pub fn has_recorded(workspace: &Workspace, planned: &PlannedRun) -> bool {
+    testmon_record(workspace, planned).is_some_and(|(own, _)| own.exists())
+}
+
 /// Spares a new worktree, and the checkout after a trial, their first run of every test.
 pub fn share_record(workspace: &Workspace, planned: &PlannedRun) {
     if let Some((own, name)) = testmon_record(workspace, planned)

@@ -172,8 +172,9 @@ impl<'a> Choice<'a> {
             are_covered(candidate, &kept.flat_map(|it| &it.calls).collect::<Vec<_>>(), is_loose)
         };
         let does_job = |it: &&Kept| {
-            let is_opaque =
-                it.candidate.tools().next().is_none() || candidate.tools().next().is_none();
+            let is_opaque = [it.candidate, candidate]
+                .iter()
+                .any(|own| own.tools().all(|tool| tool.kind != own.kind));
             let is_alternative =
                 command.rank == Rank::Task && it.candidate.command.rank == Rank::Task && is_opaque;
             is_loose

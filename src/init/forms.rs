@@ -8,6 +8,7 @@ use super::scope;
 use crate::check::selector;
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
+use crate::project::stack::Sign;
 use crate::project::tools::{self, Kind, TOOLS, Tool};
 use crate::project::words::WORDS;
 use crate::project::{Part, Repository, is_sample, is_side_folder, launched};
@@ -362,7 +363,12 @@ impl Forms<'_> {
                 ..whole.clone()
             });
         } else if is_pytest {
-            return with_selector("testmon");
+            let mut check = with_selector("testmon")?;
+            if self.measures_coverage(whole) {
+                let options = check.env.entry("PYTEST_ADDOPTS".to_owned()).or_default();
+                *options = format!("{options} --no-cov").trim().to_owned();
+            }
+            return Some(check);
         }
         let plain = self.plain(&self.candidate.command).filter(|it| it.tool.kind == Kind::Test)?;
         if plain.tool.selector.as_deref() == Some("cargo") {
@@ -395,6 +401,15 @@ impl Forms<'_> {
             files: others(ending),
             ..whole.clone()
         })
+    }
+
+    /// Some of the tests could never reach the thresholds, and testmon needs coverage for itself.
+    fn measures_coverage(&self, check: &ProposedCheck) -> bool {
+        let file = "{pyproject.toml,pytest.ini,setup.cfg,tox.ini}";
+        let setting = Sign { has: Some("--cov".to_owned()), ..Sign::file(file) };
+        let started = self.repository.started_by(&check.dir, &check.run);
+        self.repository.shows(&setting, &check.dir)
+            || started.iter().flat_map(|it| &it.words).any(|it| it.starts_with("--cov"))
     }
 
     /// For a script of every package of a workspace: the command for the changed ones, and that for all.

@@ -324,8 +324,14 @@ impl Repository<'_> {
         let text = self.text(&RelativePath::default(), moved(dir, path)?.as_str())?;
         let is_shell = path.ends_with(".sh")
             || text.lines().next().is_some_and(|it| it.starts_with("#!") && it.contains("sh"));
-        is_shell.then_some(text)
+        is_shell.then(|| text.lines().map(without_folder_variable).collect::<Vec<_>>().join("\n"))
     }
+}
+
+/// `${BIN}pytest` starts pytest, wherever that lies.
+fn without_folder_variable(line: &str) -> &str {
+    let rest = line.trim_start().strip_prefix("${").and_then(|it| Some(it.split_once('}')?.1));
+    rest.filter(|it| it.starts_with(char::is_alphabetic)).unwrap_or(line)
 }
 
 /// Tox and hatch write `{posargs:tests}` for arguments with a default. Other braces become unknown.

@@ -255,6 +255,15 @@ fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them() {
 }
 
 #[test]
+fn a_test_that_fails_only_while_testmon_watches_blocks_nobody() {
+    let shy = format!("{TESTS}def test_shy(): assert shop.add(1) and not sys.gettrace()\n");
+    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", &shy)]);
+    repo.write("shop.py", SHOP.replace("a + 1", "1 + a")).stop().assert_silent();
+    assert_has(repo.sh("checkrein log"), &["failed with testmon and passed alone"]);
+    assert_has(repo.write("shop.py", SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
+}
+
+#[test]
 fn cargo_tests_the_changed_packages_and_their_dependents() {
     let config =
         check("test", "cargo test --offline --workspace", "env = { CHECKREIN_SELECT = 'cargo' }");

@@ -288,7 +288,8 @@ impl Case<'_> {
             (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
         }
         only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
-        if !only.is_empty() && !self.now.evidence.is_partial {
+        if !only.is_empty() && !self.now.evidence.is_partial && !self.now.evidence.has_failed_alone
+        {
             let planned =
                 PlannedRun { only: only.clone(), suspects: Vec::new(), ..planned.clone() };
             let alone = run::in_checkout(terms.workspace, planned, base).ok()?;
@@ -300,13 +301,7 @@ impl Case<'_> {
     }
 
     fn compare(&self, before: &Observed, record: &Record) -> Comparison {
-        let mut comparison = judge::compare(before, &self.now, &self.change.diff, &record.noises);
-        if blindness::is_offline(before) && blindness::is_offline(&self.now) {
-            let changed = self.change.diff.new_paths();
-            comparison.new.retain(|finding| blindness::is_about_code(&finding.text, &changed));
-            comparison.doubt = None;
-        }
-        comparison
+        judge::compare(before, &self.now, &self.change.diff, &record.noises)
     }
 
     fn judge(&self, record: &Record) -> Age {

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::blindness;
 use super::causes;
 use super::text::{self, Output};
 use crate::check::findings::{Finding, Noise, beside_tests};
@@ -65,6 +66,17 @@ fn beside_tests(run: &Observed, text: &str) -> String {
 }
 
 pub fn compare(before: &Observed, now: &Observed, diff: &Diff, noises: &Noises) -> Comparison {
+    let mut comparison = compare_failures(before, now, diff, noises);
+    // With no network, chance decides which download fails first.
+    if blindness::is_offline(before) && blindness::is_offline(now) {
+        let changed = diff.new_paths();
+        comparison.new.retain(|finding| blindness::is_about_code(&finding.text, &changed));
+        comparison.doubt = None;
+    }
+    comparison
+}
+
+fn compare_failures(before: &Observed, now: &Observed, diff: &Diff, noises: &Noises) -> Comparison {
     let no_noise = Noise::default();
     let as_text = |earlier: &str, text: &str| {
         let [a, b] = [(earlier, before), (text, now)].map(|(text, run)| output(text, run));

@@ -20,6 +20,7 @@ use super::plan::{self, Plan, PlannedRun, Selection};
 use super::request::Request;
 use super::results::Observed;
 use super::runner::Runner;
+use super::selector;
 use super::snapshot::{Base, Snapshot, Source};
 use super::summary::Outcome;
 use crate::checkout::Checkout;
@@ -217,7 +218,9 @@ impl<'a> Trial<'a> {
         } else {
             None
         };
-        if sound.as_ref().is_some_and(|(it, _)| it.evidence.failures().count() != whole.failures) {
+        if sound.as_ref().is_some_and(|(it, _)| it.evidence.failures().count() != whole.failures)
+            || (is_learning && !selector::has_recorded(copy, &planned))
+        {
             return Ok(None);
         }
         let before = sound.and_then(|(_, observed)| observed);
