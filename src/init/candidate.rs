@@ -169,6 +169,8 @@ impl Candidate {
             .chain(named.filter(|_| !is_all_known))
             .max()
             .unwrap_or_default();
+        let is_only_build =
+            known().next().is_some() && known().all(|tool| tool.command.ends_with(" build"));
         let is_one_tool = started.len() == 1 && known().next().is_some();
         let is_nameless = known().next().is_none() && named.is_none();
         let is_glue = ["bash -eo", "$(", "|", ">", " -c ", " -Ic ", " -e "]
@@ -206,6 +208,13 @@ impl Candidate {
                 && !is_one_tool
                 && named != Some(Kind::Test)
                 && !is_isolated =>
+            {
+                Role::Build
+            }
+            None if command.is_among_outputs
+                && named.is_none()
+                && is_only_build
+                && !is_one_tool =>
             {
                 Role::Build
             }

@@ -44,7 +44,7 @@ def choose(record: Record, files: Files) -> Choice:
 
     # A slow test is not watched again, so it may have come to call a function that has no known test.
     callers = reach.callers({it for it in reach.units if it not in record.users})
-    wanted = record.tests_of(reach.units | callers | reach.readers_of_new_text())
+    wanted = record.tests_of(reach.units | callers | reach.readers_of_new_text() - record.shared)
     wanted |= record.tests_of([ANY_NAME] if reach.spellings else [])
     wanted.update(it for it in record.tests if files.home_of(it) in changed | reach.effects)
     wanted = (wanted or some_tests(record, files)) | record.due | record.tests_of([ALWAYS])

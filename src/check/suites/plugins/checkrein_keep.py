@@ -38,6 +38,8 @@ class Keeper:
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
         changed = selector.choice.changed_files
+        if self.record.tests:
+            watcher.changed = {os.path.normpath(self.files.root + name) for name in changed}
         watcher.spared.update(
             it for it in self.record.slow if self.files.home_of(it) not in changed
         )

@@ -39,6 +39,8 @@ class Watcher:
         self.owner = WHOLE_RUN
         # These tests are not watched, since that may take several times as long.
         self.spared: set[str] = set()
+        # The paths of the files that differ from the record, if that is added to.
+        self.changed: set[str] | None = None
         # The owner of each process, by the number of its report.
         self.starters: list[str] = []
         os.makedirs(reports, exist_ok=True)
@@ -46,7 +48,9 @@ class Watcher:
         self.follow_processes()
 
     def audit(self, event: str, arguments: tuple[object, ...]) -> None:
-        if event == "open" or event in UNFOLLOWED:
+        if event == "exec" and self.owner == WHOLE_RUN:
+            self.before_import(arguments[0])
+        elif event == "open" or event in UNFOLLOWED:
             caller = sys._getframe().f_back
             module = caller.f_globals.get("__name__") if caller else None
             if event != "open" and module != "subprocess":
@@ -85,15 +89,40 @@ class Watcher:
         path = frame.f_code.co_filename if frame else ""
         return IMPORT + path if path.startswith(self.root) else WHOLE_RUN
 
+    def note(self, owner: str | None, frame: FrameType) -> None:
+        """With no owner, the call belongs to the import that makes it."""
+        code = frame.f_code
+        path = code.co_filename
+        if (
+            path.startswith(self.root)
+            and "site-packages" not in path
+            and code.co_name != "<module>"
+        ):
+            self.lines[owner or self.importer(frame)][path].add(code.co_firstlineno)
+
+    def before_import(self, code: Any) -> None:
+        """Where the record has the rest, only the import of a changed file is watched."""
+        path = getattr(code, "co_filename", "")
+        if not self.changed or sys.getprofile() or os.path.realpath(path) not in self.changed:
+            return
+
+        def until_its_end(frame: FrameType, event: str, _: object) -> None:
+            if event == "call":
+                self.note(None, frame)
+            elif event == "return" and frame.f_code is code:
+                sys.setprofile(None)
+
+        sys.setprofile(until_its_end)
+
     @contextmanager
     def noting_calls(self, owner: str | None = None) -> Generator[None, None, None]:
-        """With no owner, each call belongs to the import that makes it."""
+        if owner is None and self.changed is not None:
+            yield
+            return
 
         def note(frame: FrameType, event: str, _: object) -> None:
-            if event == "call" and (code := frame.f_code).co_filename.startswith(self.root):
-                path = code.co_filename
-                if "site-packages" not in path and code.co_name != "<module>":
-                    self.lines[owner or self.importer(frame)][path].add(code.co_firstlineno)
+            if event == "call":
+                self.note(owner, frame)
 
         previous = sys.getprofile() if callable(sys.getprofile()) else None
         # A server's thread keeps this for as long as it lives.
