@@ -11,6 +11,7 @@ use super::snapshot::{Change, Snapshot};
 use super::suites::TestId;
 use crate::config::{Check, CheckRun, Matcher, Placeholder};
 use crate::git::GitError;
+use crate::process::Silence;
 use crate::text::count;
 use crate::workspace::{CHECK, Workspace};
 
@@ -70,8 +71,7 @@ pub struct PlannedRun<'a> {
     pub key: String,
     pub reason: String,
     pub timeout: Duration,
-    /// It also times out after so long without output.
-    pub silence: Option<Duration>,
+    pub silence: Option<Silence>,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
     /// It runs with `CI` set, under which test runners record no snapshot.

@@ -14,10 +14,13 @@ use crate::check::trial::{Row, Trial, TrialResult};
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::project::tools::Kind;
+use crate::shell::options::listed;
 use crate::workspace::Progress;
 
-/// By then a check is known to take minutes. A suite gets longer, since selection may yet make it quick.
+/// By then a check is known to take minutes. One that would run ahead gets longer, since a warm build
+/// or a selection may yet make it quick.
 const TIMEOUTS: [&str; 2] = ["150s", "8m"];
+const COLD_BUILD: Duration = Duration::from_secs(30);
 /// Below this, no selection can save enough to be worth its risk.
 const WORTH_SELECTING: Duration = Duration::from_secs(3);
 
@@ -34,10 +37,8 @@ pub struct Tried {
 }
 
 fn config(steps: &[ProposedStep], check: Option<&ProposedCheck>) -> Result<Config> {
-    let check = check.map(|it| ProposedCheck {
-        timeout: Some(TIMEOUTS[usize::from(it.kind == Kind::Test)]),
-        ..it.clone()
-    });
+    let check = check
+        .map(|it| ProposedCheck { timeout: Some(TIMEOUTS[usize::from(it.ahead)]), ..it.clone() });
     let proposal =
         Proposal { steps: steps.to_vec(), checks: Vec::from_iter(check), ..Proposal::default() };
     Ok(Config::parse(&proposal.text())?)
@@ -71,6 +72,11 @@ impl<'a> Tryout<'a> {
     ) -> Result<Tried> {
         let mut whole = forms.whole();
         let mut row = self.prove(&whole, name, steps)?;
+        // The first run has compiled every dependency, which no stop will do again.
+        if row.took >= COLD_BUILD && forms.candidate.tools().any(|it| listed("rust go", &it.family))
+        {
+            row = self.prove(&whole, name, steps)?;
+        }
         if !matches!(
             row.result,
             TrialResult::Works | TrialResult::Unavailable(_) | TrialResult::TimedOut

@@ -17,6 +17,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
+use bstr::ByteSlice;
+
 pub use confinement::Confinement;
 pub use group::TEARDOWN;
 pub use halt::{Halt, halted, interrupted, set_cancelled, set_deadline};
@@ -104,8 +106,14 @@ pub enum Stream {
 pub struct Timer {
     started: Instant,
     limit: Duration,
-    /// How long a child may go on without any output.
-    silence: Option<Duration>,
+    silence: Option<Silence>,
+}
+
+/// How long a child may go on without any output, once it has printed one of the words.
+#[derive(Clone, Copy)]
+pub struct Silence {
+    pub limit: Duration,
+    pub after: &'static [&'static str],
 }
 
 impl Timer {
@@ -113,7 +121,7 @@ impl Timer {
         Self { started: Instant::now(), limit, silence: None }
     }
 
-    pub fn with_silence(self, silence: Option<Duration>) -> Self {
+    pub fn with_silence(self, silence: Option<Silence>) -> Self {
         Self { silence, ..self }
     }
 
@@ -233,10 +241,13 @@ fn supervise(
     timer: Timer,
     sink: Sink,
 ) -> io::Result<Ending> {
-    let (stdout_ended, last_output) = (Cell::new(false), Cell::new(Instant::now()));
+    let (stdout_ended, last_output) = (Cell::new(false), Cell::new(None));
     let mut pass_on = |patience| {
         let (stream, bytes) = output.recv_timeout(patience)?;
-        last_output.set(Instant::now());
+        let mut words = timer.silence.iter().flat_map(|silence| silence.after);
+        if last_output.get().is_some() || words.any(|word| bytes.contains_str(word)) {
+            last_output.set(Some(Instant::now()));
+        }
         stdout_ended.set(stdout_ended.get() || (stream == Stream::Stdout && bytes.is_empty()));
         sink(stream, &bytes);
         Ok(())
@@ -251,7 +262,8 @@ fn supervise(
         if let Some(status) = group.try_wait()? {
             break Ending::from(status);
         }
-        let silence = timer.silence.filter(|limit| last_output.get().elapsed() >= *limit);
+        let is_over = |limit: &Duration| last_output.get().is_some_and(|it| it.elapsed() >= *limit);
+        let silence = timer.silence.map(|silence| silence.limit).filter(is_over);
         if let Some(ending) = cut_short(kind, timer).or(silence.map(Ending::TimedOut)) {
             // A teardown that prints must not stall on a full pipe.
             group.ask_to_end(&mut || _ = (0..64).try_for_each(|_| pass_on(Duration::ZERO)));

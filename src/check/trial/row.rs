@@ -7,7 +7,7 @@ use crate::check::judge::blindness::NO_NETWORK;
 use crate::check::suites::Framework;
 use crate::check::summary::Outcome;
 use crate::config::{Check, Config, Step};
-use crate::process::Ending;
+use crate::process::{Ending, Silence};
 use crate::report::Failure;
 use crate::setup::Problem;
 use crate::text::{clip, some_of};
@@ -25,8 +25,9 @@ const NO_PROGRAM: [&str; 10] = [
     "No interpreter found",
     "Executable `",
 ];
-/// The trial waits no longer for a check that prints nothing.
-pub const STUCK_AFTER: Duration = Duration::from_secs(140);
+/// A suite that has counted its failures and then says no more is not slow: something keeps it from exiting.
+pub const STUCK: Silence =
+    Silence { limit: Duration::from_secs(100), after: &[" failing", " failed"] };
 
 #[derive(Clone, PartialEq)]
 pub enum TrialResult {
@@ -132,14 +133,18 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
     // Among the output of tests, such words belong to some test.
     let has_tests = has_run_a_test(outcome);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
-        (Ending::TimedOut(limit), ..) if has_tests && *limit <= STUCK_AFTER => {
+        (Ending::TimedOut(limit), ..) if has_tests && *limit <= STUCK.limit => {
             of_stuck_suite(failure)
         }
         (Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
-        _ => TrialResult::AlreadyFails(failure.gist()),
+        _ => {
+            let tests: Vec<_> = outcome.evidence.failures().map(|(id, _)| id.full_name()).collect();
+            let named = (!tests.is_empty()).then(|| clip(&some_of(&tests), 160).into_owned());
+            TrialResult::AlreadyFails(named.filter(|_| has_tests).unwrap_or_else(|| failure.gist()))
+        }
     }
 }
 
