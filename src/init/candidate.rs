@@ -270,6 +270,18 @@ impl Candidate {
         self.calls.iter().filter_map(|call| call.tool)
     }
 
+    /// A `--cfg` for rustc turns on code that a run without it never compiles.
+    pub fn builds_all_of(&self, other: &Self) -> bool {
+        let settings = |it: &Self| {
+            let texts = it.command.env.values().chain([&it.command.text]);
+            let rests = texts.flat_map(|text| text.split("--cfg").skip(1));
+            let names =
+                rests.filter_map(|it| it.split([' ', '=', '\'', '"']).find(|it| !it.is_empty()));
+            names.map(str::to_owned).collect::<BTreeSet<_>>()
+        };
+        settings(other).is_subset(&settings(self))
+    }
+
     pub fn is_pre_commit(&self) -> bool {
         self.tools().any(|tool| tool.name == "pre-commit")
     }
@@ -381,9 +393,14 @@ impl Call {
         let is_near = self.dir == other.dir
             || (own.kind < Kind::Types && own.family != "go" && own.family != "rust");
         let reaches = is_near && paths.iter().all(holds);
+        // Cargo's operands filter by name. The tests that they leave out may run in a job that we cannot.
+        let is_some_tests = is_suite
+            && own.family == "rust"
+            && (!own.arguments(&self.words).operands.is_empty()
+                || own_picks.difference(&picks).any(|it| narrows(it) && it != "--tests"));
         is_same_job
             && own.family == theirs.family
-            && if is_loose {
+            && if is_loose && !is_some_tests {
                 reaches || other.dir.holds(&self.dir)
             } else {
                 reaches && is_as_wide && is_as_strict

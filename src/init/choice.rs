@@ -161,7 +161,8 @@ impl<'a> Choice<'a> {
                     && candidate.is_pre_commit()
                     && candidate.calls.len() == 1)
         };
-        let proven = || self.kept.iter().filter(|it| it.is_proven);
+        let proven =
+            || self.kept.iter().filter(|it| it.is_proven && it.candidate.builds_all_of(candidate));
         let is_loose = command.rank > Rank::Workflow;
         let others = || {
             proven().filter(|it| {
@@ -254,7 +255,7 @@ impl<'a> Choice<'a> {
         };
         let calls = calls_of(self.repository, candidate);
         if is_proven && candidate.kind == Kind::Test {
-            name = self.replace_unproven(candidate, &calls, &forms.whole());
+            name = self.replace_lesser(candidate, &calls, &forms.whole());
             if let Some(last) = self.rows.last_mut().filter(|_| row.is_some()) {
                 last.name.clone_from(&name);
             }
@@ -339,28 +340,30 @@ impl<'a> Choice<'a> {
         }
     }
 
-    /// A suite that works here takes the place of one that could not be tried, since none may run
-    /// twice. Returns its name, which may be the other's.
-    fn replace_unproven(
+    /// A suite that works here takes the place of one that could not be tried, or that runs a part of
+    /// it, since none may run twice. Returns its name, which may be the other's.
+    fn replace_lesser(
         &mut self,
         candidate: &Candidate,
         calls: &[Call],
         check: &ProposedCheck,
     ) -> String {
         let is_same_suite = |it: &Kept| {
-            !it.is_proven
-                && it.candidate.kind == Kind::Test
+            it.candidate.kind == Kind::Test
                 && candidate.command.rank > Rank::Workflow
-                && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), true)
+                && (!it.is_proven || it.candidate.command.text.contains("cargo test"))
+                && candidate.builds_all_of(it.candidate)
+                && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), !it.is_proven)
         };
         let replaced: Vec<_> = self.kept.extract_if(.., |it| is_same_suite(it)).collect();
         self.proposal.checks.retain(|check| replaced.iter().all(|it| it.name != check.name));
         let name = self.proposal.free_name(check);
         for replaced in replaced {
             let entry = &mut self.proposal.account[replaced.entry];
-            let cause = entry.reason.split_once("not proven: ").map_or("", |(_, cause)| cause);
+            let cause =
+                entry.reason.split_once("not proven: ").map(|it| format!(", because {}", it.1));
             (entry.status, entry.reason) =
-                (Status::Covered, format!("by the check `{name}`, because {cause}"));
+                (Status::Covered, format!("by the check `{name}`{}", cause.unwrap_or_default()));
         }
         name
     }

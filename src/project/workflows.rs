@@ -167,6 +167,8 @@ impl Repository<'_> {
                     place.refuse("its matrix is known only on GitHub");
                 } else if rows.is_empty() {
                     place.refuse("its job does not run on Linux");
+                } else if works_in_another_repository(job) {
+                    place.refuse("its job works in another repository");
                 } else if let Some(topic) = other_topic(name, file) {
                     place.refuse(format!("its job is about {topic}"));
                 }
@@ -228,7 +230,7 @@ impl Repository<'_> {
                 place.refuse("it is not written for a POSIX shell");
             }
             match fill(&text, &place.context) {
-                Ok(filled) => text = with_variables(&filled, &place.command.env),
+                Ok(filled) => text = for_any_machine(with_variables(&filled, &place.command.env)),
                 Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
                 Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
             }
@@ -250,12 +252,30 @@ fn other_topic<'a>(job: &'a str, file: &'a str) -> Option<&'a str> {
     WORDS.other_topic(job).or(WORDS.other_topic(file).filter(|it| !is_check_first(it)))
 }
 
+/// The options of each step that checks out a repository.
+fn checkouts(job: &Value) -> impl Iterator<Item = &Value> {
+    let steps = items(&job["steps"]);
+    steps
+        .filter(|step| as_text(&step["uses"]).starts_with("actions/checkout"))
+        .map(|it| &it["with"])
+}
+
 fn checkout_path(job: &Value) -> Option<&str> {
-    let own = items(&job["steps"]).find(|step| {
-        as_text(&step["uses"]).starts_with("actions/checkout")
-            && step["with"]["repository"].is_null()
-    })?;
-    Some(own["with"]["path"].as_str()?.trim_start_matches("./"))
+    let own = checkouts(job).find(|it| it["repository"].is_null())?;
+    Some(own["path"].as_str()?.trim_start_matches("./"))
+}
+
+fn works_in_another_repository(job: &Value) -> bool {
+    checkout_path(job).is_some()
+        && checkouts(job).any(|it| it["repository"].is_string() && it["path"].is_null())
+}
+
+/// Cargo needs no target for the machine that it runs on.
+fn for_any_machine(script: String) -> String {
+    let forms = [" {}", "={}", " \"{}\"", "=\"{}\""];
+    let options =
+        forms.map(|it| format!(" --target{}", it.replace("{}", "x86_64-unknown-linux-gnu")));
+    options.iter().fold(script, |script, option| script.replace(option, ""))
 }
 
 fn is_secret(expression: &str) -> bool {

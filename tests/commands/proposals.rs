@@ -141,3 +141,27 @@ fn the_proposed_rules_guard_git_hooks_pushes_and_the_configuration() {
         assert_eq!(repo.before_edit(file).json["hookSpecificOutput"]["permissionDecision"], "ask");
     }
 }
+
+#[test]
+fn a_job_for_another_repository_and_commands_that_change_the_dependencies() {
+    let other = "  theirs:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: actions/checkout@v4\n        with: { repository: some/user }\n      - uses: actions/checkout@v4\n        with: { path: ours }\n      - run: uv run pytest theirs\n";
+    let steps =
+        workflow("uv remove old\nuv run pip uninstall -y old\nuv run flake8\nuv run pytest")
+            + other;
+    assert_snapshot!(proposed(&[&UV[..], &[(WORKFLOW, &steps)]].concat()));
+}
+
+#[test]
+fn cargo_tests_that_the_workflow_runs_only_in_parts() {
+    let steps = workflow(
+        "cargo test --lib\ncargo test quick\nRUSTFLAGS='--cfg loom' cargo test --lib\ncargo clippy --target x86_64-unknown-linux-gnu",
+    );
+    assert_snapshot!(proposed(&[("Cargo.toml", ""), ("Cargo.lock", ""), (WORKFLOW, &steps)]));
+}
+
+#[test]
+fn a_script_that_names_the_folder_of_its_tools_by_a_variable() {
+    let script = ("scripts/test", "#!/bin/sh\n${BIN}ruff check\n${BIN}coverage run -m pytest\n");
+    let steps = workflow("scripts/test");
+    assert_snapshot!(proposed(&[&UV[..], &[script, (WORKFLOW, &steps)]].concat()));
+}
