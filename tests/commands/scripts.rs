@@ -25,7 +25,7 @@ fn a_workflow_for_a_push_to_any_branch_counts_and_one_for_tags_does_not() {
         let text = workflow("flake8 .").replace("[pull_request]", events);
         outline(&[("requirements.txt", ""), (WORKFLOW, &text)])
     };
-    assert_has(on("push"), &["flake8 ."]);
+    assert_has(on("push"), &["flake8 --extend-exclude=.venv,.cache ."]);
     assert_lacks(on("{push: {tags: ['v*']}}"), &["flake8"]);
 }
 
