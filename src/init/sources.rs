@@ -1,5 +1,6 @@
 //! Every command that might be a check, from the most trusted source to the least.
 
+use super::scope;
 use crate::config::RelativePath;
 use crate::project::command::{Command, Rank};
 use crate::project::formats::entries;
@@ -164,6 +165,13 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
         match hook.map(|hook| &hook.excludes) {
             Some(None) => {
                 command.refusal = Some("only pre-commit knows which files it is for".to_owned())
+            }
+            // Such a tool knows nothing of the hook's excludes, so it gets its files as from pre-commit.
+            Some(Some(excludes))
+                if !excludes.is_empty() && tool.kind < Kind::Types && tool.on_files.is_none() =>
+            {
+                command.text = format!("{} {{files}}", command.text.trim_end_matches(" ."));
+                command.files = [&[scope::any_ending(tool)], &excludes[..]].concat()
             }
             Some(Some(excludes)) if !excludes.is_empty() => {
                 command.files = [&["*".to_owned()], &excludes[..]].concat()
