@@ -22,6 +22,8 @@ use crate::{setup, shell};
 
 /// In `cache-dir`: where a setup step puts pytest-testmon for a project that lacks it.
 pub const TESTMON_LIBRARY: &str = "testmon/lib";
+/// Beside its Rust files, these are about one package only.
+const PACKAGE_FILES: [&str; 3] = ["Cargo.toml", "README.md", "CHANGELOG.md"];
 
 /// Where a run keeps what each test has executed, and the name under which the repository's other
 /// checkouts find that. The record names the content that it is for, so it holds in any of them.
@@ -99,6 +101,7 @@ pub fn for_cargo(workspace: &Workspace, planned: &PlannedRun) -> Option<(String,
 #[derive(Deserialize)]
 struct Metadata {
     packages: Vec<Package>,
+    workspace_root: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -110,7 +113,7 @@ struct Package {
 
 #[derive(Deserialize)]
 struct Dependency {
-    path: Option<PathBuf>,
+    name: String,
 }
 
 impl Package {
@@ -129,18 +132,26 @@ fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, 
             "the command must have `--workspace`, and no `--features` or `--exclude`".into()
         );
     }
-    let all = metadata(workspace, planned.check).ok_or("`cargo metadata` failed")?.packages;
+    let Metadata { packages: all, workspace_root: top } =
+        metadata(workspace, planned.check).ok_or("`cargo metadata` failed")?;
     let mut reached: BTreeSet<&Path> = BTreeSet::new();
     for change in &planned.changes {
         let file = workspace.root().join(change.to_path_lossy());
         let holders = all.iter().map(Package::folder).filter(|folder| file.starts_with(folder));
-        let holder =
-            holders.max_by_key(|it| it.as_os_str().len()).filter(|_| change.ends_with(b".rs"));
+        // A manifest at the top also speaks for the members.
+        let is_seen = |folder: &&Path| {
+            change.ends_with(b".rs")
+                || (*folder != top && PACKAGE_FILES.iter().any(|name| file == folder.join(name)))
+        };
+        let holder = holders.max_by_key(|it| it.as_os_str().len()).filter(is_seen);
         reached.insert(holder.ok_or_else(|| format!("any package may read {change}"))?);
     }
+    // By name, since a `[patch]` may lead a registry's package to a member.
     while let Some(dependent) = all.iter().find(|package| {
-        let mut needs = package.dependencies.iter().filter_map(|it| it.path.as_deref());
-        !reached.contains(package.folder()) && needs.any(|path| reached.contains(path))
+        let is_needed =
+            |other: &Package| package.dependencies.iter().any(|it| it.name == other.name);
+        let mut others = all.iter().filter(|other| reached.contains(other.folder()));
+        !reached.contains(package.folder()) && others.any(is_needed)
     }) {
         reached.insert(dependent.folder());
     }

@@ -268,11 +268,11 @@ fn cargo_tests_the_changed_packages_and_their_dependents() {
     let config =
         check("test", "cargo test --offline --workspace", "env = { CHECKREIN_SELECT = 'cargo' }");
     let repo = with_tools(&Repo::new(&config));
-    repo.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['sums', 'app', 'other']\n")
+    repo.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['sums', 'app', 'other']\n[patch.crates-io]\nsums.path = 'sums'\n")
         .write(".gitignore", "/target\nCargo.lock\n");
     for (name, needs, code) in [
         ("sums", "", "pub const ONE: u8 = 1;"),
-        ("app", "sums = { path = '../sums' }", "#[test] fn one() { assert_eq!(sums::ONE, 1) }"),
+        ("app", "sums = '0'", "#[test] fn one() { assert_eq!(sums::ONE, 1) }"),
         ("other", "", "compile_error!(\"not selected\");"),
     ] {
         repo.write(
@@ -282,6 +282,7 @@ fn cargo_tests_the_changed_packages_and_their_dependents() {
         repo.write(format!("{name}/src/lib.rs"), code);
     }
     repo.land().write("sums/src/lib.rs", "pub const ONE: u8 = 2 - 1;");
+    repo.sh("echo '# About' | tee -a app/Cargo.toml > app/README.md");
     assert_has(repo.checkrein(&["check", "--dry-run"]).success(), &["dependents: sums, app"]);
     repo.stop().assert_silent();
     assert_has(
