@@ -27,9 +27,9 @@ pub struct Evidence {
     /// Only some tests were asked for.
     pub is_partial: bool,
     pub selected: Option<Selected>,
-    /// Its failing tests were run again with no others, and all of them failed.
+    /// The failing tests that were run again with no others, and failed then too.
     #[serde(default)]
-    pub has_failed_alone: bool,
+    pub failed_alone: Vec<TestId>,
 }
 
 impl Evidence {

@@ -11,6 +11,9 @@ use super::suites::Selected;
 use crate::process::Nesting;
 use crate::store;
 
+/// One new failure is enough to block, so no more tests than this are run alone.
+pub const MOST_ALONE: usize = 25;
+
 pub struct Executor<'a>(pub Context<'a>);
 
 impl Executor<'_> {
@@ -128,7 +131,7 @@ impl Executor<'_> {
     /// Testmon slows tests down and leaves out their neighbours, so a failure must hold without it.
     fn confirmed(&self, mut run: Run, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let plain = PlannedRun { selector: None, ..planned.clone() };
-        let only: Vec<_> = run.evidence.failures().map(|(id, _)| id).collect();
+        let only: Vec<_> = run.evidence.failures().map(|(id, _)| id).take(MOST_ALONE).collect();
         let reason = if has_crashed(&run) {
             "pytest crashed with testmon, so it ran again without"
         } else if attempt::can_narrow(planned, &only) {
@@ -136,7 +139,7 @@ impl Executor<'_> {
                 self.again(&run, PlannedRun { only: only.clone(), ..plain.clone() }, nesting);
             let failed: BTreeSet<_> = alone.evidence.failures().map(|(id, _)| id).collect();
             if only.iter().all(|id| failed.contains(id)) {
-                (run.took, run.evidence.has_failed_alone) = (alone.took, true);
+                (run.took, run.evidence.failed_alone) = (alone.took, only);
                 return run;
             }
             "a test failed with testmon and passed alone, so all ran again without it"

@@ -14,6 +14,7 @@ use super::run::{self, Labelled};
 use super::targets;
 use super::tried::TrialRecord;
 use crate::check::attempt;
+use crate::check::execute::MOST_ALONE;
 use crate::check::findings::{Finding, Side};
 use crate::check::judge::{self, Comparison, Translator, blindness};
 use crate::check::plan::PlannedRun;
@@ -277,6 +278,7 @@ impl Case<'_> {
         if let Some((record, before)) = stored.and_then(|it| Some((it, it.failure.as_ref()?))) {
             only = self.compare(before, record).new.into_iter().filter_map(|it| it.test).collect();
         }
+        only.truncate(MOST_ALONE);
         // A renamed file's tests have other names on the earlier tree.
         if !attempt::can_narrow(planned, &only) || self.change.has_renames() {
             return None;
@@ -288,8 +290,8 @@ impl Case<'_> {
             (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
         }
         only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
-        if !only.is_empty() && !self.now.evidence.is_partial && !self.now.evidence.has_failed_alone
-        {
+        let evidence = &self.now.evidence;
+        if !evidence.is_partial && only.iter().any(|id| !evidence.failed_alone.contains(id)) {
             let planned =
                 PlannedRun { only: only.clone(), suspects: Vec::new(), ..planned.clone() };
             let alone = run::in_checkout(terms.workspace, planned, base).ok()?;
