@@ -108,7 +108,11 @@ impl<'a> Tryout<'a> {
         // A script may lint first, and so notice any break without ever getting to its tests.
         if let TrialResult::AlreadyFails(cause) = &row.result
             && !row.has_run_a_test
-            && forms.candidate.tools().any(|it| Framework::started_by(&it.command).is_some())
+            && forms.candidate.kind == Kind::Test
+            && forms
+                .candidate
+                .tools()
+                .any(|it| it.kind != Kind::Test || Framework::started_by(&it.command).is_some())
         {
             row.result = TrialResult::Blind(format!("it fails before it runs a test ({cause})"));
         }

@@ -220,5 +220,5 @@ static TABLE: &[Launcher] = &[
     launcher("pdm, hatch", Nothing, "-p --project -c --config --venv -k --skip -e --env"),
     launcher("poetry run, pipenv run, pdm run, hatch run", Command, ""),
     launcher("pipx run", Command, "--spec --python --python-args --with -i --index-url --pip-args --cooldown"),
-    Launcher { program: "-m --module", ..launcher("coverage run", Nothing, "--source --include --omit --rcfile --data-file") },
+    Launcher { program: "-m --module", ..launcher("coverage run", Nothing, "--source --include --omit --rcfile --data-file --debug --context --concurrency") },
 ];

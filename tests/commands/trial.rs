@@ -38,6 +38,17 @@ fn a_numbered_failure_is_the_cause_and_not_a_suite_named_after_errors() {
 }
 
 #[test]
+fn a_test_task_that_fails_in_its_linter_is_no_suite() {
+    let repo = project(&[("test", "flake8")]);
+    repo.program("flake8", "grep -H TODO a.txt; echo 'b.py:1:1: E501 line too long'; exit 1")
+        .write("justfile", "test:\n    flake8\n    pytest\n")
+        .commit();
+    let said = repo.sh("checkrein init --try || true");
+    assert_has(said, &["it fails before it runs a test"]);
+    assert_lacks(repo.read("checkrein.toml"), &["run = \"just test\""]);
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran; ! grep TODO a.txt")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);

@@ -3,85 +3,93 @@
 from __future__ import annotations
 
 import posixpath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from checkrein_reach import Reach
 from checkrein_record import ALWAYS, ANY_NAME, Files, Record
 
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 # Such a file is data only if the tests open it. So is Python that they never import.
 PASSIVE = (".md", ".rst", ".py", "mkdocs.yml", ".pre-commit-config.yaml", ".readthedocs.yaml")
+# To watch every test may take three times as long as to run it, so only one whole run in so many does.
+WHOLE_RUNS_PER_RECORD = 5
 
 
-class CannotSelectError(Exception):
-    """Says why every test must run."""
+class Choice:
+    def __init__(self, record: Record, files: Files) -> None:
+        self.files, self.last = files, record
+        names = {*record.digests, *files.digests}
+        self.changed = {it for it in names if record.digests.get(it) != files.digests.get(it)}
+        found = ((name, files.outline(name)) for name in self.changed & record.outlines.keys())
+        self.modules = {name: outline for name, outline in found if outline}
+        self.outlines = {**record.outlines_among(files), **self.modules}
+        self.reach = reach = Reach(self.outlines)
+        for name in self.modules:
+            reach.add_change(name, record.outlines[name])
+        reach.spread()
+        self.test_files = {files.home_of(test) for test in record.tests}
+        self.wanted = self.reached_tests() or self.some_tests()
+        self.why_all = next(self.reasons_for_all(), None)
+        self.wanted |= record.due | record.tests_of([ALWAYS])
 
+    def skipped_tests(self) -> set[str]:
+        return set() if self.why_all else self.last.tests.keys() - self.wanted
 
-class Choice(NamedTuple):
-    skipped_tests: set[str]
-    # These need not even be loaded.
-    skipped_files: set[str]
-    changed_files: set[str]
-    outlines: dict[str, dict[str, Any]]
+    def skipped_files(self) -> set[str]:
+        """These need not even be loaded."""
+        units = self.reach.units
+        may_break_import = any(not it[1] and it[0] not in self.test_files for it in units)
+        needed = {name for name, _ in units} | {self.files.home_of(it) for it in self.wanted}
+        return set() if self.why_all or may_break_import else self.test_files - needed
 
+    def next_record(self) -> Record:
+        """What this run adds to. That is the last one, unless it is time for a new one."""
+        self.last.whole_runs += bool(self.why_all)
+        record = self.last if self.last.whole_runs < WHOLE_RUNS_PER_RECORD else Record()
+        record.outlines = self.outlines
+        return record
 
-def choose(record: Record, files: Files) -> Choice:
-    if not record.tests:
-        raise CannotSelectError("there is no record of a finished run")
-    names = {*record.digests, *files.digests}
-    changed = {it for it in names if record.digests.get(it) != files.digests.get(it)}
-    modules = changed_modules(record, files, changed)
-    outlines = {**record.outlines_among(files), **modules}
-    reach = Reach(outlines)
-    for name in modules:
-        reach.add_change(name, record.outlines[name])
-    reach.spread()
+    def reached_tests(self) -> set[str]:
+        record, reach = self.last, self.reach
+        # A test that was not watched may have come to call a function that has no known test.
+        callers = reach.callers({it for it in reach.units if it not in record.users})
+        readers = reach.readers_of_new_text() - record.shared
+        units = reach.units | callers | readers | ({ANY_NAME} if reach.spellings else set())
+        files = self.changed | reach.effects
+        return record.tests_of(units) | {
+            it for it in record.tests if self.files.home_of(it) in files
+        }
 
-    test_files = {files.home_of(test) for test in record.tests}
-    for name in sorted(reach.effects & record.imported - test_files):
-        raise CannotSelectError(f"the change reaches what {name} does at import")
-    for name, function in sorted(reach.units & record.shared):
-        raise CannotSelectError(f"the change reaches `{function}` of {name}, which runs at import")
+    def some_tests(self) -> set[str]:
+        """A few that execute a changed file, since even a new comment does not pass without a test."""
+        users = self.last.users
+        units = [unit for unit, bits in users.items() if bits and unit[0] in self.files.changes]
+        return self.last.tests_of(sorted(units, key=lambda it: bin(users[it]).count("1"))[:1])
 
-    # A slow test is not watched again, so it may have come to call a function that has no known test.
-    callers = reach.callers({it for it in reach.units if it not in record.users})
-    wanted = record.tests_of(reach.units | callers | reach.readers_of_new_text() - record.shared)
-    wanted |= record.tests_of([ANY_NAME] if reach.spellings else [])
-    wanted.update(it for it in record.tests if files.home_of(it) in changed | reach.effects)
-    wanted = (wanted or some_tests(record, files)) | record.due | record.tests_of([ALWAYS])
+    def reasons_for_all(self) -> Iterator[str]:
+        record, changes = self.last, self.files.changes
+        if not record.tests:
+            yield "there is no record of a finished run"
+        # What came with a pull is not this work's doing, unless it meets work that has passed before.
+        is_new_work = not any(it.endswith(".py") and it in record.changes for it in changes)
+        for name in self.unfollowed_files():
+            if name in changes or not is_new_work:
+                yield f"any test may depend on {name}"
+        for name in sorted(self.reach.effects & record.imported - self.test_files):
+            yield f"the change reaches what {name} does at import"
+        for name, function in sorted(self.reach.units & record.shared):
+            yield f"the change reaches `{function}` of {name}, which runs at import"
+        for name in sorted(changes & record.outlines.keys()) if not self.wanted else ():
+            yield f"no test is known to execute {name}"
 
-    needed = {name for name, _ in reach.units} | {files.home_of(test) for test in wanted}
-    may_break_import = any(not it[1] and it[0] not in test_files for it in reach.units)
-    skipped_files = set() if may_break_import else test_files - needed
-    return Choice(set(record.tests) - wanted, skipped_files, changed, outlines)
-
-
-def changed_modules(record: Record, files: Files, changed: set[str]) -> dict[str, dict[str, Any]]:
-    """Their new outlines, if no other change can reach a test."""
-    data = record.opened - set(record.outlines)
-    data_folders = {posixpath.dirname(it) for it in data if it.endswith(PASSIVE)}
-    # What came with a pull is not this work's doing, unless it meets work that has passed before.
-    is_new_work = not any(it.endswith(".py") and it in record.changes for it in files.changes)
-    outlines = {}
-    for name in sorted(changed):
-        is_new_data = name not in record.digests and posixpath.dirname(name) in data_folders
-        if name.endswith("conftest.py"):
-            is_followed = False
-        elif name in record.outlines:
-            outline = files.outline(name)
-            is_followed = outline is not None
-            outlines.update({name: outline} if outline else {})
-        else:
-            is_followed = name.endswith(PASSIVE) and name not in data and not is_new_data
-        if not is_followed and (name in files.changes or not is_new_work):
-            raise CannotSelectError(f"any test may depend on {name}")
-    return outlines
-
-
-def some_tests(record: Record, files: Files) -> set[str]:
-    """A few that execute a changed file, since even a new comment does not pass without a test."""
-    modules = [name for name in files.changes if name in record.outlines]
-    groups = (record.tests_of([unit]) for unit in record.users if unit[0] in modules)
-    tests = min(filter(None, groups), key=len, default=set())
-    if modules and not tests:
-        raise CannotSelectError(f"no test is known to execute {modules[0]}")
-    return tests
+    def unfollowed_files(self) -> Iterator[str]:
+        record = self.last
+        data = record.opened - record.outlines.keys()
+        data_folders = {posixpath.dirname(it) for it in data if it.endswith(PASSIVE)}
+        for name in sorted(self.changed):
+            is_new_data = name not in record.digests and posixpath.dirname(name) in data_folders
+            is_unused = name.endswith(PASSIVE) and name not in record.opened and not is_new_data
+            if name.endswith("conftest.py") or not (name in self.modules or is_unused):
+                yield name

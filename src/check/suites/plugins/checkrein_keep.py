@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
+from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from checkrein_watch import FIXTURE, IMPORT, Watcher
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from checkrein_select import Selector
+    from checkrein_choice import Choice
 
 SLOW_SECONDS = 0.25
 
@@ -30,19 +31,17 @@ def is_finished(session: pytest.Session, exitstatus: int) -> bool:
 class Keeper:
     """For a process that runs tests."""
 
-    def __init__(self, selector: Selector, watcher: Watcher, target: str) -> None:
-        self.record, self.files = selector.record, selector.files
+    def __init__(self, choice: Choice, watcher: Watcher, target: str) -> None:
+        self.record, self.files = choice.next_record(), choice.files
         self.watcher, self.target = watcher, target
         self.items: list[pytest.Item] = []
         self.due: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
-        changed = selector.choice.changed_files
-        if self.record.tests:
-            watcher.changed = {os.path.normpath(self.files.root + name) for name in changed}
-        watcher.spared.update(
-            it for it in self.record.slow if self.files.home_of(it) not in changed
-        )
+        slow = {it for it in self.record.slow if self.files.home_of(it) not in choice.changed}
+        watcher.spared = slow | (self.record.tests.keys() - choice.wanted)
+        if not choice.why_all:
+            watcher.changed = {os.path.normpath(self.files.root + it) for it in choice.changed}
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.items, self.loaded_with_tests = session.items, self.imported()
@@ -59,7 +58,7 @@ class Keeper:
             self.record.slow.add(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        is_recorded = self.finished <= self.watcher.lines.keys()
+        is_recorded = self.finished <= self.watcher.executed.keys()
         if (
             is_finished(session, exitstatus)
             and is_recorded
@@ -84,7 +83,7 @@ class Keeper:
         record, files = self.record, self.files
         record.digests, record.changes = files.digests, files.changes
         record.imported |= self.imported()
-        executed = self.own(it for paths in list(self.watcher.lines.values()) for it in list(paths))
+        executed = self.own({path for _, path, _ in self.watcher.findings()})
         # One that gets no outline counts as data.
         record.opened |= self.own(list(self.watcher.opened)) | record.imported | executed
         for name in (record.imported | executed) - record.outlines.keys():
@@ -93,27 +92,35 @@ class Keeper:
 
     def add_tests(self) -> None:
         record, files = self.record, self.files
-        tests_of: dict[str, int] = defaultdict(int)
+        tests_of: dict[str, list[str]] = defaultdict(list)
+        users: dict[tuple[str, str], list[str]] = defaultdict(list)
         for item in self.items:
-            tests_of[item.nodeid] = bit = record.bit(item.nodeid)
+            record.tests.setdefault(item.nodeid, len(record.tests))
+            tests_of[item.nodeid].append(item.nodeid)
             for name in getattr(item, "fixturenames", ()):
-                tests_of[FIXTURE + name] |= bit
-            record.users[ANY_NAME] |= 0 if isinstance(item, pytest.Function) else bit
+                tests_of[FIXTURE + name].append(item.nodeid)
+            if not isinstance(item, pytest.Function):
+                users[ANY_NAME].append(item.nodeid)
         for test in record.tests:
-            tests_of[IMPORT + files.home_of(test)] |= record.bit(test)
-        for owner in {*self.watcher.lines, *self.watcher.blind}:
-            units = {ALWAYS} if owner in self.watcher.blind else set()
-            for path, lines in list(self.watcher.lines[owner].items()):
-                units |= record.units_at(files.name_of(path), list(lines))
+            tests_of[IMPORT + files.home_of(test)].append(test)
+
+        @lru_cache(None)
+        def units_at(path: str, lines: frozenset[int]) -> list[tuple[str, str]]:
+            units = record.units_at(files.name_of(path), lines)
             # Loading the tests is enough to show whether such a file can be imported.
-            units = {it for it in units if it[1] or it[0] not in self.loaded_with_tests}
+            return [it for it in units if it[1] or it[0] not in self.loaded_with_tests]
+
+        for owner, path, lines in self.watcher.findings():
             is_import = owner.startswith(IMPORT)
             tests = tests_of[IMPORT + files.name_of(owner[len(IMPORT) :]) if is_import else owner]
-            for unit in units:
+            for unit in units_at(path, lines):
                 if tests:
-                    record.users[unit] |= tests
+                    users[unit] += tests
                 elif unit[1]:
                     record.shared.add(unit)
+        users[ALWAYS] = [test for owner in self.watcher.blind for test in tests_of[owner]]
+        for unit, tests in users.items():
+            record.add_users(unit, tests)
         record.due = self.due
 
 

@@ -29,11 +29,11 @@ def read(path: str) -> bytes:
 class Files:
     """The check's files as they were when the run began. Each has its name from the root."""
 
-    def __init__(self, root: str, names: list[str], changes: list[str]) -> None:
-        self.root, self.changes = os.path.join(root, ""), changes
+    def __init__(self, root: str, test_root: str, names: list[str], changes: list[str]) -> None:
+        self.root, self.changes = os.path.join(root, ""), set(changes)
         self.digests = {name: digest(read(self.root + name)) for name in names}
         # Where pytest's own paths start.
-        self.test_root = root
+        self.test_root = test_root
         self.known_names: dict[str, str] = {}
 
     def name_of(self, path: str) -> str:
@@ -45,7 +45,7 @@ class Files:
         return self.known_names[path]
 
     def home_of(self, test: str) -> str:
-        return self.name_of(test.split("::")[0])
+        return self.name_of(test.partition("::")[0])
 
     def outline(self, name: str) -> dict[str, Any] | None:
         """`None` if it is no Python, or has changed during the run."""
@@ -64,7 +64,9 @@ class Record:
         self.digests: dict[str, str] = saved.get("digests", {})
         # Only of the files that were imported.
         self.outlines: dict[str, dict[str, Any]] = saved.get("outlines", {})
-        self.changes: list[str] = saved.get("changes", [])
+        self.changes: set[str] = set(saved.get("changes", ()))
+        # Those in which not every test was watched.
+        self.whole_runs: int = saved.get("whole_runs", 0)
         self.tests: dict[str, int] = {test: at for at, test in enumerate(saved.get("tests", ()))}
         # For each unit of code, one bit for each test that depends on it.
         self.users: dict[tuple[str, str], int] = defaultdict(int)
@@ -106,8 +108,11 @@ class Record:
         same = (it for it in self.outlines if files.digests.get(it) == self.digests[it])
         return {name: self.outlines[name] for name in same}
 
-    def bit(self, test: str) -> int:
-        return 1 << self.tests.setdefault(test, len(self.tests))
+    def add_users(self, unit: tuple[str, str], tests: Iterable[str]) -> None:
+        bits = bytearray(len(self.tests) // 8 + 1)
+        for at in map(self.tests.__getitem__, tests):
+            bits[at >> 3] |= 1 << (at & 7)
+        self.users[unit] |= int.from_bytes(bits, "little")
 
     def tests_of(self, units: Iterable[tuple[str, str]]) -> set[str]:
         bits = 0

@@ -181,7 +181,7 @@ def pytest_load_initial_conftests(
     watcher = Watcher(wishes["root"], os.path.join(HERE, "child"), calls)
     target = os.path.join(REPORTS, selector.worker) if selector.worker else selector.record_file
     early_config.pluginmanager.register(watcher)
-    early_config.pluginmanager.register(Keeper(selector, watcher, target))
+    early_config.pluginmanager.register(Keeper(selector.choice, watcher, target))
     with watcher.noting_calls():
         yield
 

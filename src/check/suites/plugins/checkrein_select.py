@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 import pytest
-from checkrein_choice import CannotSelectError, Choice, choose
+from checkrein_choice import Choice
 from checkrein_record import Files, Record
 
 # Fewer than these run sooner than the workers of pytest-xdist start.
@@ -22,45 +22,42 @@ class Selector:
     """Under pytest-xdist each worker makes the same choice."""
 
     def __init__(self, wishes: dict[str, Any], config: pytest.Config) -> None:
-        self.files = files = Files(wishes["root"], wishes["files"], wishes["changes"])
-        files.test_root = str(config.rootpath)
+        files = Files(wishes["root"], str(config.rootpath), wishes["files"], wishes["changes"])
         self.record_file: str = wishes["record"]
         own = Record.load(self.record_file)
-        self.record = record = own if own.tests else Record.load(wishes["others_record"])
-        try:
-            self.choice = choose(record, files)
-            record.outlines = self.choice.outlines
-            count = len(self.choice.skipped_tests)
-            self.reason = f"testmon left out {count} tests that the change does not reach"
-        except CannotSelectError as error:
-            self.choice, self.reason = Choice(set(), set(), set(), {}), str(error)
-            self.record = Record({"outlines": record.outlines_among(files)})
+        self.choice = choice = Choice(
+            own if own.tests else Record.load(wishes["others_record"]), files
+        )
+        self.skipped, self.skipped_files = choice.skipped_tests(), choice.skipped_files()
         self.worker = os.environ.get("PYTEST_XDIST_WORKER", "")
-        wanted = record.tests.keys() - self.choice.skipped_tests
-        is_quick = len(wanted) < FEW_TESTS and len(wanted & record.slow) < FEW_SLOW_TESTS
+        is_quick = (
+            len(choice.wanted) < FEW_TESTS
+            and len(choice.wanted & choice.last.slow) < FEW_SLOW_TESTS
+        )
         self.needs_workers = bool(
             getattr(config.known_args_namespace, "numprocesses", None)
             and not self.worker
-            and not (self.choice.skipped_tests and is_quick)
+            and not (self.skipped and is_quick)
         )
 
     def why(self) -> dict[str, Any]:
-        return {"is_narrow": bool(self.choice.skipped_tests), "reason": self.reason}
+        narrow = f"testmon left out {len(self.skipped)} tests that the change does not reach"
+        return {"is_narrow": bool(self.skipped), "reason": self.choice.why_all or narrow}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         session.config.pluginmanager.unregister(name="TestmonSelect")
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.choice.skipped_tests:
+        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self.skipped:
             session.exitstatus = pytest.ExitCode.OK
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items[:] = [it for it in items if it.nodeid not in self.choice.skipped_tests]
+        items[:] = [it for it in items if it.nodeid not in self.skipped]
 
     def pytest_ignore_collect(self, collection_path: os.PathLike[str]) -> bool | None:
-        return self.files.name_of(os.fspath(collection_path)) in self.choice.skipped_files or None
+        return self.choice.files.name_of(os.fspath(collection_path)) in self.skipped_files or None
 
 
 def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Generator, Iterable, Mapping
     from types import FrameType
 
 UNFOLLOWED = frozenset(["os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn"])
@@ -33,6 +33,9 @@ class Watcher:
         """`children` holds our `sitecustomize`, which writes into `reports`."""
         self.root, self.children, self.reports = os.path.join(root, ""), children, reports
         self.lines: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        # What testmon has seen of each test. Equal sets are kept once, since tests may be many and alike.
+        self.executed: dict[str, dict[str, frozenset[int]]] = {}
+        self.known_sets: dict[frozenset[int], frozenset[int]] = {}
         # The owners that started a process of which we know nothing.
         self.blind: set[str] = set()
         self.opened: set[str] = set()
@@ -169,7 +172,16 @@ class Watcher:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken away, since testmon would spend a second on checksums that nothing reads.
         for test, files in vars(report).pop("nodes_files_lines", {}).items():
-            self.lines[test].update(files)
+            sets = ((file, frozenset(lines)) for file, lines in files.items())
+            self.executed[test] = {file: self.known_sets.setdefault(it, it) for file, it in sets}
+
+    def findings(self) -> Generator[tuple[str, str, frozenset[int]], None, None]:
+        """Each owner with a file and its lines there. A server's thread may still be adding some."""
+        tables: list[Mapping[str, Mapping[str, Iterable[int]]]] = [self.executed, self.lines]
+        for table in tables:
+            for owner, files in list(table.items()):
+                for path, lines in list(files.items()):
+                    yield owner, path, frozenset(lines)
 
     def hear_children(self) -> None:
         for number, owner in enumerate(self.starters):
