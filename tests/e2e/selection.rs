@@ -216,6 +216,17 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
         repo.records();
     }
 
+    for (old, new, test) in [
+        ("[parts.for_cases()]", "[2]", "test_cases"),
+        ("def test_name", "def setup_function(): assert 0\ndef test_name", "test_point"),
+        ("def test_name", "def test_new(): assert 0\ndef test_name", "test_new"),
+    ] {
+        repo.write("test_parts.py", tests.replace(old, new));
+        assert_has(check(&format!("{PARTS}#")), &[test]);
+        repo.write("test_parts.py", &tests);
+        assert!(!check(&format!("{PARTS}# {test}")).contains("failed"), "{new}");
+    }
+
     // The slow test is not watched again, and now depends on a function that no test was seen to call.
     let calling = PARTS.replace("slow(): return 1", "slow(): return unused() - 1");
     assert!(!check(&calling).contains("failed"));
@@ -241,6 +252,8 @@ fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them() {
         with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS), ("pytest.ini", settings)]);
     repo.write("test_shop.py", format!("{TESTS}#")).stop().assert_silent();
     assert_eq!(repo.records().len(), 4);
+
+    assert_has(repo.sh("checkrein log"), &["there is no record of a finished run"]);
 
     let mut shop = SHOP.to_owned();
     for (old, new, test) in [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from typing import TYPE_CHECKING
 
 from checkrein_reach import Reach
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 # Such a file is data only if the tests open it. So is Python that they never import.
 PASSIVE = (".md", ".rst", ".py", "mkdocs.yml", ".pre-commit-config.yaml", ".readthedocs.yaml")
+# Pytest itself looks these up in a file of tests.
+FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
 # To watch every test may take three times as long as to run it, so only one whole run in so many does.
 WHOLE_RUNS_PER_RECORD = 5
 
@@ -41,7 +44,11 @@ class Choice:
         """These need not even be loaded."""
         units = self.reach.units
         may_break_import = any(not it[1] and it[0] not in self.test_files for it in units)
-        needed = {name for name, _ in units} | {self.files.home_of(it) for it in self.wanted}
+        needed = (
+            self.changed
+            | {name for name, _ in units}
+            | {self.files.home_of(it) for it in self.wanted}
+        )
         return set() if self.why_all or may_break_import else self.test_files - needed
 
     def next_record(self) -> Record:
@@ -56,11 +63,13 @@ class Choice:
         # A test that was not watched may have come to call a function that has no known test.
         callers = reach.callers({it for it in reach.units if it not in record.users})
         readers = reach.readers_of_new_text() - record.shared
-        units = reach.units | callers | readers | ({ANY_NAME} if reach.spellings else set())
-        files = self.changed | reach.effects
-        return record.tests_of(units) | {
-            it for it in record.tests if self.files.home_of(it) in files
-        }
+        units = reach.units | callers | readers | ({ANY_NAME} if self.modules else set())
+        whole_files = (self.changed - self.modules.keys()) | reach.effects
+        whole_files.update(
+            it for it, names in reach.names.items() if any(map(FOR_PYTEST.search, names))
+        )
+        of_files = {it for it in record.tests if self.files.home_of(it) in whole_files}
+        return record.tests_of(units) | of_files
 
     def some_tests(self) -> set[str]:
         """A few that execute a changed file, since even a new comment does not pass without a test."""

@@ -38,8 +38,7 @@ class Keeper:
         self.due: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
-        slow = {it for it in self.record.slow if self.files.home_of(it) not in choice.changed}
-        watcher.spared = slow | (self.record.tests.keys() - choice.wanted)
+        watcher.spared = self.record.slow | (self.record.tests.keys() - choice.wanted)
         if not choice.why_all:
             watcher.changed = {os.path.normpath(self.files.root + it) for it in choice.changed}
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Function = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These decorators tell nobody else about what they wrap.
 QUIET = re.compile(
-    r"'(\w*property|setter|deleter|\w+method|overload|override|final|\w*contextmanager|dataclass)'"
+    r"'(\w*property|setter|deleter|\w+method|overload|override|final|\w*contextmanager|dataclass"
+    r"|mark|patch|skip\w*)'"
 )
 # The function's result outlives the test that first asked for it.
 REMEMBERS = re.compile(r"'(lru_cache|cache|cached|memoized?)'")

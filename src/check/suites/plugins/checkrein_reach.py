@@ -102,8 +102,8 @@ class Reach:
                         self.add_statement(file, binds)
         for file, outline in self.outlines.items():
             for name, (_, uses) in outline["functions"].items():
-                is_in_changed_class = name.split(".")[0] in self.names[file]
-                if is_in_changed_class or self.is_reached(file, "", uses):
+                is_named = not self.names[file].isdisjoint([name, name.split(".")[0]])
+                if is_named or self.is_reached(file, "", uses):
                     self.units.add((file, name))
 
     def readers_of_new_text(self) -> set[tuple[str, str]]:

@@ -95,7 +95,7 @@ class Recorder:
         is_other = path not in self.files and os.path.basename(path) != "__init__.py"
         return True if self.files and is_other and os.path.isfile(path) else None
 
-    def pytest_collection(self) -> None:
+    def pytest_sessionstart(self) -> None:
         for event in EARLY_EVENTS:
             self.send(*event)
 
