@@ -109,10 +109,8 @@ fn refusal(started: &[Started]) -> Option<String> {
         looked_at.iter().any(|Started { words, .. }| {
             // The operands of a test runner or a linter are only files.
             let is_tool = tools::TOOLS.iter().any(|tool| is_call(&tool.command, words));
-            let names = words
-                .iter()
-                .take(if is_tool { 1 } else { 3 })
-                .filter(|it| !it.starts_with('-') && !it.contains(' '));
+            let names = words.iter().filter(|it| !it.starts_with('-'));
+            let names = names.take(if is_tool { 1 } else { 3 }).filter(|it| !it.contains(' '));
             let is_chore = listed(&WORDS.chores, &words[0]);
             refusal
                 .calls
@@ -144,7 +142,9 @@ impl Candidate {
         let working = started.iter().filter(|it| {
             it.is_last
                 && !listed(&WORDS.chores, &it.words[0])
-                && !it.words.iter().any(|it| listed("--version -V version", it))
+                && !it.words.iter().any(|it| listed("--version -V version --help", it))
+                && (it.words[1..] != ["-v"]
+                    || tools::find(&it.words, repository, &it.dir).is_some())
         });
         let mut calls: Vec<Call> = working.map(|it| call(&it.words, &it.dir)).collect();
         // Some runners are tools themselves.
@@ -393,11 +393,16 @@ impl Call {
         let is_near = self.dir == other.dir
             || (own.kind < Kind::Types && own.family != "go" && own.family != "rust");
         let reaches = is_near && paths.iter().all(holds);
-        // Cargo's operands filter by name. The tests that they leave out may run in a job that we cannot.
+        // The tests that it leaves out may run in a job that we cannot. Cargo's operands filter by name.
+        let operands = own.arguments(&self.words).operands;
         let is_some_tests = is_suite
-            && own.family == "rust"
-            && (!own.arguments(&self.words).operands.is_empty()
-                || own_picks.difference(&picks).any(|it| narrows(it) && it != "--tests"));
+            && match own.family.as_str() {
+                "rust" => {
+                    !operands.is_empty()
+                        || own_picks.difference(&picks).any(|it| narrows(it) && it != "--tests")
+                }
+                _ => !operands.is_empty() && operands.iter().all(|it| it.contains(".py")),
+            };
         is_same_job
             && own.family == theirs.family
             && if is_loose && !is_some_tests {

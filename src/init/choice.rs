@@ -10,6 +10,7 @@ use super::candidate::{Call, Candidate, Role};
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck};
 use super::tryout::{Tried, Tryout};
+use crate::check::suites::Framework;
 use crate::check::trial::{Row, TrialResult};
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{self, Kind};
@@ -348,10 +349,12 @@ impl<'a> Choice<'a> {
         calls: &[Call],
         check: &ProposedCheck,
     ) -> String {
+        // A script may set up more than its call of the runner shows.
+        let is_one_call = |own: &Candidate| Framework::started_by(&own.command.text).is_some();
         let is_same_suite = |it: &Kept| {
             it.candidate.kind == Kind::Test
                 && candidate.command.rank > Rank::Workflow
-                && (!it.is_proven || it.candidate.command.text.contains("cargo test"))
+                && (!it.is_proven || is_one_call(it.candidate))
                 && candidate.builds_all_of(it.candidate)
                 && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), !it.is_proven)
         };

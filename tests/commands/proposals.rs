@@ -165,3 +165,12 @@ fn a_script_that_names_the_folder_of_its_tools_by_a_variable() {
     let steps = workflow("scripts/test");
     assert_snapshot!(proposed(&[&UV[..], &[script, (WORKFLOW, &steps)]].concat()));
 }
+
+#[test]
+fn steps_that_rewrite_files_or_only_print_and_a_suite_of_one_file() {
+    let steps = workflow(
+        "sed -i s/a/b/ pyproject.toml\ngit checkout main\nnpm -v\nuv run mypy --help\ntox run --skip-pkg-install -e docs\nuv run pytest tests/test_a.py",
+    );
+    let project = ("pyproject.toml", "[tool.pytest.ini_options]\n");
+    assert_snapshot!(proposed(&[&UV[..], &[project, (WORKFLOW, &steps)]].concat()));
+}
