@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 # Such a file is data only if the tests open it. So is Python that they never import.
-PASSIVE = (".md", ".rst", ".py", "mkdocs.yml", ".pre-commit-config.yaml", ".readthedocs.yaml")
+PASSIVE = re.compile(
+    r"(\.(md|rst|py)|(^|/)[A-Z]+(\.txt)?|(mkdocs|pre-commit-config|readthedocs)\.ya?ml)$"
+)
 # Pytest itself looks these up in a file of tests.
 FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
 # To watch every test may take three times as long as to run it, so only one whole run in so many does.
@@ -96,9 +98,9 @@ class Choice:
     def unfollowed_files(self) -> Iterator[str]:
         record = self.last
         data = record.opened - record.outlines.keys()
-        data_folders = {posixpath.dirname(it) for it in data if it.endswith(PASSIVE)}
+        data_folders = {posixpath.dirname(it) for it in data if PASSIVE.search(it)}
         for name in sorted(self.changed):
             is_new_data = name not in record.digests and posixpath.dirname(name) in data_folders
-            is_unused = name.endswith(PASSIVE) and name not in record.opened and not is_new_data
+            is_unused = PASSIVE.search(name) and name not in record.opened and not is_new_data
             if name.endswith("conftest.py") or not (name in self.modules or is_unused):
                 yield name

@@ -98,7 +98,7 @@ class Keeper:
             tests_of[item.nodeid].append(item.nodeid)
             for name in getattr(item, "fixturenames", ()):
                 tests_of[FIXTURE + name].append(item.nodeid)
-            if not isinstance(item, pytest.Function):
+            if hasattr(item, "dtest"):
                 users[ANY_NAME].append(item.nodeid)
         for test in record.tests:
             tests_of[IMPORT + files.home_of(test)].append(test)

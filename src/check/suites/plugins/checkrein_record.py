@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 FORMAT = 2
-# Units that are no code: what every run must repeat, and what may use any name.
+# Units that are no code: what every run must repeat, and a doctest, which may use any name.
 ALWAYS, ANY_NAME = ("", "always"), ("", "any name")
 
 
