@@ -75,7 +75,7 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     let suffix = if planned.only.is_empty() { "" } else { "-some-tests" };
     let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
     let ending = run_batches(&script, planned, &arguments, timer, &mut log);
-    selector::share_record(workspace, planned);
+    selector::share_records(workspace, planned);
     let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
     let is_whole = log.is_whole();
     let (output, log) = log.finish();

@@ -25,33 +25,38 @@ pub const TESTMON_LIBRARY: &str = "testmon/lib";
 /// Beside its Rust files, these are about one package only.
 const PACKAGE_FILES: [&str; 3] = ["Cargo.toml", "README.md", "CHANGELOG.md"];
 
-/// Where a run keeps what each test has executed, and the name under which the repository's other
-/// checkouts find that. The record names the content that it is for, so it holds in any of them.
-fn testmon_record(workspace: &Workspace, planned: &PlannedRun) -> Option<(PathBuf, String)> {
+/// The folder in which each pytest of a run records what its tests execute, and the start of the
+/// names under which other checkouts find that. A record names its content, so it holds in any of them.
+fn record_places(workspace: &Workspace, planned: &PlannedRun) -> Option<(PathBuf, String)> {
     planned.selector.filter(|it| *it == Selector::Testmon && planned.only.is_empty())?;
     let work = (&planned.check.dir, &planned.check.env, &planned.run.text);
-    let name = Digest::default().add_definition(&work).finish();
-    let own = workspace.config.cache_dir.under(workspace.root()).join("testmon").join(&name[..16]);
-    Some((own.join("finished-run.json"), format!("records/{name}.testmon.json")))
+    let name = &Digest::default().add_definition(&work).finish()[..16];
+    let own = workspace.config.cache_dir.under(workspace.root()).join("testmon").join(name);
+    Some((own, format!("records/testmon-{name}-")))
+}
+
+fn records_in(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "json"))
 }
 
 /// Whether testmon could work in the run.
 pub fn has_recorded(workspace: &Workspace, planned: &PlannedRun) -> bool {
-    testmon_record(workspace, planned).is_some_and(|(own, _)| own.exists())
+    record_places(workspace, planned).is_some_and(|(own, _)| records_in(&own).next().is_some())
 }
 
 /// Spares a new worktree, and the checkout after a trial, their first run of every test.
-pub fn share_record(workspace: &Workspace, planned: &PlannedRun) {
-    if let Some((own, name)) = testmon_record(workspace, planned)
-        && let Ok(record) = fs::read(own)
-    {
-        let _ = workspace.shared_state().write_bytes(&name, &record);
+pub fn share_records(workspace: &Workspace, planned: &PlannedRun) {
+    let Some((own, start)) = record_places(workspace, planned) else { return };
+    for entry in records_in(&own) {
+        let name = format!("{start}{}", entry.file_name().display());
+        let _ = fs::read(entry.path()).map(|it| workspace.shared_state().write_bytes(&name, &it));
     }
 }
 
 /// What the pytest plugin needs in order to select.
 pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Value> {
-    let (record, shared) = testmon_record(workspace, planned)?;
+    let (own, shared) = record_places(workspace, planned)?;
     let mut scope = Scope::of(planned.check);
     let listing = workspace.git().files().ok()?;
     let files = listing.paths().filter(|path| scope.covers(path, false));
@@ -62,8 +67,8 @@ pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Val
         "files": files.collect::<Vec<_>>(),
         "changes": planned.changes.iter().map(|path| path.to_str_lossy()).collect::<Vec<_>>(),
         "library": workspace.config.cache_dir.under(workspace.root()).join(TESTMON_LIBRARY),
-        "record": record,
-        "others_record": workspace.shared_state().path(&shared),
+        "records": own,
+        "shared_records": workspace.shared_state().path(&shared),
     }))
 }
 

@@ -21,9 +21,12 @@ def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert sho
 ";
 
 fn with_testmon(files: &[(&str, &str)]) -> Repo {
+    selecting_in("pytest -q -p no:random_order", files)
+}
+
+fn selecting_in(run: &str, files: &[(&str, &str)]) -> Repo {
     let install = "python3 -m pip install -q --no-deps --target .cache/checkrein/testmon/lib pytest-testmon coverage";
-    let config =
-        check("test", "pytest -q -p no:random_order", "env = { CHECKREIN_SELECT = 'testmon' }");
+    let config = check("test", run, "env = { CHECKREIN_SELECT = 'testmon' }");
     let repo =
         with_tools(&Repo::new(&format!("[[setup]]\nname = 's'\nrun = '{install}'\n{config}")));
     for (name, text) in files {
@@ -274,6 +277,28 @@ fn a_test_that_fails_only_while_testmon_watches_blocks_nobody() {
     repo.write("shop.py", SHOP.replace("a + 1", "1 + a")).stop().assert_silent();
     assert_has(repo.sh("checkrein log"), &["failed with testmon and passed alone"]);
     assert_has(repo.write("shop.py", SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
+}
+
+#[test]
+fn each_pytest_of_a_script_has_its_own_record() {
+    let tests = "import os, shop\ndef test_mode(): assert shop.add(1) == 2 or os.environ['MODE'] == 'lax'\n";
+    let files = [("shop.py", SHOP), ("test_shop.py", tests)];
+    let repo = selecting_in("MODE=lax pytest -q && MODE=strict pytest -q", &files);
+    repo.write("shop.py", SHOP.replace("a + 1", "1 + a")).stop().assert_silent();
+    assert_has(repo.write("shop.py", SHOP.replace("a + 1", "a")).stop().block(), &["test_mode"]);
+}
+
+#[test]
+fn every_test_runs_for_a_module_that_is_tested_through_an_installed_copy() {
+    let run = "mkdir -p ../site-packages && cp -r src/shop ../site-packages && pytest -q -o pythonpath=../site-packages";
+    let files = [
+        ("src/shop/__init__.py", SHOP),
+        ("test_shop.py", "import shop\ndef test_add(): assert shop.add(1) == 2\n"),
+    ];
+    let repo = selecting_in(run, &files);
+    repo.write("test_other.py", "def test_one(): pass").stop().assert_silent();
+    repo.write("test_other.py", "def test_two(): pass");
+    assert_has(repo.write(files[0].0, SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
 }
 
 #[test]

@@ -74,6 +74,16 @@ class Keeper:
         paths = (object.__getattribute__(it, "__dict__").get("__file__") for it in modules)
         return self.own(path for path in paths if isinstance(path, str))
 
+    def installed(self) -> set[str]:
+        """The files of which the tests may load a copy or a build, where nothing is recorded."""
+
+        def is_loaded(name: str) -> bool:
+            words = name[: -len(".py")].replace("/__init__", "").split("/")
+            return any(".".join(words[at:]) in sys.modules for at in range(len(words)))
+
+        others = self.files.digests.keys() - self.record.imported
+        return {name for name in others if name.endswith(".py") and is_loaded(name)}
+
     def own(self, paths: Iterable[str]) -> set[str]:
         names = {self.files.name_of(path) for path in paths if "site-packages" not in path}
         return names & self.files.digests.keys()
@@ -85,6 +95,7 @@ class Keeper:
         executed = self.own({path for _, path, _ in self.watcher.findings()})
         # One that gets no outline counts as data.
         record.opened |= self.own(list(self.watcher.opened)) | record.imported | executed
+        record.opened |= self.installed()
         for name in (record.imported | executed) - record.outlines.keys():
             if outline := files.outline(name):
                 record.outlines[name] = outline

@@ -167,19 +167,21 @@ def pytest_load_initial_conftests(
     if reason or not wishes:
         yield
         return
-    selector = checkrein_select.Selector(wishes, early_config)
+    selector = checkrein_select.Selector(wishes, early_config, REPORTS)
     early_config.pluginmanager.register(selector, "checkrein-selector")
     EARLY_EVENTS.append(("selection", selector.why()))
     args.append("--testmon-noselect")
+    parts = os.path.join(REPORTS, os.path.splitext(selector.name)[0])
     if selector.needs_workers:
         # They take their `sys.path` from here, and so load this plugin too.
         getattr(sys.modules.get("xdist.plugin"), "_sys_path", []).append(HERE)
-        early_config.pluginmanager.register(Joiner(REPORTS, selector.record_file))
+        os.environ[checkrein_select.NAME_FOR_WORKERS] = selector.name
+        early_config.pluginmanager.register(Joiner(parts, selector.record_file))
         yield
         return
     calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
     watcher = Watcher(wishes["root"], os.path.join(HERE, "child"), calls)
-    target = os.path.join(REPORTS, selector.worker) if selector.worker else selector.record_file
+    target = os.path.join(parts, selector.worker) if selector.worker else selector.record_file
     early_config.pluginmanager.register(watcher)
     early_config.pluginmanager.register(Keeper(selector.choice, watcher, target))
     with watcher.noting_calls():

@@ -12,24 +12,42 @@ from typing import Any
 
 import pytest
 from checkrein_choice import Choice
+from checkrein_outline import digest
 from checkrein_record import Files, Record
 
 # Fewer than these run sooner than the workers of pytest-xdist start.
 FEW_TESTS, FEW_SLOW_TESTS = 200, 8
+NAME_FOR_WORKERS = "CHECKREIN_RECORD"
+
+
+def record_name(config: pytest.Config, root: str, reports: str) -> str:
+    """A script may start pytest several times, even with the same arguments. Each has its own record."""
+    call = config.invocation_params
+    start = digest(
+        "\0".join(map(str, [call.dir, *call.args])).replace(root, "").encode(errors="replace")
+    )
+    number = sum(name.startswith(start) for name in os.listdir(reports))
+    os.makedirs(os.path.join(reports, f"{start}-{number}"), exist_ok=True)
+    return f"{start}-{number}.json"
 
 
 class Selector:
     """Under pytest-xdist each worker makes the same choice."""
 
-    def __init__(self, wishes: dict[str, Any], config: pytest.Config) -> None:
+    def __init__(self, wishes: dict[str, Any], config: pytest.Config, reports: str) -> None:
         files = Files(wishes["root"], str(config.rootpath), wishes["files"], wishes["changes"])
-        self.record_file: str = wishes["record"]
-        own = Record.load(self.record_file)
-        self.choice = choice = Choice(
-            own if own.tests else Record.load(wishes["others_record"]), files
-        )
-        self.skipped, self.skipped_files = choice.skipped_tests(), choice.skipped_files()
         self.worker = os.environ.get("PYTEST_XDIST_WORKER", "")
+        self.name = (
+            os.environ[NAME_FOR_WORKERS]
+            if self.worker
+            else record_name(config, wishes["root"], reports)
+        )
+        self.record_file = os.path.join(wishes["records"], self.name)
+        record = Record.load(self.record_file)
+        if not record.tests:
+            record = Record.load(wishes["shared_records"] + self.name)
+        self.choice = choice = Choice(record, files)
+        self.skipped, self.skipped_files = choice.skipped_tests(), choice.skipped_files()
         is_quick = (
             len(choice.wanted) < FEW_TESTS
             and len(choice.wanted & choice.last.slow) < FEW_SLOW_TESTS
@@ -78,7 +96,6 @@ def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
     if hasattr(core, "CoverageException"):
         errors = sys.modules["coverage.exceptions"]
         vars(core)["CoverageException"] = (errors.CoverageException, errors.ConfigError)
-    folder = os.path.dirname(wishes["record"])
-    os.makedirs(folder, exist_ok=True)
-    os.environ["TESTMON_DATAFILE"] = os.path.join(folder, "database")
+    os.makedirs(wishes["records"], exist_ok=True)
+    os.environ["TESTMON_DATAFILE"] = os.path.join(wishes["records"], "database")
     return None
