@@ -69,7 +69,7 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     };
 
     progress.started(check.name());
-    let timer = Timer::start(planned.timeout).with_silence(planned.silence);
+    let timer = Timer::start(planned.timeout).with_silence(planned.silence.copied());
     let reports_before = ReportFiles::now(check, root);
     // The log of the whole run stays, for whoever was pointed to it.
     let suffix = if planned.only.is_empty() { "" } else { "-some-tests" };

@@ -71,7 +71,7 @@ pub struct PlannedRun<'a> {
     pub key: String,
     pub reason: String,
     pub timeout: Duration,
-    pub silence: Option<Silence>,
+    pub silence: Option<&'static Silence>,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
     /// It runs with `CI` set, under which test runners record no snapshot.

@@ -102,7 +102,7 @@ impl<'a> Trial<'a> {
             match plan::plan(copy, check, &Snapshot::since_head(copy, true)?, everything, |_| {
                 false
             })? {
-                Plan::Run(planned) => Some(PlannedRun { silence: Some(row::STUCK), ..planned }),
+                Plan::Run(planned) => Some(PlannedRun { silence: Some(&row::STUCK), ..planned }),
                 Plan::Skip(_) => None,
             },
         )

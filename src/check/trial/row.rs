@@ -141,9 +141,12 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
         _ => {
-            let tests: Vec<_> = outcome.evidence.failures().map(|(id, _)| id.full_name()).collect();
-            let named = (!tests.is_empty()).then(|| clip(&some_of(&tests), 160).into_owned());
-            TrialResult::AlreadyFails(named.filter(|_| has_tests).unwrap_or_else(|| failure.gist()))
+            let first = outcome.evidence.failures().next().filter(|_| has_tests);
+            let named = first.map(|(id, test)| {
+                let cause = test.cause.lines().next().map(|it| format!(" ({})", clip(it, 80)));
+                format!("{}{}", clip(&id.full_name(), 100), cause.unwrap_or_default())
+            });
+            TrialResult::AlreadyFails(named.unwrap_or_else(|| failure.gist()))
         }
     }
 }
