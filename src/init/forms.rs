@@ -324,7 +324,7 @@ impl Forms<'_> {
                 .any(|own| it.starts_with(own))
         });
         let files = if launcher.is_empty() && !check.run.contains("{files}") {
-            vec![scope::any_ending(plain.tool)]
+            vec![plain.tool.any_ending()]
         } else {
             check.files.clone()
         };
@@ -386,7 +386,7 @@ impl Forms<'_> {
             .map_or((plain.tool.on_files.as_deref()?, String::new()), |(start, end)| {
                 (start, format!("--findRelated{end} "))
             });
-        let ending = scope::any_ending(plain.tool);
+        let ending = plain.tool.any_ending();
         plain.tool.arguments(&plain.words).operands.is_empty().then(|| ProposedCheck {
             run: plain.written(start, false, &format!("{last}{{files}}")),
             run_all: Some(whole.run.clone()),

@@ -9,14 +9,6 @@ use crate::project::stack::Sign;
 use crate::project::tools::{Kind, Tool};
 use crate::project::{Part, Repository};
 
-pub fn any_ending(tool: &Tool) -> String {
-    match tool.endings.as_str() {
-        "" => "*".to_owned(),
-        endings if endings.contains(',') => format!("*.{{{endings}}}"),
-        ending => format!("*.{ending}"),
-    }
-}
-
 pub fn configuration(repository: &Repository, candidate: &Candidate, tool: &Tool) -> Vec<String> {
     let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
     let is_there = |it: &String| repository.shows(&Sign::file(it), &candidate.command.dir);
@@ -52,7 +44,9 @@ pub fn files(
         {
             return own.clone();
         }
-        Some(tool) => [vec![any_ending(tool)], configuration(repository, candidate, tool)].concat(),
+        Some(tool) => {
+            [vec![tool.any_ending()], configuration(repository, candidate, tool)].concat()
+        }
         None if candidate.kind < Kind::Types => return Vec::new(),
         None => [vec!["*".to_owned()], untested(repository, dir)].concat(),
     };
@@ -67,7 +61,7 @@ pub fn of_operands(
     tool: &Tool,
     operands: &[&str],
 ) -> Option<Vec<String>> {
-    let (any, dir) = (any_ending(tool), &candidate.command.dir);
+    let (any, dir) = (tool.any_ending(), &candidate.command.dir);
     let pattern = |operand: &&str| {
         let (negation, path) = operand.strip_prefix('!').map_or(("", *operand), |path| ("!", path));
         let path = &*with_braces(bare(path));

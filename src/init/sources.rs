@@ -1,6 +1,5 @@
 //! Every command that might be a check, from the most trusted source to the least.
 
-use super::scope;
 use crate::config::RelativePath;
 use crate::project::command::{Command, Rank};
 use crate::project::formats::entries;
@@ -171,7 +170,7 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
                 if !excludes.is_empty() && tool.kind < Kind::Types && tool.on_files.is_none() =>
             {
                 command.text = format!("{} {{files}}", command.text.trim_end_matches(" ."));
-                command.files = [&[scope::any_ending(tool)], &excludes[..]].concat()
+                command.files = [&[tool.any_ending()], &excludes[..]].concat()
             }
             Some(Some(excludes)) if !excludes.is_empty() => {
                 command.files = [&["*".to_owned()], &excludes[..]].concat()

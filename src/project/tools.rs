@@ -86,6 +86,15 @@ impl Tool {
         self.command.split(' ').next().unwrap_or_default()
     }
 
+    /// The pattern for the files that it is about.
+    pub fn any_ending(&self) -> String {
+        match self.endings.as_str() {
+            "" => "*".to_owned(),
+            endings if endings.contains(',') => format!("*.{{{endings}}}"),
+            ending => format!("*.{ending}"),
+        }
+    }
+
     pub fn is_configured(&self, repository: &Repository, folder: &RelativePath) -> bool {
         let mut files = self.config.iter().map(|file| Sign::file(file));
         repository.shows_any(&self.only_with, folder)
