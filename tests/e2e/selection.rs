@@ -215,7 +215,7 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
         let said = check(&PARTS.replace(&old, &new));
         assert_has(&said, &[test]);
         assert_eq!(repo.records().is_empty(), is_narrow, "{new}: {said}");
-        assert!(!check(&format!("{PARTS}# {test}")).contains("failed"), "{new}");
+        repo.write("parts.py", format!("{PARTS}# {test}")).checkrein(&["check"]).success();
         repo.records();
     }
 
@@ -227,12 +227,12 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
         repo.write("test_parts.py", tests.replace(old, new));
         assert_has(check(&format!("{PARTS}#")), &[test]);
         repo.write("test_parts.py", &tests);
-        assert!(!check(&format!("{PARTS}# {test}")).contains("failed"), "{new}");
+        repo.write("parts.py", format!("{PARTS}# {test}")).checkrein(&["check"]).success();
     }
 
     // The slow test is not watched again, and now depends on a function that no test was seen to call.
     let calling = PARTS.replace("slow(): return 1", "slow(): return unused() - 1");
-    assert!(!check(&calling).contains("failed"));
+    repo.write("parts.py", &calling).checkrein(&["check"]).success();
     assert_has(check(&calling.replace("unused(): return 2", "unused(): return 3")), &["test_slow"]);
 }
 
