@@ -128,12 +128,12 @@ impl Executor<'_> {
         Run { took: first.took + again.took, ..again }
     }
 
-    /// Testmon slows tests down and leaves out their neighbours, so a failure must hold without it.
+    /// A selection watches tests and leaves out their neighbours, so a failure must hold without it.
     fn confirmed(&self, mut run: Run, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let plain = PlannedRun { selector: None, ..planned.clone() };
         let only: Vec<_> = run.evidence.failures().map(|(id, _)| id).take(MOST_ALONE).collect();
         let reason = if has_crashed(&run) {
-            "pytest crashed with testmon, so it ran again without"
+            "pytest crashed with the selection, so it ran again without"
         } else if attempt::can_narrow(planned, &only) {
             let alone =
                 self.again(&run, PlannedRun { only: only.clone(), ..plain.clone() }, nesting);
@@ -142,7 +142,7 @@ impl Executor<'_> {
                 (run.took, run.evidence.failed_alone) = (alone.took, only);
                 return run;
             }
-            "a test failed with testmon and passed alone, so all ran again without it"
+            "a test failed in the selection and passed alone, so all ran again without it"
         } else {
             return run;
         };

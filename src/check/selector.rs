@@ -40,7 +40,7 @@ fn records_in(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
     entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "json"))
 }
 
-/// Whether testmon could work in the run.
+/// Whether the run has left a record.
 pub fn has_recorded(workspace: &Workspace, planned: &PlannedRun) -> bool {
     record_places(workspace, planned).is_some_and(|(own, _)| records_in(&own).next().is_some())
 }
@@ -77,7 +77,7 @@ pub fn preview(workspace: &Workspace, planned: &PlannedRun) -> Option<Selected> 
     let testmon = || {
         Selected {
         is_narrow: true,
-        reason: "pytest-testmon picks the tests as they start. All of them run if it cannot follow the change".to_owned(),
+        reason: "the tests are picked as pytest starts. All of them run if the change cannot be followed".to_owned(),
     }
     };
     for_cargo(workspace, planned)

@@ -118,7 +118,7 @@ pub fn testmon(part: &Part) -> Option<ProposedStep> {
         shell::quote(&library)
     );
     let keys = format!(
-        "# Picks the tests that a change can reach. Without it, all of them run.\nrun = {}\ninputs = [\"pyproject.toml\", \".python-version\"]\noutputs = {}\noptional = true\n",
+        "# Before Python 3.12, all tests run without this.\nrun = {}\ninputs = [\"pyproject.toml\", \".python-version\"]\noutputs = {}\noptional = true\n",
         string(&run),
         list(&[library])
     );

@@ -35,8 +35,12 @@ fn tools() -> PathBuf {
 
 /// The same repository, with the real tools on its `PATH`.
 fn with_tools(repo: &Repo) -> Repo {
+    with_tools_in(repo, &TOOL_FOLDERS)
+}
+
+fn with_tools_in(repo: &Repo, tool_folders: &[&str]) -> Repo {
     let mut folders = vec![repo.top.join("bin")];
-    for folder in TOOL_FOLDERS.map(|folder| tools().join(folder)) {
+    for folder in tool_folders.iter().map(|folder| tools().join(folder)) {
         assert!(folder.is_dir(), "{} is missing: run tests/e2e/run", folder.display());
         folders.push(folder);
     }

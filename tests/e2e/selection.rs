@@ -1,6 +1,6 @@
-//! Test selection with the real pytest-testmon and Cargo.
+//! Test selection with the real pytest, pytest-testmon and Cargo.
 
-use super::with_tools;
+use super::{with_tools, with_tools_in};
 use crate::check::check;
 use crate::support::{Repo, assert_has};
 
@@ -20,15 +20,40 @@ def test_data(): assert pathlib.Path('a.txt').read_text() == 'a\\n'
 def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert shop.shout() == \"hi\"'], check=True)
 ";
 
-fn with_testmon(files: &[(&str, &str)]) -> Repo {
-    selecting_in("pytest -q -p no:random_order", files)
+/// Testmon records under the first, and Python's own monitoring under the second.
+const OLD_PYTHON: &str = "python-3.11/bin";
+const NEW_PYTHON: &str = "python-3.13/bin";
+
+macro_rules! under_each_python {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[test]
+            fn old() { super::$test(super::OLD_PYTHON) }
+            #[test]
+            fn new() { super::$test(super::NEW_PYTHON) }
+        }
+    )*};
 }
 
-fn selecting_in(run: &str, files: &[(&str, &str)]) -> Repo {
+under_each_python!(
+    pytest_selects_where_it_can_see_and_runs_everything_elsewhere,
+    a_selection_follows_prose_and_private_names_and_no_name_that_another_file_uses,
+    a_selection_finds_the_tests_that_depend_on_code_without_executing_it,
+    the_workers_of_xdist_record_together_and_a_few_tests_run_without_them,
+    every_test_runs_for_a_module_that_is_tested_through_an_installed_copy,
+    a_moved_checkout_still_sees_its_changed_test
+);
+
+fn selecting(python: &str, files: &[(&str, &str)]) -> Repo {
+    selecting_in(python, "pytest -q", files)
+}
+
+fn selecting_in(python: &str, run: &str, files: &[(&str, &str)]) -> Repo {
     let install = "python3 -m pip install -q --no-deps --target .cache/checkrein/testmon/lib pytest-testmon coverage";
+    let install = if python == OLD_PYTHON { install } else { "true" };
     let config = check("test", run, "env = { CHECKREIN_SELECT = 'testmon' }");
-    let repo =
-        with_tools(&Repo::new(&format!("[[setup]]\nname = 's'\nrun = '{install}'\n{config}")));
+    let repo = Repo::new(&format!("[[setup]]\nname = 's'\nrun = '{install}'\n{config}"));
+    let repo = with_tools_in(&repo, &[python]);
     for (name, text) in files {
         repo.write(name, text);
     }
@@ -36,9 +61,8 @@ fn selecting_in(run: &str, files: &[(&str, &str)]) -> Repo {
     repo
 }
 
-#[test]
-fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
-    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+fn pytest_selects_where_it_can_see_and_runs_everything_elsewhere(python: &str) {
+    let repo = selecting(python, &[("shop.py", SHOP), ("test_shop.py", TESTS)]);
     let edit = |old: &str, new: &str| repo.write("shop.py", SHOP.replace(old, new)).stop();
 
     edit("a + 1", "1 + a").assert_silent();
@@ -59,23 +83,22 @@ fn testmon_selects_where_it_can_see_and_runs_everything_elsewhere() {
 
 #[test]
 fn testmon_selects_beside_an_old_coverage_and_its_crash_blocks_nobody() {
-    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+    let repo = selecting(OLD_PYTHON, &[("shop.py", SHOP), ("test_shop.py", TESTS)]);
     repo.sh("python3 -m pip install -q --target ../old coverage==7.6.1");
     let repo = repo.with_env("PYTHONPATH", repo.top.join("old"));
     let edit = |new: &str| repo.write("shop.py", SHOP.replace("a + 1", new)).stop();
     edit("1 + a").assert_silent();
     edit("a + 2 - 1").assert_silent();
-    assert_has(repo.sh("checkrein log"), &["testmon left out 3 tests"]);
+    assert_has(repo.sh("checkrein log"), &["the selection left out 3 tests"]);
 
     let crash =
         "def pytest_collection(session):\n    assert not hasattr(session.config, 'testmon_data')\n";
     repo.write("conftest.py", crash).stop().assert_silent();
-    assert_has(repo.sh("checkrein log"), &["pytest crashed with testmon"]);
+    assert_has(repo.sh("checkrein log"), &["pytest crashed with the selection"]);
     assert_has(edit("a").block(), &["test_add"]);
 }
 
-#[test]
-fn testmon_follows_prose_and_private_names_and_no_name_that_another_file_uses() {
+fn a_selection_follows_prose_and_private_names_and_no_name_that_another_file_uses(python: &str) {
     let limits = "\"\"\"Limits.\"\"\"\nMOST = 9\n_STEP = 1\nLEAST = 1\nHALF = LEAST / 2\nclass Cart:\n    size = 3\n\
         def step(): return _STEP\n";
     let users = "from limits import (\n    HALF,\n)\nimport limits\ndef half(): return HALF\ndef size(): return limits.Cart.size\n";
@@ -86,20 +109,23 @@ def test_size(): assert users.size() == 3
 def test_guide(): assert open('guide.md').read() == 'guide'
 ";
     let most = "from limits import MOST\ndef test_most(): assert MOST == 9\n";
-    let repo = with_testmon(&[
-        ("limits.py", limits),
-        ("users.py", users),
-        ("test_users.py", tests),
-        ("test_most.py", most),
-        ("guide.md", "guide"),
-        ("CHANGES.rst", ""),
-    ]);
+    let repo = selecting(
+        python,
+        &[
+            ("limits.py", limits),
+            ("users.py", users),
+            ("test_users.py", tests),
+            ("test_most.py", most),
+            ("guide.md", "guide"),
+            ("CHANGES.rst", ""),
+        ],
+    );
     let edit = |old: &str, new: &str| repo.write("limits.py", limits.replace(old, new)).stop();
     edit("return _STEP", "return +_STEP").assert_silent();
 
     repo.write("CHANGES.rst", "News");
     edit("Limits.\"\"\"", "All limits.\"\"\"\nimport os\nNEW = 1").assert_silent();
-    assert_has(repo.sh("checkrein log"), &["testmon left out"]);
+    assert_has(repo.sh("checkrein log"), &["the selection left out"]);
     for (old, new, test) in [
         ("_STEP = 1", "_STEP = 2", "test_step"),
         ("MOST = 9", "MOST = 8", "test_most"),
@@ -119,6 +145,9 @@ def for_cases(): return 1
 def for_fixture(): return 1
 def for_thread(): return 1
 def for_child(): return 1
+def loop(questions, answers):
+    while True: answers.put(questions.get())
+QUEUES = []
 def for_shell(): return 1
 def for_fork(): return 0
 def slow(): return 1
@@ -139,6 +168,10 @@ class Point:
     x: int
     y: int
 "#;
+const OTHER_TEST: &str = r"import pathlib
+def test_other():
+    with open(pathlib.Path.home() / 'records', 'a') as file: file.write('other\0END\0')
+";
 const PART_TESTS: &str = r#"import multiprocessing, os, pathlib, queue, subprocess, sys, threading, time
 import pytest, front, parts
 
@@ -152,10 +185,13 @@ def ask():
     threading.Thread(target=serve, daemon=True).start()
     return lambda: (questions.put(1), answers.get())[1]
 def python(code): subprocess.run([sys.executable, '-c', code], env={'PYTHONPATH': '.'}, check=True)
+def echo(word):
+    if not parts.QUEUES:
+        parts.QUEUES += [queue.Queue(), queue.Queue()]
+        threading.Thread(target=parts.loop, args=parts.QUEUES, daemon=True).start()
+    return (parts.QUEUES[0].put(word), parts.QUEUES[1].get())[1]
 def forked(): sys.exit(parts.for_fork())
 
-def test_other():
-    with open(pathlib.Path.home() / 'records', 'a') as file: file.write('other\0END\0')
 def test_front(): assert front.double(2) == 4
 def test_start(): assert parts.START == 1
 @pytest.mark.parametrize('case', [parts.for_cases()], ids=['one'])
@@ -163,6 +199,8 @@ def test_cases(case): assert case == 1
 def test_first_user(made): assert made
 def test_fixture(made): assert made == 1
 def test_thread(ask): assert ask() == 1
+def test_first_echo(): assert echo('a') == 'a'
+def test_echo(): assert echo('B') == 'B'
 def test_child(): python('import parts; assert parts.for_child() == 1')
 def test_constant(): python('from parts import IN_CHILD; assert IN_CHILD == 1')
 def test_shell(): assert os.system(sys.executable + ' -c "import parts; assert parts.for_shell() == 1"') == 0
@@ -179,16 +217,10 @@ def test_encoder(): assert parts.Encoder().encode(1) == '1'
 def test_point(): assert parts.Point(1, 2).x == 1
 "#;
 
-#[test]
-fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
+fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it(python: &str) {
     let files = [("parts.py", PARTS), ("front.py", "from parts import *\n")];
-    let (others, tests) = PART_TESTS.split_once("def test_front").unwrap();
-    let (start, other) = others.split_once("def test_other").unwrap();
-    let (tests, other) =
-        (format!("{start}def test_front{tests}"), format!("import pathlib\ndef test_other{other}"));
-    let repo = with_testmon(
-        &[&files[..], &[("test_parts.py", &tests), ("test_other.py", &other)]].concat(),
-    );
+    let tests = [("test_parts.py", PART_TESTS), ("test_other.py", OTHER_TEST)];
+    let repo = selecting(python, &[files, tests].concat());
     let check = |code: &str| repo.write("parts.py", code).sh("checkrein check || true");
     let broken = |name: &str| (format!("{name}(): return "), format!("{name}(): return 1 + "));
     let edit = |old: &str, new: &str| (old.to_owned(), new.to_owned());
@@ -200,6 +232,7 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
         (broken("for_cases"), "test_cases", true),
         (broken("for_fixture"), "test_fixture", true),
         (broken("for_thread"), "test_thread", true),
+        (edit("put(questions.get())", "put(questions.get().lower())"), "test_echo", true),
         (broken("for_child"), "test_child", true),
         (edit("IN_CHILD = 1", "IN_CHILD = 2"), "test_constant", true),
         (broken("for_shell"), "test_shell", true),
@@ -224,9 +257,9 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
         ("def test_name", "def setup_function(): assert 0\ndef test_name", "test_point"),
         ("def test_name", "def test_new(): assert 0\ndef test_name", "test_new"),
     ] {
-        repo.write("test_parts.py", tests.replace(old, new));
+        repo.write("test_parts.py", PART_TESTS.replace(old, new));
         assert_has(check(&format!("{PARTS}#")), &[test]);
-        repo.write("test_parts.py", &tests);
+        repo.write("test_parts.py", PART_TESTS);
         repo.write("parts.py", format!("{PARTS}# {test}")).checkrein(&["check"]).success();
     }
 
@@ -238,7 +271,8 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it() {
 
 #[test]
 fn a_new_worktree_selects_at_once_and_a_pulled_change_is_not_held_against_it() {
-    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS), ("settings.ini", "")]);
+    let repo =
+        selecting(NEW_PYTHON, &[("shop.py", SHOP), ("test_shop.py", TESTS), ("settings.ini", "")]);
     repo.write("test_shop.py", format!("{TESTS}#")).stop().assert_silent();
     repo.write("settings.ini", "pulled").land().records();
 
@@ -248,11 +282,10 @@ fn a_new_worktree_selects_at_once_and_a_pulled_change_is_not_held_against_it() {
     assert_eq!(repo.records().len(), 4);
 }
 
-#[test]
-fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them() {
+fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them(python: &str) {
     let settings = "[pytest]\naddopts = -n 2\n";
     let repo =
-        with_testmon(&[("shop.py", SHOP), ("test_shop.py", TESTS), ("pytest.ini", settings)]);
+        selecting(python, &[("shop.py", SHOP), ("test_shop.py", TESTS), ("pytest.ini", settings)]);
     repo.write("test_shop.py", format!("{TESTS}#")).stop().assert_silent();
     assert_eq!(repo.records().len(), 4);
 
@@ -273,9 +306,9 @@ fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them() {
 #[test]
 fn a_test_that_fails_only_while_testmon_watches_blocks_nobody() {
     let shy = format!("{TESTS}def test_shy(): assert shop.add(1) and not sys.gettrace()\n");
-    let repo = with_testmon(&[("shop.py", SHOP), ("test_shop.py", &shy)]);
+    let repo = selecting(OLD_PYTHON, &[("shop.py", SHOP), ("test_shop.py", &shy)]);
     repo.write("shop.py", SHOP.replace("a + 1", "1 + a")).stop().assert_silent();
-    assert_has(repo.sh("checkrein log"), &["failed with testmon and passed alone"]);
+    assert_has(repo.sh("checkrein log"), &["failed in the selection and passed alone"]);
     assert_has(repo.write("shop.py", SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
 }
 
@@ -283,22 +316,30 @@ fn a_test_that_fails_only_while_testmon_watches_blocks_nobody() {
 fn each_pytest_of_a_script_has_its_own_record() {
     let tests = "import os, shop\ndef test_mode(): assert shop.add(1) == 2 or os.environ['MODE'] == 'lax'\n";
     let files = [("shop.py", SHOP), ("test_shop.py", tests)];
-    let repo = selecting_in("MODE=lax pytest -q && MODE=strict pytest -q", &files);
+    let repo = selecting_in(NEW_PYTHON, "MODE=lax pytest -q && MODE=strict pytest -q", &files);
     repo.write("shop.py", SHOP.replace("a + 1", "1 + a")).stop().assert_silent();
     assert_has(repo.write("shop.py", SHOP.replace("a + 1", "a")).stop().block(), &["test_mode"]);
 }
 
-#[test]
-fn every_test_runs_for_a_module_that_is_tested_through_an_installed_copy() {
+fn every_test_runs_for_a_module_that_is_tested_through_an_installed_copy(python: &str) {
     let run = "mkdir -p ../site-packages && cp -r src/shop ../site-packages && pytest -q -o pythonpath=../site-packages";
     let files = [
         ("src/shop/__init__.py", SHOP),
         ("test_shop.py", "import shop\ndef test_add(): assert shop.add(1) == 2\n"),
     ];
-    let repo = selecting_in(run, &files);
+    let repo = selecting_in(python, run, &files);
     repo.write("test_other.py", "def test_one(): pass").stop().assert_silent();
     repo.write("test_other.py", "def test_two(): pass");
     assert_has(repo.write(files[0].0, SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
+}
+
+fn a_moved_checkout_still_sees_its_changed_test(python: &str) {
+    let repo = selecting(python, &[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+    repo.sh("pytest -q && cp -a . ../moved");
+    let check = |edit: &str| repo.sh(&format!("cd ../moved && {edit} && checkrein check || true"));
+    check("echo '#' >> shop.py");
+    let said = check("sed -i 's/a + 1/1 + a/' shop.py && sed -i 's/== 4/== 5/' test_shop.py");
+    assert_has(said, &["test_times"]);
 }
 
 #[test]

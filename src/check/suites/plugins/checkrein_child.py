@@ -31,7 +31,7 @@ def watch(root: str, report: str) -> None:
             pass
 
     def tell(what: object, name: str) -> None:
-        if (what, name) not in seen and name != report:
+        if (what, name) not in seen and name != report and name[:1] != "<":
             seen.add((what, name))
             path = os.path.abspath(name)
             if path.startswith(root) and "site-packages" not in path:

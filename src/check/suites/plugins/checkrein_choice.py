@@ -18,7 +18,7 @@ PASSIVE = re.compile(
 )
 # Pytest itself looks these up in a file of tests.
 FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
-# To watch every test may take three times as long as to run it, so only one whole run in so many does.
+# Where it is costly to watch every test, only one whole run in so many does.
 WHOLE_RUNS_PER_RECORD = 5
 
 
@@ -46,17 +46,16 @@ class Choice:
         """These need not even be loaded."""
         units = self.reach.units
         may_break_import = any(not it[1] and it[0] not in self.test_files for it in units)
-        needed = (
-            self.changed
-            | {name for name, _ in units}
-            | {self.files.home_of(it) for it in self.wanted}
-        )
-        return set() if self.why_all or may_break_import else self.test_files - needed
+        if self.why_all or may_break_import:
+            return set()
+        homes = {self.files.home_of(it) for it in self.wanted}
+        return self.test_files - self.changed - homes - {name for name, _ in units}
 
-    def next_record(self) -> Record:
+    def next_record(self, is_costly: bool) -> Record:
         """What this run adds to. That is the last one, unless it is time for a new one."""
         self.last.whole_runs += bool(self.why_all)
-        record = self.last if self.last.whole_runs < WHOLE_RUNS_PER_RECORD else Record()
+        is_due = self.last.whole_runs >= WHOLE_RUNS_PER_RECORD if is_costly else self.why_all
+        record = Record() if is_due else self.last
         record.outlines = self.outlines
         return record
 

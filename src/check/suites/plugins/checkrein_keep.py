@@ -32,13 +32,14 @@ class Keeper:
     """For a process that runs tests."""
 
     def __init__(self, choice: Choice, watcher: Watcher, target: str) -> None:
-        self.record, self.files = choice.next_record(), choice.files
+        self.record, self.files = choice.next_record(watcher.is_costly), choice.files
         self.watcher, self.target = watcher, target
         self.items: list[pytest.Item] = []
         self.due: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
-        watcher.spared = self.record.slow | (self.record.tests.keys() - choice.wanted)
+        if watcher.is_costly:
+            watcher.spared = self.record.slow | (self.record.tests.keys() - choice.wanted)
         if not choice.why_all:
             watcher.changed = {os.path.normpath(self.files.root + it) for it in choice.changed}
 
@@ -57,13 +58,12 @@ class Keeper:
             self.record.slow.add(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        is_recorded = self.finished <= self.watcher.executed.keys()
         if (
             is_finished(session, exitstatus)
-            and is_recorded
+            and self.watcher.has_seen(self.finished)
             and not session.config.option.collectonly
         ):
-            self.watcher.hear_children()
+            self.watcher.finish()
             self.add_files()
             self.add_tests()
             self.record.save(self.target)

@@ -23,9 +23,10 @@ with open(os.path.join(HERE, "reports.txt"), encoding="utf-8") as file:
 with open(os.path.join(REPORTS, "wishes.json"), encoding="utf-8") as file:
     WISHES = json.load(file)
 if WISHES["testmon"]:
+    import checkrein_monitor
     import checkrein_select
+    import checkrein_testmon
     from checkrein_keep import Joiner, Keeper
-    from checkrein_watch import Watcher
 # What happens before the recorder is there.
 EARLY_EVENTS: list[tuple[str, dict[str, Any]]] = []
 
@@ -161,7 +162,10 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, args: list[str]
 ) -> Generator[None, None, None]:
     wishes = WISHES["testmon"]
-    reason = wishes and checkrein_select.why_not(early_config, wishes)
+    reason = wishes and checkrein_select.why_not(early_config)
+    needs_testmon = wishes and not reason and not checkrein_monitor.is_available()
+    if needs_testmon and not checkrein_testmon.load(early_config, wishes):
+        reason = "pytest-testmon is not installed. Run `checkrein setup`"
     if reason:
         EARLY_EVENTS.append(("selection", {"is_narrow": False, "reason": reason}))
     if reason or not wishes:
@@ -170,7 +174,7 @@ def pytest_load_initial_conftests(
     selector = checkrein_select.Selector(wishes, early_config, REPORTS)
     early_config.pluginmanager.register(selector, "checkrein-selector")
     EARLY_EVENTS.append(("selection", selector.why()))
-    args.append("--testmon-noselect")
+    args.extend(["--testmon-noselect"] if needs_testmon else [])
     parts = os.path.join(REPORTS, os.path.splitext(selector.name)[0])
     if selector.needs_workers:
         # They take their `sys.path` from here, and so load this plugin too.
@@ -180,7 +184,8 @@ def pytest_load_initial_conftests(
         yield
         return
     calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
-    watcher = Watcher(wishes["root"], os.path.join(HERE, "child"), calls)
+    kind = checkrein_testmon.Testmon if needs_testmon else checkrein_monitor.Monitor
+    watcher = kind(wishes["root"], os.path.join(HERE, "child"), calls)
     target = os.path.join(parts, selector.worker) if selector.worker else selector.record_file
     early_config.pluginmanager.register(watcher)
     early_config.pluginmanager.register(Keeper(selector.choice, watcher, target))

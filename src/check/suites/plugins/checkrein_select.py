@@ -1,7 +1,7 @@
 """Runs only the tests that executed something which a change can reach.
 
-Testmon records what each test executes. Its own choice is not used: one new import or function makes
-it pick every test of that file, and it misses a changed constant that another file reads.
+Testmon's own choice is not used: one new import or function makes it pick every test of that file,
+and it misses a changed constant that another file reads.
 """
 
 from __future__ import annotations
@@ -42,6 +42,7 @@ class Selector:
             if self.worker
             else record_name(config, wishes["root"], reports)
         )
+        os.makedirs(wishes["records"], exist_ok=True)
         self.record_file = os.path.join(wishes["records"], self.name)
         record = Record.load(self.record_file)
         if not record.tests:
@@ -59,7 +60,7 @@ class Selector:
         )
 
     def why(self) -> dict[str, Any]:
-        narrow = f"testmon left out {len(self.skipped)} tests that the change does not reach"
+        narrow = f"the selection left out {len(self.skipped)} tests that the change does not reach"
         return {"is_narrow": bool(self.skipped), "reason": self.choice.why_all or narrow}
 
     @pytest.hookimpl(tryfirst=True)
@@ -78,24 +79,11 @@ class Selector:
         return self.choice.files.name_of(os.fspath(collection_path)) in self.skipped_files or None
 
 
-def why_not(config: pytest.Config, wishes: dict[str, Any]) -> str | None:
-    """Makes testmon ready, or says why it cannot be used."""
+def why_not(config: pytest.Config) -> str | None:
+    """A part of the tests would miss the thresholds, and testmon needs the tracer for itself."""
     options = config.known_args_namespace
     if sys.gettrace() is not None or "COVERAGE_RUN" in os.environ:
-        return "testmon cannot work inside `coverage run`"
+        return "no tests are selected inside `coverage run`"
     if getattr(options, "cov_source", None) and not getattr(options, "no_cov", False):
-        return "testmon cannot work together with `--cov`. Add `--no-cov`"
-    if not config.pluginmanager.has_plugin("pytest-testmon"):
-        sys.path.append(wishes["library"])
-        try:
-            config.pluginmanager.import_plugin("testmon.pytest_testmon")
-        except ImportError:
-            return "pytest-testmon is not installed. Run `checkrein setup`"
-    # Testmon 2.4 means to pass over an option that an older coverage lacks, but misses its error.
-    core = sys.modules["testmon.testmon_core"]
-    if hasattr(core, "CoverageException"):
-        errors = sys.modules["coverage.exceptions"]
-        vars(core)["CoverageException"] = (errors.CoverageException, errors.ConfigError)
-    os.makedirs(wishes["records"], exist_ok=True)
-    os.environ["TESTMON_DATAFILE"] = os.path.join(wishes["records"], "database")
+        return "no tests are selected together with `--cov`. Add `--no-cov`"
     return None

@@ -1,7 +1,6 @@
-"""Finds out which lines each test depends on.
+"""Finds out which lines each test depends on, also in the processes that it starts.
 
-Testmon sees what a test executes in its own process. To that this adds what it cannot see: imports,
-fixtures that tests share, and the processes that a test starts.
+A subclass sees what runs in pytest's own process.
 """
 
 from __future__ import annotations
@@ -9,7 +8,6 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import threading
 from collections import defaultdict
 from contextlib import contextmanager
 from functools import wraps
@@ -19,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable, Mapping
+    from collections.abc import Generator
     from types import FrameType
 
 UNFOLLOWED = frozenset(["os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn"])
@@ -29,18 +27,18 @@ FIXTURE, IMPORT, WHOLE_RUN = "fixture ", "import ", ""
 
 
 class Watcher:
+    # Whether to watch a test may take several times as long as to run it.
+    is_costly = False
+
     def __init__(self, root: str, children: str, reports: str) -> None:
         """`children` holds our `sitecustomize`, which writes into `reports`."""
         self.root, self.children, self.reports = os.path.join(root, ""), children, reports
         self.lines: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-        # What testmon has seen of each test. Equal sets are kept once, since tests may be many and alike.
-        self.executed: dict[str, dict[str, frozenset[int]]] = {}
-        self.known_sets: dict[frozenset[int], frozenset[int]] = {}
         # The owners that started a process of which we know nothing.
         self.blind: set[str] = set()
         self.opened: set[str] = set()
         self.owner = WHOLE_RUN
-        # These tests are not watched, since that may take several times as long.
+        # These tests are not watched.
         self.spared: set[str] = set()
         # The paths of the files that differ from the record, if that is added to.
         self.changed: set[str] | None = None
@@ -51,9 +49,7 @@ class Watcher:
         self.follow_processes()
 
     def audit(self, event: str, arguments: tuple[object, ...]) -> None:
-        if event == "exec" and self.owner == WHOLE_RUN:
-            self.before_import(arguments[0])
-        elif event == "open" or event in UNFOLLOWED:
+        if event == "open" or event in UNFOLLOWED:
             caller = sys._getframe().f_back
             module = caller.f_globals.get("__name__") if caller else None
             if event != "open" and module != "subprocess":
@@ -92,98 +88,41 @@ class Watcher:
         path = frame.f_code.co_filename if frame else ""
         return IMPORT + path if path.startswith(self.root) else WHOLE_RUN
 
-    def note(self, owner: str | None, frame: FrameType) -> None:
-        """With no owner, the call belongs to the import that makes it."""
-        code = frame.f_code
-        path = code.co_filename
-        if (
-            path.startswith(self.root)
-            and "site-packages" not in path
-            and code.co_name != "<module>"
-        ):
-            self.lines[owner or self.importer(frame)][path].add(code.co_firstlineno)
+    def hand_to(self, owner: str) -> None:
+        self.owner = owner
 
-    def before_import(self, code: Any) -> None:
-        """Where the record has the rest, only the import of a changed file is watched."""
-        path = getattr(code, "co_filename", "")
-        if not self.changed or sys.getprofile() or os.path.realpath(path) not in self.changed:
-            return
-
-        def until_its_end(frame: FrameType, event: str, _: object) -> None:
-            if event == "call":
-                self.note(None, frame)
-            elif event == "return" and frame.f_code is code:
-                sys.setprofile(None)
-
-        sys.setprofile(until_its_end)
+    def has_seen(self, tests: set[str]) -> bool:
+        return True
 
     @contextmanager
     def noting_calls(self, owner: str | None = None) -> Generator[None, None, None]:
-        if owner is None and self.changed is not None:
-            yield
-            return
-
-        def note(frame: FrameType, event: str, _: object) -> None:
-            if event == "call":
-                self.note(owner, frame)
-
-        previous = sys.getprofile() if callable(sys.getprofile()) else None
-        # A server's thread keeps this for as long as it lives.
-        threading.setprofile(note)
-        sys.setprofile(note)
-        try:
-            yield
-        finally:
-            sys.setprofile(previous)
-            threading.setprofile(previous)
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection(self) -> Generator[None, None, None]:
-        with self.noting_calls():
-            yield
+        """Surrounds what runs for no single test."""
+        yield
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, None, None]:
         if fixturedef.scope == "function":
             yield
             return
-        test, self.owner = self.owner, FIXTURE + fixturedef.argname
+        test = self.owner
+        self.hand_to(FIXTURE + fixturedef.argname)
         with self.noting_calls(self.owner):
             yield
-        self.owner = test
+        self.hand_to(test)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, None, None]:
-        self.owner = item.nodeid
+        # It stays the owner until the next test, for the sake of its threads.
+        self.hand_to(item.nodeid)
         yield
-        self.owner = WHOLE_RUN
-
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        if item.nodeid not in self.spared:
-            yield
-            return
-        tracer = sys.gettrace()
-        sys.settrace(None)
-        yield
-        sys.settrace(tracer)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # Taken away, since testmon would spend a second on checksums that nothing reads.
-        for test, files in vars(report).pop("nodes_files_lines", {}).items():
-            sets = ((file, frozenset(lines)) for file, lines in files.items())
-            self.executed[test] = {file: self.known_sets.setdefault(it, it) for file, it in sets}
 
     def findings(self) -> Generator[tuple[str, str, frozenset[int]], None, None]:
         """Each owner with a file and its lines there. A server's thread may still be adding some."""
-        tables: list[Mapping[str, Mapping[str, Iterable[int]]]] = [self.executed, self.lines]
-        for table in tables:
-            for owner, files in list(table.items()):
-                for path, lines in list(files.items()):
-                    yield owner, path, frozenset(lines)
+        for owner, files in list(self.lines.items()):
+            for path, lines in list(files.items()):
+                yield owner, path, frozenset(lines)
 
-    def hear_children(self) -> None:
+    def finish(self) -> None:
         for number, owner in enumerate(self.starters):
             try:
                 with open(os.path.join(self.reports, str(number)), "rb") as file:
