@@ -183,6 +183,9 @@ impl Candidate {
             is_glue && known().next().is_none() && leading_words.all(|it| WORDS.kind(it).is_none());
         let installs = started.iter().any(|it| is_install(&it.words));
         let is_isolated = started.iter().any(|it| listed("tox nox hatch", &it.words[0]));
+        let has_build_name = names().any(|name| WORDS.is_build(name));
+        let is_build = (has_build_name && named != Some(Kind::Test) && !is_isolated)
+            || (command.is_among_outputs && named.is_none() && is_only_build);
 
         let own = part_of(
             parts,
@@ -204,19 +207,9 @@ impl Candidate {
                 Role::Refused("it is a script for the workflow's own use".to_owned())
             }
             None if let Some(why) = obstacle(repository, &command, is_aside) => Role::Refused(why),
-            None if names().any(|name| WORDS.is_build(name))
-                && !is_one_tool
-                && named != Some(Kind::Test)
-                && !is_isolated =>
-            {
-                Role::Build
-            }
-            None if command.is_among_outputs
-                && named.is_none()
-                && is_only_build
-                && !is_one_tool =>
-            {
-                Role::Build
+            None if is_build && !is_one_tool => Role::Build,
+            None if let Some(file) = started.iter().flat_map(|it| &it.writes).next() => {
+                Role::Refused(format!("it changes {file}"))
             }
             None if installs && !is_isolated && command.rank != Rank::Workflow => {
                 Role::Refused("it installs packages each time".to_owned())
@@ -390,8 +383,7 @@ impl Call {
             || own.command != theirs.command
             || own.arguments(&self.words).rest.len() >= theirs.arguments(&other.words).rest.len();
         // Only a linter looks into the projects below its own.
-        let is_near = self.dir == other.dir
-            || (own.kind < Kind::Types && own.family != "go" && own.family != "rust");
+        let is_near = self.dir == other.dir || (own.kind < Kind::Types && !own.compiles());
         let reaches = is_near && paths.iter().all(holds);
         // The tests that it leaves out may run in a job that we cannot. Cargo's operands filter by name.
         let operands = own.arguments(&self.words).operands;

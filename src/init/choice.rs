@@ -263,14 +263,14 @@ impl<'a> Choice<'a> {
         }
         let mut reason = format!("as the check `{name}`");
         if let (TrialResult::Unavailable(cause), [check, ..]) = (result, &mut checks[..]) {
-            if candidate.command.rank > Rank::GitHook
-                && self.kept.iter().any(|it| {
-                    !it.is_proven
-                        && it.candidate.kind == Kind::Test
-                        && candidate.kind == Kind::Test
-                        && it.candidate.command.dir == candidate.command.dir
-                })
-            {
+            let is_rival = |it: &Kept| {
+                !it.is_proven
+                    && it.candidate.command.dir == candidate.command.dir
+                    && ((it.candidate.kind, candidate.kind) == (Kind::Test, Kind::Test)
+                        || are_covered(candidate, &it.calls.iter().collect::<Vec<_>>(), true)
+                            && !it.candidate.is_pre_commit())
+            };
+            if candidate.command.rank > Rank::GitHook && self.kept.iter().any(is_rival) {
                 return Ok((Status::LeftOut, cause.clone()));
             }
             check.comment = Some(format!("Not proven where it was tried: {cause}"));
@@ -359,7 +359,8 @@ impl<'a> Choice<'a> {
                 && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), !it.is_proven)
         };
         let replaced: Vec<_> = self.kept.extract_if(.., |it| is_same_suite(it)).collect();
-        self.proposal.checks.retain(|check| replaced.iter().all(|it| it.name != check.name));
+        let is_of = |it: &Kept, name: &str| name == it.name || name == format!("{}-all", it.name);
+        self.proposal.checks.retain(|check| !replaced.iter().any(|it| is_of(it, &check.name)));
         let name = self.proposal.free_name(check);
         for replaced in replaced {
             let entry = &mut self.proposal.account[replaced.entry];

@@ -165,15 +165,14 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
             Some(None) => {
                 command.refusal = Some("only pre-commit knows which files it is for".to_owned())
             }
-            // Such a tool knows nothing of the hook's excludes, so it gets its files as from pre-commit.
-            Some(Some(excludes))
-                if !excludes.is_empty() && tool.kind < Kind::Types && tool.on_files.is_none() =>
-            {
-                command.text = format!("{} {{files}}", command.text.trim_end_matches(" ."));
-                command.files = [&[tool.any_ending()], &excludes[..]].concat()
-            }
             Some(Some(excludes)) if !excludes.is_empty() => {
-                command.files = [&["*".to_owned()], &excludes[..]].concat()
+                // Such a tool knows nothing of the hook's excludes, so it gets its files as from pre-commit.
+                let needs_files = tool.kind < Kind::Types && tool.on_files.is_none();
+                if needs_files {
+                    command.text = format!("{} {{files}}", command.text.trim_end_matches(" ."));
+                }
+                let first = if needs_files { tool.any_ending() } else { "*".to_owned() };
+                command.files = [&[first], &excludes[..]].concat()
             }
             _ => {}
         }

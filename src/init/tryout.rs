@@ -13,8 +13,7 @@ use crate::check::suites::Framework;
 use crate::check::trial::{Row, Trial, TrialResult};
 use crate::checkout::Checkout;
 use crate::config::Config;
-use crate::project::tools::Kind;
-use crate::shell::options::listed;
+use crate::project::tools::{Kind, Tool};
 use crate::workspace::Progress;
 
 /// By then a check is known to take minutes. One that would run ahead gets longer, since a warm build
@@ -73,9 +72,14 @@ impl<'a> Tryout<'a> {
         let mut whole = forms.whole();
         let mut row = self.prove(&whole, name, steps)?;
         // The first run has compiled every dependency, which no stop will do again.
-        if row.took >= COLD_BUILD && forms.candidate.tools().any(|it| listed("rust go", &it.family))
-        {
-            row = self.prove(&whole, name, steps)?;
+        if row.took >= COLD_BUILD && forms.candidate.tools().any(Tool::compiles) {
+            row = match row.result {
+                TrialResult::TimedOut => self.prove(&whole, name, steps)?,
+                _ => {
+                    let config = self.trial.configure(config(steps, Some(&whole))?);
+                    Row { took: self.trial.time(&config.check[0])?, ..row }
+                }
+            };
         }
         if !matches!(
             row.result,
@@ -104,17 +108,6 @@ impl<'a> Tryout<'a> {
             {
                 (whole, row, forms) = (plain, again, outside);
             }
-        }
-        // A script may lint first, and so notice any break without ever getting to its tests.
-        if let TrialResult::AlreadyFails(cause) = &row.result
-            && !row.has_run_a_test
-            && forms.candidate.kind == Kind::Test
-            && forms
-                .candidate
-                .tools()
-                .any(|it| it.kind != Kind::Test || Framework::started_by(&it.command).is_some())
-        {
-            row.result = TrialResult::Blind(format!("it fails before it runs a test ({cause})"));
         }
         if !row.can_see() {
             return Ok(Tried {

@@ -58,6 +58,8 @@ pub enum Ending {
     /// A signal ended it, and not one of ours.
     Killed(String),
     TimedOut(Duration),
+    /// It was silent for longer than its `Silence` allows.
+    Stalled,
     Halted(Halt),
     NotRun(String),
 }
@@ -87,6 +89,7 @@ impl fmt::Display for Ending {
             Self::TimedOut(limit) => {
                 write!(formatter, "timed out after {}", humantime::format_duration(*limit))
             }
+            Self::Stalled => write!(formatter, "fell silent, and did not exit"),
             Self::Halted(halt) => write!(formatter, "did not finish: {halt}"),
             Self::NotRun(cause) => write!(formatter, "could not start: {cause}"),
         }
@@ -110,6 +113,7 @@ pub struct Timer {
 }
 
 /// How long a child may go on without any output, once it has printed one of the words.
+/// Half of its whole time is always too long.
 #[derive(Clone, Copy)]
 pub struct Silence {
     pub limit: Duration,
@@ -262,9 +266,9 @@ fn supervise(
         if let Some(status) = group.try_wait()? {
             break Ending::from(status);
         }
-        let is_over = |limit: &Duration| last_output.get().is_some_and(|it| it.elapsed() >= *limit);
-        let silence = timer.silence.map(|silence| silence.limit).filter(is_over);
-        if let Some(ending) = cut_short(kind, timer).or(silence.map(Ending::TimedOut)) {
+        let is_stalled = (timer.silence.zip(last_output.get()))
+            .is_some_and(|(silence, last)| last.elapsed() >= silence.limit.min(timer.limit / 2));
+        if let Some(ending) = cut_short(kind, timer).or(is_stalled.then_some(Ending::Stalled)) {
             // A teardown that prints must not stall on a full pipe.
             group.ask_to_end(&mut || _ = (0..64).try_for_each(|_| pass_on(Duration::ZERO)));
             break ending;

@@ -7,7 +7,7 @@ use super::command::moved;
 use super::formats::{entries, items, strings};
 use super::{Repository, recipes};
 use crate::config::RelativePath;
-use crate::shell::effects::{self, Invocation};
+use crate::shell::effects::{self, Effects, Invocation};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect};
 
@@ -21,6 +21,8 @@ pub struct Started {
     pub dir: RelativePath,
     /// It does work of its own, and is no launcher or task runner.
     pub is_last: bool,
+    /// The repository's own files that it is seen to write or remove.
+    pub writes: Vec<RelativePath>,
 }
 
 /// The script of a task, and the folder that it runs in.
@@ -34,8 +36,13 @@ impl Repository<'_> {
     }
 
     fn follow(&self, dir: &RelativePath, script: &str, depth: usize, all: &mut Vec<Started>) {
-        let started = effects::programs_started(script, Dialect::Posix).unwrap_or_default();
+        let Ok(Effects { started, writes }) = effects::of(script, Dialect::Posix, &[]) else {
+            return;
+        };
         for (at, call) in started.iter().enumerate().filter(|_| depth < MAX_DEPTH) {
+            let written = writes.iter().filter(|it| it.by == at);
+            let written = written.filter_map(|it| moved(dir, it.path.to_str()?));
+            let writes = written.filter(|it| self.files.contains(it.as_str())).collect();
             let dir = call.folder.as_deref().and_then(|it| moved(dir, it)).unwrap_or(dir.clone());
             let is_launcher = started.get(at + 1).is_some_and(|next| next.parent == Some(at));
             let launcher = call.parent.map(|parent| &started[parent]);
@@ -52,6 +59,7 @@ impl Repository<'_> {
             all.push(Started {
                 words: call.words(),
                 dir,
+                writes,
                 is_last: is_own_runner(call) || (!is_launcher && bodies.is_empty()),
             });
             bodies.iter().for_each(|(dir, body)| self.follow(dir, body, depth + 1, all));

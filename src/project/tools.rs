@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use super::Repository;
 use super::stack::Sign;
+pub use super::words::Kind;
+use super::words::WORDS;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
 
@@ -17,16 +19,6 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     }
     toml::from_str::<Table>(include_str!("tools.toml")).expect("the built-in table is valid").tool
 });
-
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Format,
-    #[default]
-    Lint,
-    Types,
-    Test,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -93,6 +85,10 @@ impl Tool {
             endings if endings.contains(',') => format!("*.{{{endings}}}"),
             ending => format!("*.{ending}"),
         }
+    }
+
+    pub fn compiles(&self) -> bool {
+        listed(&WORDS.compiled_families, &self.family)
     }
 
     pub fn is_configured(&self, repository: &Repository, folder: &RelativePath) -> bool {

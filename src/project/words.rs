@@ -5,12 +5,21 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::tools::Kind;
 use crate::shell::options::listed;
 
 pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
     toml::from_str(include_str!("words.toml")).expect("the built-in table is valid")
 });
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Format,
+    #[default]
+    Lint,
+    Types,
+    Test,
+}
 
 /// The table explains each key.
 #[derive(Deserialize)]
@@ -25,6 +34,7 @@ pub struct Words {
     pub plumbing_actions: Vec<String>,
     pub installs: Vec<String>,
     pub compilers: String,
+    pub compiled_families: String,
     pub actions: BTreeMap<String, String>,
     kinds: BTreeMap<Kind, String>,
     pub tasks: BTreeMap<Kind, String>,

@@ -174,3 +174,11 @@ fn steps_that_rewrite_files_or_only_print_and_a_suite_of_one_file() {
     let project = ("pyproject.toml", "[tool.pytest.ini_options]\n");
     assert_snapshot!(proposed(&[&UV[..], &[project, (WORKFLOW, &steps)]].concat()));
 }
+
+#[test]
+fn a_task_that_writes_a_tracked_file_is_no_check() {
+    let makefile = "lint:\n\tsed -i s/a/b/ a.txt\n\tspell\ntest:\n\techo on > out.log\n\tverify\n";
+    let steps = workflow("make lint\nmake test");
+    let text = proposed(&[("Makefile", makefile), ("a.txt", ""), (WORKFLOW, &steps)]);
+    assert_has(text, &["`make lint` (ci.yml, job ci): it changes a.txt", "--keep-going test"]);
+}

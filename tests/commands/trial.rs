@@ -49,6 +49,27 @@ fn a_test_task_that_fails_in_its_linter_is_no_suite() {
 }
 
 #[test]
+fn doctor_too_takes_a_task_that_fails_in_its_linter_for_no_suite() {
+    let repo = Repo::new(&check("test", "sh test.sh", "only-new = true"));
+    repo.write("test.sh", "flake8 && pytest\n").program("flake8", "cat a.py; exit 1");
+    let said = repo.write("a.py", "").checkrein(&["doctor", "--try"]).exits(1);
+    assert_has(said, &["it fails before it runs a test"]);
+}
+
+#[test]
+fn a_check_that_needs_another_toolchain_stays_for_the_team() {
+    for cause in [
+        "error: rustc 1.80.0 is not supported by the following packages:",
+        "go: go.mod requires go >= 1.99 (running go 1.22.0; GOTOOLCHAIN=local)",
+        "/usr/bin/env: zsh: No such file or directory",
+    ] {
+        let repo = project(&[("test", &format!("echo '{cause}'; exit 1"))]);
+        assert_has(repo.checkrein(&["init", "--try"]).success(), &["not proven: this machine"]);
+        assert_has(repo.read("checkrein.toml"), &["run = \"just test\""]);
+    }
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran; ! grep TODO a.txt")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);
@@ -88,13 +109,15 @@ fn an_interrupted_trial_writes_nothing() {
 }
 
 #[test]
-fn a_suite_that_hangs_after_its_failures_is_told_from_a_slow_one() {
+fn a_suite_that_hangs_after_its_results_is_told_from_a_slow_one() {
     let tried = |line: &str| {
         let run = format!("echo {line}; exec sleep 60");
-        Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '2s'\n"))
+        Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
             .sh("checkrein doctor --try || true")
     };
     assert_has(tried("3 passing \"(4s)\"; echo 2 failing"), &["never exits", "XDG_CACHE_HOME"]);
+    assert_has(tried("=== 3 passed in 0.10s ==="), &["prints its results, and then never exits"]);
+    assert_has(tried("=== 3 passed in 0.10s ===; echo next suite"), &["did not finish"]);
     assert_has(tried("compiling"), &["did not finish"]);
 }
 

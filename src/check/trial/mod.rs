@@ -22,9 +22,12 @@ use super::results::Observed;
 use super::runner::Runner;
 use super::selector;
 use super::snapshot::{Base, Snapshot, Source};
+use super::suites::Framework;
 use super::summary::Outcome;
 use crate::checkout::Checkout;
 use crate::config::{Check, Config, RelativePath};
+use crate::project::Repository;
+use crate::project::tools::{self, Kind};
 use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare, carry};
 use crate::store::Tree;
@@ -130,6 +133,24 @@ impl<'a> Trial<'a> {
         Ok(self.spare.fill(Contents { tree: &self.tree, ignored: &self.ignored })?)
     }
 
+    /// Whether the check starts a test runner whose tests we would see, or another tool beside one.
+    fn starts_tests(&self, check: &Check) -> bool {
+        let Ok(files) = self.source.git().files() else { return false };
+        let repository = &Repository::new(self.source.root(), &files);
+        let started = repository.started_by(&check.dir, &check.run.text);
+        let known = || started.iter().filter_map(|it| tools::find(&it.words, repository, &it.dir));
+        known().any(|it| it.kind == Kind::Test)
+            && known()
+                .any(|it| it.kind != Kind::Test || Framework::started_by(&it.command).is_some())
+    }
+
+    /// How long one more run takes.
+    pub fn time(&self, check: &Check) -> Result<Duration> {
+        let run = self.planned(check)?.map(|planned| self.run(&planned, None, self.progress));
+        self.restore()?;
+        Ok(run.transpose()?.map(|(outcome, _)| outcome.took).unwrap_or_default())
+    }
+
     /// Runs the check as the code stands, and then on broken code, which it must notice.
     pub fn prove(&self, check: &Check) -> Result<Row> {
         let (copy, mut row) = (&self.spare.workspace, Row::named(check.name()));
@@ -143,8 +164,8 @@ impl<'a> Trial<'a> {
         let is_tracked = |path: &&BString| planned.changes.binary_search(path).is_ok();
         row.rewritten =
             outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
-        (row.result, row.took) = (row::of_check(&outcome, blindness), outcome.took);
-        row.has_run_a_test = row::has_run_a_test(&outcome);
+        row.result = row::of_check(&outcome, blindness, || self.starts_tests(check));
+        row.took = outcome.took;
         row.failures = outcome.evidence.failures().count();
         row.framework = outcome.evidence.suites.first().map(|suite| suite.framework);
         row.tests = outcome.evidence.passes().filter(|_| row.framework.is_some());

@@ -13,7 +13,7 @@ use crate::setup::Problem;
 use crate::text::{clip, some_of};
 
 /// What tools print when this machine lacks a program that a teammate's may have.
-const NO_PROGRAM: [&str; 10] = [
+const NO_PROGRAM: [&str; 11] = [
     ": not found",
     "command not found",
     "Command not found",
@@ -24,10 +24,21 @@ const NO_PROGRAM: [&str; 10] = [
     "could not find python interpreter",
     "No interpreter found",
     "Executable `",
+    "/usr/bin/env: ",
 ];
-/// A suite that has counted its failures and then says no more is not slow: something keeps it from exiting.
-pub const STUCK: Silence =
-    Silence { limit: Duration::from_secs(100), after: &[" failing", " failed"] };
+const OLD_TOOLCHAIN: [&str; 6] = [
+    "is not supported by the following package",
+    "requires rustc ",
+    "is not stabilized in this version of Cargo",
+    "requires go >=",
+    "requires a different Python",
+    "Unsupported environment (bad pnpm and/or Node.js version)",
+];
+/// A suite that has counted its tests and then says no more is not slow: something keeps it from exiting.
+pub const STUCK: Silence = Silence {
+    limit: Duration::from_secs(100),
+    after: &[" failing", " failed", " passing", " passed"],
+};
 
 #[derive(Clone, PartialEq)]
 pub enum TrialResult {
@@ -54,7 +65,6 @@ pub struct Row {
     pub rewritten: Vec<String>,
     /// The test runner that it was seen to start.
     pub framework: Option<Framework>,
-    pub has_run_a_test: bool,
     pub tests: Option<usize>,
     pub failures: usize,
 }
@@ -69,7 +79,6 @@ impl Row {
             took,
             rewritten: Vec::new(),
             framework: None,
-            has_run_a_test: false,
             tests: None,
             failures: 0,
         }
@@ -107,12 +116,14 @@ impl Row {
 }
 
 fn lack_of_machine(output: &str) -> Option<TrialResult> {
-    let find =
-        |signs: &[&str]| output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
-    let network =
-        find(&NO_NETWORK).map(|line| ("this machine cannot download what it needs", line));
-    let (what, line) =
-        network.or_else(|| Some(("this machine lacks a program", find(&NO_PROGRAM)?)))?;
+    let lacks: [(_, &[&str]); 3] = [
+        ("this machine cannot download what it needs", &NO_NETWORK),
+        ("this machine's toolchain is not the one it needs", &OLD_TOOLCHAIN),
+        ("this machine lacks a program", &NO_PROGRAM),
+    ];
+    let (what, line) = lacks.into_iter().find_map(|(what, signs)| {
+        Some((what, output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?))
+    })?;
     Some(TrialResult::Unavailable(format!("{what} ({})", clip(line.trim(), 160))))
 }
 
@@ -121,25 +132,26 @@ pub fn of_failed_step(problem: &Problem) -> TrialResult {
         .unwrap_or_else(|| TrialResult::Blind(format!("{}: {}", problem.cause, problem.gist)))
 }
 
-pub fn has_run_a_test(outcome: &Outcome) -> bool {
-    outcome.evidence.has_run_a_test()
-        || outcome.status.failure().is_some_and(|it| findings::shows_tests(&it.output))
-}
-
-pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
+pub fn of_check(
+    outcome: &Outcome,
+    blindness: Option<String>,
+    starts_tests: impl FnOnce() -> bool,
+) -> TrialResult {
     let Some(failure) = outcome.status.failure() else {
         return blindness.map_or(TrialResult::Works, TrialResult::Blind);
     };
     // Among the output of tests, such words belong to some test.
-    let has_tests = has_run_a_test(outcome);
+    let has_tests = outcome.evidence.has_run_a_test() || findings::shows_tests(&failure.output);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
-        (Ending::TimedOut(limit), ..) if has_tests && *limit <= STUCK.limit => {
-            of_stuck_suite(failure)
-        }
-        (Ending::TimedOut(_), ..) => TrialResult::TimedOut,
+        (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
+        (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
+        // A script may lint first, and so notice any break without ever getting to its tests.
+        _ if !has_tests && starts_tests() => {
+            TrialResult::Blind(format!("it fails before it runs a test ({})", failure.gist()))
+        }
         _ => {
             let first = outcome.evidence.failures().next().filter(|_| has_tests);
             let named = first.map(|(id, test)| {
@@ -154,7 +166,11 @@ pub fn of_check(outcome: &Outcome, blindness: Option<String>) -> TrialResult {
 /// A failed test may leave a server open, and may fail only in the copy.
 fn of_stuck_suite(failure: &Failure) -> TrialResult {
     let output = findings::read(&failure.output, "", &Default::default(), findings::Side::After);
+    let last = failure.output.trim_end().lines().last().unwrap_or_default();
     match output.failures_counted {
+        0 if STUCK.after.iter().any(|word| last.contains(word)) => {
+            TrialResult::Blind("it prints its results, and then never exits".to_owned())
+        }
         0 => TrialResult::TimedOut,
         _ => TrialResult::Unavailable(
             "in the spare copy some tests fail, and then it never exits. If they pass in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned(),
