@@ -9,8 +9,8 @@ use crate::project::tasks::Started;
 use crate::project::tools::{self, Kind, Tool};
 use crate::project::words::{WORDS, is_call, word_in};
 use crate::project::{Part, Repository, is_sample, is_side_folder};
-use crate::shell::effects;
 use crate::shell::options::listed;
+use crate::shell::{self, effects};
 
 #[derive(Clone, PartialEq)]
 pub enum Role {
@@ -76,6 +76,9 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
             candidates.push(own);
         }
     }
+    let stand_ins: Vec<_> = candidates.iter().flat_map(Candidate::stand_ins).collect();
+    let at = candidates.partition_point(|it| it.command.rank < Rank::Default);
+    candidates.splice(at..at, stand_ins.into_iter().map(|it| Candidate::of(repository, parts, it)));
     // A task does not say what must be built before it, so the trial may try the project's own build.
     for task in
         candidates.iter_mut().filter(|it| it.command.rank == Rank::Task && it.builds.is_empty())
@@ -246,6 +249,24 @@ impl Candidate {
         }
     }
 
+    /// The linters inside a runner that installs for itself, for a machine on which it cannot.
+    fn stand_ins(&self) -> impl Iterator<Item = Command> {
+        let is_runner = self.role == Role::Check
+            && self.command.rank == Rank::Workflow
+            && self.command.text.split(' ').any(|it| listed("tox hatch", it));
+        let calls = self.calls.iter().filter(move |call| {
+            is_runner
+                && call.words[0] != "hatch"
+                && call.tool.is_some_and(|it| it.kind < Kind::Types)
+                && call.words.iter().all(|it| effects::is_known(it))
+        });
+        calls.map(|call| {
+            let words: Vec<_> = call.words.iter().map(|it| shell::quote(it)).collect();
+            let source = format!("what `{}` runs", self.command.text);
+            Command::new(&words.join(" "), &call.dir, Rank::Default, &source)
+        })
+    }
+
     /// Within one script, a check such as `tsc` may also write what the next one reads.
     fn is_build(&self, script: &Option<String>) -> bool {
         let compiles = |call: &Call| {
@@ -300,6 +321,10 @@ impl Candidate {
     }
 }
 
+fn is_among(pick: &str, starts: &str) -> bool {
+    starts.split(' ').any(|it| pick.starts_with(it))
+}
+
 /// Why the command cannot be a check in any checkout.
 fn obstacle(repository: &Repository, command: &Command, is_aside: bool) -> Option<String> {
     let names = command.text.split('$').skip(1).map(|rest| {
@@ -330,6 +355,15 @@ fn obstacle(repository: &Repository, command: &Command, is_aside: bool) -> Optio
 }
 
 impl Call {
+    /// Whether it only builds, or is about only some files or tests.
+    pub fn is_limited(&self) -> bool {
+        self.tool.is_some_and(|tool| {
+            listed("cargo-check go-build", &tool.name)
+                || tool.arguments(&self.words).operands.iter().any(|it| !it.starts_with('.'))
+                || self.scope(tool).0.iter().any(|it| is_among(it, &WORDS.narrowing_options))
+        })
+    }
+
     /// The options that change what it checks, and its operands.
     fn scope(&self, tool: &Tool) -> (BTreeSet<String>, Vec<String>) {
         let arguments = tool.arguments(&self.words);
@@ -367,11 +401,9 @@ impl Call {
                 .iter()
                 .any(|own| own.is_empty() || path == own || path.starts_with(&format!("{own}/")))
         };
-        let is_among =
-            |pick: &String, starts: &str| starts.split(' ').any(|it| pick.starts_with(it));
         let narrows = |pick: &String| is_suite && is_among(pick, &WORDS.narrowing_options);
         // More features do not stand for fewer, but they do for one test or a mere build.
-        let is_minor = picks.iter().any(narrows) || own.name != theirs.name;
+        let is_minor = (is_suite && other.is_limited()) || own.name != theirs.name;
         let widens = |pick: &String| {
             is_among(pick, "--workspace --all-targets")
                 || *pick == "--all"

@@ -71,19 +71,7 @@ impl<'a> Choice<'a> {
     ) -> Result<()> {
         // A call on everything goes before one on a few files, which it then covers.
         let mut order: Vec<_> = candidates.iter().collect();
-        let is_limited = |it: &Candidate| {
-            it.calls.iter().any(|call| {
-                call.tool.is_some_and(|tool| {
-                    tool.name == "cargo-check"
-                        || tool.name == "go-build"
-                        || tool
-                            .arguments(&call.words)
-                            .operands
-                            .iter()
-                            .any(|it| !it.starts_with('.'))
-                })
-            })
-        };
+        let is_limited = |it: &Candidate| it.calls.iter().any(Call::is_limited);
         order.sort_by_key(|it| {
             (
                 it.command.rank as u8,
@@ -255,7 +243,7 @@ impl<'a> Choice<'a> {
             _ => true,
         };
         let calls = calls_of(self.repository, candidate);
-        if is_proven && candidate.kind == Kind::Test {
+        if is_proven {
             name = self.replace_lesser(candidate, &calls, &forms.whole());
             if let Some(last) = self.rows.last_mut().filter(|_| row.is_some()) {
                 last.name.clone_from(&name);
@@ -341,8 +329,8 @@ impl<'a> Choice<'a> {
         }
     }
 
-    /// A suite that works here takes the place of one that could not be tried, or that runs a part of
-    /// it, since none may run twice. Returns its name, which may be the other's.
+    /// A check that works here takes the place of one that could not be tried, or of a suite that runs
+    /// a part of it, since none may run twice. Returns its name, which may be the other's.
     fn replace_lesser(
         &mut self,
         candidate: &Candidate,
@@ -351,14 +339,16 @@ impl<'a> Choice<'a> {
     ) -> String {
         // A script may set up more than its call of the runner shows.
         let is_one_call = |own: &Candidate| Framework::started_by(&own.command.text).is_some();
-        let is_same_suite = |it: &Kept| {
-            it.candidate.kind == Kind::Test
+        let linters = self.kept.iter().filter(|it| it.is_proven && it.candidate.kind != Kind::Test);
+        let calls: Vec<_> = linters.flat_map(|it| it.calls.clone()).chain(calls.to_vec()).collect();
+        let is_lesser = |it: &Kept| {
+            (it.candidate.kind == Kind::Test) == (candidate.kind == Kind::Test)
                 && candidate.command.rank > Rank::Workflow
                 && (!it.is_proven || is_one_call(it.candidate))
                 && candidate.builds_all_of(it.candidate)
                 && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), !it.is_proven)
         };
-        let replaced: Vec<_> = self.kept.extract_if(.., |it| is_same_suite(it)).collect();
+        let replaced: Vec<_> = self.kept.extract_if(.., |it| is_lesser(it)).collect();
         let is_of = |it: &Kept, name: &str| name == it.name || name == format!("{}-all", it.name);
         self.proposal.checks.retain(|check| !replaced.iter().any(|it| is_of(it, &check.name)));
         let name = self.proposal.free_name(check);

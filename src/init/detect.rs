@@ -79,6 +79,9 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         chosen.rows.splice(..0, rows);
     }
     let Choice { mut proposal, rows, .. } = chosen;
+    proposal.steps.retain(|step| {
+        step.serves.is_empty() || proposal.checks.iter().any(|it| it.run.contains(&step.serves))
+    });
     proposal.rules = rules::propose(repository, parts);
     Ok(Detected {
         text: (!proposal.steps.is_empty() || !proposal.checks.is_empty() || !rows.is_empty())

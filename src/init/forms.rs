@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::candidate::Candidate;
 use super::proposal::ProposedCheck;
 use super::scope;
+use super::steps::{LINTERS, in_cache, is_installed_apart, is_python_tool};
 use crate::check::selector;
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Sign;
-use crate::project::tools::{self, Kind, TOOLS, Tool};
-use crate::project::words::WORDS;
-use crate::project::{Part, Repository, is_sample, is_side_folder, launched};
+use crate::project::tools::{self, Kind, Tool};
+use crate::project::{Part, Repository, is_sample, is_side_folder, launched, tox};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect, effects};
 
@@ -40,7 +40,9 @@ impl Forms<'_> {
     fn started(&self, text: &str) -> String {
         let mut words: Vec<String> = text.split(' ').map(str::to_owned).collect();
         words.retain(|word| {
-            !(word.starts_with("--python=") || word.starts_with('+') && text.starts_with("cargo +"))
+            !(word.starts_with("--python=")
+                || word.starts_with("+py")
+                || word.starts_with('+') && text.starts_with("cargo +"))
         });
         while let Some(at) =
             words.iter().position(|it| it == "--python").filter(|at| at + 1 < words.len())
@@ -54,19 +56,12 @@ impl Forms<'_> {
             let name = words[at].split('$').next().unwrap_or_default().to_owned();
             words.splice(at..=end, [name]);
         }
-        let is_version = |it: &str| {
-            it.trim_start_matches("py").trim_end_matches('t').starts_with(char::is_numeric)
-        };
         if let Some(at) = words
             .iter()
             .position(|it| it == "-e")
             .filter(|at| text.contains("tox") && at + 1 < words.len())
         {
-            words[at + 1] = words[at + 1]
-                .split('-')
-                .map(|it| if is_version(it) { "py" } else { it })
-                .collect::<Vec<_>>()
-                .join("-");
+            words[at + 1] = tox::for_any_python(&words[at + 1]);
         }
         let (text, Some(part)) =
             (words.join(" "), self.part().filter(|it| it.stack.family == "python"))
@@ -78,12 +73,15 @@ impl Forms<'_> {
             .into_iter()
             .find(|it| is_python_tool(it))
             .filter(|it| !self.repository.declares(part, it));
-        match package.filter(|_| part.stack.name == "uv") {
-            Some(package) => launched(
+        match package {
+            Some(package) if text.starts_with(&package) && is_installed_apart(part, &package) => {
+                format!("{}/bin/{text}", in_cache(&self.candidate.command.dir, LINTERS))
+            }
+            Some(package) if part.stack.name == "uv" => launched(
                 &format!("{} --with {}", part.stack.exec, self.repository.requirement(&package)),
                 &text,
             ),
-            None => launched(&part.stack.exec, &text),
+            _ => launched(&part.stack.exec, &text),
         }
     }
 
@@ -186,7 +184,8 @@ impl Forms<'_> {
         let named = operands
             .take(3)
             .filter(|it| {
-                !it.is_empty() && !listed("run bash sh make just node tsx python exec", it)
+                it.starts_with(char::is_alphanumeric)
+                    && !listed("run bash sh make just node tsx python exec", it)
             })
             .collect::<Vec<_>>()
             .join("-");
@@ -480,13 +479,6 @@ impl Forms<'_> {
         (is_alone && command.rank != Rank::Default)
             .then(|| command.with_text(&words.collect::<Vec<_>>().join(" ")))
     }
-}
-
-pub fn is_python_tool(name: &str) -> bool {
-    let is_known = TOOLS.iter().any(|tool| tool.package() == name && tool.family == "python");
-    (is_known || listed("tox nox coverage", name))
-        && name != "unittest"
-        && !listed(&WORDS.outside_programs, name)
 }
 
 impl Plain {

@@ -19,11 +19,13 @@ pub struct Proposal {
     pub account: Vec<account::Listed>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct ProposedStep {
     pub name: String,
     pub dir: RelativePath,
     pub keys: String,
+    /// Unless this is empty, it is written only if a check's command holds this text.
+    pub serves: String,
 }
 
 #[derive(Clone, Default)]

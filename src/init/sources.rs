@@ -95,7 +95,27 @@ fn unfolded(
             _ => names.iter().all(|name| !WORDS.is_build(name)).then_some(pieces),
         }
     };
-    split().unwrap_or_else(|| vec![command.clone()])
+    split()
+        .or_else(|| tox_environments(repository, command))
+        .unwrap_or_else(|| vec![command.clone()])
+}
+
+/// For a call of tox that names no environment, a call for each of its usual ones.
+fn tox_environments(repository: &Repository, command: &Command) -> Option<Vec<Command>> {
+    let words = effects::commands_in(&command.text).pop().filter(|words| words[0] == "tox")?;
+    let picks = |word: &String| {
+        ["-e", "-f", "-m", "--env"].iter().any(|it| word.starts_with(it)) || word == "--"
+    };
+    let is_plain = command.refusal.is_none()
+        && !command.text.contains(['\n', '&', ';', '|'])
+        && !words.iter().any(picks)
+        && !command.env.keys().any(|it| listed("TOXENV TOX_ENV", it));
+    let names = repository.tox_environments(&command.dir);
+    let call = |name: &String| Command {
+        is_among_outputs: true,
+        ..command.with_text(&format!("{} -e {}", command.text, shell::quote(name)))
+    };
+    (is_plain && names.len() > 1).then(|| names.iter().map(call).collect())
 }
 
 /// The innermost project of this family that holds `dir`.
@@ -161,6 +181,11 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
             Rank::Default,
             &source,
         );
+        let is_installed = tool.kind != Kind::Types
+            || tool.family != "python"
+            || listed("uv pip", &part.stack.name)
+            || repository.declares(part, tool.package());
+        command.refusal = (!is_installed).then(|| "the project does not install it".to_owned());
         match hook.map(|hook| &hook.excludes) {
             Some(None) => {
                 command.refusal = Some("only pre-commit knows which files it is for".to_owned())

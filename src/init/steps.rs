@@ -3,12 +3,37 @@
 use std::collections::BTreeSet;
 
 use super::candidate::{Candidate, Role, is_install};
-use super::forms::is_python_tool;
 use super::proposal::{ProposedStep, list, string};
 use crate::check::selector::TESTMON_LIBRARY;
 use crate::config::RelativePath;
+use crate::project::tools::{Kind, TOOLS};
+use crate::project::words::WORDS;
 use crate::project::{Part, Repository};
+use crate::shell::options::listed;
 use crate::shell::{self, effects};
+
+/// The name of the step, and of its folder, for the linters that a project does not declare.
+pub const LINTERS: &str = "linters";
+
+pub fn is_python_tool(name: &str) -> bool {
+    let is_known = TOOLS.iter().any(|tool| tool.package() == name && tool.family == "python");
+    (is_known || listed("tox nox coverage", name))
+        && name != "unittest"
+        && !listed(&WORDS.outside_programs, name)
+}
+
+/// A linter needs none of the project's packages, and must not change their locked versions.
+pub fn is_installed_apart(part: &Part, package: &str) -> bool {
+    part.stack.family == "python"
+        && part.stack.name != "pip"
+        && TOOLS.iter().any(|tool| tool.package() == package && tool.kind < Kind::Types)
+}
+
+/// The way from `folder` to something in the cache folder.
+pub fn in_cache(folder: &RelativePath, name: &str) -> String {
+    String::from_utf8_lossy(&folder.reach(format!(".cache/checkrein/{name}").as_bytes()))
+        .into_owned()
+}
 
 /// `wanted` are the candidates that are, or may become, checks.
 pub fn propose(
@@ -69,9 +94,72 @@ pub fn propose(
                 list(&[lock, "!**/*fixtures*/**", "!**/examples/**"])
             );
         }
-        Some(ProposedStep { name: block.name.clone(), dir: part.folder.clone(), keys })
+        Some(ProposedStep {
+            name: block.name.clone(),
+            dir: part.folder.clone(),
+            keys,
+            serves: String::new(),
+        })
     });
-    steps.collect()
+    let apart = parts.iter().flat_map(|part| {
+        let mut packages = python_tools(repository, &users(part));
+        packages.retain(|it| is_installed_apart(part, it) && !repository.declares(part, it));
+        packages.into_iter().map(|it| shell::quote(&repository.requirement(&it)))
+    });
+    let mut steps: Vec<_> = steps.chain(linters(parts, apart.collect())).collect();
+    for step in wanted.iter().filter_map(hatch_environment) {
+        let is_new = steps.iter().all(|it| it.name != step.name);
+        steps.extend(is_new.then_some(step));
+    }
+    steps
+}
+
+fn linters(parts: &[Part], requirements: BTreeSet<String>) -> Option<ProposedStep> {
+    let requirements = requirements.into_iter().reduce(|all, next| format!("{all} {next}"))?;
+    let folder = in_cache(&RelativePath::default(), LINTERS);
+    let run = match parts.iter().any(|part| part.stack.name == "uv") {
+        true => format!(
+            "uv venv --quiet --allow-existing {folder} && uv pip install --quiet --python {folder} {requirements}"
+        ),
+        false => {
+            format!("python3 -m venv {folder} && {folder}/bin/pip install --quiet {requirements}")
+        }
+    };
+    let keys = format!(
+        "run = {}\ninputs = [\".pre-commit-config.yaml\"]\noutputs = {}\noptional = true\n",
+        string(&run),
+        list(&[&folder])
+    );
+    Some(ProposedStep { name: LINTERS.to_owned(), keys, serves: folder, ..Default::default() })
+}
+
+/// Hatch would otherwise install it inside the first check that uses it.
+fn hatch_environment(user: &&Candidate) -> Option<ProposedStep> {
+    let words = effects::commands_in(&user.command.text).into_iter().find(|it| it[0] == "hatch")?;
+    let (name, run, serves) = match words.get(1)?.as_str() {
+        "test" => ("test", "test -- --version".to_owned(), "hatch test".to_owned()),
+        "fmt" => ("fmt", "env create hatch-static-analysis".to_owned(), "hatch fmt".to_owned()),
+        _ => {
+            let name = words.get(2)?.split_once(':')?.0;
+            (name, format!("env create {}", shell::quote(name)), format!("hatch run {name}:"))
+        }
+    };
+    let keys = format!(
+        "run = {}\ninputs = [\"pyproject.toml\", \"hatch.toml\"]\noptional = true\n",
+        string(&format!("hatch {run}"))
+    );
+    Some(ProposedStep {
+        name: format!("hatch-{name}"),
+        dir: user.command.dir.clone(),
+        keys,
+        serves,
+    })
+}
+
+fn python_tools(repository: &Repository, users: &[&Candidate]) -> BTreeSet<String> {
+    let started =
+        users.iter().flat_map(|it| repository.started_by(&it.command.dir, &it.command.text));
+    started.map(|mut it| it.words.swap_remove(0)).filter(|name| is_python_tool(name)).collect()
 }
 
 fn python_options(
@@ -83,8 +171,7 @@ fn python_options(
     let started = |it: &Candidate| {
         repository.started_by(&it.command.dir, &it.command.text).into_iter().map(|it| it.words)
     };
-    let programs = users.iter().flat_map(|it| started(it)).map(|mut words| words.swap_remove(0));
-    let packages: BTreeSet<String> = programs.filter(|name| is_python_tool(name)).collect();
+    let packages = python_tools(repository, users);
     // Extras may exclude each other, so only the jobs that give a check count.
     let is_before_check =
         |install: &&Candidate| users.iter().any(|it| it.command.source == install.command.source);
@@ -109,9 +196,7 @@ fn python_options(
 
 /// Puts pytest-testmon beside the project's own packages, whose files stay as they are.
 pub fn testmon(part: &Part) -> Option<ProposedStep> {
-    let library = RelativePath::default().join(".cache/checkrein").join(TESTMON_LIBRARY);
-    let library =
-        String::from_utf8_lossy(&part.folder.reach(library.as_str().as_bytes())).into_owned();
+    let library = in_cache(&part.folder, TESTMON_LIBRARY);
     let installer = part.stack.install_beside.as_ref()?;
     let run = format!(
         "{installer} --quiet --upgrade --no-deps --target {} 'pytest-testmon>=2.1,<3' coverage",
@@ -122,5 +207,10 @@ pub fn testmon(part: &Part) -> Option<ProposedStep> {
         string(&run),
         list(&[library])
     );
-    Some(ProposedStep { name: "testmon".to_owned(), dir: part.folder.clone(), keys })
+    Some(ProposedStep {
+        name: "testmon".to_owned(),
+        dir: part.folder.clone(),
+        keys,
+        serves: String::new(),
+    })
 }

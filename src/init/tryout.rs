@@ -73,13 +73,12 @@ impl<'a> Tryout<'a> {
         let mut row = self.prove(&whole, name, steps)?;
         // The first run has compiled every dependency, which no stop will do again.
         if row.took >= COLD_BUILD && forms.candidate.tools().any(Tool::compiles) {
-            row = match row.result {
-                TrialResult::TimedOut => self.prove(&whole, name, steps)?,
-                _ => {
-                    let config = self.trial.configure(config(steps, Some(&whole))?);
-                    Row { took: self.trial.time(&config.check[0])?, ..row }
-                }
-            };
+            if row.result == TrialResult::TimedOut {
+                row = self.prove(&whole, name, steps)?;
+            } else {
+                let config = self.trial.configure(config(steps, Some(&whole))?);
+                row.took = self.trial.time(&config.check[0])?;
+            }
         }
         if !matches!(
             row.result,

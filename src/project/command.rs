@@ -27,7 +27,7 @@ pub struct Command {
     pub source: String,
     /// Patterns for the changes that it runs for. Empty for any.
     pub files: Vec<String>,
-    /// Its job makes files for others, so it may well be there for that.
+    /// It may well be there to make files, as all of its job does.
     pub is_among_outputs: bool,
     /// Why it is never run.
     pub refusal: Option<String>,

@@ -13,6 +13,7 @@ mod recipes;
 pub mod stack;
 pub mod tasks;
 pub mod tools;
+pub mod tox;
 pub mod words;
 mod workflows;
 

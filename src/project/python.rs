@@ -64,14 +64,21 @@ impl Repository<'_> {
             || lists.any(|list| names(&list, package))
     }
 
-    /// The Python requirement for `package`, at the version that its pre-commit hook uses. Another
-    /// version might format the same code in another way.
+    /// The Python requirement for `package`, at the version that its pre-commit hook or a list of
+    /// requirements pins. Another version might format the same code in another way.
     pub fn requirement(&self, package: &str) -> String {
         let hooks = self.pre_commit_hooks().into_iter();
         let mut own = hooks.filter(|hook| {
             matches!(hook.id.strip_prefix(package), Some("" | "-check" | "-format"))
         });
+        let lists = self.files.iter().filter(|it| *it == "tox.ini" || it.contains("requirements"));
+        let mut pins = lists.filter_map(|file| {
+            let text = self.text(&Default::default(), file)?;
+            let mut words = text.split([' ', '\n', ';']);
+            words.find_map(|it| Some(it.strip_prefix(package)?.strip_prefix("==")?.to_owned()))
+        });
         own.find_map(|hook| hook.version)
+            .or_else(|| pins.next())
             .map_or(package.to_owned(), |version| format!("{package}=={version}"))
     }
 

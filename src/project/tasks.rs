@@ -4,7 +4,8 @@
 use serde_json::Value;
 
 use super::command::moved;
-use super::formats::{entries, items, strings};
+use super::formats::{entries, items};
+use super::tox::without_templates;
 use super::{Repository, recipes};
 use crate::config::RelativePath;
 use crate::shell::effects::{self, Effects, Invocation};
@@ -274,60 +275,6 @@ impl Repository<'_> {
         Some(lines(&table[name]).into_iter().map(line).collect::<Vec<_>>().join("\n"))
     }
 
-    /// The commands of the tox environments with these names or factors.
-    pub fn tox_commands(&self, dir: &RelativePath, names: &str) -> Vec<String> {
-        let (ini, tables) = (
-            self.value(dir, "tox.ini"),
-            [self.value(dir, "tox.toml"), self.value(dir, "pyproject.toml")["tool"]["tox"].take()],
-        );
-        let of_ini = |name: &str| {
-            let own = entries(&ini).filter(|(section, _)| {
-                section
-                    .strip_prefix("testenv:")
-                    .is_some_and(|it| it == name || it.starts_with(&format!("{name}-")))
-            });
-            let text = own
-                .map(|(_, it)| it)
-                .chain([&ini["testenv"]])
-                .find_map(|it| it["commands"].as_str())?
-                .replace("\\\n", " ");
-            // A line may be meant only for environments with some factor.
-            let lines = text.lines().filter_map(|line| {
-                match line.split_once(": ").filter(|it| !it.0.contains(' ')) {
-                    Some((factors, command)) => (!name.starts_with("py")
-                        || factors
-                            .split([',', '-'])
-                            .any(|it| name.split('-').any(|own| own == it)))
-                    .then_some(command),
-                    None => Some(line),
-                }
-            });
-            Some(without_templates(&lines.collect::<Vec<_>>().join("\n")))
-        };
-        let of_toml = |name: &str| {
-            let commands = tables.iter().find_map(|tox| {
-                tox["env"][name].get("commands").or(tox["env_run_base"].get("commands"))
-            })?;
-            let words = |command| {
-                strings(command)
-                    .into_iter()
-                    .map(|word| without_templates(word).replace(' ', "\\ "))
-                    .collect::<Vec<_>>()
-            };
-            Some(
-                items(commands)
-                    .map(|command| words(command).join(" "))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            )
-        };
-        names
-            .split(',')
-            .filter_map(|name| of_ini(name).or_else(|| of_toml(name)))
-            .filter(|it| !it.trim().is_empty())
-            .collect()
-    }
-
     fn shell_file(&self, dir: &RelativePath, path: &str) -> Option<String> {
         let text = self.text(&RelativePath::default(), moved(dir, path)?.as_str())?;
         let is_shell = path.ends_with(".sh")
@@ -340,21 +287,6 @@ impl Repository<'_> {
 fn without_folder_variable(line: &str) -> &str {
     let rest = line.trim_start().strip_prefix("${").and_then(|it| Some(it.split_once('}')?.1));
     rest.filter(|it| it.starts_with(char::is_alphabetic)).unwrap_or(line)
-}
-
-/// Tox and hatch write `{posargs:tests}` for arguments with a default. Other braces become unknown.
-fn without_templates(text: &str) -> String {
-    let mut parts = text.split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| {
-        let (inside, rest) = part.split_once('}').unwrap_or((part, ""));
-        let value = match inside.split_once(':').unwrap_or((inside, "")) {
-            ("posargs" | "args", default) => default,
-            ("envpython" | "env_python", _) => "python",
-            _ => "${UNKNOWN}",
-        };
-        filled + value + rest
-    })
 }
 
 /// Enough for the `/expressions/` with which pnpm picks scripts: anchors, `.*` and a choice.

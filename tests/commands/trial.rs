@@ -61,9 +61,12 @@ fn a_check_that_needs_another_toolchain_stays_for_the_team() {
     for cause in [
         "error: rustc 1.80.0 is not supported by the following packages:",
         "go: go.mod requires go >= 1.99 (running go 1.22.0; GOTOOLCHAIN=local)",
-        "/usr/bin/env: zsh: No such file or directory",
-    ] {
-        let repo = project(&[("test", &format!("echo '{cause}'; exit 1"))]);
+    ]
+    .map(|cause| format!("echo '{cause}'; exit 1"))
+    .iter()
+    .chain([&"env no-such-shell".to_owned()])
+    {
+        let repo = project(&[("test", cause)]);
         assert_has(repo.checkrein(&["init", "--try"]).success(), &["not proven: this machine"]);
         assert_has(repo.read("checkrein.toml"), &["run = \"just test\""]);
     }

@@ -167,6 +167,7 @@ impl<'a> Trial<'a> {
         row.result = row::of_check(&outcome, blindness, || self.starts_tests(check));
         row.took = outcome.took;
         row.failures = outcome.evidence.failures().count();
+        row.observed.clone_from(&observed);
         row.framework = outcome.evidence.suites.first().map(|suite| suite.framework);
         row.tests = outcome.evidence.passes().filter(|_| row.framework.is_some());
         self.restore()?;
@@ -230,19 +231,17 @@ impl<'a> Trial<'a> {
         let (copy, selector) = (&self.spare.workspace, Selector::of(check));
         let planned = PlannedRun { run: &check.run, selector, ..all.clone() };
         let mut shares = Vec::new();
-        // Testmon must first learn what each test executes, and must agree with the whole run.
-        let is_learning = selector == Some(Selector::Testmon);
-        let sound = if is_learning || whole.failures > 0 {
-            Some(self.run(if is_learning { &planned } else { &all }, None, self.progress)?)
-        } else {
-            None
-        };
-        if sound.as_ref().is_some_and(|(it, _)| it.evidence.failures().count() != whole.failures)
-            || (is_learning && !selector::has_recorded(copy, &planned))
-        {
-            return Ok(None);
+        let mut before = whole.observed.clone();
+        // Pytest's selection must first learn what each test executes, and must agree with the whole run.
+        if selector == Some(Selector::Testmon) {
+            let (sound, observed) = self.run(&planned, None, self.progress)?;
+            if sound.evidence.failures().count() != whole.failures
+                || !selector::has_recorded(copy, &planned)
+            {
+                return Ok(None);
+            }
+            before = observed;
         }
-        let before = sound.and_then(|(_, observed)| observed);
         for (file, damage) in breaks::typical(copy, &all) {
             let files = vec![file];
             let base = planned

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::check::findings;
 use crate::check::judge::blindness::NO_NETWORK;
+use crate::check::results::Observed;
 use crate::check::suites::Framework;
 use crate::check::summary::Outcome;
 use crate::config::{Check, Config, Step};
@@ -13,7 +14,7 @@ use crate::setup::Problem;
 use crate::text::{clip, some_of};
 
 /// What tools print when this machine lacks a program that a teammate's may have.
-const NO_PROGRAM: [&str; 11] = [
+const NO_PROGRAM: [&str; 10] = [
     ": not found",
     "command not found",
     "Command not found",
@@ -24,7 +25,6 @@ const NO_PROGRAM: [&str; 11] = [
     "could not find python interpreter",
     "No interpreter found",
     "Executable `",
-    "/usr/bin/env: ",
 ];
 const OLD_TOOLCHAIN: [&str; 6] = [
     "is not supported by the following package",
@@ -67,6 +67,8 @@ pub struct Row {
     pub framework: Option<Framework>,
     pub tests: Option<usize>,
     pub failures: usize,
+    /// Its failure on the code as it stands.
+    pub(super) observed: Option<Observed>,
 }
 
 impl Row {
@@ -81,6 +83,7 @@ impl Row {
             framework: None,
             tests: None,
             failures: 0,
+            observed: None,
         }
     }
 
@@ -146,6 +149,9 @@ pub fn of_check(
         (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
         (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
+        (Ending::Exited(127), ..) if !has_tests => {
+            TrialResult::Unavailable(format!("this machine lacks a program ({})", failure.gist()))
+        }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
         // A script may lint first, and so notice any break without ever getting to its tests.
