@@ -214,6 +214,12 @@ impl Candidate {
             None if let Some(file) = started.iter().flat_map(|it| &it.writes).next() => {
                 Role::Refused(format!("it changes {file}"))
             }
+            None if command.rank == Rank::Task
+                && calls.len() > 1
+                && calls.iter().any(Call::reformats) =>
+            {
+                Role::Refused("it reformats every file".to_owned())
+            }
             None if installs && !is_isolated && command.rank != Rank::Workflow => {
                 Role::Refused("it installs packages each time".to_owned())
             }
@@ -355,6 +361,10 @@ fn obstacle(repository: &Repository, command: &Command, is_aside: bool) -> Optio
 }
 
 impl Call {
+    fn reformats(&self) -> bool {
+        self.tool.is_some_and(|it| it.kind == Kind::Format && it.rewrites_files(&self.words))
+    }
+
     /// Whether it only builds, or is about only some files or tests.
     pub fn is_limited(&self) -> bool {
         self.tool.is_some_and(|tool| {

@@ -10,6 +10,7 @@ use super::candidate::{Call, Candidate, Role};
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck};
 use super::tryout::{Tried, Tryout};
+use crate::check::earlier::tried::is_written_by_init;
 use crate::check::suites::Framework;
 use crate::check::trial::{Row, TrialResult};
 use crate::project::command::{Command, Rank};
@@ -34,6 +35,8 @@ pub struct Kept<'a> {
     /// What it runs, with the hooks of pre-commit.
     calls: Vec<Call>,
     is_proven: bool,
+    /// A trial has seen that it runs no test, whatever its name says.
+    is_testless: bool,
     /// Its line in the account.
     entry: usize,
 }
@@ -168,6 +171,7 @@ impl<'a> Choice<'a> {
             let is_alternative =
                 command.rank == Rank::Task && it.candidate.command.rank == Rank::Task && is_opaque;
             is_loose
+                && !(it.is_testless && candidate.tools().any(|tool| tool.kind == Kind::Test))
                 && it.candidate.kind == candidate.kind
                 && it.candidate.command.dir == command.dir
                 && (candidate.kind == Kind::Test && is_opaque || is_alternative)
@@ -240,6 +244,14 @@ impl<'a> Choice<'a> {
                 return Ok((Status::LeftOut, "no file is one that it is about".to_owned()));
             }
             TrialResult::Unavailable(_) => false,
+            // At a stop it would bury the agent's change.
+            _ if candidate.kind != Kind::Test
+                && !checks[0].run.contains("{files}")
+                && let Some(file) =
+                    row.iter().flat_map(|it| &it.rewritten).find(|it| !is_written_by_init(it)) =>
+            {
+                return Ok((Status::LeftOut, format!("it rewrites {file}, which nobody changed")));
+            }
             _ => true,
         };
         let calls = calls_of(self.repository, candidate);
@@ -302,6 +314,7 @@ impl<'a> Choice<'a> {
             name,
             calls,
             is_proven,
+            is_testless: row.is_some_and(|row| !row.has_run_a_test),
             entry: self.proposal.account.len(),
         });
         Ok((Status::Used, reason))

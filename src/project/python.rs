@@ -179,8 +179,12 @@ impl Repository<'_> {
                 } else {
                     format!(".[{}]", extras.join(","))
                 };
+                let of_tox = self.tox_packages(&part.folder);
+                let of_tox = of_tox.iter().map(String::as_str).filter(|it| !packages.contains(it));
                 let mut wanted: Vec<String> = packages
                     .iter()
+                    .copied()
+                    .chain(of_tox)
                     .filter(|package| !self.declares(part, package))
                     .map(|package| self.requirement(package))
                     .collect();

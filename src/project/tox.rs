@@ -37,6 +37,18 @@ impl Repository<'_> {
         names
     }
 
+    /// The names of the packages that every environment gets.
+    pub fn tox_packages(&self, dir: &RelativePath) -> Vec<String> {
+        let (ini, tables) = self.tox_settings(dir);
+        let lists = tables.iter().map(|it| &it["env_run_base"]).chain([&ini["testenv"]]);
+        let lines = lists.flat_map(|it| strings(&it["deps"])).flat_map(str::lines).map(str::trim);
+        let plain = lines
+            .filter(|it| it.starts_with(char::is_alphabetic) && !it.contains([':', '{', ';', '/']));
+        plain
+            .filter_map(|it| Some(it.split([' ', '<', '>', '=', '~', '!']).next()?.to_owned()))
+            .collect()
+    }
+
     /// The commands of the tox environments with these names or factors.
     pub fn tox_commands(&self, dir: &RelativePath, names: &str) -> Vec<String> {
         let (ini, tables) = self.tox_settings(dir);

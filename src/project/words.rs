@@ -32,6 +32,7 @@ pub struct Words {
     pub outside_programs: String,
     pub ci_variables: String,
     pub plumbing_actions: Vec<String>,
+    pub wrapping_actions: String,
     pub installs: Vec<String>,
     pub compilers: String,
     pub compiled_families: String,

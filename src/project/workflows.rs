@@ -11,7 +11,7 @@ use super::command::{Command, Rank, moved};
 use super::expressions::{as_text, evaluate, fill, is_true};
 use super::formats::{entries, items, strings};
 use super::matrix;
-use super::words::WORDS;
+use super::words::{WORDS, word_in};
 use crate::config::RelativePath;
 use crate::shell::options::listed;
 
@@ -198,7 +198,10 @@ impl Repository<'_> {
                 let given = place.calling(&Value::Null, &step["with"]).context;
                 fill(form, &given).unwrap_or_default()
             });
-            let mut text = step["run"].as_str().map(str::to_owned).or(known).unwrap_or_default();
+            let wrapped = step["with"]["run"].as_str().or(step["with"]["command"].as_str());
+            let is_wrapper = word_in(name, &WORDS.wrapping_actions).is_some();
+            let script = step["run"].as_str().or(wrapped.filter(|_| is_wrapper));
+            let mut text = script.map(str::to_owned).or(known).unwrap_or_default();
             if let Some(local) = action.strip_prefix("./").filter(|_| place.depth < MAX_NESTING) {
                 let root = RelativePath::default();
                 let called = self.first_object(
@@ -220,7 +223,11 @@ impl Repository<'_> {
                 job.refuse("it needs files that another job has made");
             }
             if text.is_empty()
-                && !WORDS.plumbing_actions.iter().any(|word| name.to_lowercase().contains(word))
+                && (wrapped.is_some()
+                    || !WORDS
+                        .plumbing_actions
+                        .iter()
+                        .any(|word| name.to_lowercase().contains(word)))
             {
                 text = format!("uses: {name}");
                 place.refuse("it is an action, which only GitHub can run");

@@ -182,3 +182,28 @@ fn a_task_that_writes_a_tracked_file_is_no_check() {
     let text = proposed(&[("Makefile", makefile), ("a.txt", ""), (WORKFLOW, &steps)]);
     assert_has(text, &["`make lint` (ci.yml, job ci): it changes a.txt", "--keep-going test"]);
 }
+
+#[test]
+fn a_plain_tox_a_wrapped_step_and_a_task_that_reformats() {
+    let tox = "[tox]\nenvlist = format, py{39, 310}, docs\n[testenv]\ndeps =\n  pytest>=7\n  freezegun\n  old: legacy\n\
+        commands = pytest\n[testenv:format]\ncommands = black --check .\n";
+    let steps = workflow("tox")
+        + "      - uses: someone/problem-matcher-wrap@v1\n        with:\n          run: mypy src\n";
+    assert_snapshot!(proposed(&[
+        ("tox.ini", tox),
+        ("Makefile", "lint:\n\tblack .\n\tflake8\n"),
+        ("tests/test_a.py", ""),
+        (WORKFLOW, &steps)
+    ]));
+}
+
+#[test]
+fn linters_that_the_project_does_not_declare_are_installed_apart() {
+    let hooks = "repos:\n- repo: https://example.com/ruff\n  rev: v0.9.1\n  hooks:\n  - id: ruff\n";
+    let steps = workflow("ruff check\npoetry run pytest");
+    assert_snapshot!(proposed(&[
+        ("poetry.lock", "\nname = \"pytest\"\n"),
+        (".pre-commit-config.yaml", hooks),
+        (WORKFLOW, &steps)
+    ]));
+}

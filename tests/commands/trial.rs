@@ -73,6 +73,25 @@ fn a_check_that_needs_another_toolchain_stays_for_the_team() {
 }
 
 #[test]
+fn a_script_that_runs_no_test_does_not_stand_for_the_suite() {
+    let repo = project(&[("test", "! grep -H TODO a.py")]);
+    repo.program("pytest", "! grep TODO a.py && echo '=== 1 passed in 0.1s ==='")
+        .write("justfile", "test:\n    pytest\n")
+        .write(WORKFLOW, workflow("own-test"))
+        .write("a.py", "")
+        .commit();
+    repo.checkrein(&["init", "--try"]).success();
+    assert_has(repo.read("checkrein.toml"), &["run = \"own-test\"", "run = \"just test\""]);
+}
+
+#[test]
+fn a_linter_that_rewrites_unchanged_files_is_left_out() {
+    let repo = project(&[("lint", "echo tidy >> a.txt; ! grep TODO a.txt")]);
+    assert_has(repo.sh("checkrein init --try"), &["it rewrites a.txt, which nobody changed"]);
+    assert_lacks(repo.read("checkrein.toml"), &["[[check]]"]);
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran; ! grep TODO a.txt")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);
@@ -199,10 +218,10 @@ fn statuses(repo: &Repo) -> Vec<String> {
 #[test]
 fn only_a_check_that_notices_a_break_is_written_as_working() {
     let repo = project(&[
-        ("format-check", "echo tidy > a.txt"),
+        ("format-check", "! grep TODO a.txt"),
         ("lint", "no-such-linter"),
         ("typecheck", "true"),
-        ("test", "! grep TODO a.txt"),
+        ("test", "echo ran >> a.txt; ! grep TODO a.txt"),
     ]);
     assert_eq!(
         statuses(&repo),

@@ -14,6 +14,7 @@ pub use row::{Row, TrialResult};
 
 use super::earlier::tried::TrialRecord;
 use super::earlier::{Delta, targets};
+use super::findings;
 use super::judge::{self, blindness};
 use super::plan::Selector;
 use super::plan::{self, Plan, PlannedRun, Selection};
@@ -164,7 +165,10 @@ impl<'a> Trial<'a> {
         let is_tracked = |path: &&BString| planned.changes.binary_search(path).is_ok();
         row.rewritten =
             outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
-        row.result = row::of_check(&outcome, blindness, || self.starts_tests(check));
+        row.has_run_a_test = outcome.evidence.has_run_a_test()
+            || outcome.status.failure().is_some_and(|it| findings::shows_tests(&it.output));
+        row.result =
+            row::of_check(&outcome, row.has_run_a_test, blindness, || self.starts_tests(check));
         row.took = outcome.took;
         row.failures = outcome.evidence.failures().count();
         row.observed.clone_from(&observed);

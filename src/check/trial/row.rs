@@ -65,6 +65,7 @@ pub struct Row {
     pub rewritten: Vec<String>,
     /// The test runner that it was seen to start.
     pub framework: Option<Framework>,
+    pub has_run_a_test: bool,
     pub tests: Option<usize>,
     pub failures: usize,
     /// Its failure on the code as it stands.
@@ -81,6 +82,7 @@ impl Row {
             took,
             rewritten: Vec::new(),
             framework: None,
+            has_run_a_test: false,
             tests: None,
             failures: 0,
             observed: None,
@@ -137,6 +139,7 @@ pub fn of_failed_step(problem: &Problem) -> TrialResult {
 
 pub fn of_check(
     outcome: &Outcome,
+    has_tests: bool,
     blindness: Option<String>,
     starts_tests: impl FnOnce() -> bool,
 ) -> TrialResult {
@@ -144,7 +147,6 @@ pub fn of_check(
         return blindness.map_or(TrialResult::Works, TrialResult::Blind);
     };
     // Among the output of tests, such words belong to some test.
-    let has_tests = outcome.evidence.has_run_a_test() || findings::shows_tests(&failure.output);
     match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
         (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
         (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
