@@ -284,6 +284,7 @@ impl Forms<'_> {
         check
             .files
             .extend(self.candidate.command.files.iter().filter(|it| it.starts_with('!')).cloned());
+        check.files.extend(scope::excludes(self.repository, &check.dir, tool, &words)?);
         check.files.retain(|_| !is_pre_commit);
         check.inputs = if check.fix {
             Vec::new()

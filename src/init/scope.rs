@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
 use crate::config::RelativePath;
+use crate::project::formats::entries;
 use crate::project::globs::{are_patterns, bare, with_braces};
 use crate::project::stack::Sign;
 use crate::project::tools::{Kind, Tool};
@@ -79,6 +80,30 @@ pub fn of_operands(
     patterns.extend(operands.is_empty().then(|| any.clone()));
     patterns.extend(tool.walks_past.iter().map(|folder| format!("!{folder}/")));
     Some(patterns)
+}
+
+/// `!` patterns for the tool's `excludes_in`. `None` if its call has settings of its own for that.
+pub fn excludes(
+    repository: &Repository,
+    dir: &RelativePath,
+    tool: &Tool,
+    words: &[String],
+) -> Option<Vec<String>> {
+    let is_setting = |it: &String| it.contains("exclude") || it.contains("config");
+    let sections = tool.excludes_in.iter().map(|it| repository.value(dir, it)[&tool.name].clone());
+    let sections: Vec<_> = sections.collect();
+    let lists = sections.iter().flat_map(entries).filter(|(key, _)| key.ends_with("exclude"));
+    let globs = lists.filter_map(|it| it.1.as_str()).flat_map(|it| it.split([',', ' ', '\n']));
+    let patterns: Vec<_> = (globs.filter(|it| !it.is_empty()))
+        .map(|it| match it.trim_end_matches('/').contains('/') {
+            // Its `*` goes through folders.
+            true => format!("!/{}", bare(it).replace("*/", "**/")),
+            false => format!("!{}", bare(it)),
+        })
+        .collect();
+    let is_known =
+        !words.iter().any(is_setting) && are_patterns(&[&["*".to_owned()], &patterns[..]].concat());
+    (sections.is_empty() || is_known).then_some(patterns)
 }
 
 /// `!` patterns for the files below `folder` that its tests do not depend on.

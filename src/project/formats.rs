@@ -10,7 +10,7 @@ pub fn parse(name: &str, text: &str) -> Result<Value, String> {
             Ok(exported_object(text).and_then(|it| loose_json(it).ok()).unwrap_or_default())
         }
         "toml" => toml::from_str(text).map_err(|error| error.message().to_owned()),
-        "ini" | "cfg" => Ok(ini(text)),
+        "ini" | "cfg" | "flake8" => Ok(ini(text)),
         _ => {
             // For GitHub, `on` and `no` are words.
             let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };

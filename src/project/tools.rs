@@ -42,6 +42,8 @@ pub struct Tool {
     pub is_last_resort: bool,
     /// The words that start it on a list of files. Only for a tool that then still honours its excludes.
     pub on_files: Option<String>,
+    /// Where it lists folders to leave out, which it forgets when it is given a file in one.
+    pub excludes_in: Vec<String>,
     /// The command that only formats `{files}`, for after an edit.
     pub on_edit: Option<String>,
     /// The value for `CHECKREIN_SELECT`.

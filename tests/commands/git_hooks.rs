@@ -72,7 +72,7 @@ fn a_tool_that_only_pre_commit_installs_gets_the_version_of_its_hook() {
         let hooks = format!("repos:\n- rev: {revision}\n  hooks: [{{id: ruff-format}}]\n");
         let with =
             |lock| outline(&[(lock, ""), ("pyproject.toml", "[tool.ruff]"), (PRE_COMMIT, &hooks)]);
-        assert_has(with("uv.lock"), &["linters 'ruff==0.9.1'", "linters/bin/ruff format"]);
+        assert_has(with("uv.lock"), &["linters 'ruff==0.9.1'", "linters/bin/ruff check"]);
     }
 }
 

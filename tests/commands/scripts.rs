@@ -2,7 +2,7 @@
 
 use super::detection::{outline, proposed, with_scripts};
 use super::gates::{UV, WORKFLOW, workflow};
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Repo, assert_has, assert_lacks};
 
 const PNPM: (&str, &str) = ("pnpm-lock.yaml", "");
 
@@ -25,7 +25,7 @@ fn a_workflow_for_a_push_to_any_branch_counts_and_one_for_tags_does_not() {
         let text = workflow("flake8 .").replace("[pull_request]", events);
         outline(&[("requirements.txt", ""), (WORKFLOW, &text)])
     };
-    assert_has(on("push"), &["flake8 --extend-exclude=.venv,.cache ."]);
+    assert_has(on("push"), &["flake8 --extend-exclude=.venv,.cache {files}"]);
     assert_lacks(on("{push: {tags: ['v*']}}"), &["flake8"]);
 }
 
@@ -118,6 +118,17 @@ fn a_tool_runs_again_only_on_other_paths() {
         assert_eq!(lint(script).matches("[[check]]").count(), checks, "{script}");
     }
     assert_has(lint("eslint src/a.js && eslint web/a.js"), &["web/a.js", "src/a.js"]);
+}
+
+#[test]
+fn flake8_gets_the_changed_files_but_for_those_in_the_folders_that_it_excludes() {
+    let repo = Repo::unborn();
+    repo.write("setup.py", "").write(".flake8", "[flake8]\nexclude =\n  old,\n  ./src/made/\n");
+    repo.sh("checkrein init");
+    repo.land().write("src/old/b.py", "").write("src/made/c.py", "");
+    assert_lacks(repo.sh("checkrein check --dry-run"), &["would run flake8"]);
+    let said = repo.write("src/a.py", "").sh("checkrein check --dry-run");
+    assert_has(said, &["would run flake8: 1 change"]);
 }
 
 #[test]
