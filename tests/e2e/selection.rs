@@ -41,7 +41,8 @@ under_each_python!(
     a_selection_finds_the_tests_that_depend_on_code_without_executing_it,
     the_workers_of_xdist_record_together_and_a_few_tests_run_without_them,
     every_test_runs_for_a_module_that_is_tested_through_an_installed_copy,
-    a_moved_checkout_still_sees_its_changed_test
+    a_moved_checkout_still_sees_its_changed_test,
+    code_outside_the_root_of_pytest_is_followed
 );
 
 fn selecting(python: &str, files: &[(&str, &str)]) -> Repo {
@@ -331,6 +332,17 @@ fn every_test_runs_for_a_module_that_is_tested_through_an_installed_copy(python:
     repo.write("test_other.py", "def test_one(): pass").stop().assert_silent();
     repo.write("test_other.py", "def test_two(): pass");
     assert_has(repo.write(files[0].0, SHOP.replace("a + 1", "a")).stop().block(), &["test_add"]);
+}
+
+fn code_outside_the_root_of_pytest_is_followed(python: &str) {
+    let files = [("shop.py", SHOP), ("tests/test_shop.py", TESTS), ("tests/pytest.ini", "")];
+    let repo = selecting_in(python, "python3 -m pytest -q tests", &files);
+    let edit = |new: &str| repo.write("shop.py", SHOP.replace("a + 1", new)).stop();
+    edit("1 + a").assert_silent();
+    repo.records();
+    edit("a + 2 - 1").assert_silent();
+    assert_eq!(repo.records(), ["test_add"]);
+    assert_has(edit("a").block(), &["test_add"]);
 }
 
 fn a_moved_checkout_still_sees_its_changed_test(python: &str) {

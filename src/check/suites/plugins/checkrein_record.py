@@ -13,7 +13,7 @@ from checkrein_outline import Outline, digest
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FORMAT = 2
+FORMAT = 3
 # Units that are no code: what every run must repeat, and a doctest, which may use any name.
 ALWAYS, ANY_NAME = ("", "always"), ("", "any name")
 

@@ -92,7 +92,10 @@ class Testmon(Watcher):
             threading.setprofile(previous)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection(self) -> Generator[None, None, None]:
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, None, None]:
+        # By itself it sees nothing outside pytest's root, which may be just the folder of tests.
+        plugin: Any = session.config.pluginmanager.get_plugin("TestmonCollect")
+        plugin.testmon.rootdir = os.path.dirname(self.root)
         with self.noting_calls():
             yield
 
@@ -119,4 +122,6 @@ class Testmon(Watcher):
     def findings(self) -> Generator[tuple[str, str, frozenset[int]], None, None]:
         yield from super().findings()
         for test, files in self.executed.items():
-            yield from ((test, path, lines) for path, lines in files.items())
+            yield from (
+                (test, os.path.join(self.root, path), lines) for path, lines in files.items()
+            )
