@@ -112,7 +112,8 @@ impl Repository<'_> {
         let project = self.value(&part.folder, "pyproject.toml");
         let holding = |table: &Value| -> Vec<String> {
             let first = |package: &&str| {
-                let lists = entries(table).filter(|(_, list)| names(&list.to_string(), package));
+                let lists = entries(table)
+                    .filter(|(name, list)| name == package || names(&list.to_string(), package));
                 lists
                     .map(|(name, _)| name)
                     .min_by_key(|name| !["dev", "test", "tests"].contains(&name.as_str()))

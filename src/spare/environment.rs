@@ -63,6 +63,8 @@ pub fn isolation(
         variables.extend(needs.unset.iter().map(|name| (name.clone(), None)));
         variables.extend(needs.set.iter().map(|(name, text)| (name.clone(), Some(expand(text)))));
     }
+    variables
+        .extend(python_of_uv(&source.root).map(|it| ("UV_PYTHON".to_owned(), Some(it.into()))));
     let is_confined =
         cfg!(target_os = "linux") && env::var(LANDLOCK_SWITCH).as_deref() != Ok("off");
     let protected = if is_confined { python_environments() } else { Vec::new() };
@@ -83,6 +85,13 @@ pub fn isolation(
     let programs = stacks.values().flat_map(|needs| &needs.path).map(|it| expand(it).into());
     let (copy, programs) = (copy.to_owned(), [refused].into_iter().chain(programs).collect());
     Ok((Isolation { checkouts, copy, variables, programs, python_modules, confinement }, temporary))
+}
+
+/// Uv keeps the checkout's Python, but would give the copy the newest, on which other tests may fail.
+fn python_of_uv(root: &Path) -> Option<PathBuf> {
+    let is_open = env::var_os("UV_PYTHON").is_none() && !root.join(".python-version").exists();
+    let python = dunce::canonicalize(root.join(".venv/bin/python")).ok()?;
+    (is_open && root.join("uv.lock").exists() && !python.starts_with(root)).then_some(python)
 }
 
 /// Those on `PATH`. Some lie in a cache folder, as Poetry's do.

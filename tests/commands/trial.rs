@@ -57,9 +57,10 @@ fn doctor_too_takes_a_task_that_fails_in_its_linter_for_no_suite() {
 }
 
 #[test]
-fn a_check_that_needs_another_toolchain_stays_for_the_team() {
+fn a_check_that_fails_only_for_this_machines_sake_stays_for_the_team() {
     for cause in [
         "error: rustc 1.80.0 is not supported by the following packages:",
+        "Error: EACCES: permission denied, mkdir /home/someone/.shims",
         "go: go.mod requires go >= 1.99 (running go 1.22.0; GOTOOLCHAIN=local)",
     ]
     .map(|cause| format!("echo '{cause}'; exit 1"))

@@ -4,6 +4,7 @@ use super::claude::{bash, play};
 use super::model::Turn;
 use super::sealed::sealed;
 use super::{assert_new_beside_old, pinned, with_tools};
+use crate::check::check;
 use crate::support::{Repo, assert_has, assert_lacks};
 
 struct Story<'a> {
@@ -201,4 +202,22 @@ fn the_readme_shows_a_real_project() {
         "README.md",
         &[("init", table.to_owned()), ("old failure", old), ("new failure", new.join("\n"))],
     );
+}
+
+#[test]
+fn the_spare_copy_of_a_uv_project_has_the_python_of_the_checkout() {
+    let test = "uv run python -c \"import sys; print(sys.version_info[:2]); sys.exit(sys.version_info < (3, 12))\"";
+    let config = format!(
+        "[[setup]]\nname = 's'\nrun = 'uv sync'\ninputs = ['uv.lock']\n{}",
+        check("test", test, "only-new = true")
+    );
+    let folders = ["python-3.13/bin", "python-3.11/bin", "python/bin"];
+    let repo = super::with_tools_in(&Repo::new(&config), &folders);
+    repo.write(
+        "pyproject.toml",
+        "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3.9'\n",
+    );
+    repo.sh("uv sync --python python3.11");
+    repo.land().start();
+    assert_has(repo.write("a.py", "").stop().notice(), &["already failing"]);
 }

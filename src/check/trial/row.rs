@@ -34,6 +34,7 @@ const OLD_TOOLCHAIN: [&str; 6] = [
     "requires a different Python",
     "Unsupported environment (bad pnpm and/or Node.js version)",
 ];
+const CONFINED: [&str; 3] = ["EACCES: permission denied", "(os error 13)", "[Errno 13]"];
 /// A suite that has counted its tests and then says no more is not slow: something keeps it from exiting.
 pub const STUCK: Silence = Silence {
     limit: Duration::from_secs(100),
@@ -121,10 +122,11 @@ impl Row {
 }
 
 fn lack_of_machine(output: &str) -> Option<TrialResult> {
-    let lacks: [(_, &[&str]); 3] = [
+    let lacks: [(_, &[&str]); 4] = [
         ("this machine cannot download what it needs", &NO_NETWORK),
         ("this machine's toolchain is not the one it needs", &OLD_TOOLCHAIN),
         ("this machine lacks a program", &NO_PROGRAM),
+        ("this machine keeps it from writing outside the spare copy", &CONFINED),
     ];
     let (what, line) = lacks.into_iter().find_map(|(what, signs)| {
         Some((what, output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?))
