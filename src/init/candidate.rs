@@ -302,6 +302,12 @@ impl Candidate {
         settings(other).is_subset(&settings(self))
     }
 
+    pub fn runs_as(&self, other: &Self) -> bool {
+        let key = |it: &Command| (it.text.clone(), it.dir.clone(), it.env.clone());
+        let all = |it: &Self| it.builds.iter().chain([&it.command]).map(key).collect::<Vec<_>>();
+        all(self) == all(other)
+    }
+
     pub fn is_pre_commit(&self) -> bool {
         self.tools().any(|tool| tool.name == "pre-commit")
     }

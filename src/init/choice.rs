@@ -41,6 +41,13 @@ pub struct Kept<'a> {
     entry: usize,
 }
 
+impl Kept<'_> {
+    pub fn is_suite(&self) -> bool {
+        self.candidate.kind == Kind::Test
+            && (!self.is_testless || self.candidate.tools().any(|tool| tool.kind == Kind::Test))
+    }
+}
+
 /// Whether one of `calls` does the work of each call of the candidate.
 pub fn are_covered(candidate: &Candidate, calls: &[&Call], is_loose: bool) -> bool {
     let has_tools = candidate.tools().next().is_some();
@@ -82,8 +89,15 @@ impl<'a> Choice<'a> {
                 it.command.rank == Rank::Workflow && is_limited(it),
             )
         });
+        let mut left_out: Vec<(&Candidate, String)> = Vec::new();
         for candidate in order {
             let (status, reason) = match &candidate.role {
+                Role::Check
+                    if let Some((_, reason)) =
+                        left_out.iter().find(|it| it.0.runs_as(candidate)) =>
+                {
+                    (Status::LeftOut, reason.clone())
+                }
                 Role::Check => self.consider(candidate, tryout.as_deref_mut())?,
                 Role::Install => (Status::Covered, "the setup steps install".to_owned()),
                 Role::Chore => (Status::LeftOut, "it checks nothing".to_owned()),
@@ -98,6 +112,10 @@ impl<'a> Choice<'a> {
                     None => (Status::LeftOut, "no check needs what it builds".to_owned()),
                 },
             };
+            if status == Status::LeftOut && candidate.role == Role::Check && !candidate.is_doubtful
+            {
+                left_out.push((candidate, reason.clone()));
+            }
             self.account_for(candidate, status, reason);
         }
         self.place_slow_checks();
@@ -384,13 +402,8 @@ impl<'a> Choice<'a> {
                 .map(|row| row.took)
         };
         let mut spent = std::collections::BTreeMap::new();
-        let has_suite: Vec<_> = self
-            .proposal
-            .checks
-            .iter()
-            .filter(|it| it.kind == Kind::Test && took(it).is_some())
-            .map(|it| it.dir.clone())
-            .collect();
+        let suites = self.kept.iter().filter(|it| it.is_proven && it.is_suite());
+        let has_suite: Vec<_> = suites.map(|it| &it.candidate.command.dir).collect();
         for check in &mut self.proposal.checks {
             check.timeout = took(check).filter(|took| *took >= MINUTES).map(|_| "45m");
             let is_suite = check.kind == Kind::Test && check.on.is_none();
@@ -402,7 +415,7 @@ impl<'a> Choice<'a> {
                         && check.run_all.is_none()
                         && !check.run.contains("{files}")
                 }
-                None => is_suite && check.comment.is_some() && has_suite.contains(&check.dir),
+                None => is_suite && check.comment.is_some() && has_suite.contains(&&check.dir),
             };
             if is_extra {
                 check.on = Some("push")

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::account::Listed;
 use super::candidate::{self, Candidate, Role};
-use super::choice::{Choice, are_covered, calls_of};
+use super::choice::{Choice, Kept, are_covered, calls_of};
 use super::proposal::Proposal;
 use super::tryout::Tryout;
 use super::{rules, steps};
@@ -13,6 +13,7 @@ use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::git::Git;
 use crate::project::command::{Command, Rank};
+use crate::project::tools::Kind;
 use crate::project::{Part, Repository};
 use crate::workspace::Progress;
 
@@ -78,7 +79,12 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         }
         chosen.rows.splice(..0, rows);
     }
-    let Choice { mut proposal, rows, .. } = chosen;
+    let Choice { mut proposal, rows, kept, .. } = chosen;
+    let mut warnings = repository.unreadable();
+    let has_tests = wanted.iter().any(|it| it.tools().any(|tool| tool.kind == Kind::Test));
+    if has_tests && !kept.iter().any(Kept::is_suite) {
+        warnings.push("no test suite works here, so no stop will run a test".to_owned());
+    }
     proposal.steps.retain(|step| {
         step.serves.is_empty() || proposal.checks.iter().any(|it| it.run.contains(&step.serves))
     });
@@ -89,7 +95,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         stacks: parts.iter().filter(|part| !part.is_side).map(ToString::to_string).collect(),
         account: proposal.account,
         rows,
-        warnings: repository.unreadable(),
+        warnings,
         failed_step,
     })
 }

@@ -119,9 +119,15 @@ pub fn gist(output: &str) -> String {
     let ranked = failure_lines::rank(&lines).concat();
     let ranked: Vec<&str> = ranked.into_iter().map(|index| lines[index].trim()).collect();
     let test = ranked.iter().find(|line| failure_lines::names_failed_test(line));
-    let error = ranked.iter().find(|line| line.to_lowercase().contains("error"));
+    // A package may have that word in its name.
+    let says_error = |line: &&&str| line.to_lowercase().contains("error") && !is_progress(line);
+    let error = ranked.iter().find(says_error);
     let telling = test.or(error).or(ranked.first()).copied();
     clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160).into_owned()
+}
+
+fn is_progress(line: &str) -> bool {
+    ["Compiling ", "Checking ", "Download"].iter().any(|start| line.starts_with(start))
 }
 
 /// The texts one after another, each cut to its share so that none crowds out the others.

@@ -93,6 +93,31 @@ fn a_linter_that_rewrites_unchanged_files_is_left_out() {
 }
 
 #[test]
+fn an_unproven_suite_stays_at_the_stop_beside_a_script_that_runs_no_test() {
+    let repo = project(&[("test", "! grep -H TODO a.py")]);
+    repo.program("pytest", "echo 'Could not resolve host: example.com'; exit 1")
+        .write(WORKFLOW, workflow("own-test\npytest"))
+        .write("a.py", "")
+        .commit();
+    repo.checkrein(&["init", "--try"]).success();
+    assert_has(repo.read("checkrein.toml"), &["run = \"pytest"]);
+    assert_lacks(repo.read("checkrein.toml"), &["on = [\"push\"]"]);
+}
+
+#[test]
+fn a_suite_that_does_not_compile_is_tried_once_and_its_lack_is_told() {
+    let repo = project(&[("lint", "! grep TODO a.txt")]);
+    let output = "   Compiling thiserror v2.0.0\\nerror[E0432]: unresolved import\\n";
+    let job = "    runs-on: ubuntu-latest\n    steps:\n      - run: cargo test\n";
+    repo.program("cargo", &format!("printf '{output}'; exit 101"))
+        .write(WORKFLOW, format!("on: pull_request\njobs:\n  one:\n{job}  two:\n{job}"))
+        .commit();
+    let said = repo.sh("checkrein init --try 2>&1");
+    assert_has(&said, &["no stop will run a test", "does not compile (error[E0432]"]);
+    assert_eq!(said.matches("running   cargo-test").count(), 1, "{said}");
+}
+
+#[test]
 fn plain_init_runs_nothing_and_its_file_may_be_tried_later() {
     let repo = project(&[("test", "record ran; ! grep TODO a.txt")]);
     assert_has(repo.checkrein(&["init"]).success(), &["checkrein init --try"]);
