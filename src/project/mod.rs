@@ -51,7 +51,8 @@ pub fn launched(launcher: &str, command: &str) -> String {
     let program = command.split(' ').next().unwrap_or_default();
     let is_outside =
         listed(&words::WORDS.outside_programs, program) || listed(&words::WORDS.chores, program);
-    if is_outside || launcher.is_empty() {
+    // Npx would take a path for a package.
+    if is_outside || launcher.is_empty() || (program.contains('/') && launcher.starts_with("npx")) {
         command.to_owned()
     } else {
         format!("{launcher} {command}")

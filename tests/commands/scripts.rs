@@ -132,6 +132,13 @@ fn flake8_gets_the_changed_files_but_for_those_in_the_folders_that_it_excludes()
 }
 
 #[test]
+fn a_program_that_a_script_names_by_its_path_is_not_given_to_npx() {
+    let manifest = r#"{"scripts": {"lint": "./bin/style.js . && eslint ."}}"#;
+    let text = outline(&[("package.json", manifest), ("package-lock.json", "")]);
+    assert_has(text, &["run = \"./bin/style.js .\""]);
+}
+
+#[test]
 fn a_glob_keeps_the_quoting_of_its_script() {
     let text = with_scripts(r#""test": "xo && node --import=tsx --test t/*.ts 'u/**/*.ts'""#);
     assert_has(text, &["node --import=tsx --test t/*.ts 'u/**/*.ts'"]);

@@ -155,12 +155,22 @@ def slow(): return 1
 def unused(): return 2
 @functools.lru_cache(None)
 def remembered(): return 1
+def for_table(): return 1
+def for_cache(): return 1
+TABLE = {}
+def looked_up():
+    if 'a' not in TABLE: TABLE['a'] = for_table()
+    return TABLE['a']
+@functools.lru_cache(None)
+def cached(): return for_cache()
+def through_cache(): return cached()
 START = at_import()
 IN_CHILD = 1
 class Base:
     def name(self): return 'base'
     def visit(self, kind): return getattr(self, f'visit_{kind}', self.name)()
 class Own(Base):
+    size: int
     mark = 1
 class Encoder(json.JSONEncoder):
     mark = 2
@@ -212,6 +222,10 @@ def test_fork():
 def test_slow(): time.sleep(0.3); assert parts.slow() == 1
 def test_first_caller(): assert parts.remembered()
 def test_remembered(): assert parts.remembered() == 1
+def test_first_lookup(): assert parts.looked_up() and parts.through_cache()
+def test_table(): assert parts.looked_up() == 1
+def test_cache(): assert parts.through_cache() == 1
+def test_hints(): assert parts.Own.__annotations__ == {'size': int}
 def test_name(): assert parts.Own().name() == 'base'
 def test_visit(): assert parts.Own().visit('if') == 'base'
 def test_encoder(): assert parts.Encoder().encode(1) == '1'
@@ -238,6 +252,9 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it(python: 
         (edit("IN_CHILD = 1", "IN_CHILD = 2"), "test_constant", true),
         (broken("for_shell"), "test_shell", true),
         (broken("for_fork"), "test_fork", true),
+        (broken("for_table"), "test_table", true),
+        (broken("for_cache"), "test_cache", true),
+        (edit("size: int", "size: str"), "test_hints", true),
         (broken("slow"), "test_slow", true),
         (edit("mark = 1", "def name(self): return 'own'"), "test_name", true),
         (edit("mark = 1", "def visit_if(self): return 'if'"), "test_visit", true),

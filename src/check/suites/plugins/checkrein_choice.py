@@ -64,7 +64,8 @@ class Choice:
         # A test that was not watched may have come to call a function that has no known test.
         callers = reach.callers({it for it in reach.units if it not in record.users})
         readers = reach.readers_of_new_text() - record.shared
-        units = reach.units | callers | readers | ({ANY_NAME} if self.modules else set())
+        units = reach.units | callers | readers | reach.users_of_caches()
+        units |= {ANY_NAME} if self.modules else set()
         whole_files = (self.changed - self.modules.keys()) | reach.effects
         whole_files.update(
             it for it, names in reach.names.items() if any(map(FOR_PYTEST.search, names))

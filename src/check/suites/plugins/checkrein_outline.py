@@ -49,10 +49,12 @@ class Outline:
         self.lines: list[tuple[int, int, str]] = []
         # The bases of each class. An empty one stands for code that may read any member.
         self.classes: dict[str, list[str]] = {}
+        # The functions that may keep a result for later tests, each with whether those still enter it.
+        self.caches: dict[str, bool] = {}
         self.visit(ast.parse(source).body, "", [])
 
     def saved(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("statements", "functions", "lines", "classes")}
+        return {key: value for key, value in vars(self).items() if key != "path"}
 
     def origin(self, node: ast.ImportFrom) -> str:
         package = posixpath.normpath(posixpath.join(self.path, *[".."] * node.level))
@@ -117,6 +119,9 @@ class Outline:
                 names = assigned(node)
                 # The order of fields counts.
                 label, previous = previous if owner else "", str(names)
+                # Like a docstring, an annotation without a value only describes its class.
+                if isinstance(node, ast.AnnAssign) and not node.value:
+                    names = ["__doc__"]
                 self.add(label, [*conditions, node], names and [owner + it for it in names])
 
     def add_function(
@@ -130,7 +135,10 @@ class Outline:
         head: list[ast.AST] = [*conditions, *marks]
         # Whoever has the function may read these and never call it.
         described: list[ast.AST] = [node.args, *filter(is_text, node.body[:1])]
-        if any(REMEMBERS.search(ast.dump(mark)) for mark in marks):
+        remembers = any(REMEMBERS.search(ast.dump(mark)) for mark in marks)
+        if remembers or keeps_results(node):
+            self.caches[name] = not remembers
+        if remembers:
             self.add(name, [*head, node], None)
         elif not is_quiet:
             self.add(name, [*head, *described], [owner[:-1]] if owner else None)
@@ -143,6 +151,15 @@ class Outline:
         self.functions[name] = (digest((earlier + ast.dump(node)).encode()), uses)
         first = min(it.lineno for it in (node, *marks))
         self.lines.append((first, node.end_lineno or first, name))
+
+
+def keeps_results(function: ast.AST) -> bool:
+    """Whether it sets a global, or an item of something that is not its own."""
+    nodes = list(ast.walk(function))
+    stored = [it for it in nodes if isinstance(getattr(it, "ctx", None), ast.Store)]
+    own = {getattr(it, "id", None) for it in stored} | {getattr(it, "arg", None) for it in nodes}
+    tables = (getattr(it.value, "id", "") for it in stored if isinstance(it, ast.Subscript))
+    return not own.issuperset(tables) or any(isinstance(it, ast.Global) for it in nodes)
 
 
 def bases_of(node: ast.ClassDef) -> list[str]:

@@ -12,6 +12,10 @@ from checkrein_outline import module_of
 # These bases do nothing with a class's members.
 INERT_BASES = frozenset(["object", "Generic", "Protocol", "ABC", "Exception"])
 
+TEXT_READERS = frozenset(
+    ["__doc__", "getdoc", "__annotations__", "get_annotations", "get_type_hints"]
+)
+
 
 class Reach:
     def __init__(self, outlines: dict[str, dict[str, Any]]) -> None:
@@ -112,8 +116,16 @@ class Reach:
             (file, name)
             for file, outline in (self.outlines if self.has_new_text else {}).items()
             for name, (_, uses) in outline["functions"].items()
-            if ".__doc__" in uses or ".getdoc" in uses
+            if any(it.lstrip(".") in TEXT_READERS for it in uses)
         }
+
+    def users_of_caches(self) -> set[tuple[str, str]]:
+        """Only the first test runs the code behind a cache, but each gets its result."""
+        near = self.callers(self.units)
+        near |= self.callers(near)
+        caches = {it for it in near if it[1] in self.outlines[it[0]]["caches"]}
+        passed_over = {it for it in caches if not self.outlines[it[0]]["caches"][it[1]]}
+        return caches | self.callers(passed_over)
 
     def callers(self, units: set[tuple[str, str]]) -> set[tuple[str, str]]:
         """The functions beside these that name one of them."""
