@@ -200,7 +200,8 @@ impl Repository<'_> {
             });
             let wrapped = step["with"]["run"].as_str().or(step["with"]["command"].as_str());
             let is_wrapper = word_in(name, &WORDS.wrapping_actions).is_some();
-            let script = step["run"].as_str().or(wrapped.filter(|_| is_wrapper));
+            let own = step["run"].as_str().or(step["run"].is_boolean().then_some("true"));
+            let script = own.or(wrapped.filter(|_| is_wrapper));
             let mut text = script.map(str::to_owned).or(known).unwrap_or_default();
             if let Some(local) = action.strip_prefix("./").filter(|_| place.depth < MAX_NESTING) {
                 let root = RelativePath::default();
