@@ -40,7 +40,7 @@ fn every_way_to_call_other_scripts_is_followed() {
         let text = with_scripts(&format!(
             r#""test": "{call}", "only:spec": "vitest run", "only:style": "xo", "other": "standard""#
         ));
-        assert_has(&text, &["vitest related", "pnpm run only:style"]);
+        assert_has(&text, &["vitest related", "pnpm exec xo {files}"]);
         assert_lacks(text, &["standard", "pnpm run test"]);
     }
 }
