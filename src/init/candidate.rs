@@ -308,6 +308,10 @@ impl Candidate {
         all(self) == all(other)
     }
 
+    pub fn has_test_runner(&self) -> bool {
+        self.tools().any(|tool| tool.kind == Kind::Test)
+    }
+
     pub fn is_pre_commit(&self) -> bool {
         self.tools().any(|tool| tool.name == "pre-commit")
     }

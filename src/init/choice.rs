@@ -43,8 +43,7 @@ pub struct Kept<'a> {
 
 impl Kept<'_> {
     pub fn is_suite(&self) -> bool {
-        self.candidate.kind == Kind::Test
-            && (!self.is_testless || self.candidate.tools().any(|tool| tool.kind == Kind::Test))
+        self.candidate.kind == Kind::Test && (!self.is_testless || self.candidate.has_test_runner())
     }
 }
 
@@ -189,7 +188,7 @@ impl<'a> Choice<'a> {
             let is_alternative =
                 command.rank == Rank::Task && it.candidate.command.rank == Rank::Task && is_opaque;
             is_loose
-                && !(it.is_testless && candidate.tools().any(|tool| tool.kind == Kind::Test))
+                && !(it.is_testless && candidate.has_test_runner())
                 && it.candidate.kind == candidate.kind
                 && it.candidate.command.dir == command.dir
                 && (candidate.kind == Kind::Test && is_opaque || is_alternative)
@@ -233,7 +232,8 @@ impl<'a> Choice<'a> {
             ));
         }
         let forms = Forms { repository: self.repository, parts: self.parts, candidate };
-        let mut name = self.proposal.free_name(&forms.whole());
+        let whole = forms.whole();
+        let mut name = self.proposal.free_name(&whole);
         let Tried { mut checks, row, step } = match tryout {
             Some(tryout) => tryout.try_forms(&forms, &name, &self.proposal.steps)?,
             None => Tried { checks: untried(&forms), row: None, step: None },
@@ -274,7 +274,7 @@ impl<'a> Choice<'a> {
         };
         let calls = calls_of(self.repository, candidate);
         if is_proven {
-            name = self.replace_lesser(candidate, &calls, &forms.whole());
+            name = self.replace_lesser(candidate, &calls, &whole);
             if let Some(last) = self.rows.last_mut().filter(|_| row.is_some()) {
                 last.name.clone_from(&name);
             }
@@ -371,13 +371,14 @@ impl<'a> Choice<'a> {
         // A script may set up more than its call of the runner shows.
         let is_one_call = |own: &Candidate| Framework::started_by(&own.command.text).is_some();
         let linters = self.kept.iter().filter(|it| it.is_proven && it.candidate.kind != Kind::Test);
-        let calls: Vec<_> = linters.flat_map(|it| it.calls.clone()).chain(calls.to_vec()).collect();
+        let calls: Vec<_> = linters.flat_map(|it| &it.calls).chain(calls).cloned().collect();
+        let calls: Vec<_> = calls.iter().collect();
         let is_lesser = |it: &Kept| {
             (it.candidate.kind == Kind::Test) == (candidate.kind == Kind::Test)
                 && candidate.command.rank > Rank::Workflow
                 && (!it.is_proven || is_one_call(it.candidate))
                 && candidate.builds_all_of(it.candidate)
-                && are_covered(it.candidate, &calls.iter().collect::<Vec<_>>(), !it.is_proven)
+                && are_covered(it.candidate, &calls, !it.is_proven)
         };
         let replaced: Vec<_> = self.kept.extract_if(.., |it| is_lesser(it)).collect();
         let is_of = |it: &Kept, name: &str| name == it.name || name == format!("{}-all", it.name);

@@ -13,7 +13,6 @@ use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::git::Git;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::Kind;
 use crate::project::{Part, Repository};
 use crate::workspace::Progress;
 
@@ -81,7 +80,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     }
     let Choice { mut proposal, rows, kept, .. } = chosen;
     let mut warnings = repository.unreadable();
-    let has_tests = wanted.iter().any(|it| it.tools().any(|tool| tool.kind == Kind::Test));
+    let has_tests = wanted.iter().any(|it| it.has_test_runner());
     if has_tests && !kept.iter().any(Kept::is_suite) {
         warnings.push("no test suite works here, so no stop will run a test".to_owned());
     }
