@@ -39,6 +39,7 @@ under_each_python!(
     pytest_selects_where_it_can_see_and_runs_everything_elsewhere,
     a_selection_follows_prose_and_private_names_and_no_name_that_another_file_uses,
     a_selection_finds_the_tests_that_depend_on_code_without_executing_it,
+    a_change_in_one_branch_runs_the_tests_that_take_it,
     the_workers_of_xdist_record_together_and_a_few_tests_run_without_them,
     every_test_runs_for_a_module_that_is_tested_through_an_installed_copy,
     a_moved_checkout_still_sees_its_changed_test,
@@ -285,6 +286,81 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it(python: 
     let calling = PARTS.replace("slow(): return 1", "slow(): return unused() - 1");
     repo.write("parts.py", &calling).checkrein(&["check"]).success();
     assert_has(check(&calling.replace("unused(): return 2", "unused(): return 3")), &["test_slow"]);
+}
+
+const BRANCHES: &str = r#"LIMIT = 5
+def fee(a):
+    if a < 0:
+        raise ValueError('negative')
+    elif a == 0: return 0
+    try:
+        share = 10 // (a - 1)
+    except ZeroDivisionError:
+        return LIMIT
+    if a == 99:
+        return 'unseen'
+    if a == 7:
+        pass
+    return len([share])
+def empty():
+    """Does nothing."""
+class Lazy:
+    value = None
+    def get(self):
+        if self.value is None:
+            self.value = 1
+        return self.value
+LAZY = Lazy()
+"#;
+const BRANCH_TESTS: &str = r"
+def test_negative():
+    with pytest.raises(ValueError, match='negative'): shop.fee(-1)
+def test_zero(): assert shop.fee(0) == 0
+def test_one(): assert shop.fee(1) == 5
+def test_two(): assert shop.fee(2) == 1
+def test_seven(): assert shop.fee(7) == 1
+def test_first_get(): assert shop.LAZY.get()
+def test_get(): assert shop.LAZY.get() == 1
+def test_first_empty(): shop.empty()
+def test_empty(): assert shop.empty() is None
+";
+
+fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
+    let tests = TESTS.split("def test_add").next().unwrap().to_owned() + BRANCH_TESTS;
+    let repo = selecting(python, &[("shop.py", BRANCHES), ("test_shop.py", &tests)]);
+    let mut shop = format!("{BRANCHES}#");
+    repo.write("shop.py", &shop).checkrein(&["check"]).success();
+    repo.records();
+
+    for (old, new, expected) in [
+        ("'negative'", "'negative fee'", &["test_negative"][..]),
+        ("LIMIT = 5", "LIMIT = 2 + 3", &["test_one"]),
+        ("[share]", "(share,)", &["test_two", "test_seven"]),
+        // The blocks after a new branch have other paths from now on.
+        (
+            "    if a == 99",
+            "    if a == 98:\n        return 0\n    if a == 99",
+            &["test_two", "test_seven"],
+        ),
+        ("(share,)", "{share}", &["test_two", "test_seven"]),
+    ] {
+        shop = shop.replace(old, new);
+        repo.write("shop.py", &shop).checkrein(&["check"]).success();
+        assert_eq!(repo.records(), expected, "{new}");
+    }
+    for (old, new, test) in [
+        ("return 0\n    try", "return 1\n    try", "test_zero"),
+        ("except ZeroDivisionError", "except KeyError", "test_one"),
+        ("        pass", "        return 2", "test_seven"),
+        ("return 'unseen'", "yield 'unseen'", "test_zero"),
+        ("return 'unseen'", "LIMIT = 1", "test_one"),
+        ("self.value = 1", "self.value = 2", "test_get"),
+        ("nothing.\"\"\"", "nothing.\"\"\"\n    return 1", "test_empty"),
+    ] {
+        let said = repo.write("shop.py", shop.replace(old, new)).sh("checkrein check || true");
+        assert_has(said, &[&format!("::{test}")]);
+        repo.write("shop.py", format!("{shop} {new:?}")).checkrein(&["check"]).success();
+    }
 }
 
 #[test]

@@ -19,7 +19,7 @@ PASSIVE = re.compile(
 # Pytest itself looks these up in a file of tests.
 FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
 # Where it is costly to watch every test, only one whole run in so many does.
-WHOLE_RUNS_PER_RECORD = 5
+WHOLE_RUNS_PER_RECORD = 4
 
 
 class Choice:
@@ -45,15 +45,15 @@ class Choice:
     def skipped_files(self) -> set[str]:
         """These need not even be loaded."""
         units = self.reach.units
-        may_break_import = any(not it[1] and it[0] not in self.test_files for it in units)
+        may_break_import = any(not it.function and it.file not in self.test_files for it in units)
         if self.why_all or may_break_import:
             return set()
         homes = {self.files.home_of(it) for it in self.wanted}
-        return self.test_files - self.changed - homes - {name for name, _ in units}
+        return self.test_files - self.changed - homes - {it.file for it in units}
 
     def next_record(self, is_costly: bool) -> Record:
         """What this run adds to. That is the last one, unless it is time for a new one."""
-        self.last.whole_runs += bool(self.why_all)
+        self.last.whole_runs += bool(self.why_all and self.last.tests)
         is_due = self.last.whole_runs >= WHOLE_RUNS_PER_RECORD if is_costly else self.why_all
         record = Record() if is_due else self.last
         record.outlines = self.outlines
@@ -62,9 +62,11 @@ class Choice:
     def reached_tests(self) -> set[str]:
         record, reach = self.last, self.reach
         # A test that was not watched may have come to call a function that has no known test.
-        callers = reach.callers({it for it in reach.units if it not in record.users})
-        readers = reach.readers_of_new_text() - record.shared
+        callers = reach.callers({it for it in reach.units if it.whole() not in record.users})
+        readers = {it for it in reach.readers_of_new_text() if it.whole() not in record.shared}
         units = reach.units | callers | readers | reach.users_of_caches()
+        # Or it may have come to take another branch.
+        units = {it.whole() for it in units} if record.whole_runs else units
         units |= {ANY_NAME} if self.modules else set()
         whole_files = (self.changed - self.modules.keys()) | reach.effects
         whole_files.update(
@@ -75,9 +77,10 @@ class Choice:
 
     def some_tests(self) -> set[str]:
         """A few that execute a changed file, since even a new comment does not pass without a test."""
-        users = self.last.users
-        units = [unit for unit, bits in users.items() if bits and unit[0] in self.files.changes]
-        return self.last.tests_of(sorted(units, key=lambda it: bin(users[it]).count("1"))[:1])
+        users = {
+            unit: it for unit, it in self.last.units().items() if unit.file in self.files.changes
+        }
+        return self.last.tests_of(sorted(users, key=lambda it: bin(users[it]).count("1"))[:1])
 
     def reasons_for_all(self) -> Iterator[str]:
         record, changes = self.last, self.files.changes
@@ -90,7 +93,7 @@ class Choice:
                 yield f"any test may depend on {name}"
         for name in sorted(self.reach.effects & record.imported - self.test_files):
             yield f"the change reaches what {name} does at import"
-        for name, function in sorted(self.reach.units & record.shared):
+        for name, function, _ in sorted({it.whole() for it in self.reach.units} & record.shared):
             yield f"the change reaches `{function}` of {name}, which runs at import"
         for name in sorted(changes & record.outlines.keys()) if not self.wanted else ():
             yield f"no test is known to execute {name}"

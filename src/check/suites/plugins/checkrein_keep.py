@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from checkrein_record import ALWAYS, ANY_NAME, Record
+from checkrein_record import ALWAYS, ANY_NAME, Record, Unit
 from checkrein_watch import FIXTURE, IMPORT, Watcher
 
 if TYPE_CHECKING:
@@ -34,14 +34,13 @@ class Keeper:
     def __init__(self, choice: Choice, watcher: Watcher, target: str) -> None:
         self.record, self.files = choice.next_record(watcher.is_costly), choice.files
         self.watcher, self.target = watcher, target
+        self.units_by_line = lru_cache(None)(self.record.units_by_line)
         self.items: list[pytest.Item] = []
         self.due: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
         if watcher.is_costly:
             watcher.spared = self.record.slow | (self.record.tests.keys() - choice.wanted)
-        if not choice.why_all:
-            watcher.changed = {os.path.normpath(self.files.root + it) for it in choice.changed}
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.items, self.loaded_with_tests = session.items, self.imported()
@@ -103,35 +102,40 @@ class Keeper:
     def add_tests(self) -> None:
         record, files = self.record, self.files
         tests_of: dict[str, list[str]] = defaultdict(list)
-        users: dict[tuple[str, str], list[str]] = defaultdict(list)
         for item in self.items:
             record.tests.setdefault(item.nodeid, len(record.tests))
             tests_of[item.nodeid].append(item.nodeid)
             for name in getattr(item, "fixturenames", ()):
                 tests_of[FIXTURE + name].append(item.nodeid)
-            if hasattr(item, "dtest"):
-                users[ANY_NAME].append(item.nodeid)
         for test in record.tests:
             tests_of[IMPORT + files.home_of(test)].append(test)
 
-        @lru_cache(None)
-        def units_at(path: str, lines: frozenset[int]) -> list[tuple[str, str]]:
-            units = record.units_at(files.name_of(path), lines)
-            # Loading the tests is enough to show whether such a file can be imported.
-            return [it for it in units if it[1] or it[0] not in self.loaded_with_tests]
-
+        # Most tests take the same few ways through a function.
+        takers: dict[tuple[str, frozenset[int], bool], list[str]] = defaultdict(list)
         for owner, path, lines in self.watcher.findings():
             is_import = owner.startswith(IMPORT)
             tests = tests_of[IMPORT + files.name_of(owner[len(IMPORT) :]) if is_import else owner]
-            for unit in units_at(path, lines):
-                if tests:
-                    users[unit] += tests
-                elif unit[1]:
-                    record.shared.add(unit)
-        users[ALWAYS] = [test for owner in self.watcher.blind for test in tests_of[owner]]
-        for unit, tests in users.items():
-            record.add_users(unit, tests)
+            # A test that will not be watched again may come to take any branch.
+            is_rough = self.watcher.is_costly and owner in record.slow
+            takers[path, lines, is_rough] += tests
+            if not tests:
+                record.shared.update(it.whole() for it in self.units(path, lines) if it.function)
+        for (path, lines, is_rough), tests in takers.items():
+            bits = record.bits_of(tests)
+            for unit in self.units(path, lines):
+                record.add_users(unit.whole() if is_rough else unit, bits)
+        blind = (test for owner in self.watcher.blind for test in tests_of[owner])
+        record.add_users(ALWAYS, record.bits_of(blind))
+        doctests = (item.nodeid for item in self.items if hasattr(item, "dtest"))
+        record.add_users(ANY_NAME, record.bits_of(doctests))
         record.due = self.due
+
+    def units(self, path: str, lines: frozenset[int]) -> set[Unit]:
+        name = self.files.name_of(path)
+        by_line, outside = self.units_by_line(name), Unit(name)
+        units = {by_line.get(line, outside) for line in lines}
+        # Loading the tests is enough to show whether such a file can be imported.
+        return units - {outside} if name in self.loaded_with_tests else units
 
 
 class Joiner:

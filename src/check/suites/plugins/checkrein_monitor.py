@@ -1,7 +1,6 @@
-"""From Python 3.12, records the functions that each test enters.
+"""From Python 3.12, records the lines that each test executes.
 
-Testmon's line tracer makes a suite up to four times slower. Here a function reports only its first
-call by each test.
+Testmon's tracer makes a suite up to four times slower. Here a line reports only once for each test.
 """
 
 from __future__ import annotations
@@ -9,12 +8,14 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
+from inspect import CO_OPTIMIZED
 from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 
 from checkrein_watch import WHOLE_RUN, Watcher
 
 if TYPE_CHECKING:
+    from collections.abc import Generator
     from types import CodeType
 
 monitoring: Any = getattr(sys, "monitoring", None)
@@ -31,17 +32,22 @@ class Monitor(Watcher):
     def __init__(self, root: str, children: str, reports: str) -> None:
         # By the `id` of the code, which is kept so that no other code gets that number.
         self.places: dict[int, tuple[str, int, CodeType]] = {}
-        # The code that the present owner has entered, and that is silent until the next one.
-        self.resting: list[CodeType] = []
+        # The lines that the present owner has executed in each code. They are silent until the next one.
+        self.hits: dict[int, list[int]] = defaultdict(list)
+        # The ways that each owner took through some code. Equal ones are kept once.
+        self.ways: dict[str, list[tuple[str, frozenset[int]]]] = defaultdict(list)
+        self.known_ways: dict[tuple[int, ...], tuple[str, frozenset[int]]] = {}
+        # The code that each file's import has entered.
         self.entered: dict[str, set[int]] = defaultdict(set)
-        events = monitoring.events.PY_START, monitoring.events.PY_RESUME
-        self.events = sum(events)
         super().__init__(root, children, reports)
-        for tool, callback in ((MEETING, self.meet), (FOLLOWING, self.follow)):
+        events = monitoring.events
+        self.calls = events.PY_START | events.PY_RESUME
+        for tool, callback in ((MEETING, self.meet), (FOLLOWING, self.on_call)):
             monitoring.use_tool_id(tool, "checkrein")
-            for event in events:
-                monitoring.register_callback(tool, event, callback)
-        monitoring.set_events(MEETING, self.events)
+            monitoring.register_callback(tool, events.PY_START, callback)
+            monitoring.register_callback(tool, events.PY_RESUME, callback)
+        monitoring.register_callback(FOLLOWING, events.LINE, self.on_line)
+        monitoring.set_events(MEETING, self.calls)
 
     def meet(self, code: CodeType, _: int) -> object:
         """It calls nothing that a test may have patched."""
@@ -55,29 +61,54 @@ class Monitor(Watcher):
             is_loaded = isinstance(loaded, str) and loaded.endswith(path.rpartition(os.sep)[2])
             line = 0 if code.co_name == "<module>" else code.co_firstlineno
             self.places[id(code)] = (str(loaded) if is_loaded else path, line, code)
-            monitoring.set_local_events(FOLLOWING, code, self.events)
-            self.follow(code, 0)
+            self.listen(code)
+            self.on_call(code, 0)
         return monitoring.DISABLE
 
-    def follow(self, code: CodeType, _: int) -> None:
+    def listen(self, code: CodeType) -> None:
+        # The lines of a module or class only define functions.
+        is_by_line = self.owner != WHOLE_RUN and code.co_flags & CO_OPTIMIZED
+        events = self.calls | (monitoring.events.LINE if is_by_line else 0)
+        # Only an event that is newly set wakes what was silent.
+        monitoring.set_local_events(FOLLOWING, code, 0)
+        monitoring.set_local_events(FOLLOWING, code, events)
+
+    def on_call(self, code: CodeType, _: int) -> object:
         if self.owner == WHOLE_RUN:
             self.entered[self.importer(sys._getframe())].add(id(code))
-        else:
-            self.entered[self.owner].add(id(code))
-            monitoring.set_local_events(FOLLOWING, code, 0)
-            self.resting.append(code)
+            return None
+        self.hits.setdefault(id(code), [])
+        return monitoring.DISABLE
+
+    def on_line(self, code: CodeType, line: int) -> object:
+        self.hits[id(code)].append(line)
+        return monitoring.DISABLE
 
     def hand_to(self, owner: str) -> None:
-        self.owner = owner
-        while self.resting:
-            monitoring.set_local_events(FOLLOWING, self.resting.pop(), self.events)
+        last, self.owner = self.owner, owner
+        hits, self.hits = self.hits, defaultdict(list)
+        for number in list(self.places if last == WHOLE_RUN else hits):
+            self.listen(self.places[number][2])
+        for number, lines in list(hits.items()):
+            key = (number, *lines)
+            if key not in self.known_ways:
+                # Python may report no line of a function that has only one.
+                path, first_line, _ = self.places[number]
+                self.known_ways[key] = (path, frozenset(lines or [first_line]))
+            self.ways[last].append(self.known_ways[key])
         # A server's loop is entered once, and serves every later test.
         for top in sys._current_frames().values():
-            running = {id(frame.f_code) for frame, _ in walk_stack(top)}
-            self.entered[owner] |= running & self.places.keys()
+            for number in {id(frame.f_code) for frame, _ in walk_stack(top)} & self.places.keys():
+                self.hits[number].append(self.places[number][1])
+
+    def findings(self) -> Generator[tuple[str, str, frozenset[int]], None, None]:
+        yield from super().findings()
+        for owner, ways in self.ways.items():
+            yield from ((owner, path, lines) for path, lines in ways)
 
     def finish(self) -> None:
         monitoring.set_events(MEETING, 0)
+        self.hand_to(self.owner)
         for owner, numbers in list(self.entered.items()):
             for path, line, _ in map(self.places.__getitem__, list(numbers)):
                 self.lines[owner][path].add(line)

@@ -11,6 +11,8 @@ import posixpath
 import re
 from typing import TYPE_CHECKING, Any
 
+from checkrein_blocks import Body, is_stored, is_text
+
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
@@ -35,18 +37,16 @@ def module_of(path: str) -> str:
     return posixpath.basename(folder) if name == "__init__.py" else name[: -len(".py")]
 
 
-def is_text(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 class Outline:
     def __init__(self, path: str, source: bytes) -> None:
-        self.path = path
+        self.path, self.source_lines = path, source.splitlines()
         # By digest: what it binds, which is `None` if it may have any effect, and what it uses.
         self.statements: dict[str, tuple[list[str] | None, list[str]]] = {}
-        # By name, with its class before it: a digest, and what it uses.
-        self.functions: dict[str, tuple[str, list[str]]] = {}
-        self.lines: list[tuple[int, int, str]] = []
+        # By name, with its class before it, and by block: a digest, and what it uses.
+        # The empty path stands for the function as a whole.
+        self.functions: dict[str, dict[str, tuple[str, list[str]]]] = {}
+        # The first and last line of each function and block, each before those inside it.
+        self.spans: list[tuple[int, int, str, str]] = []
         # The bases of each class. An empty one stands for code that may read any member.
         self.classes: dict[str, list[str]] = {}
         # The functions that may keep a result for later tests, each with whether those still enter it.
@@ -54,7 +54,8 @@ class Outline:
         self.visit(ast.parse(source).body, "", [])
 
     def saved(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "path"}
+        keys = ("statements", "functions", "spans", "classes", "caches")
+        return {key: getattr(self, key) for key in keys}
 
     def origin(self, node: ast.ImportFrom) -> str:
         package = posixpath.normpath(posixpath.join(self.path, *[".."] * node.level))
@@ -144,19 +145,28 @@ class Outline:
             self.add(name, [*head, *described], [owner[:-1]] if owner else None)
         else:
             self.add("" if owner else "".join(map(ast.dump, described)), head, [name])
+        self.add_blocks(node, name)
+
+    def add_blocks(self, node: ast.FunctionDef | ast.AsyncFunctionDef, name: str) -> None:
+        first = min(it.lineno for it in (node, *node.decorator_list))
+        self.spans.append((first, node.end_lineno or first, name, ""))
         # A property's setter has the name of its getter.
-        earlier, uses = self.functions.get(name, ("", []))
+        blocks = self.functions.setdefault(name, {})
+        earlier, uses = blocks.get("", ("", []))
+        body, root = Body(node.body, self.source_lines), chr(ord("A") + len(blocks))
+        for path, first, last, nodes in body.cut(node.body, root):
+            text = f"{body.locals_in(nodes)} {''.join(map(ast.dump, nodes))}"
+            blocks[path] = (digest(text.encode()), self.uses(nodes))
+            self.spans.append((first, last, name, path))
         defaults = [it for it in (*node.args.defaults, *node.args.kw_defaults) if it]
         uses = sorted({*uses, *self.uses([*node.body, *defaults])})
-        self.functions[name] = (digest((earlier + ast.dump(node)).encode()), uses)
-        first = min(it.lineno for it in (node, *marks))
-        self.lines.append((first, node.end_lineno or first, name))
+        blocks[""] = (digest(f"{earlier} {body.marks} {ast.dump(node)}".encode()), uses)
 
 
 def keeps_results(function: ast.AST) -> bool:
     """Whether it sets a global, or an item of something that is not its own."""
     nodes = list(ast.walk(function))
-    stored = [it for it in nodes if isinstance(getattr(it, "ctx", None), ast.Store)]
+    stored = list(filter(is_stored, nodes))
     own = {getattr(it, "id", None) for it in stored} | {getattr(it, "arg", None) for it in nodes}
     tables = (getattr(it.value, "id", "") for it in stored if isinstance(it, ast.Subscript))
     return not own.issuperset(tables) or any(isinstance(it, ast.Global) for it in nodes)

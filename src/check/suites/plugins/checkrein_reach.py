@@ -1,13 +1,17 @@
-"""Which functions may behave otherwise after a change, though their own text is the same.
+"""Which blocks of code may behave otherwise after a change, though their own text is the same.
 
 Names are matched as they are spelt, so this errs towards too many.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from checkrein_outline import module_of
+from checkrein_record import Unit
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # These bases do nothing with a class's members.
 INERT_BASES = frozenset(["object", "Generic", "Protocol", "ABC", "Exception"])
@@ -23,8 +27,7 @@ class Reach:
         # What has another meaning now: in each file, and as other files would spell it.
         self.names: dict[str, set[str]] = {file: set() for file in outlines}
         self.spellings: set[str] = set()
-        # Each is a file and a function's name, or no name for the file's own statements.
-        self.units: set[tuple[str, str]] = set()
+        self.units: set[Unit] = set()
         # The files in which a statement with any effect is reached.
         self.effects: set[str] = set()
         self.has_new_text = False
@@ -39,22 +42,23 @@ class Reach:
 
     def add_change(self, file: str, old: dict[str, Any]) -> None:
         new = self.outlines[file]
-        for name, (digest, _) in old["functions"].items():
-            if new["functions"].get(name, [None])[0] != digest:
-                self.units.add((file, name))
+        for name, blocks in old["functions"].items():
+            for path, (digest, _) in blocks.items():
+                if new["functions"].get(name, {}).get(path, [None])[0] != digest:
+                    self.units.add(Unit(file, name, path))
         known = {name for binds, _ in old["statements"].values() for name in binds or ()}
         both = {**old["statements"], **new["statements"]}
         for digest in set(old["statements"]) ^ set(new["statements"]):
             binds, uses = both[digest]
             # No other file got a name from here before this one imported it.
             if binds and known.isdisjoint(binds) and any("/" in it for it in uses):
-                self.units.add((file, ""))
+                self.units.add(Unit(file))
                 self.names[file].update(binds)
             else:
                 self.add_statement(file, binds)
 
     def add_statement(self, file: str, binds: list[str] | None) -> None:
-        self.units.add((file, ""))
+        self.units.add(Unit(file))
         if binds is None:
             self.effects.add(file)
         for name in binds or ():
@@ -104,36 +108,44 @@ class Reach:
                 for binds, uses in outline["statements"].values():
                     if self.is_reached(file, binds[0] if binds else "", uses):
                         self.add_statement(file, binds)
-        for file, outline in self.outlines.items():
-            for name, (_, uses) in outline["functions"].items():
-                is_named = not self.names[file].isdisjoint([name, name.split(".")[0]])
-                if is_named or self.is_reached(file, "", uses):
-                    self.units.add((file, name))
+        for file, name, path, uses in self.blocks():
+            is_named = not self.names[file].isdisjoint([name, name.split(".")[0]])
+            if is_named or self.is_reached(file, "", uses):
+                self.units.add(Unit(file, name, path))
 
-    def readers_of_new_text(self) -> set[tuple[str, str]]:
+    def blocks(self) -> Iterator[tuple[str, str, str, list[str]]]:
+        """The file, function, path and uses of each."""
+        for file, outline in self.outlines.items():
+            for name, blocks in outline["functions"].items():
+                yield from ((file, name, path, uses) for path, (_, uses) in blocks.items())
+
+    def readers_of_new_text(self) -> set[Unit]:
         """Apart from the units, since each decorator that copies a docstring is among them."""
         return {
-            (file, name)
-            for file, outline in (self.outlines if self.has_new_text else {}).items()
-            for name, (_, uses) in outline["functions"].items()
+            Unit(file, name, path)
+            for file, name, path, uses in (self.blocks() if self.has_new_text else ())
             if any(it.lstrip(".") in TEXT_READERS for it in uses)
         }
 
-    def users_of_caches(self) -> set[tuple[str, str]]:
+    def users_of_caches(self) -> set[Unit]:
         """Only the first test runs the code behind a cache, but each gets its result."""
-        near = self.callers(self.units)
-        near |= self.callers(near)
-        caches = {it for it in near if it[1] in self.outlines[it[0]]["caches"]}
-        passed_over = {it for it in caches if not self.outlines[it[0]]["caches"][it[1]]}
+        near = {it.whole() for it in self.units}
+        for _ in range(2):
+            near |= self.callers(near)
+        caches = {it for it in near if it.function in self.outlines[it.file]["caches"]}
+        passed_over = {it for it in caches if not self.outlines[it.file]["caches"][it.function]}
         return caches | self.callers(passed_over)
 
-    def callers(self, units: set[tuple[str, str]]) -> set[tuple[str, str]]:
+    def callers(self, units: set[Unit]) -> set[Unit]:
         """The functions beside these that name one of them."""
-        found = set()
-        for file, function in (it for it in units if it[1] and not it[1].endswith("__")):
-            name = function.rpartition(".")[2]
-            functions = self.outlines[file]["functions"].items()
-            found |= {
-                (file, it) for it, (_, uses) in functions if name in uses or f".{name}" in uses
-            }
-        return found
+        spellings: dict[str, set[str]] = {}
+        for file, function, _ in units:
+            if function and not function.endswith("__"):
+                name = function.rpartition(".")[2]
+                spellings.setdefault(file, set()).update([name, f".{name}"])
+        return {
+            Unit(file, name)
+            for file, names in spellings.items()
+            for name, blocks in self.outlines[file]["functions"].items()
+            if not all(names.isdisjoint(uses) for _, uses in blocks.values())
+        }

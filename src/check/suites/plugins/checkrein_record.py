@@ -4,18 +4,30 @@ from __future__ import annotations
 
 import json
 import os
-from bisect import bisect_right
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from checkrein_outline import Outline, digest
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FORMAT = 3
+FORMAT = 4
+
+
+class Unit(NamedTuple):
+    file: str
+    # Empty for the file's own statements.
+    function: str = ""
+    # Empty for the function as a whole.
+    block: str = ""
+
+    def whole(self) -> Unit:
+        return Unit(self.file, self.function)
+
+
 # Units that are no code: what every run must repeat, and a doctest, which may use any name.
-ALWAYS, ANY_NAME = ("", "always"), ("", "any name")
+ALWAYS, ANY_NAME = Unit("", "always"), Unit("", "any name")
 
 
 def read(path: str) -> bytes:
@@ -68,11 +80,12 @@ class Record:
         # Those in which not every test was watched.
         self.whole_runs: int = saved.get("whole_runs", 0)
         self.tests: dict[str, int] = {test: at for at, test in enumerate(saved.get("tests", ()))}
-        # For each unit of code, one bit for each test that depends on it.
-        self.users: dict[tuple[str, str], int] = defaultdict(int)
-        self.users.update({(it[0], it[1]): int(it[2], 16) for it in saved.get("users", ())})
-        # The units on which any test may depend.
-        self.shared: set[tuple[str, str]] = {(it[0], it[1]) for it in saved.get("shared", ())}
+        # For each block of each function, one bit for each test that depends on it.
+        self.users: dict[Unit, dict[str, int]] = defaultdict(dict)
+        for *unit, bits in saved.get("users", ()):
+            self.add_users(Unit(*unit), int(bits, 16))
+        # The functions on which any test may depend.
+        self.shared: set[Unit] = {Unit(*it) for it in saved.get("shared", ())}
         # Tests that failed, were skipped or could not be loaded, so that we do not know all that they execute.
         self.due: set[str] = set(saved.get("due", ()))
         # By pytest's own process, where the effects of an import reach every later test.
@@ -89,7 +102,7 @@ class Record:
         return cls(saved if saved.get("format") == FORMAT else None)
 
     def save(self, path: str) -> None:
-        users = [(*unit, f"{bits:x}") for unit, bits in self.users.items() if bits]
+        users = [(*unit, f"{bits:x}") for unit, bits in self.units().items()]
         saved = {**vars(self), "format": FORMAT, "tests": list(self.tests), "users": users}
         with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
             file.write(json.dumps(saved, default=list))
@@ -98,8 +111,8 @@ class Record:
     def join(self, other: Record) -> None:
         """Adds the part of another worker. All have collected the same tests, so their bits agree."""
         self.outlines.update(other.outlines)
-        for unit, bits in other.users.items():
-            self.users[unit] |= bits
+        for unit, bits in other.units().items():
+            self.add_users(unit, bits)
         for name in ("shared", "due", "imported", "slow", "opened"):
             getattr(self, name).update(getattr(other, name))
 
@@ -108,22 +121,35 @@ class Record:
         same = (it for it in self.outlines if files.digests.get(it) == self.digests[it])
         return {name: self.outlines[name] for name in same}
 
-    def add_users(self, unit: tuple[str, str], tests: Iterable[str]) -> None:
+    def units(self) -> dict[Unit, int]:
+        return {
+            Unit(file, function, block): bits
+            for (file, function, _), blocks in self.users.items()
+            for block, bits in blocks.items()
+        }
+
+    def add_users(self, unit: Unit, bits: int) -> None:
+        if bits:
+            blocks = self.users[unit.whole()]
+            blocks[unit.block] = blocks.get(unit.block, 0) | bits
+
+    def bits_of(self, tests: Iterable[str]) -> int:
         bits = bytearray(len(self.tests) // 8 + 1)
         for at in map(self.tests.__getitem__, tests):
             bits[at >> 3] |= 1 << (at & 7)
-        self.users[unit] |= int.from_bytes(bits, "little")
+        return int.from_bytes(bits, "little")
 
-    def tests_of(self, units: Iterable[tuple[str, str]]) -> set[str]:
+    def tests_of(self, units: Iterable[Unit]) -> set[str]:
+        """With those of the blocks inside, and those of which we know only that they called the function."""
         bits = 0
         for unit in units:
-            bits |= self.users.get(unit, 0)
+            for block, users in self.users.get(unit.whole(), {}).items():
+                if not block or block.startswith(unit.block):
+                    bits |= users
         return {test for test, bit in zip(self.tests, reversed(f"{bits:b}")) if bit == "1"}
 
-    def units_at(self, file: str, lines: Iterable[int]) -> set[tuple[str, str]]:
-        spans = self.outlines[file]["lines"] if file in self.outlines else []
-        starts = [span[0] for span in spans]
-        found = ((bisect_right(starts, line) - 1, line) for line in lines)
-        return {
-            (file, spans[at][2] if at >= 0 and line <= spans[at][1] else "") for at, line in found
-        }
+    def units_by_line(self, file: str) -> dict[int, Unit]:
+        units: dict[int, Unit] = {}
+        for first, last, function, block in self.outlines.get(file, {}).get("spans", ()):
+            units.update(dict.fromkeys(range(first, last + 1), Unit(file, function, block)))
+        return units

@@ -184,8 +184,12 @@ def pytest_load_initial_conftests(
         yield
         return
     calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
-    kind = checkrein_testmon.Testmon if needs_testmon else checkrein_monitor.Monitor
-    watcher = kind(wishes["root"], os.path.join(HERE, "child"), calls)
+    children = os.path.join(HERE, "child")
+    watcher = (
+        checkrein_testmon.Testmon(selector.choice, children, calls)
+        if needs_testmon
+        else checkrein_monitor.Monitor(wishes["root"], children, calls)
+    )
     target = os.path.join(parts, selector.worker) if selector.worker else selector.record_file
     early_config.pluginmanager.register(watcher)
     early_config.pluginmanager.register(Keeper(selector.choice, watcher, target))

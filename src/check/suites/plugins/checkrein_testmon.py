@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Generator
     from types import FrameType
 
+    from checkrein_choice import Choice
+
 
 def load(config: pytest.Config, wishes: dict[str, Any]) -> bool:
     if not config.pluginmanager.has_plugin("pytest-testmon"):
@@ -38,7 +40,12 @@ def load(config: pytest.Config, wishes: dict[str, Any]) -> bool:
 class Testmon(Watcher):
     is_costly = True
 
-    def __init__(self, root: str, children: str, reports: str) -> None:
+    def __init__(self, choice: Choice, children: str, reports: str) -> None:
+        root = choice.files.root
+        # The paths of the files that differ from the record, if that is added to.
+        self.changed = (
+            None if choice.why_all else {os.path.normpath(root + it) for it in choice.changed}
+        )
         # What testmon has seen of each test. Equal sets are kept once, since tests may be many and alike.
         self.executed: dict[str, dict[str, frozenset[int]]] = {}
         self.known_sets: dict[frozenset[int], frozenset[int]] = {}

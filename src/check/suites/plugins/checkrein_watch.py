@@ -40,8 +40,6 @@ class Watcher:
         self.owner = WHOLE_RUN
         # These tests are not watched.
         self.spared: set[str] = set()
-        # The paths of the files that differ from the record, if that is added to.
-        self.changed: set[str] | None = None
         # The owner of each process, by the number of its report.
         self.starters: list[str] = []
         os.makedirs(reports, exist_ok=True)
