@@ -349,7 +349,7 @@ fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
         assert_eq!(repo.records(), expected, "{new}");
     }
     for (old, new, test) in [
-        ("return 0\n    try", "return 1\n    try", "test_zero"),
+        ("return 0\n    try", "return 10\n    try", "test_zero"),
         ("except ZeroDivisionError", "except KeyError", "test_one"),
         ("        pass", "        return 2", "test_seven"),
         ("return 'unseen'", "yield 'unseen'", "test_zero"),
@@ -361,6 +361,17 @@ fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
         assert_has(said, &[&format!("::{test}")]);
         repo.write("shop.py", format!("{shop} {new:?}")).checkrein(&["check"]).success();
     }
+}
+
+#[test]
+fn work_that_was_undone_costs_nothing_at_the_next_stop() {
+    let repo = selecting(NEW_PYTHON, &[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+    let tests = |sum: &str| TESTS.replace("add(1) == 2", sum);
+    repo.write("test_shop.py", tests("add(2) == 3")).stop().assert_silent();
+    repo.write("shop.py", SHOP.replace("a * RATE", "RATE * a")).stop().assert_silent();
+    repo.records();
+    repo.write("shop.py", SHOP).write("test_shop.py", tests("add(3) == 4")).stop().assert_silent();
+    assert_eq!(repo.records(), ["test_add"]);
 }
 
 #[test]

@@ -68,21 +68,26 @@ class Body:
         self.marks = [getattr(it, "names", "yield") for it in nodes if isinstance(it, kinds)]
         read = (it for it in nodes if not is_stored(it))
         words = (getattr(it, "attr", None) or getattr(it, "value", None) for it in read)
-        self.members_read = {it for it in words if isinstance(it, str)}
+        members = {it for it in words if isinstance(it, str)}
+        # Only the first test may get to set a member that later ones read, so that is no block of its own.
+        self.keeping_lines = [
+            it.lineno
+            for it in nodes
+            if isinstance(it, ast.Attribute) and is_stored(it) and it.attr in members
+        ]
 
     def cut(self, part: list[ast.stmt], path: str) -> list[Block]:
         """Takes the blocks out of `part`, each before its children."""
-        is_child = len(path) > 1
         if len(path) > DEEPEST or not self.has_own_lines(part):
             return []
-        if is_child and self.keeps_a_member(part):
+        first = min(it.lineno for it in (part[0], *getattr(part[0], "decorator_list", ())))
+        last = part[-1].end_lineno or first
+        if len(path) > 1 and any(first <= it <= last for it in self.keeping_lines):
             return []
         kinds = (type(node).__name__ for node in part)
         end = next((at + 1 for at, kind in enumerate(kinds) if kind in BRANCHING), 0)
         own, rest = part[:end], part[end:]
         parts = [*branches(own[-1]), rest] if own else []
-        first = min(it.lineno for it in (part[0], *getattr(part[0], "decorator_list", ())))
-        last = part[-1].end_lineno or first
         children = [self.cut(it, path + chr(ord("a") + at)) for at, it in enumerate(parts)]
         part[:] = [CUT]
         return [Block(path, first, last, own + rest), *(it for own in children for it in own)]
@@ -92,11 +97,6 @@ class Body:
             return False
         shares_a_line = self.source_lines[part[0].lineno - 1][: part[0].col_offset].strip()
         return not shares_a_line
-
-    def keeps_a_member(self, part: list[ast.stmt]) -> bool:
-        """Only the first test may get to set it, and later ones read it."""
-        stored = (getattr(it, "attr", None) for it in walk(part) if is_stored(it))
-        return not self.members_read.isdisjoint(stored)
 
     def locals_in(self, nodes: list[ast.stmt]) -> list[str]:
         return sorted({it.id for it in walk(nodes) if isinstance(it, ast.Name)} & self.bound)

@@ -25,8 +25,7 @@ WHOLE_RUNS_PER_RECORD = 4
 class Choice:
     def __init__(self, record: Record, files: Files) -> None:
         self.files, self.last = files, record
-        names = {*record.digests, *files.digests}
-        self.changed = {it for it in names if record.digests.get(it) != files.digests.get(it)}
+        self.changed = files.differing(record.digests)
         found = ((name, files.outline(name)) for name in self.changed & record.outlines.keys())
         self.modules = {name: outline for name, outline in found if outline}
         self.outlines = {**record.outlines_among(files), **self.modules}

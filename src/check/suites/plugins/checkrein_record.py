@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections import defaultdict
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from checkrein_outline import Outline, digest
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 FORMAT = 4
+# After a file's name, the last run first. Work that is undone, or left on a branch, leads back to one.
+GENERATIONS = ("", ".1", ".2")
 
 
 class Unit(NamedTuple):
@@ -38,6 +41,14 @@ def read(path: str) -> bytes:
         return b""
 
 
+def read_saved(path: str) -> dict[str, Any]:
+    try:
+        saved: dict[str, Any] = json.loads(read(path))
+    except ValueError:
+        return {}
+    return saved if saved.get("format") == FORMAT else {}
+
+
 class Files:
     """The check's files as they were when the run began. Each has its name from the root."""
 
@@ -47,6 +58,9 @@ class Files:
         # Where pytest's own paths start.
         self.test_root = test_root
         self.known_names: dict[str, str] = {}
+
+    def differing(self, digests: dict[str, str]) -> set[str]:
+        return {name for name, _ in self.digests.items() ^ digests.items()}
 
     def name_of(self, path: str) -> str:
         """Empty for a file outside the root."""
@@ -95,17 +109,23 @@ class Record:
 
     @classmethod
     def load(cls, path: str) -> Record:
-        try:
-            saved = json.loads(read(path))
-        except ValueError:
-            return cls()
-        return cls(saved if saved.get("format") == FORMAT else None)
+        return cls(read_saved(path))
+
+    @classmethod
+    def nearest(cls, files: Files, own: str, shared: str) -> Record:
+        """The one whose files differ least from these. Each is true for the files as it knows them."""
+        paths = [*(own + it for it in GENERATIONS), shared]
+        found = (it for it in map(read_saved, paths) if it.get("tests"))
+        return cls(min(found, key=lambda it: len(files.differing(it["digests"])), default=None))
 
     def save(self, path: str) -> None:
         users = [(*unit, f"{bits:x}") for unit, bits in self.units().items()]
         saved = {**vars(self), "format": FORMAT, "tests": list(self.tests), "users": users}
         with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
             file.write(json.dumps(saved, default=list))
+        for newer, older in reversed(list(zip(GENERATIONS, GENERATIONS[1:]))):
+            with suppress(FileNotFoundError):
+                os.replace(path + newer, path + older)
         os.replace(file.name, path)
 
     def join(self, other: Record) -> None:

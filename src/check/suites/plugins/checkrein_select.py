@@ -44,9 +44,7 @@ class Selector:
         )
         os.makedirs(wishes["records"], exist_ok=True)
         self.record_file = os.path.join(wishes["records"], self.name)
-        record = Record.load(self.record_file)
-        if not record.tests:
-            record = Record.load(wishes["shared_records"] + self.name)
+        record = Record.nearest(files, self.record_file, wishes["shared_records"] + self.name)
         self.choice = choice = Choice(record, files)
         self.skipped, self.skipped_files = choice.skipped_tests(), choice.skipped_files()
         is_quick = (
