@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+use super::candidate::Candidate;
+use super::role::Role;
+use crate::project::command::{Command, Rank};
 use crate::text::clip;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -36,6 +39,35 @@ impl Status {
 impl Listed {
     pub fn short_command(&self) -> String {
         clip(&self.command.split_whitespace().collect::<Vec<_>>().join(" "), 100).into_owned()
+    }
+}
+
+/// Lists the candidate, and the command that it is a piece of.
+pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, reason: String) {
+    let Command { text, dir, source, rank, .. } = &candidate.command;
+    // What we only guessed at is not the repository's, so only its use is news.
+    if status == Status::Covered && matches!(rank, Rank::Task | Rank::Default) {
+        return;
+    }
+    let own = Listed {
+        command: if dir.is_root() { text.clone() } else { format!("cd {dir} && {text}") },
+        source: source.clone(),
+        status,
+        reason,
+        is_gap: status == Status::LeftOut && candidate.role == Role::Check,
+    };
+    let whole = candidate.whole.clone().map(|command| Listed {
+        command,
+        source: source.clone(),
+        status: Status::Covered,
+        reason: "its parts are listed one by one".to_owned(),
+        is_gap: false,
+    });
+    for entry in [own].into_iter().chain(whole) {
+        let is_listed = |it: &Listed| (&it.command, &it.source) == (&entry.command, source);
+        if entry.status == Status::Used || !entries.iter().any(is_listed) {
+            entries.push(entry);
+        }
     }
 }
 

@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::account::Listed;
-use super::candidate::{self, Candidate, Role};
-use super::choice::{Choice, Kept, are_covered, calls_of};
+use super::candidate::{self, Candidate};
+use super::choice::Choice;
+use super::cover::Kept;
 use super::proposal::Proposal;
+use super::role::Role;
 use super::tryout::Tryout;
 use super::{rules, steps};
 use crate::check::trial::{Row, TrialResult};
@@ -13,6 +15,7 @@ use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::git::Git;
 use crate::project::command::{Command, Rank};
+use crate::project::tools::Kind;
 use crate::project::{Part, Repository};
 use crate::workspace::Progress;
 
@@ -80,7 +83,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     }
     let Choice { mut proposal, rows, kept, .. } = chosen;
     let mut warnings = repository.unreadable();
-    let has_tests = wanted.iter().any(|it| it.has_test_runner());
+    let has_tests = wanted.iter().any(|it| it.has_tool_of(Kind::Test));
     if has_tests && !kept.iter().any(Kept::is_suite) {
         warnings.push("no test suite works here, so no stop will run a test".to_owned());
     }
@@ -105,21 +108,16 @@ pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
     let parts = &parts_of(repository);
     let own = config.check.iter().flat_map(|check| {
         let runs = [Some(&check.run), check.run_all.as_ref().map(|it| &it.0)].into_iter().flatten();
-        runs.map(|run| {
-            Candidate::of(
-                repository,
-                parts,
-                Command::new(&run.text, &check.dir, Rank::Workflow, ""),
-            )
-        })
+        runs.map(|run| Command::new(&run.text, &check.dir, Rank::Workflow, ""))
     });
-    let calls: Vec<_> = own.flat_map(|it| calls_of(repository, &it)).collect();
+    let own = own.map(|command| Candidate::of(repository, parts, command, None));
+    let calls: Vec<_> = own.flat_map(|it| it.all_calls(repository)).collect();
     let mut candidates = candidate::all(repository, parts);
     candidates.retain(|it| {
         let is_tox = it.command.text.contains("tox") || it.is_pre_commit();
         it.role == Role::Check
             && it.command.rank == Rank::Workflow
-            && !are_covered(it, &calls.iter().collect::<Vec<_>>(), is_tox)
+            && !it.is_covered_by(&calls.iter().collect::<Vec<_>>(), is_tox)
     });
     let mut commands: Vec<_> = candidates.into_iter().map(|it| it.command).collect();
     commands.sort_by(|a, b| (&a.dir, &a.text).cmp(&(&b.dir, &b.text)));

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
+use super::plain::Plain;
 use super::proposal::ProposedCheck;
-use super::scope;
 use super::steps::{LINTERS, in_cache, is_installed_apart, is_python_tool};
-use crate::check::selector;
+use super::{members, scope};
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
-use crate::project::stack::Sign;
-use crate::project::tools::{self, Kind, Tool};
-use crate::project::{Part, Repository, is_sample, is_side_folder, launched, tox};
+use crate::project::stack::Stack;
+use crate::project::tools::{Kind, Tool};
+use crate::project::words::WORDS;
+use crate::project::{Part, Repository, is_sample, launched, tox};
 use crate::shell::options::listed;
-use crate::shell::{self, Dialect, effects};
+use crate::shell::{self, effects};
 
 pub struct Forms<'a> {
     pub repository: &'a Repository<'a>,
@@ -21,113 +22,46 @@ pub struct Forms<'a> {
     pub candidate: &'a Candidate,
 }
 
-/// One call of a known tool.
-struct Plain {
-    tool: &'static Tool,
-    command: Command,
-    /// All that stands before the tool's own name.
-    launcher: String,
-    /// As they were typed, the tool's name first.
-    words: Vec<String>,
-}
-
 impl Forms<'_> {
-    fn part(&self) -> Option<&Part> {
+    pub fn part(&self) -> Option<&Part> {
         self.candidate.part(self.parts)
     }
 
-    /// A workflow has its Python environment on `PATH`, and picks a version that this machine need not have.
+    pub fn plain(&self) -> Option<Plain> {
+        Plain::of(self.repository, self.part(), &self.candidate.command)
+    }
+
+    /// A workflow has its tools on `PATH`, and picks versions that this machine need not have.
     fn started(&self, text: &str) -> String {
-        let mut words: Vec<String> = text.split(' ').map(str::to_owned).collect();
-        words.retain(|word| {
-            !(word.starts_with("--python=")
-                || word.starts_with("+py")
-                || word.starts_with('+') && text.starts_with("cargo +"))
-        });
-        while let Some(at) =
-            words.iter().position(|it| it == "--python").filter(|at| at + 1 < words.len())
-        {
-            words.drain(at..at + 2);
+        let text = tox::on_any_python(&WORDS.for_any_machine(text));
+        let Some(part) = self.part() else { return text };
+        if part.stack.family == "python" {
+            return self.in_python_environment(part, &text);
         }
-        if let Some(at) =
-            words.iter().position(|it| it.contains("py$(")).filter(|_| text.contains("tox"))
-        {
-            let end = words.iter().rposition(|it| it.ends_with(')')).unwrap_or(at).max(at);
-            let name = words[at].split('$').next().unwrap_or_default().to_owned();
-            words.splice(at..=end, [name]);
-        }
-        if let Some(at) = words
-            .iter()
-            .position(|it| it == "-e")
-            .filter(|at| text.contains("tox") && at + 1 < words.len())
-        {
-            words[at + 1] = tox::for_any_python(&words[at + 1]);
-        }
-        let (text, Some(part)) =
-            (words.join(" "), self.part().filter(|it| it.stack.family == "python"))
-        else {
-            return self.with_launcher(words.join(" "));
-        };
-        let package = effects::commands_in(&text)
-            .concat()
-            .into_iter()
-            .find(|it| is_python_tool(it))
-            .filter(|it| !self.repository.declares(part, it));
-        match package {
-            Some(package) if text.starts_with(&package) && is_installed_apart(part, &package) => {
+        let program = text.split(' ').next().unwrap_or_default();
+        let manifest = self.repository.text(&part.folder, "package.json").unwrap_or_default();
+        let is_packaged = manifest.contains(&format!("{program}\":"))
+            && self
+                .candidate
+                .tools()
+                .any(|it| it.family == "javascript" && it.package() == program);
+        launched(if is_packaged { &part.stack.exec } else { "" }, &text)
+    }
+
+    fn in_python_environment(&self, part: &Part, text: &str) -> String {
+        let package = effects::commands_in(text).concat().into_iter().find(|it| is_python_tool(it));
+        let Stack { exec, exec_with, .. } = part.stack;
+        match (package.filter(|it| !self.repository.declares(part, it)), exec_with) {
+            (Some(package), _)
+                if text.starts_with(&package) && is_installed_apart(part, &package) =>
+            {
                 format!("{}/bin/{text}", in_cache(&self.candidate.command.dir, LINTERS))
             }
-            Some(package) if part.stack.name == "uv" => launched(
-                &format!("{} --with {}", part.stack.exec, self.repository.requirement(&package)),
-                &text,
-            ),
-            _ => launched(&part.stack.exec, &text),
+            (Some(package), Some(with)) => {
+                launched(&format!("{exec} {with} {}", self.repository.requirement(&package)), text)
+            }
+            _ => launched(exec, text),
         }
-    }
-
-    /// An action may have put a tool on `PATH` that the project also has among its packages.
-    fn with_launcher(&self, text: String) -> String {
-        let program = text.split(' ').next().unwrap_or_default();
-        let is_packaged = |part: &&Part| {
-            let manifest = self.repository.text(&part.folder, "package.json").unwrap_or_default();
-            self.candidate.tools().any(|it| it.family == "javascript" && it.package() == program)
-                && manifest.contains(&format!("{program}\":"))
-        };
-        self.part().filter(is_packaged).map_or(text.clone(), |it| launched(&it.stack.exec, &text))
-    }
-
-    /// The command, or the one command of the package script that it runs.
-    fn plain(&self, command: &Command) -> Option<Plain> {
-        if let Some([name]) =
-            self.repository.only_scripts_called(&command.dir, &command.text).as_deref()
-        {
-            let [inner] =
-                &command.with_text(&self.repository.script(&command.dir, name)?).pieces()[..]
-            else {
-                return None;
-            };
-            let text = launched(&self.part()?.stack.exec, &inner.text);
-            return self
-                .repository
-                .only_scripts_called(&inner.dir, &text)
-                .is_none()
-                .then(|| self.plain(&inner.with_text(&text)))?;
-        }
-        let started = effects::programs_started(&command.text, Dialect::Posix).ok()?;
-        let is_chain = started.iter().skip(1).enumerate().all(|(at, it)| it.parent == Some(at));
-        let (call, tool) = started
-            .iter()
-            .find_map(|it| Some((it, tools::find(&it.words(), self.repository, &command.dir)?)))?;
-        let typed: Vec<String> = call.args.iter().map(effects::Arg::typed).collect();
-        let start = typed.iter().rev().try_fold(command.text.as_str(), |rest, word| {
-            rest.trim_end().strip_suffix(word.as_str())
-        })?;
-        let launcher = start
-            .trim_end()
-            .strip_suffix(tool.package())
-            .filter(|_| is_chain && !command.text.contains(['|', '$', '`']))?;
-        let words = [vec![tool.package().to_owned()], typed].concat();
-        Some(Plain { tool, command: command.clone(), launcher: launcher.to_owned(), words })
     }
 
     fn check(&self, command: &Command, run: &str, tool: Option<&Tool>) -> ProposedCheck {
@@ -152,25 +86,12 @@ impl Forms<'_> {
                 rewrites(&it.words) || it.tool.is_some_and(|tool| tool.rewrites_files(&it.words))
             }),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
-            lock: self.builds_other_packages().then_some("packages"),
+            lock: members::build_each_other(self.repository, &self.candidate.command)
+                .then_some("packages"),
             ahead: *kind >= Kind::Types
                 || tool.is_some_and(|tool| tool.family == "rust" && tool.kind == Kind::Lint),
             ..ProposedCheck::default()
         }
-    }
-
-    /// Two such runs side by side would write the same outputs.
-    fn builds_other_packages(&self) -> bool {
-        let Command { dir, text, .. } = &self.candidate.command;
-        let builds = |runner: &str| {
-            self.repository
-                .text(dir, &format!("{runner}.json"))
-                .is_some_and(|it| it.contains("build\""))
-        };
-        self.repository
-            .started_by(dir, text)
-            .iter()
-            .any(|it| listed("turbo nx", &it.words[0]) && builds(&it.words[0]))
     }
 
     fn name(&self) -> String {
@@ -199,22 +120,22 @@ impl Forms<'_> {
     /// The command as written, but for the options that keep its tool going.
     pub fn whole(&self) -> ProposedCheck {
         let command = &self.candidate.command;
-        let Some(plain) = self.plain(command) else {
+        let Some(plain) = self.plain() else {
             let keeps_going = command
                 .text
                 .strip_prefix("make ")
                 .filter(|it| !it.contains("-k"))
                 .map(|it| format!("make --keep-going {it}"));
-            let members = self.for_members().map(|(_, all)| all);
+            let members = members::commands(self.repository, self.part(), command).map(|it| it.all);
             return self.check(
                 command,
                 keeps_going.or(members).as_deref().unwrap_or(&command.text),
                 None,
             );
         };
-        let text = match plain.tool.name.as_str() {
-            "pre-commit" => plain.command.text.clone(),
-            _ => plain.written(&plain.tool.command, true, ""),
+        let text = match plain.tool.runs_hooks() {
+            true => plain.command.text.clone(),
+            false => plain.written(&plain.tool.command, true, ""),
         };
         let (command, text) = if text == plain.command.text {
             (command, &command.text)
@@ -264,14 +185,12 @@ impl Forms<'_> {
     /// A linter on the changed files.
     pub fn on_files(&self) -> Option<ProposedCheck> {
         let plain = self
-            .plain(&self.candidate.command)
+            .plain()
             .filter(|it| it.tool.kind != Kind::Test && !it.words.contains(&"{files}".into()))?;
         let (tool, words) = (plain.tool, shlex::split(&plain.words.join(" "))?);
-        let is_pre_commit = tool.name == "pre-commit";
-        let run = match is_pre_commit {
-            true => plain.written(&tool.command, true, "--files {files}"),
-            false => plain.written(tool.on_files.as_ref()?, false, "{files}"),
-        };
+        // Its operands name hooks.
+        let is_pre_commit = tool.runs_hooks();
+        let run = plain.written(tool.on_files.as_ref()?, is_pre_commit, &tool.files_operand());
         let mut check = self.check(&plain.command, &run, Some(tool));
         let operands = tool.arguments(&words).operands;
         check.files = scope::of_operands(
@@ -296,7 +215,7 @@ impl Forms<'_> {
 
     /// The formatter that follows each edit, on the files that `check` is about.
     pub fn after_edit(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
-        let plain = self.plain(&self.candidate.command)?;
+        let plain = self.plain()?;
         let manifests = self
             .repository
             .files_in(&check.dir)
@@ -340,176 +259,5 @@ impl Forms<'_> {
             on: Some("edit"),
             ..ProposedCheck::default()
         })
-    }
-
-    /// The check on only the tests or packages that a change can reach.
-    pub fn selecting(&self, whole: &ProposedCheck, is_pytest: bool) -> Option<ProposedCheck> {
-        let others = |pattern: String| {
-            [vec![pattern], whole.files.iter().filter(|it| it.starts_with('!')).cloned().collect()]
-                .concat()
-        };
-        let with_selector = |name: &str| {
-            let mut check = whole.clone();
-            check.env.insert(selector::VARIABLE.to_owned(), name.to_owned());
-            Some(check)
-        };
-        if whole.lock == Some("build") {
-            return None;
-        } else if let Some((changed, _)) = self.for_members() {
-            return Some(ProposedCheck {
-                run: changed?,
-                run_all: Some(whole.run.clone()),
-                inputs: others("/*.*".to_owned()),
-                ..whole.clone()
-            });
-        } else if is_pytest {
-            let mut check = with_selector("testmon")?;
-            if self.measures_coverage(whole) {
-                let options = check.env.entry("PYTEST_ADDOPTS".to_owned()).or_default();
-                *options = format!("{options} --no-cov").trim().to_owned();
-            }
-            return Some(check);
-        }
-        let plain = self.plain(&self.candidate.command).filter(|it| it.tool.kind == Kind::Test)?;
-        if plain.tool.selector.as_deref() == Some("cargo") {
-            let manifests =
-                self.repository.files_in(&whole.dir).filter(|it| it.ends_with("/Cargo.toml"));
-            return with_selector("cargo")
-                .filter(|_| whole.run.contains("--workspace") && manifests.count() > 1);
-        }
-        // Jest's option takes every word after it, so it must come last.
-        let (start, last) = plain
-            .tool
-            .on_files
-            .as_ref()?
-            .split_once(" --findRelated")
-            .map_or((plain.tool.on_files.as_deref()?, String::new()), |(start, end)| {
-                (start, format!("--findRelated{end} "))
-            });
-        let ending = plain.tool.any_ending();
-        plain.tool.arguments(&plain.words).operands.is_empty().then(|| ProposedCheck {
-            run: plain.written(start, false, &format!("{last}{{files}}")),
-            run_all: Some(whole.run.clone()),
-            env: plain.command.env.clone(),
-            // The tool follows imports, so any other file may be a fixture that a test reads.
-            inputs: [
-                vec!["*".to_owned()],
-                others(format!("!{ending}")),
-                scope::configuration(self.repository, self.candidate, plain.tool),
-            ]
-            .concat(),
-            files: others(ending),
-            ..whole.clone()
-        })
-    }
-
-    /// Some of the tests could never reach the thresholds, and testmon needs coverage for itself.
-    fn measures_coverage(&self, check: &ProposedCheck) -> bool {
-        let file = "{pyproject.toml,pytest.ini,setup.cfg,tox.ini}";
-        let setting = Sign { has: Some("--cov".to_owned()), ..Sign::file(file) };
-        let started = self.repository.started_by(&check.dir, &check.run);
-        self.repository.shows(&setting, &check.dir)
-            || started.iter().flat_map(|it| &it.words).any(|it| it.starts_with("--cov"))
-    }
-
-    /// For a script of every package of a workspace: the command for the changed ones, and that for all.
-    fn for_members(&self) -> Option<(Option<String>, String)> {
-        let Command { dir, text, .. } = &self.candidate.command;
-        let script = self
-            .repository
-            .only_scripts_called(dir, text)
-            .and_then(|it| self.repository.script(dir, it.first()?));
-        let text = launched(&self.part()?.stack.exec, script.as_ref().unwrap_or(text));
-        let has = |words: &str| text.split([' ', '=']).any(|word| listed(words, word));
-        (!has("--filter -F --projects -p && || ; |")).then_some(())?;
-        let aside = self.repository.members(dir).into_iter().filter_map(|member| {
-            let path = String::from_utf8_lossy(dir.strip(member.as_str().as_bytes())?).into_owned();
-            let top = path.split('/').next()?;
-            // A package of tests is never aside: it may hold the only ones.
-            let is_aside = (is_sample(top) || is_side_folder(&member)) && !path.contains("test");
-            is_aside.then(|| {
-                if is_sample(top) && top != path { format!("{top}/**") } else { path.clone() }
-            })
-        });
-        let aside: BTreeSet<_> = aside.collect();
-        let filters: String = aside
-            .iter()
-            .map(|it| format!(" --filter={}", shell::quote(&format!("!./{it}"))))
-            .collect();
-        let missing = |options: &str| {
-            options.split(' ').filter(|it| !has(it)).map(|it| format!(" {it}")).collect::<String>()
-        };
-        if has("turbo") {
-            let all = format!("{text}{}{filters}", missing("--continue"));
-            Some((Some(format!("{all} --filter=\"...[$CHECKREIN_BASE]\"")), all))
-        } else if has("run-many") {
-            Some((
-                Some(text.replace("run-many", "affected") + " --base=\"$CHECKREIN_BASE\""),
-                text.clone(),
-            ))
-        } else {
-            let rest = text
-                .strip_prefix("pnpm ")
-                .filter(|_| has("-r --recursive"))?
-                .split(' ')
-                .filter(|it| !listed("-r --recursive", it));
-            let rest = format!(
-                "{} {}",
-                missing("--no-bail --no-sort"),
-                rest.collect::<Vec<_>>().join(" ")
-            );
-            let changed = format!(
-                "pnpm --filter \"...[$CHECKREIN_BASE]\" --filter '!{{.}}'{filters}{}{rest}",
-                missing("--if-present")
-            );
-            Some((Some(changed), format!("pnpm --recursive{filters}{rest}")))
-        }
-    }
-
-    /// A tox environment's one command, in the project's own environment.
-    pub fn outside_tox(&self) -> Option<Command> {
-        let (command, calls) = (&self.candidate.command, &self.candidate.calls);
-        let call = calls.iter().find(|it| it.tool.is_some_and(|tool| tool.kind >= Kind::Types))?;
-        let is_alone =
-            self.candidate.tools().count() == 1 && command.text.split(' ').any(|it| it == "tox");
-        let words = call
-            .words
-            .iter()
-            .filter(|it| effects::is_known(it))
-            .map(|it| if it.contains(' ') { shell::quote(it) } else { it.clone() });
-        (is_alone && command.rank != Rank::Default)
-            .then(|| command.with_text(&words.collect::<Vec<_>>().join(" ")))
-    }
-}
-
-impl Plain {
-    /// The call with `start` for the tool's own command, and with the options that keep it going.
-    fn written(&self, start: &str, keeps_operands: bool, end: &str) -> String {
-        let (tool, arguments) = (self.tool, self.tool.arguments(&self.words));
-        let is_given = |option: &str| {
-            self.words.iter().any(|it| it.split('=').next() == option.split('=').next())
-        };
-        let adds: Vec<_> = tool.adds.split_whitespace().filter(|it| !is_given(it)).collect();
-        if keeps_operands
-            && adds.is_empty()
-            && end.is_empty()
-            && !arguments.options.iter().any(|it| tool.is_dropped(it.0))
-        {
-            return self.command.text.clone();
-        }
-        let options =
-            arguments.options.iter().filter(|it| !tool.is_dropped(it.0) && !start.contains(it.0));
-        let options = options.flat_map(|(option, value)| [Some(*option), *value]).flatten();
-        // A word after an option that we do not know may be its value, so their order must stay.
-        let kept: BTreeSet<_> = options
-            .chain(arguments.operands.iter().copied().filter(|_| keeps_operands))
-            .chain(arguments.rest)
-            .map(str::as_ptr)
-            .collect();
-        let own =
-            self.words.iter().map(String::as_str).filter(|word| kept.contains(&word.as_ptr()));
-        let words =
-            [start].into_iter().chain(adds).chain(own).chain([end]).filter(|it| !it.is_empty());
-        format!("{}{}", self.launcher, words.collect::<Vec<_>>().join(" "))
     }
 }

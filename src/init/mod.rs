@@ -1,14 +1,21 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
 pub mod account;
+mod call;
 mod candidate;
 mod choice;
+mod cover;
 mod detect;
 mod forms;
 mod install;
+mod members;
+mod plain;
 mod proposal;
+mod role;
 mod rules;
+mod schedule;
 mod scope;
+mod selecting;
 mod sources;
 mod steps;
 mod tryout;

@@ -123,6 +123,32 @@ impl Proposal {
         unique(&check.name, &check.dir, &self.checks.iter().map(|it| it.name.clone()).collect())
     }
 
+    /// Adds the check that runs at the stop as `name`, with those that go with it at other moments.
+    pub fn add_checks(&mut self, name: &str, checks: Vec<ProposedCheck>) {
+        for mut check in checks {
+            let is_same_formatter = |it: &ProposedCheck| {
+                it.on == Some("edit")
+                    && (it.on, &it.dir, &it.files) == (check.on, &check.dir, &check.files)
+            };
+            check.name = match check.on {
+                None => name.to_owned(),
+                Some("push") => self.free_name(&ProposedCheck {
+                    name: format!("{name}-all"),
+                    ..ProposedCheck::default()
+                }),
+                Some(_) if self.checks.iter().any(is_same_formatter) => continue,
+                Some(_) => self.free_name(&check),
+            };
+            self.checks.push(check);
+        }
+    }
+
+    /// The name of a check that first runs `build`.
+    pub fn user_of(&self, build: &str) -> Option<&str> {
+        let start = format!("{build} &&");
+        self.checks.iter().find(|it| it.run.contains(&start)).map(|it| it.name.as_str())
+    }
+
     pub fn text(&self) -> String {
         let mut taken = BTreeSet::new();
         let steps = self.steps.iter().map(|step| {

@@ -6,7 +6,7 @@ use crate::project::formats::entries;
 use crate::project::stack::Sign;
 use crate::project::tools::{self, Kind, TOOLS};
 use crate::project::words::WORDS;
-use crate::project::{Part, Repository, is_side_folder, launched};
+use crate::project::{Part, Repository, is_side_folder, launched, part_of};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect, effects};
 
@@ -37,7 +37,7 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Written> {
             scripts.extend(defaults(repository, part, folder));
         }
     }
-    scripts.sort_by(|a, b| a.rank.partial_cmp(&b.rank).expect("ranks are in order"));
+    scripts.sort_by_key(|it| it.rank);
     let commands = scripts
         .into_iter()
         .flat_map(|it| if it.refusal.is_some() { vec![it] } else { it.pieces() });
@@ -53,51 +53,40 @@ fn unfolded(
     command: &Command,
     depth: usize,
 ) -> Vec<Command> {
-    let split = || {
-        let stack = part_of(parts, &command.dir, "javascript")?.stack;
-        let names = repository
-            .only_scripts_called(&command.dir, &command.text)
-            .filter(|_| command.refusal.is_none())?;
-        let mut pieces = Vec::new();
-        for name in &names {
-            let call = command.with_text(&format!(
-                "{} {}",
-                stack.run_script.as_ref()?,
-                shell::quote(name)
-            ));
-            let inner = command.with_text(&repository.script(&command.dir, name)?).pieces();
-            let is_list = inner.len() > 1
-                || inner
-                    .iter()
-                    .any(|it| repository.only_scripts_called(&it.dir, &it.text).is_some());
-            match is_list && depth < MAX_DEPTH && !inner.iter().any(|it| it.text.contains("$npm_"))
-            {
-                true => pieces.extend(inner.iter().flat_map(|it| {
-                    unfolded(
-                        repository,
-                        parts,
-                        &it.with_text(&launched(&stack.exec, &it.text)),
-                        depth + 1,
-                    )
-                })),
-                false => {
-                    pieces.push(if names.len() == 1 && depth == 0 { command.clone() } else { call })
-                }
-            }
-        }
-        // A build is of use only as a whole.
-        match &names[..] {
-            [name] if WORDS.is_build(name) && depth > 0 => Some(vec![command.with_text(&format!(
-                "{} {}",
-                stack.run_script.as_ref()?,
-                shell::quote(name)
-            ))]),
-            _ => names.iter().all(|name| !WORDS.is_build(name)).then_some(pieces),
-        }
-    };
-    split()
+    (scripts_apart(repository, parts, command, depth))
         .or_else(|| tox_environments(repository, command))
         .unwrap_or_else(|| vec![command.clone()])
+}
+
+fn scripts_apart(
+    repository: &Repository,
+    parts: &[Part],
+    command: &Command,
+    depth: usize,
+) -> Option<Vec<Command>> {
+    let Command { dir, text, refusal, .. } = command;
+    let stack = part_of(parts, dir, "javascript")?.stack;
+    let names = repository.only_scripts_called(dir, text).filter(|_| refusal.is_none())?;
+    let runner = stack.run_script.as_ref()?;
+    let call = |name: &str| command.with_text(&format!("{runner} {}", shell::quote(name)));
+    // A build is of use only as a whole.
+    if names.iter().any(|name| WORDS.is_build(name)) {
+        return (names.len() == 1 && depth > 0).then(|| vec![call(&names[0])]);
+    }
+    let mut pieces = Vec::new();
+    for name in &names {
+        let inner = command.with_text(&repository.script(dir, name)?).pieces();
+        let calls_scripts =
+            |it: &Command| repository.only_scripts_called(&it.dir, &it.text).is_some();
+        let is_list = inner.len() > 1 || inner.iter().any(calls_scripts);
+        if is_list && depth < MAX_DEPTH && !inner.iter().any(|it| it.text.contains("$npm_")) {
+            let inner = inner.iter().map(|it| it.with_text(&launched(&stack.exec, &it.text)));
+            pieces.extend(inner.flat_map(|it| unfolded(repository, parts, &it, depth + 1)));
+        } else {
+            pieces.push(if names.len() == 1 && depth == 0 { command.clone() } else { call(name) });
+        }
+    }
+    Some(pieces)
 }
 
 /// For a call of tox that names no environment, a call for each of its usual ones.
@@ -112,16 +101,10 @@ fn tox_environments(repository: &Repository, command: &Command) -> Option<Vec<Co
         && !command.env.keys().any(|it| listed("TOXENV TOX_ENV", it));
     let names = repository.tox_environments(&command.dir);
     let call = |name: &String| Command {
-        is_among_outputs: true,
+        is_doubtful: true,
         ..command.with_text(&format!("{} -e {}", command.text, shell::quote(name)))
     };
     (is_plain && names.len() > 1).then(|| names.iter().map(call).collect())
-}
-
-/// The innermost project of this family that holds `dir`.
-pub fn part_of<'a>(parts: &'a [Part], dir: &RelativePath, family: &str) -> Option<&'a Part> {
-    let holders = parts.iter().filter(|part| part.folder.holds(dir) && part.stack.family == family);
-    holders.max_by_key(|part| part.folder.as_str().len())
 }
 
 fn tasks(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<Command> {

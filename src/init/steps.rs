@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::candidate::{Candidate, Role, is_install};
+use super::candidate::Candidate;
 use super::proposal::{ProposedStep, list, string};
+use super::role::{Role, is_install};
 use crate::check::selector::TESTMON_LIBRARY;
 use crate::config::RelativePath;
 use crate::project::tools::{Kind, TOOLS};
@@ -14,6 +15,7 @@ use crate::shell::{self, effects};
 
 /// The name of the step, and of its folder, for the linters that a project does not declare.
 pub const LINTERS: &str = "linters";
+const WITH_PIP: &str = "python3 -m venv {folder} && {folder}/bin/pip install --quiet";
 
 pub fn is_python_tool(name: &str) -> bool {
     let is_known = TOOLS.iter().any(|tool| tool.package() == name && tool.family == "python");
@@ -117,14 +119,9 @@ pub fn propose(
 fn linters(parts: &[Part], requirements: BTreeSet<String>) -> Option<ProposedStep> {
     let requirements = requirements.into_iter().reduce(|all, next| format!("{all} {next}"))?;
     let folder = in_cache(&RelativePath::default(), LINTERS);
-    let run = match parts.iter().any(|part| part.stack.name == "uv") {
-        true => format!(
-            "uv venv --quiet --allow-existing {folder} && uv pip install --quiet --python {folder} {requirements}"
-        ),
-        false => {
-            format!("python3 -m venv {folder} && {folder}/bin/pip install --quiet {requirements}")
-        }
-    };
+    let installer = parts.iter().find_map(|part| part.stack.install_apart.as_deref());
+    let run =
+        format!("{} {requirements}", installer.unwrap_or(WITH_PIP).replace("{folder}", &folder));
     let keys = format!(
         "run = {}\ninputs = [\".pre-commit-config.yaml\"]\noutputs = {}\noptional = true\n",
         string(&run),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::candidate::Candidate;
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck, ProposedStep};
-use super::steps;
+use super::{selecting, steps};
 use crate::check::earlier::tried::is_written_by_init;
 use crate::check::suites::Framework;
 use crate::check::trial::{Row, Trial, TrialResult};
@@ -33,6 +33,18 @@ pub struct Tried {
     pub row: Option<Row>,
     /// One more that it needs.
     pub step: Option<ProposedStep>,
+}
+
+/// What is written without a trial.
+pub fn untried(forms: &Forms) -> Tried {
+    let whole = forms.whole();
+    let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
+    let selecting = selecting::form(forms, &whole, false).filter(|check| check.run_all.is_some());
+    let on_push = selecting.as_ref().filter(|_| whole.kind == Kind::Test).map(|_| whole.on_push());
+    let check = selecting.or_else(|| forms.on_files()).unwrap_or(whole);
+    let after_edit = forms.after_edit(&check);
+    let checks = [Some(check), on_push, after_edit].into_iter().flatten().collect();
+    Tried { checks, row: None, step: None }
 }
 
 fn config(steps: &[ProposedStep], check: Option<&ProposedCheck>) -> Result<Config> {
@@ -93,8 +105,10 @@ impl<'a> Tryout<'a> {
             }
         }
         // Tox builds an environment of its own each time, and hides the tests from us.
-        let outside =
-            forms.outside_tox().map(|it| Candidate::of(forms.repository, forms.parts, it));
+        let outside = forms
+            .candidate
+            .outside_tox()
+            .map(|it| Candidate::of(forms.repository, forms.parts, it, None));
         let outside = outside.as_ref().map(|candidate| Forms { candidate, ..*forms });
         let mut forms = forms;
         if let Some(outside) = &outside {
@@ -152,9 +166,8 @@ impl<'a> Tryout<'a> {
         steps: &[ProposedStep],
     ) -> Result<Option<Tried>> {
         let is_pytest = row.framework == Some(Framework::Pytest);
-        let step = forms.candidate.part(forms.parts).filter(|_| is_pytest).and_then(steps::testmon);
-        let Some(mut check) = forms
-            .selecting(whole, step.is_some())
+        let step = forms.part().filter(|_| is_pytest).and_then(steps::testmon);
+        let Some(mut check) = selecting::form(forms, whole, step.is_some())
             .filter(|_| row.took >= WORTH_SELECTING && row.result != TrialResult::TimedOut)
         else {
             return Ok(None);

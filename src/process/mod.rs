@@ -52,6 +52,10 @@ const TICK: Duration = Duration::from_millis(10);
 /// How long output may still arrive after a child's end, when a daemon keeps its pipe open.
 const LINGER: Duration = Duration::from_millis(500);
 
+/// The statuses with which a shell says that a program cannot be executed, or is missing.
+pub const CANNOT_RUN: i32 = 126;
+pub const NOT_FOUND: i32 = 127;
+
 #[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Ending {
     Exited(i32),
@@ -83,7 +87,9 @@ impl From<ExitStatus> for Ending {
 impl fmt::Display for Ending {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Exited(127) => write!(formatter, "exit status 127, a program was not found"),
+            Self::Exited(NOT_FOUND) => {
+                write!(formatter, "exit status {NOT_FOUND}, a program was not found")
+            }
             Self::Exited(code) => write!(formatter, "exit status {code}"),
             Self::Killed(signal) => write!(formatter, "ended by {signal}"),
             Self::TimedOut(limit) => {

@@ -6,7 +6,7 @@ use crate::config::RelativePath;
 use crate::shell::{self, options::listed};
 
 /// The kinds of place that commands come from, the most trusted first.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     #[default]
     Workflow,
@@ -27,8 +27,8 @@ pub struct Command {
     pub source: String,
     /// Patterns for the changes that it runs for. Empty for any.
     pub files: Vec<String>,
-    /// It may well be there to make files, as all of its job does.
-    pub is_among_outputs: bool,
+    /// Its source also makes files, so unless its name or tool tells, only a trial shows that it is a check.
+    pub is_doubtful: bool,
     /// Why it is never run.
     pub refusal: Option<String>,
 }

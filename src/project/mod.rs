@@ -84,6 +84,12 @@ impl fmt::Display for Part {
     }
 }
 
+/// The innermost project of this family that holds `dir`.
+pub fn part_of<'a>(parts: &'a [Part], dir: &RelativePath, family: &str) -> Option<&'a Part> {
+    let holders = parts.iter().filter(|part| part.folder.holds(dir) && part.stack.family == family);
+    holders.max_by_key(|part| part.folder.as_str().len())
+}
+
 pub fn is_side_folder(folder: &RelativePath) -> bool {
     folder.as_str().split(['/', '-', '_']).any(|word| listed(SIDE_FOLDERS, word))
 }

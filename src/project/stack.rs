@@ -59,11 +59,15 @@ pub struct Stack {
     pub spares: Vec<String>,
     /// How it runs an installed tool.
     pub exec: String,
+    /// The option of `exec` that brings a package which the project does not declare.
+    pub exec_with: Option<String>,
     /// How it runs a script of `package.json`, and how it does so in each workspace member.
     pub run_script: Option<String>,
     pub run_members_script: Option<String>,
     /// How it installs a Python package into a folder, for the project's own Python.
     pub install_beside: Option<String>,
+    /// How it installs Python packages into a new environment in `{folder}`, if not as pip does.
+    pub install_apart: Option<String>,
     pub setup: Vec<StepTemplate>,
 }
 

@@ -1,6 +1,7 @@
 //! The linters, formatters, type checkers and test runners that `init` knows, from `tools.toml`.
 //! An unknown tool is a check all the same. A known one can also be narrowed, and kept going.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -13,11 +14,17 @@ use crate::config::RelativePath;
 use crate::shell::options::listed;
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct Table {
-        tool: Vec<Tool>,
-    }
-    toml::from_str::<Table>(include_str!("tools.toml")).expect("the built-in table is valid").tool
+    let tables: BTreeMap<String, Vec<toml::Table>> =
+        toml::from_str(include_str!("tools.toml")).expect("the built-in table is valid");
+    let entries = &tables["tool"];
+    let whole = |entry: &toml::Table| {
+        let model = entries.iter().rfind(|it| it.get("command") == entry.get("like"));
+        let mut keys = model.cloned().unwrap_or_default();
+        keys.extend(entry.clone());
+        keys.remove("like");
+        keys.try_into().expect("a built-in tool is valid")
+    };
+    entries.iter().map(whole).collect()
 });
 
 #[derive(Default, Deserialize)]
@@ -42,6 +49,8 @@ pub struct Tool {
     pub is_last_resort: bool,
     /// The words that start it on a list of files. Only for a tool that then still honours its excludes.
     pub on_files: Option<String>,
+    /// The option that takes those files, and every word after it.
+    pub files_option: String,
     /// Where it lists folders to leave out, which it forgets when it is given a file in one.
     pub excludes_in: Vec<String>,
     /// The command that only formats `{files}`, for after an edit.
@@ -60,6 +69,8 @@ pub struct Tool {
     pub part_of: String,
     /// Without one of these options it rewrites files.
     pub only_reads_with: String,
+    /// It only shows that the code compiles.
+    pub only_builds: bool,
     pub fail_on_output: bool,
     /// The folders to keep from it, which it would not leave out by itself.
     pub walks_past: Vec<String>,
@@ -87,6 +98,15 @@ impl Tool {
             endings if endings.contains(',') => format!("*.{{{endings}}}"),
             ending => format!("*.{ending}"),
         }
+    }
+
+    pub fn files_operand(&self) -> String {
+        format!("{} {{files}}", self.files_option).trim().to_owned()
+    }
+
+    /// Whether it runs the hooks of pre-commit's configuration.
+    pub fn runs_hooks(&self) -> bool {
+        self.name == "pre-commit"
     }
 
     pub fn compiles(&self) -> bool {

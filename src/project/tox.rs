@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Repository;
+use super::command::Command;
 use super::formats::{entries, items, strings};
 use crate::config::RelativePath;
 use crate::shell::effects;
@@ -101,8 +102,38 @@ impl Repository<'_> {
     }
 }
 
+/// Writes the environment that a variable picks into the call.
+pub fn with_environment_named(mut command: Command) -> Command {
+    let picked = [command.env.remove("TOX_ENV"), command.env.remove("TOXENV")];
+    let text = &mut command.text;
+    if let Some(name) =
+        picked.iter().flatten().find(|_| text.contains("tox") && !text.contains(" -e"))
+    {
+        text.insert_str(text.find(" -- ").unwrap_or(text.len()), &format!(" -e {name}"));
+    }
+    command
+}
+
+/// The command, with no version of Python in the name of its tox environment.
+pub fn on_any_python(text: &str) -> String {
+    if !text.contains("tox") {
+        return text.to_owned();
+    }
+    let mut words: Vec<String> = text.split(' ').map(str::to_owned).collect();
+    // A workflow may have the shell work the version out.
+    if let Some(at) = words.iter().position(|it| it.contains("py$(")) {
+        let end = words.iter().rposition(|it| it.ends_with(')')).unwrap_or(at).max(at);
+        let name = words[at].split('$').next().unwrap_or_default().to_owned();
+        words.splice(at..=end, [name]);
+    }
+    if let Some(name) = words.iter_mut().skip_while(|it| *it != "-e").nth(1) {
+        *name = for_any_python(name);
+    }
+    words.join(" ")
+}
+
 /// The name of an environment, with `py` for its version of Python.
-pub fn for_any_python(name: &str) -> String {
+fn for_any_python(name: &str) -> String {
     let is_version =
         |it: &str| it.trim_start_matches("py").starts_with(|c: char| c.is_numeric() || c == '{');
     let mut factors: Vec<_> =

@@ -28,9 +28,14 @@ pub struct Words {
     other_topics: String,
     builds: String,
     pub chores: String,
+    pub questions: String,
     pub narrowing_options: String,
+    pub widening_options: String,
+    pub feature_options: String,
+    machine_options: String,
     pub outside_programs: String,
-    pub ci_variables: String,
+    pub installing_runners: String,
+    ci_variables: String,
     pub plumbing_actions: Vec<String>,
     pub wrapping_actions: String,
     pub installs: Vec<String>,
@@ -65,6 +70,10 @@ pub fn word_in<'a>(name: &'a str, list: &str) -> Option<&'a str> {
         .find(|word| !word.is_empty() && listed(list, &word.to_lowercase()))
 }
 
+pub fn starts_with_any(word: &str, starts: &str) -> bool {
+    starts.split(' ').any(|it| word.starts_with(it))
+}
+
 /// Whether `words` start the call's program with all of its other words.
 pub fn is_call(call: &str, words: &[String]) -> bool {
     let mut wanted = call.split(' ');
@@ -73,6 +82,22 @@ pub fn is_call(call: &str, words: &[String]) -> bool {
 }
 
 impl Words {
+    pub fn is_for_ci(&self, variable: &str) -> bool {
+        self.ci_variables.split(' ').any(|it| fast_glob::glob_match(it, variable))
+    }
+
+    /// The command without its `machine-options`.
+    pub fn for_any_machine(&self, text: &str) -> String {
+        let picks = |it: &str| starts_with_any(&it.replace(['"', '\''], ""), &self.machine_options);
+        let (mut words, mut kept) = (text.split(' ').peekable(), Vec::new());
+        while let Some(word) = words.next() {
+            if !picks(word) && words.next_if(|value| picks(&format!("{word}={value}"))).is_none() {
+                kept.push(word);
+            }
+        }
+        kept.join(" ")
+    }
+
     pub fn other_topic<'a>(&self, name: &'a str) -> Option<&'a str> {
         word_in(name, &self.other_topics).filter(|_| word_in(name, "ci and").is_none())
     }

@@ -188,7 +188,7 @@ impl Repository<'_> {
     }
 
     fn read_steps(&self, steps: &[Value], mut job: StepContext, scripts: &mut Vec<Command>) {
-        job.command.is_among_outputs |=
+        job.command.is_doubtful |=
             steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
         for step in steps {
             let (mut place, action) =
@@ -238,7 +238,7 @@ impl Repository<'_> {
                 place.refuse("it is not written for a POSIX shell");
             }
             match fill(&text, &place.context) {
-                Ok(filled) => text = for_any_machine(with_variables(&filled, &place.command.env)),
+                Ok(filled) => text = with_variables(&filled, &place.command.env),
                 Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
                 Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
             }
@@ -276,14 +276,6 @@ fn checkout_path(job: &Value) -> Option<&str> {
 fn works_in_another_repository(job: &Value) -> bool {
     checkout_path(job).is_some()
         && checkouts(job).any(|it| it["repository"].is_string() && it["path"].is_null())
-}
-
-/// Cargo needs no target for the machine that it runs on.
-fn for_any_machine(script: String) -> String {
-    let forms = [" {}", "={}", " \"{}\"", "=\"{}\""];
-    let options =
-        forms.map(|it| format!(" --target{}", it.replace("{}", "x86_64-unknown-linux-gnu")));
-    options.iter().fold(script, |script, option| script.replace(option, ""))
 }
 
 fn is_secret(expression: &str) -> bool {

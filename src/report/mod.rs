@@ -6,7 +6,7 @@ mod failure_lines;
 
 use std::path::PathBuf;
 
-use crate::process::{Ending, Log};
+use crate::process::{CANNOT_RUN, Ending, Log, NOT_FOUND};
 use crate::text::clip;
 
 /// Agents pass on about 10,000 characters whole.
@@ -84,7 +84,7 @@ impl Failure {
             "EACCES",
             "could not determine executable",
         ];
-        let is_missing = matches!(self.ending.code(), Some(126 | 127));
+        let is_missing = matches!(self.ending.code(), Some(CANNOT_RUN | NOT_FOUND));
         let signs = &SIGNS[usize::from(!is_missing)..];
         self.output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))
     }
@@ -120,13 +120,13 @@ pub fn gist(output: &str) -> String {
     let ranked: Vec<&str> = ranked.into_iter().map(|index| lines[index].trim()).collect();
     let test = ranked.iter().find(|line| failure_lines::names_failed_test(line));
     // A package may have that word in its name.
-    let says_error = |line: &&&str| line.to_lowercase().contains("error") && !is_progress(line);
+    let says_error = |line: &&&str| line.to_lowercase().contains("error") && !names_a_package(line);
     let error = ranked.iter().find(says_error);
     let telling = test.or(error).or(ranked.first()).copied();
     clip(telling.or(lines.last().copied()).unwrap_or("it printed nothing").trim(), 160).into_owned()
 }
 
-fn is_progress(line: &str) -> bool {
+fn names_a_package(line: &str) -> bool {
     ["Compiling ", "Checking ", "Download"].iter().any(|start| line.starts_with(start))
 }
 

@@ -18,13 +18,25 @@ const SCRATCH_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev", "/proc"];
 
 /// `stacks.toml` explains the keys.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Needs {
     programs: Vec<String>,
     set: BTreeMap<String, String>,
     unset: Vec<String>,
     path: Vec<String>,
     caches: Vec<String>,
+    pinned_in: Vec<String>,
+}
+
+impl Needs {
+    fn has_caches(&self, root: &Path) -> bool {
+        let is_version = |it: &[u8]| matches!(it, [b'0'..=b'9', b'.' | b'-', b'0'..=b'9']);
+        let names_version = |line: &str| {
+            line.split('#').next().is_some_and(|it| it.as_bytes().windows(3).any(is_version))
+        };
+        let mut files = self.pinned_in.iter().flat_map(|it| fs::read_to_string(root.join(it)));
+        self.pinned_in.is_empty() || files.any(|text| text.lines().any(names_version))
+    }
 }
 
 /// `home` holds the copy and its own folders. The temporary folder must live as long as commands run.
@@ -79,7 +91,7 @@ pub fn isolation(
     let confinement = is_confined.then(|| Confinement {
         hidden: checkouts.clone(),
         readable: vec![source.common_dir.clone()],
-        writable: writable(home, &stacks),
+        writable: writable(home, stacks.values().filter(|it| it.has_caches(&source.root))),
         protected,
     });
     let programs = stacks.values().flat_map(|needs| &needs.path).map(|it| expand(it).into());
@@ -101,14 +113,14 @@ fn python_environments() -> Vec<PathBuf> {
     roots.filter(|root| root.join("pyvenv.cfg").is_file()).collect()
 }
 
-fn writable(home: &Path, stacks: &BTreeMap<String, Needs>) -> Vec<PathBuf> {
+fn writable<'a>(home: &Path, stacks: impl Iterator<Item = &'a Needs>) -> Vec<PathBuf> {
     let mut folders = vec![home.to_owned(), env::temp_dir()];
     folders.extend(SCRATCH_FOLDERS.map(PathBuf::from));
     folders.extend(env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from));
     let named =
         env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().contains("CACHE"));
     let named = named.map(|(_, value)| (PathBuf::from(value), true));
-    let known = stacks.values().flat_map(|needs| {
+    let known = stacks.flat_map(|needs| {
         let is_installed = needs.programs.iter().any(|program| which::which(program).is_ok());
         let caches = needs.caches.iter();
         caches.filter_map(move |text| Some((resolve(text)?, is_installed || text.starts_with('$'))))

@@ -146,6 +146,36 @@ fn tests_that_load_the_build_see_that_of_the_current_sources() {
 }
 
 #[test]
+fn a_build_becomes_a_check_if_nothing_else_checks_the_types() {
+    for (more, is_check) in [("", true), (r#", "typecheck": "tsc --noEmit""#, false)] {
+        let repo = Repo::unborn();
+        repo.program("pnpm", "test $1 = install || ! grep -H TODO a.ts");
+        let manifest = format!(r#"{{"scripts": {{"build": "tsc --build && bundle-it"{more}}}}}"#);
+        repo.write("package.json", manifest).write("pnpm-lock.yaml", "").write("a.ts", "");
+        repo.write(WORKFLOW, workflow("pnpm build")).commit();
+        let expected = if is_check { "used pnpm build" } else { "left-out pnpm build" };
+        assert_has(statuses(&repo).join("\n"), &[expected]);
+        repo.commit().start();
+        assert_has(repo.write("a.ts", "TODO").stop().block(), &["a.ts:TODO"]);
+    }
+}
+
+#[test]
+fn a_build_that_overwrites_a_tracked_file_is_never_run() {
+    for steps in ["pnpm build\npnpm test", "true"] {
+        let repo = Repo::unborn();
+        repo.program("pnpm", r#"case "$*" in *build) record build ;; *test) false ;; esac"#);
+        repo.write("package.json", r#"{"scripts": {"build": "gen > a.js", "test": "examine"}}"#);
+        repo.write("pnpm-lock.yaml", "")
+            .write("a.js", "")
+            .write(WORKFLOW, workflow(steps))
+            .commit();
+        repo.checkrein(&["init", "--try"]).success();
+        repo.assert_nothing_ran();
+    }
+}
+
+#[test]
 fn an_interrupted_trial_writes_nothing() {
     let repo = project(&[("test", "echo $$ > ~/pid; sleep 60")]);
     let init = Run::start(repo.command("checkrein").args(["init", "--try"]), b"");

@@ -25,6 +25,7 @@ use crate::check::suites::{State, TestId};
 use crate::check::summary::Outcome;
 use crate::config::Placeholder;
 use crate::digest::Digest;
+use crate::process::NOT_FOUND;
 use crate::setup::{self, Occasion, Staleness};
 use crate::spare::{self, Contents, Spare, SpareError};
 use crate::store::Tree;
@@ -32,7 +33,6 @@ use crate::workspace::{Progress, Workspace};
 
 /// An earlier run may take this long, plus ten times what the failing run took. Past that it has hung.
 const COLD_START: Duration = Duration::from_secs(5 * 60);
-const NOT_FOUND: i32 = 127;
 /// A failure in these words may end when a service comes back, so no stored run excuses it.
 const OUTAGES: [&str; 7] = [
     "onnection refused",

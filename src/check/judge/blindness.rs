@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use crate::check::evidence::Evidence;
 use crate::check::findings;
 use crate::check::results::Observed;
 use crate::check::suites::{Framework, State, Test};
+use crate::process::NOT_FOUND;
 use crate::report;
 use crate::text::clip;
-
-const NOT_FOUND: i32 = 127;
 
 /// Words with which a tool says that it gave up, each with what that means.
 const STOPS: [(&str, &str); 10] = [
@@ -159,9 +159,13 @@ pub fn of_failure(run: &Observed, script: &str, changed: &[&str]) -> Option<Stri
 
 /// Whether it failed for want of the network. Which download it then names is a matter of chance.
 pub fn is_offline(run: &Observed) -> bool {
-    !run.evidence.has_run_a_test()
-        && NO_NETWORK.iter().any(|sign| run.output.contains(sign))
-        && !findings::shows_tests(&run.output)
+    NO_NETWORK.iter().any(|sign| run.output.contains(sign))
+        && !has_run_a_test(&run.evidence, &run.output)
+}
+
+/// By a runner's report, or else by its output.
+pub fn has_run_a_test(evidence: &Evidence, output: &str) -> bool {
+    evidence.has_run_a_test() || findings::shows_tests(output)
 }
 
 /// Whether this part of an offline run's output still tells of the code.

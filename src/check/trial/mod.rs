@@ -14,7 +14,6 @@ pub use row::{Row, TrialResult};
 
 use super::earlier::tried::TrialRecord;
 use super::earlier::{Delta, targets};
-use super::findings;
 use super::judge::{self, blindness};
 use super::plan::Selector;
 use super::plan::{self, Plan, PlannedRun, Selection};
@@ -165,8 +164,8 @@ impl<'a> Trial<'a> {
         let is_tracked = |path: &&BString| planned.changes.binary_search(path).is_ok();
         row.rewritten =
             outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
-        row.has_run_a_test = outcome.evidence.has_run_a_test()
-            || outcome.status.failure().is_some_and(|it| findings::shows_tests(&it.output));
+        let output = outcome.status.failure().map_or("", |it| &it.output);
+        row.has_run_a_test = blindness::has_run_a_test(&outcome.evidence, output);
         row.result =
             row::of_check(&outcome, row.has_run_a_test, blindness, || self.starts_tests(check));
         row.took = outcome.took;

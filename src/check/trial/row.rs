@@ -8,7 +8,7 @@ use crate::check::results::Observed;
 use crate::check::suites::Framework;
 use crate::check::summary::Outcome;
 use crate::config::{Check, Config, Step};
-use crate::process::{Ending, Silence};
+use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
 use crate::report::Failure;
 use crate::setup::Problem;
 use crate::text::{clip, some_of};
@@ -26,7 +26,8 @@ const NO_PROGRAM: [&str; 10] = [
     "No interpreter found",
     "Executable `",
 ];
-const OLD_TOOLCHAIN: [&str; 6] = [
+const OLD_TOOLCHAIN: [&str; 7] = [
+    "run `rustup toolchain install",
     "is not supported by the following package",
     "requires rustc ",
     "is not stabilized in this version of Cargo",
@@ -105,6 +106,10 @@ impl Row {
         )
     }
 
+    pub fn lack_of_machine(&self) -> Option<&str> {
+        if let TrialResult::Unavailable(cause) = &self.result { Some(cause) } else { None }
+    }
+
     pub fn remark(&self) -> String {
         let rewrites = (!self.rewritten.is_empty())
             .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
@@ -153,11 +158,11 @@ pub fn of_check(
         (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
         (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
-        (Ending::Exited(127), ..) if !has_tests => {
+        (Ending::Exited(NOT_FOUND), ..) if !has_tests => {
             TrialResult::Unavailable(format!("this machine lacks a program ({})", failure.gist()))
         }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
-        (Ending::Exited(126) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
+        (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
         // A script may lint first, and so notice any break without ever getting to its tests.
         _ if !has_tests && starts_tests() => {
             TrialResult::Blind(format!("it fails before it runs a test ({})", failure.gist()))

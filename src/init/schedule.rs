@@ -1,0 +1,37 @@
+//! When each check runs, from the time that it took in the trial.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::proposal::ProposedCheck;
+use crate::check::trial::Row;
+use crate::config::RelativePath;
+use crate::project::tools::Kind;
+
+const SLOW: Duration = Duration::from_secs(2);
+const MINUTES: Duration = Duration::from_secs(120);
+
+pub fn is_worth_running_ahead(check: &ProposedCheck, took: Duration) -> bool {
+    took >= SLOW && (check.kind == Kind::Test || !check.run.contains("{files}"))
+}
+
+/// Once one suite of a folder runs at every stop, those that are slow or unproven wait for the push.
+/// `tested` are the folders that have a proven suite.
+pub fn place(checks: &mut [ProposedCheck], rows: &[Row], tested: &[&RelativePath]) {
+    let mut spent: BTreeMap<_, Duration> = BTreeMap::new();
+    for check in checks.iter_mut() {
+        let row = rows.iter().rfind(|it| !it.is_step && it.name == check.name && it.can_see());
+        let took = row.map(|row| row.took);
+        check.timeout = took.filter(|took| *took >= MINUTES).map(|_| "45m");
+        let is_suite = check.kind == Kind::Test && check.on.is_none();
+        let before = spent.entry((check.dir.clone(), is_suite)).or_default();
+        let is_narrow = check.run_all.is_some() || check.run.contains("{files}");
+        let can_wait = match took {
+            Some(_) if before.is_zero() || is_narrow => false,
+            Some(took) => took >= MINUTES || (is_suite && *before + took >= MINUTES),
+            None => is_suite && check.comment.is_some() && tested.contains(&&check.dir),
+        };
+        if can_wait { check.on = Some("push") } else { *before += took.unwrap_or_default() }
+    }
+    checks.sort_by_key(|check| (check.on != Some("edit"), check.on.is_some(), check.kind));
+}

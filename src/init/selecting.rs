@@ -1,0 +1,80 @@
+//! A check on only the tests or packages that a change can reach.
+
+use super::forms::Forms;
+use super::plain::Plain;
+use super::proposal::ProposedCheck;
+use super::{members, scope};
+use crate::check::selector;
+use crate::project::Repository;
+use crate::project::stack::Sign;
+use crate::project::tools::Kind;
+
+pub fn form(forms: &Forms, whole: &ProposedCheck, is_pytest: bool) -> Option<ProposedCheck> {
+    let repository = forms.repository;
+    if whole.lock == Some("build") {
+        return None;
+    }
+    if let Some(commands) = members::commands(repository, forms.part(), &forms.candidate.command) {
+        return Some(ProposedCheck {
+            run: commands.changed,
+            run_all: Some(whole.run.clone()),
+            inputs: with_exceptions_of(whole, "/*.*".to_owned()),
+            ..whole.clone()
+        });
+    }
+    if is_pytest {
+        let mut check = with_selector(whole, "testmon");
+        if measures_coverage(repository, whole) {
+            let options = check.env.entry("PYTEST_ADDOPTS".to_owned()).or_default();
+            *options = format!("{options} --no-cov").trim().to_owned();
+        }
+        return Some(check);
+    }
+    let plain = forms.plain().filter(|it| it.tool.kind == Kind::Test)?;
+    if plain.tool.selector.as_deref() == Some("cargo") {
+        let manifests = repository.files_in(&whole.dir).filter(|it| it.ends_with("/Cargo.toml"));
+        let is_workspace = whole.run.contains("--workspace") && manifests.count() > 1;
+        return is_workspace.then(|| with_selector(whole, "cargo"));
+    }
+    on_related_tests(forms, &plain, whole)
+}
+
+fn on_related_tests(forms: &Forms, plain: &Plain, whole: &ProposedCheck) -> Option<ProposedCheck> {
+    let (tool, ending) = (plain.tool, plain.tool.any_ending());
+    let start =
+        tool.on_files.as_ref().filter(|_| tool.arguments(&plain.words).operands.is_empty())?;
+    Some(ProposedCheck {
+        run: plain.written(start, false, &tool.files_operand()),
+        run_all: Some(whole.run.clone()),
+        env: plain.command.env.clone(),
+        // The tool follows imports, so any other file may be a fixture that a test reads.
+        inputs: [
+            vec!["*".to_owned()],
+            with_exceptions_of(whole, format!("!{ending}")),
+            scope::configuration(forms.repository, forms.candidate, tool),
+        ]
+        .concat(),
+        files: with_exceptions_of(whole, ending),
+        ..whole.clone()
+    })
+}
+
+fn with_exceptions_of(whole: &ProposedCheck, pattern: String) -> Vec<String> {
+    let exceptions = whole.files.iter().filter(|it| it.starts_with('!'));
+    [pattern].into_iter().chain(exceptions.cloned()).collect()
+}
+
+fn with_selector(whole: &ProposedCheck, name: &str) -> ProposedCheck {
+    let mut check = whole.clone();
+    check.env.insert(selector::VARIABLE.to_owned(), name.to_owned());
+    check
+}
+
+/// Some of the tests could never reach the thresholds, and testmon needs coverage for itself.
+fn measures_coverage(repository: &Repository, check: &ProposedCheck) -> bool {
+    let file = "{pyproject.toml,pytest.ini,setup.cfg,tox.ini}";
+    let setting = Sign { has: Some("--cov".to_owned()), ..Sign::file(file) };
+    let started = repository.started_by(&check.dir, &check.run);
+    repository.shows(&setting, &check.dir)
+        || started.iter().flat_map(|it| &it.words).any(|it| it.starts_with("--cov"))
+}
