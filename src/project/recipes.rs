@@ -32,6 +32,7 @@ pub fn parse(text: &str) -> Vec<(String, Recipe)> {
         } else if let Some((head, needs)) =
             line.split_once(':').filter(|(_, needs)| !needs.starts_with('='))
         {
+            let (head, needs) = (fill(head, &variables), fill(needs, &variables));
             // In a justfile, the words after the name are parameters.
             let name = head.trim_start_matches('@').split_whitespace().next().unwrap_or_default();
             let index = recipes.iter().position(|(own, _)| own == name).unwrap_or(recipes.len());

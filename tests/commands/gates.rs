@@ -28,6 +28,13 @@ fn make_and_just_targets_are_checks_unless_they_install() {
 }
 
 #[test]
+fn a_target_that_a_variable_names_is_followed() {
+    let makefile =
+        "DIR = out\nPAGE = $(DIR)/page\ntest: $(PAGE)\n\texamine\n$(PAGE):\n\ttwine upload\n";
+    assert_has(proposed(&[("Makefile", makefile), ("go.mod", "")]), &["it publishes"]);
+}
+
+#[test]
 fn mypy_gets_no_argument_that_overrides_its_configured_files() {
     let project = |table| outline(&[UV, ("pyproject.toml", table), ("shop/__init__.py", "")]);
     assert_has(project("[tool.mypy]\nfiles = ['shop']"), &["--locked mypy\""]);
