@@ -13,6 +13,7 @@ use crate::check::suites::Framework;
 use crate::check::trial::{Row, Trial, TrialResult};
 use crate::checkout::Checkout;
 use crate::config::Config;
+use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
 use crate::workspace::Progress;
 
@@ -81,7 +82,10 @@ impl<'a> Tryout<'a> {
         name: &str,
         steps: &[ProposedStep],
     ) -> Result<Tried> {
-        let mut whole = forms.whole();
+        // A usual tool that stands for a git hook knows nothing of that one's excludes.
+        let Command { rank, files, .. } = &forms.candidate.command;
+        let has_excludes = *rank == Rank::Default && !files.is_empty();
+        let mut whole = forms.on_files().filter(|_| has_excludes).unwrap_or_else(|| forms.whole());
         let mut row = self.prove(&whole, name, steps)?;
         // The first run has compiled every dependency, which no stop will do again.
         if row.took >= COLD_BUILD && forms.candidate.tools().any(Tool::compiles) {
@@ -133,7 +137,9 @@ impl<'a> Tryout<'a> {
             return Ok(tried);
         }
         let mut check = whole;
-        if let Some(narrow) = forms.on_files().filter(|_| check.lock.is_none()) {
+        if let Some(narrow) =
+            forms.on_files().filter(|it| check.lock.is_none() && it.run != check.run)
+        {
             let again = self.prove(&narrow, name, steps)?;
             let is_failing = |row: &Row| row.result != TrialResult::Works;
             if again.can_see()

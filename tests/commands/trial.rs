@@ -93,6 +93,29 @@ fn a_linter_that_rewrites_unchanged_files_is_left_out() {
 }
 
 #[test]
+fn a_check_whose_old_failure_is_too_long_to_compare_would_block_every_stop() {
+    let repo = project(&[("lint", "yes 'old.txt:1: too long' | head -n 200000; exit 1")]);
+    assert_has(repo.sh("checkrein init --try"), &["prints too much"]);
+    assert_lacks(repo.read("checkrein.toml"), &["[[check]]"]);
+}
+
+#[test]
+fn a_linter_that_stands_for_a_git_hook_keeps_the_hooks_excludes() {
+    let repo = Repo::unborn();
+    let hooks =
+        "exclude: ^data/\nrepos:\n- repo: https://example.com/a\n  hooks:\n  - id: flake8\n";
+    repo.program("uv", "test $1 != run || { shift 2; exec \"$@\"; }")
+        .program("pre-commit", "echo Could not resolve host; exit 1")
+        .program("flake8", r#"shift; ! grep -rHn --include='*.py' TODO "${@:-.}""#);
+    repo.write("uv.lock", "\nname = \"flake8\"\n\nname = \"pre-commit\"\n");
+    repo.write(".pre-commit-config.yaml", hooks).write("a.py", "").write("data/b.py", "TODO");
+    repo.commit().checkrein(&["init", "--try"]).success();
+    repo.commit().start();
+    repo.write("data/b.py", "TODO\nTODO more").stop().notice();
+    assert_has(repo.write("a.py", "TODO").stop().block(), &["a.py:1"]);
+}
+
+#[test]
 fn an_unproven_suite_stays_at_the_stop_beside_a_script_that_runs_no_test() {
     let repo = project(&[("test", "! grep -H TODO a.py")]);
     repo.program("pytest", "echo 'Could not resolve host: example.com'; exit 1")

@@ -163,6 +163,12 @@ pub fn of_check(
         }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
+        _ if !failure.is_whole && outcome.evidence.failures().next().is_none() => {
+            TrialResult::Blind(format!(
+                "it already fails, and prints too much to tell a new failure from an old one ({})",
+                failure.gist()
+            ))
+        }
         // A script may lint first, and so notice any break without ever getting to its tests.
         _ if !has_tests && starts_tests() => {
             TrialResult::Blind(format!("it fails before it runs a test ({})", failure.gist()))
