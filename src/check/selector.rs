@@ -127,12 +127,15 @@ impl Package {
     }
 }
 
+/// Cargo refuses a feature that none of the picked packages has.
+pub fn can_pick_packages(script: &str) -> bool {
+    script.contains("--workspace")
+        && !["--features", " -F", "--exclude"].iter().any(|it| script.contains(it))
+}
+
 /// The error says why every package is tested.
 fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, String> {
-    let script = &planned.run.script;
-    if !script.contains("--workspace")
-        || ["--features", " -F", "--exclude"].iter().any(|it| script.contains(it))
-    {
+    if !can_pick_packages(&planned.run.script) {
         return Err(
             "the command must have `--workspace`, and no `--features` or `--exclude`".into()
         );

@@ -66,9 +66,9 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         .collect();
     chosen.proposal.steps = steps::propose(repository, parts, &candidates, &wanted);
     let mut failed_step = None;
-    if let Some(progress) =
-        progress.filter(|_| !chosen.proposal.steps.is_empty() || !wanted.is_empty())
-    {
+    let has_work =
+        !chosen.proposal.steps.is_empty() || candidates.iter().any(|it| it.role == Role::Check);
+    if let Some(progress) = progress.filter(|_| has_work) {
         let (mut tryout, rows) = Tryout::begin(checkout, &chosen.proposal.steps, progress)?;
         let config = Config::parse(&chosen.proposal.text())?;
         let is_fatal = |row: &&Row| {

@@ -34,4 +34,17 @@ pub fn place(checks: &mut [ProposedCheck], rows: &[Row], tested: &[&RelativePath
         if can_wait { check.on = Some("push") } else { *before += took.unwrap_or_default() }
     }
     checks.sort_by_key(|check| (check.on != Some("edit"), check.on.is_some(), check.kind));
+    take_turns(checks);
+}
+
+/// Neither a workflow nor the trial runs two suites in one folder at once. They may share a build or a port.
+fn take_turns(checks: &mut [ProposedCheck]) {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for check in checks.iter_mut().filter(|it| it.kind == Kind::Test) {
+        groups.entry((check.dir.clone(), check.on)).or_default().push(check);
+    }
+    for suites in groups.into_values().filter(|it| it.len() > 1) {
+        let lock = suites.iter().find_map(|it| it.lock).unwrap_or("tests");
+        suites.into_iter().for_each(|it| it.lock = it.lock.or(Some(lock)));
+    }
 }

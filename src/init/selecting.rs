@@ -33,7 +33,7 @@ pub fn form(forms: &Forms, whole: &ProposedCheck, is_pytest: bool) -> Option<Pro
     let plain = forms.plain().filter(|it| it.tool.kind == Kind::Test)?;
     if plain.tool.selector.as_deref() == Some("cargo") {
         let manifests = repository.files_in(&whole.dir).filter(|it| it.ends_with("/Cargo.toml"));
-        let is_workspace = whole.run.contains("--workspace") && manifests.count() > 1;
+        let is_workspace = selector::can_pick_packages(&whole.run) && manifests.count() > 1;
         return is_workspace.then(|| with_selector(whole, "cargo"));
     }
     on_related_tests(forms, &plain, whole)

@@ -96,10 +96,13 @@ impl<'a> Tryout<'a> {
                 row.took = self.trial.time(&config.check[0])?;
             }
         }
-        if !matches!(
+        // A build notices any break, so it would make a check of a script that only packs its output.
+        let is_only_packing = forms.candidate.command.is_doubtful && !row.has_failed();
+        if matches!(
             row.result,
-            TrialResult::Works | TrialResult::Unavailable(_) | TrialResult::TimedOut
-        ) && let Some(built) = forms.with_builds(&whole)
+            TrialResult::Idle | TrialResult::AlreadyFails(_) | TrialResult::Blind(_)
+        ) && !is_only_packing
+            && let Some(built) = forms.with_builds(&whole)
         {
             let again = self.prove(&built, name, steps)?;
             if again.result == TrialResult::Works

@@ -184,6 +184,43 @@ fn a_build_becomes_a_check_if_nothing_else_checks_the_types() {
 }
 
 #[test]
+fn a_script_that_judges_nothing_does_not_become_a_check_through_its_build() {
+    for (body, expected) in [("true", "left-out finish-it"), ("test -e out", "used finish-it")] {
+        let repo = Repo::unborn();
+        repo.program("compile-it", "! grep -H TODO a.c && touch out").program("finish-it", body);
+        let steps =
+            workflow("compile-it\nfinish-it") + "      - uses: actions/upload-artifact@v4\n";
+        repo.write(WORKFLOW, steps).write(".gitignore", "out\n").write("a.c", "").commit();
+        assert_has(statuses(&repo).join("\n"), &[expected]);
+    }
+}
+
+#[test]
+fn two_suites_in_one_folder_take_turns() {
+    let suite = "mkdir taken && sleep 0.3 && rm -r taken && ! grep -H TODO a.txt";
+    let repo = project(&[("test-a", suite), ("test-b", suite)]);
+    repo.write(WORKFLOW, workflow("own-test-a\nown-test-b")).commit();
+    assert_eq!(statuses(&repo), ["used own-test-a", "used own-test-b"]);
+    repo.commit().start();
+    repo.write("a.txt", "b\n").stop().assert_silent();
+}
+
+#[test]
+fn a_selection_is_kept_for_its_time_on_sound_code() {
+    for (related, is_kept) in [("true", true), ("sleep 5", false)] {
+        let repo = Repo::unborn();
+        let wait = format!(r#"case "$*" in *related*) {related} ;; *) sleep 3 ;; esac"#);
+        let suite = format!("! grep -H TODO a.js || exit 1; {wait}; echo 'Tests  1 passed (1)'");
+        repo.program("pnpm", &format!("test $1 = install && exit; {suite}"));
+        repo.write("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
+        repo.write("pnpm-lock.yaml", "").write("a.js", "").commit();
+        repo.checkrein(&["init", "--try"]).success();
+        let written = repo.read("checkrein.toml");
+        assert_eq!(written.contains("vitest related"), is_kept, "{written}");
+    }
+}
+
+#[test]
 fn a_build_that_overwrites_a_tracked_file_is_never_run() {
     for steps in ["pnpm build\npnpm test", "true"] {
         let repo = Repo::unborn();

@@ -253,8 +253,14 @@ impl<'a> Trial<'a> {
                 .then(|| spare::pretend_changed(&copy.checkout, &files))
                 .transpose()?;
             let planned = PlannedRun { files: files.clone(), changes: files, ..planned.clone() };
-            match self.notices(&planned, base, &damage, before.as_ref())? {
-                Some(took) => shares.push(took.as_secs_f64() / whole.took.as_secs_f64()),
+            let share = |took: Duration| took.div_duration_f64(whole.took);
+            match self.notices(&planned, base.clone(), &damage, before.as_ref())? {
+                Some(took) if selector == Some(Selector::Testmon) => shares.push(share(took)),
+                // Code that does not compile fails at once, however many tests were picked.
+                Some(_) => {
+                    shares.push(share(self.run(&planned, base, self.progress)?.0.took));
+                    self.restore()?;
+                }
                 // Perhaps no test at all depends on this code.
                 None if self.notices(&all, None, &damage, before.as_ref())?.is_some() => {
                     return Ok(None);

@@ -106,6 +106,11 @@ impl Row {
         )
     }
 
+    /// On the code as it stands.
+    pub fn has_failed(&self) -> bool {
+        self.observed.is_some()
+    }
+
     pub fn lack_of_machine(&self) -> Option<&str> {
         if let TrialResult::Unavailable(cause) = &self.result { Some(cause) } else { None }
     }
