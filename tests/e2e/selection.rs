@@ -310,6 +310,16 @@ class Lazy:
         if self.value is None:
             self.value = 1
         return self.value
+    heads = {}
+    def send(self, body):
+        if body:
+            self.heads['size'] = size(body)
+    def kind(self):
+        if 'kind' not in self.heads:
+            self.heads['kind'] = usual_kind()
+        return self.heads.get('kind')
+def size(body): return len(body)
+def usual_kind(): return 'text'
 LAZY = Lazy()
 "#;
 const BRANCH_TESTS: &str = r"
@@ -321,6 +331,10 @@ def test_two(): assert shop.fee(2) == 1
 def test_seven(): assert shop.fee(7) == 1
 def test_first_get(): assert shop.LAZY.get()
 def test_get(): assert shop.LAZY.get() == 1
+def test_body(): shop.LAZY.send('a')
+def test_no_body(): shop.LAZY.send('')
+def test_first_kind(): assert shop.LAZY.kind()
+def test_kind(): assert shop.LAZY.kind() == 'text'
 def test_first_empty(): shop.empty()
 def test_empty(): assert shop.empty() is None
 ";
@@ -336,6 +350,7 @@ fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
         ("'negative'", "'negative fee'", &["test_negative"][..]),
         ("LIMIT = 5", "LIMIT = 2 + 3", &["test_one"]),
         ("[share]", "(share,)", &["test_two", "test_seven"]),
+        ("len(body)", "len(body) + 1", &["test_body"]),
         // The blocks after a new branch have other paths from now on.
         (
             "    if a == 99",
@@ -355,6 +370,7 @@ fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
         ("return 'unseen'", "yield 'unseen'", "test_zero"),
         ("return 'unseen'", "LIMIT = 1", "test_one"),
         ("self.value = 1", "self.value = 2", "test_get"),
+        ("'text'", "'data'", "test_kind"),
         ("nothing.\"\"\"", "nothing.\"\"\"\n    return 1", "test_empty"),
     ] {
         let said = repo.write("shop.py", shop.replace(old, new)).sh("checkrein check || true");

@@ -168,7 +168,16 @@ def keeps_results(function: ast.AST) -> bool:
     nodes = list(ast.walk(function))
     stored = list(filter(is_stored, nodes))
     own = {getattr(it, "id", None) for it in stored} | {getattr(it, "arg", None) for it in nodes}
-    tables = (getattr(it.value, "id", "") for it in stored if isinstance(it, ast.Subscript))
+    items = [it for it in stored if isinstance(it, ast.Subscript)]
+    keys = [it.slice for it in items]
+    asked_for = {it.value for it in nodes if isinstance(it, ast.Constant) and it not in keys}
+
+    def is_only_set(item: ast.Subscript) -> bool:
+        """Like `self.headers["Accept"] = …`, which no later call takes for its answer."""
+        is_new = isinstance(item.slice, ast.Constant) and item.slice.value not in asked_for
+        return is_new and isinstance(item.value, ast.Attribute)
+
+    tables = (getattr(it.value, "id", "") for it in items if not is_only_set(it))
     return not own.issuperset(tables) or any(isinstance(it, ast.Global) for it in nodes)
 
 
