@@ -6,13 +6,13 @@ use std::ffi::OsString;
 
 use serde_json::json;
 
-use super::batches;
 use super::evidence::{Evidence, ReportFiles};
 use super::parts::Parts;
 use super::plan::PlannedRun;
 use super::results::{Forced, Run};
 use super::selector;
 use super::suites::{self, Framework, Plugins, TestId};
+use super::{batches, bytecode};
 use crate::process::{Ending, Log, Nesting, Script, Timer};
 use crate::report::{Failure, clean};
 use crate::shell::effects;
@@ -68,6 +68,7 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
         mark_if_forced: mark.as_deref(),
     };
 
+    bytecode::remove_doubtful(root, &planned.changes);
     progress.started(check.name());
     let timer = Timer::start(planned.timeout).with_silence(planned.silence.copied());
     let reports_before = ReportFiles::now(check, root);

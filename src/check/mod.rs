@@ -6,6 +6,7 @@
 
 mod attempt;
 mod batches;
+mod bytecode;
 pub mod earlier;
 mod evidence;
 mod execute;

@@ -184,3 +184,23 @@ fn the_failing_tests_run_alone_on_the_earlier_tree_and_first_after_a_block() {
         assert_eq!(repo.home().read("slow"), "xx", "{run}");
     }
 }
+
+#[test]
+fn an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_bytecode() {
+    let test = "import unittest, lib.sums
+class Sums(unittest.TestCase):
+    def test_two(self): self.assertEqual(lib.sums.TWO + 0, 2)
+";
+    for run in ["pytest -q", "python3 -m unittest"] {
+        for edit in ["'s/= 2/= 3/' lib/sums.py", "'s/+ 0/+ 1/' test_a.py"] {
+            let repo = with_tools(&Repo::new(&check("test", run, "")));
+            repo.write("lib/sums.py", "TWO = 2\n").write("test_a.py", test);
+            repo.write(".gitignore", "__pycache__/\n").land().start();
+            repo.sh("echo '#' | tee -a lib/sums.py >> test_a.py");
+            let date_all = "touch -d 2020-01-01T00:00:00 *.py lib/*.py";
+            repo.sh(&format!("{date_all} && {run} 2>&1 && sed -i {edit}"));
+            repo.sh(&format!("{date_all} __pycache__/* lib/__pycache__/*"));
+            assert_has(repo.stop().block(), &["test_two"]);
+        }
+    }
+}
