@@ -106,6 +106,11 @@ pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
         _ if !row.rewritten.is_empty() && check.is_some_and(|check| !check.fix) => {
             Diagnosis::warning("try", said, "Set `fix = true`.")
         }
+        _ if !row.left_behind.is_empty() => Diagnosis::warning(
+            "try",
+            said,
+            "Add that to `.gitignore`. Until then a stop runs the check twice, with all of its tests.",
+        ),
         TrialResult::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
         TrialResult::Works if row.is_step => {
             Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name))

@@ -93,6 +93,17 @@ fn a_linter_that_rewrites_unchanged_files_is_left_out() {
 }
 
 #[test]
+fn files_that_a_check_leaves_behind_are_named_until_git_ignores_them() {
+    let repo = project(&[("lint", "echo $$ > report.html; ! grep TODO a.txt")]);
+    let advice = "it leaves report.html, which git should ignore";
+    assert_has(repo.checkrein(&["init", "--try"]).success(), &[advice]);
+    let doctor = || repo.sh("checkrein doctor --try || true");
+    assert_has(doctor(), &[advice, "runs the check twice"]);
+    repo.write(".gitignore", "/report.html\n");
+    assert_lacks(doctor(), &["it leaves"]);
+}
+
+#[test]
 fn a_check_whose_old_failure_is_too_long_to_compare_would_block_every_stop() {
     let repo = project(&[("lint", "yes 'old.txt:1: too long' | head -n 200000; exit 1")]);
     assert_has(repo.sh("checkrein init --try"), &["prints too much"]);

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use bstr::BString;
 
 pub use row::{Row, TrialResult};
 
@@ -16,7 +15,7 @@ use super::earlier::tried::TrialRecord;
 use super::earlier::{Delta, targets};
 use super::judge::{self, blindness};
 use super::plan::Selector;
-use super::plan::{self, Plan, PlannedRun, Selection};
+use super::plan::{self, Plan, PlannedRun, Scope, Selection};
 use super::request::Request;
 use super::results::Observed;
 use super::runner::Runner;
@@ -161,9 +160,14 @@ impl<'a> Trial<'a> {
             blindness::of_failure(run, &planned.run.script, &[])
                 .or_else(|| targets::left_out(&copy.checkout, check, run))
         });
-        let is_tracked = |path: &&BString| planned.changes.binary_search(path).is_ok();
-        row.rewritten =
-            outcome.written.iter().filter(is_tracked).map(ToString::to_string).collect();
+        let mut scope = Scope::of(check);
+        for path in &outcome.written {
+            if planned.changes.binary_search(path).is_ok() {
+                row.rewritten.push(path.to_string());
+            } else if scope.covers(path, false) {
+                row.left_behind.push(path.to_string());
+            }
+        }
         let output = outcome.status.failure().map_or("", |it| &it.output);
         row.has_run_a_test = blindness::has_run_a_test(&outcome.evidence, output);
         row.result =

@@ -65,6 +65,8 @@ pub struct Row {
     pub took: Duration,
     /// The tracked files that it changed.
     pub rewritten: Vec<String>,
+    /// New files that git does not ignore, and that a stop would take for changes of this check.
+    pub left_behind: Vec<String>,
     /// The test runner that it was seen to start.
     pub framework: Option<Framework>,
     pub has_run_a_test: bool,
@@ -83,6 +85,7 @@ impl Row {
             result,
             took,
             rewritten: Vec::new(),
+            left_behind: Vec::new(),
             framework: None,
             has_run_a_test: false,
             tests: None,
@@ -118,6 +121,9 @@ impl Row {
     pub fn remark(&self) -> String {
         let rewrites = (!self.rewritten.is_empty())
             .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
+        let leaves = (!self.left_behind.is_empty()).then(|| {
+            format!("it leaves {}, which git should ignore", clip(&some_of(&self.left_behind), 100))
+        });
         let result = match &self.result {
             TrialResult::Works => None,
             TrialResult::Idle => Some("no file matches it yet".to_owned()),
@@ -127,7 +133,7 @@ impl Row {
             TrialResult::Unavailable(cause) => Some(cause.clone()),
             TrialResult::TimedOut => Some("it did not finish".to_owned()),
         };
-        result.into_iter().chain(rewrites).collect::<Vec<_>>().join("; ")
+        result.into_iter().chain(rewrites).chain(leaves).collect::<Vec<_>>().join("; ")
     }
 }
 
