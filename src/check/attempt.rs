@@ -43,8 +43,10 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     }
     let is_watched = !check.fix && !check.fail_on_output;
     env.remove(selector::VARIABLE);
-    let wishes =
-        || json!({ "only": planned.only, "testmon": selector::testmon_wishes(workspace, planned) });
+    let wishes = || {
+        let testmon = selector::testmon_wishes(workspace, planned);
+        json!({ "only": planned.only, "testmon": testmon, "is_awaited": !context.is_unasked })
+    };
     let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &wishes()));
     let plugins = plugins.and_then(Result::ok);
     let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
@@ -99,6 +101,7 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
             Err(why) => evidence.unread = Some(format!("its report {pattern} was not read: {why}")),
         }
     }
+    evidence.is_partial |= evidence.is_cut_short();
     evidence.selected =
         selected.or_else(|| evidence.suites.iter().find_map(|it| it.selected.clone()));
     if is_watched && is_whole {

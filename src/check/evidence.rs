@@ -24,7 +24,7 @@ pub struct Evidence {
     pub unreached: Option<String>,
     /// Why a report was not used.
     pub unread: Option<String>,
-    /// Only some tests were asked for.
+    /// Only enough tests ran to look for a failure, so it vouches for nothing.
     pub is_partial: bool,
     pub selected: Option<Selected>,
     /// The failing tests that were run again with no others, and failed then too.
@@ -36,6 +36,10 @@ impl Evidence {
     /// Whether a selector has left tests out.
     pub fn is_selection(&self) -> bool {
         self.selected.as_ref().is_some_and(|selected| selected.is_narrow)
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.suites.iter().any(|suite| suite.is_cut_short)
     }
 
     pub fn tests(&self) -> impl Iterator<Item = (TestId, &Test)> {

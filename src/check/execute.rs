@@ -93,7 +93,8 @@ impl Executor<'_> {
                 planned.suspects.iter().any(is_it)
             });
         }
-        if run.failure.is_some() && run.evidence.failures().next().is_some() {
+        run.evidence.failed_alone = run.evidence.failures().map(|(id, _)| id).collect();
+        if run.failure.is_some() && !run.evidence.failed_alone.is_empty() {
             return run;
         }
         self.whole(planned, nesting)

@@ -2,7 +2,7 @@
 
 use super::{with_tools, with_tools_in};
 use crate::check::check;
-use crate::support::{Repo, assert_has};
+use crate::support::{Repo, assert_has, assert_lacks};
 
 const SHOP: &str = "RATE = 2\n\n\ndef add(a):\n    return a + 1\n\n\ndef times(a):\n    return a * RATE\n\n\ndef shout():\n    return 'hi'\n";
 const TESTS: &str = "import pathlib, subprocess, sys
@@ -43,6 +43,7 @@ under_each_python!(
     the_workers_of_xdist_record_together_and_a_few_tests_run_without_them,
     every_test_runs_for_a_module_that_is_tested_through_an_installed_copy,
     a_moved_checkout_still_sees_its_changed_test,
+    a_new_failure_blocks_before_the_slow_tests_and_nothing_passes_without_them,
     code_outside_the_root_of_pytest_is_followed
 );
 
@@ -463,6 +464,44 @@ fn code_outside_the_root_of_pytest_is_followed(python: &str) {
     edit("a + 2 - 1").assert_silent();
     assert_eq!(repo.records(), ["test_add"]);
     assert_has(edit("a").block(), &["test_add"]);
+}
+
+fn a_new_failure_blocks_before_the_slow_tests_and_nothing_passes_without_them(python: &str) {
+    let slow = "import time, shop
+from test_shop import note
+def test_slow():
+    time.sleep(2)
+    assert shop.add(5) == 6
+";
+    let repo =
+        selecting(python, &[("shop.py", SHOP), ("test_a.py", slow), ("test_shop.py", TESTS)]);
+    let config = repo.read("checkrein.toml").replace("env =", "only-new = true\nenv =");
+    let repo = repo.write("checkrein.toml", config).land().in_session("second");
+    repo.start();
+    let edit = |new: &str| repo.write("shop.py", SHOP.replace("a + 1", new)).stop();
+    let has_run_slow = || repo.records().iter().any(|it| it == "test_slow");
+    edit("1 + a").assert_silent();
+    assert!(has_run_slow());
+
+    assert_has(edit("a").block(), &["test_add"]);
+    assert!(!has_run_slow());
+    assert_has(repo.sh("checkrein log"), &["ended soon after a failure"]);
+
+    // Only the test is changed, so nothing but the last run's gap leads to the slow one.
+    repo.write("test_shop.py", TESTS.replace("add(1) == 2", "add(1) == 1"));
+    assert_has(repo.stop().block(), &["test_slow"]);
+    repo.write("test_shop.py", TESTS);
+    edit("a + 2 - 1").assert_silent();
+
+    // The record knows nothing of a failure that came with a pull.
+    let pulled = TESTS.replace("add(1) == 2", "add(1) == 0");
+    let repo = repo.write("test_shop.py", pulled).land().in_session("third");
+    repo.start();
+    repo.records();
+    let reply = repo.write("shop.py", SHOP.replace("a + 1", "a + 1 + (a == 5)")).stop();
+    assert_eq!(repo.records()[..2], ["test_add"; 2], "it failed, and then failed alone");
+    assert_has(reply.block(), &["test_slow"]);
+    assert_lacks(reply.block(), &["test_add"]);
 }
 
 fn a_moved_checkout_still_sees_its_changed_test(python: &str) {

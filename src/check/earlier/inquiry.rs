@@ -290,8 +290,7 @@ impl Case<'_> {
             (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
         }
         only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
-        let evidence = &self.now.evidence;
-        if !evidence.is_partial && only.iter().any(|id| !evidence.failed_alone.contains(id)) {
+        if only.iter().any(|id| !self.now.evidence.failed_alone.contains(id)) {
             let planned =
                 PlannedRun { only: only.clone(), suspects: Vec::new(), ..planned.clone() };
             let alone = run::in_checkout(terms.workspace, planned, base).ok()?;

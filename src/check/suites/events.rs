@@ -14,11 +14,18 @@ const DIED: &str = "The test runner ended while this test was running.";
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum ReportLine {
-    Begin { framework: Framework, folder: String },
+    Begin {
+        framework: Framework,
+        folder: String,
+    },
     Selection(Selected),
     Start(Test),
     Test(Test),
-    End { stopped: Option<String> },
+    End {
+        stopped: Option<String>,
+        #[serde(default)]
+        is_cut_short: bool,
+    },
 }
 
 /// `None` if the runner never came to its tests.
@@ -43,8 +50,8 @@ pub fn read(mut input: impl BufRead, room: &mut Room) -> Result<Option<Suite>, S
                 running.take_if(|it| it.name == test.name && it.group == test.group);
                 suite.tests.push(test.fit(room)?);
             }
-            (ReportLine::End { stopped }, Some(_)) => {
-                return Ok(suite.map(|suite| Suite { stopped, ..suite }));
+            (ReportLine::End { stopped, is_cut_short }, Some(_)) => {
+                return Ok(suite.map(|suite| Suite { stopped, is_cut_short, ..suite }));
             }
             _ => return Err("its events are out of order".to_owned()),
         }

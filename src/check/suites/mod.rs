@@ -35,6 +35,9 @@ pub struct Suite {
     pub unnamed_passes: Option<usize>,
     /// Why it ended before it had run all of its tests.
     pub stopped: Option<String>,
+    /// Our plugin has left out the rest of a selection, because a test had failed.
+    #[serde(default)]
+    pub is_cut_short: bool,
     pub selected: Option<Selected>,
 }
 

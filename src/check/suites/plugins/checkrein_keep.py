@@ -40,10 +40,10 @@ class Keeper:
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
         if watcher.is_costly:
-            watcher.spared = self.record.slow | (self.record.tests.keys() - choice.wanted)
+            watcher.spared = self.record.slow.keys() | (self.record.tests.keys() - choice.wanted)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.items, self.loaded_with_tests = session.items, self.imported()
+        self.items, self.loaded_with_tests = list(session.items), self.imported()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -54,7 +54,7 @@ class Keeper:
         if not report.passed:
             self.due.add(report.nodeid)
         elif report.when == "call" and report.duration > SLOW_SECONDS:
-            self.record.slow.add(report.nodeid)
+            self.record.slow[report.nodeid] = report.duration
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if (
@@ -62,6 +62,8 @@ class Keeper:
             and self.watcher.has_seen(self.finished)
             and not session.config.option.collectonly
         ):
+            # The end of the run may have been left out after a failure.
+            self.due.update(it.nodeid for it in self.items[len(session.items) :])
             self.watcher.finish()
             self.add_files()
             self.add_tests()

@@ -13,7 +13,7 @@ from checkrein_outline import Outline, digest
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FORMAT = 4
+FORMAT = 5
 # After a file's name, the last run first. Work that is undone, or left on a branch, leads back to one.
 GENERATIONS = ("", ".1", ".2")
 
@@ -100,11 +100,12 @@ class Record:
             self.add_users(Unit(*unit), int(bits, 16))
         # The functions on which any test may depend.
         self.shared: set[Unit] = {Unit(*it) for it in saved.get("shared", ())}
-        # Tests that failed, were skipped or could not be loaded, so that we do not know all that they execute.
+        # Tests that failed, were skipped, or were not loaded or reached, so we do not know all that they execute.
         self.due: set[str] = set(saved.get("due", ()))
         # By pytest's own process, where the effects of an import reach every later test.
         self.imported: set[str] = set(saved.get("imported", ()))
-        self.slow: set[str] = set(saved.get("slow", ()))
+        # Each with its seconds.
+        self.slow: dict[str, float] = saved.get("slow", {})
         self.opened: set[str] = set(saved.get("opened", ()))
 
     @classmethod

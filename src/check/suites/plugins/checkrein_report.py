@@ -26,6 +26,7 @@ if WISHES["testmon"]:
     import checkrein_monitor
     import checkrein_select
     import checkrein_testmon
+    from checkrein_hurry import Hurry
     from checkrein_keep import Joiner, Keeper
 # What happens before the recorder is there.
 EARLY_EVENTS: list[tuple[str, dict[str, Any]]] = []
@@ -153,7 +154,8 @@ class Recorder:
                 stopped += ". Remove `-x` or `--maxfail` to keep it going"
             elif session.testsfailed:
                 stopped += ". Add `--continue-on-collection-errors` to keep it going"
-        self.send("end", {"stopped": stopped})
+        hurry = session.config.pluginmanager.get_plugin("checkrein-hurry")
+        self.send("end", {"stopped": stopped, "is_cut_short": getattr(hurry, "has_cut", False)})
         yield
 
 
@@ -183,6 +185,8 @@ def pytest_load_initial_conftests(
         early_config.pluginmanager.register(Joiner(parts, selector.record_file))
         yield
         return
+    if WISHES["is_awaited"] and selector.skipped and not selector.worker:
+        early_config.pluginmanager.register(Hurry(selector.choice.last), "checkrein-hurry")
     calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
     children = os.path.join(HERE, "child")
     watcher = (

@@ -49,7 +49,7 @@ class Selector:
         self.skipped, self.skipped_files = choice.skipped_tests(), choice.skipped_files()
         is_quick = (
             len(choice.wanted) < FEW_TESTS
-            and len(choice.wanted & choice.last.slow) < FEW_SLOW_TESTS
+            and len(choice.wanted & choice.last.slow.keys()) < FEW_SLOW_TESTS
         )
         self.needs_workers = bool(
             getattr(config.known_args_namespace, "numprocesses", None)
