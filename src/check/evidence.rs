@@ -50,6 +50,10 @@ impl Evidence {
         self.suites.iter().flat_map(|suite| suite.failures().map(|test| (suite.id(test), test)))
     }
 
+    pub fn failed_ids(&self) -> impl Iterator<Item = TestId> {
+        self.failures().map(|(id, _)| id)
+    }
+
     /// A report file belongs to the last command that failed.
     pub fn add_report(&mut self, suite: Suite) {
         self.suites.push(suite);

@@ -93,7 +93,7 @@ impl Executor<'_> {
                 planned.suspects.iter().any(is_it)
             });
         }
-        run.evidence.failed_alone = run.evidence.failures().map(|(id, _)| id).collect();
+        run.evidence.failed_alone = run.evidence.failed_ids().collect();
         if run.failure.is_some() && !run.evidence.failed_alone.is_empty() {
             return run;
         }
@@ -132,13 +132,13 @@ impl Executor<'_> {
     /// A selection watches tests and leaves out their neighbours, so a failure must hold without it.
     fn confirmed(&self, mut run: Run, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let plain = PlannedRun { selector: None, ..planned.clone() };
-        let only: Vec<_> = run.evidence.failures().map(|(id, _)| id).take(MOST_ALONE).collect();
+        let only: Vec<_> = run.evidence.failed_ids().take(MOST_ALONE).collect();
         let reason = if has_crashed(&run) {
             "pytest crashed with the selection, so it ran again without"
         } else if attempt::can_narrow(planned, &only) {
             let alone =
                 self.again(&run, PlannedRun { only: only.clone(), ..plain.clone() }, nesting);
-            let failed: BTreeSet<_> = alone.evidence.failures().map(|(id, _)| id).collect();
+            let failed: BTreeSet<_> = alone.evidence.failed_ids().collect();
             if only.iter().all(|id| failed.contains(id)) {
                 (run.took, run.evidence.failed_alone) = (alone.took, only);
                 return run;

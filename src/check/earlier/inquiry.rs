@@ -274,7 +274,7 @@ impl Case<'_> {
     /// on its suite, so nothing else can be learned without running all of it.
     fn new_when_alone(&self, terms: Terms, stored: Option<&Record>) -> Option<Vec<Finding>> {
         let (planned, base) = self.narrowable.as_ref()?;
-        let mut only: Vec<_> = self.now.evidence.failures().map(|(id, _)| id).collect();
+        let mut only: Vec<_> = self.now.evidence.failed_ids().collect();
         if let Some((record, before)) = stored.and_then(|it| Some((it, it.failure.as_ref()?))) {
             only = self.compare(before, record).new.into_iter().filter_map(|it| it.test).collect();
         }
@@ -286,7 +286,7 @@ impl Case<'_> {
         let mut before = HashSet::new();
         if let Some(earlier) = self.run_earlier(terms, only.clone()).ok()? {
             let is_sound = earlier.evidence.suites.iter().all(|suite| suite.stopped.is_none());
-            before.extend(earlier.evidence.failures().map(|(id, _)| id));
+            before.extend(earlier.evidence.failed_ids());
             (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
         }
         only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));

@@ -22,7 +22,7 @@ WORTH_SECONDS = 2
 class Hurry:
     def __init__(self, last: Record) -> None:
         self.slow, self.doubtful = dict(last.slow), set(last.due)
-        self.is_worth_it = self.has_failed = self.has_cut = False
+        self.may_cut = self.has_failed = self.has_cut = False
 
     def seconds(self, items: list[pytest.Item]) -> float:
         return sum(self.slow.get(it.nodeid, 0) for it in items)
@@ -33,10 +33,10 @@ class Hurry:
     ) -> Generator[None, None, None]:
         """A file stays in one piece, so that its fixtures are set up once."""
         yield
-        self.is_worth_it = self.seconds(items) >= WORTH_SECONDS
+        self.may_cut = self.seconds(items) >= WORTH_SECONDS
         files = [list(own) for _, own in groupby(items, lambda it: it.path)]
         # Where files are mixed, somebody has chosen that order.
-        if self.is_worth_it and len(files) == len({it.path for it in items}):
+        if self.may_cut and len(files) == len({it.path for it in items}):
             items[:] = [it for own in sorted(files, key=self.seconds) for it in own]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -45,8 +45,8 @@ class Hurry:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, None, None]:
         yield
-        if self.has_failed and self.is_worth_it:
-            self.is_worth_it, items = False, item.session.items
+        if self.has_failed and self.may_cut:
+            self.may_cut, items = False, item.session.items
             later = range(items.index(item) + 1, len(items))
             end = next((at for at in later if items[at].nodeid in self.slow), len(items))
             self.has_cut, item.session.testscollected = end < len(items), end
