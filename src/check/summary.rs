@@ -166,7 +166,8 @@ impl<'a> Outcome<'a> {
         let is_all = planned.run.text != self.check.run.text;
         match &self.evidence.selected {
             Some(selected) if self.evidence.is_cut_short() => {
-                Some(format!("Selected: {}, and ended soon after a failure", selected.reason))
+                let all = if selected.is_narrow { "" } else { "every test, since " };
+                Some(format!("Selected: {all}{}, and ended soon after a failure", selected.reason))
             }
             _ if self.evidence.is_partial => {
                 Some("Selected: the tests that failed last time".to_owned())

@@ -40,10 +40,13 @@ under_each_python!(
     a_selection_follows_prose_and_private_names_and_no_name_that_another_file_uses,
     a_selection_finds_the_tests_that_depend_on_code_without_executing_it,
     a_change_in_one_branch_runs_the_tests_that_take_it,
+    data_that_only_tests_read_runs_its_readers_and_other_data_runs_everything,
+    what_a_file_does_only_as_a_program_runs_the_tests_that_start_it,
     the_workers_of_xdist_record_together_and_a_few_tests_run_without_them,
     every_test_runs_for_a_module_that_is_tested_through_an_installed_copy,
     a_moved_checkout_still_sees_its_changed_test,
     a_new_failure_blocks_before_the_slow_tests_and_nothing_passes_without_them,
+    a_run_of_every_test_also_ends_soon_after_a_new_failure,
     code_outside_the_root_of_pytest_is_followed
 );
 
@@ -176,6 +179,8 @@ class Own(Base):
     mark = 1
 class Encoder(json.JSONEncoder):
     mark = 2
+class JSONDecoder(json.JSONDecoder):
+    mark = 3
 @dataclasses.dataclass
 class Point:
     x: int
@@ -231,6 +236,7 @@ def test_hints(): assert parts.Own.__annotations__ == {'size': int}
 def test_name(): assert parts.Own().name() == 'base'
 def test_visit(): assert parts.Own().visit('if') == 'base'
 def test_encoder(): assert parts.Encoder().encode(1) == '1'
+def test_decoder(): assert parts.JSONDecoder().decode('1') == 1
 def test_point(): assert parts.Point(1, 2).x == 1
 "#;
 
@@ -261,9 +267,10 @@ fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it(python: 
         (edit("mark = 1", "def name(self): return 'own'"), "test_name", true),
         (edit("mark = 1", "def visit_if(self): return 'if'"), "test_visit", true),
         (edit("mark = 2", "def iterencode(self, *_, **__): return ''"), "test_encoder", true),
+        (edit("mark = 3", "def raw_decode(self, *_, **__): return 2, 1"), "test_decoder", true),
         (edit("x: int\n    y: int", "y: int\n    x: int"), "test_point", true),
+        (broken("remembered"), "test_remembered", true),
         (broken("at_import"), "test_start", false),
-        (broken("remembered"), "test_remembered", false),
     ] {
         let said = check(&PARTS.replace(&old, &new));
         assert_has(&said, &[test]);
@@ -377,6 +384,118 @@ fn a_change_in_one_branch_runs_the_tests_that_take_it(python: &str) {
         let said = repo.write("shop.py", shop.replace(old, new)).sh("checkrein check || true");
         assert_has(said, &[&format!("::{test}")]);
         repo.write("shop.py", format!("{shop} {new:?}")).checkrein(&["check"]).success();
+    }
+}
+
+const NOTING: &str = r"import pathlib, pytest
+@pytest.fixture(autouse=True)
+def note(request):
+    with open(pathlib.Path.home() / 'records', 'a') as file:
+        file.write(request.node.name + '\0END\0')
+";
+const DATA_TESTS: &str = "import functools, os, pathlib, shutil, subprocess, sys
+import pytest, shop
+def read(name): return pathlib.Path(name).read_text()
+@functools.lru_cache(None)
+def remembered(): return read('tests/kept/a.txt')
+@pytest.fixture(scope='session')
+def copied(tmp_path_factory): return shutil.copytree('tests/tree', tmp_path_factory.mktemp('t') / 't')
+
+def test_one(): assert read('tests/data/one.txt').strip() == 'ok'
+def test_two(monkeypatch):
+    monkeypatch.chdir('tests/data')
+    assert read('two.txt').strip() == 'ok' and not os.path.exists('two.error')
+def test_names(): assert os.listdir('tests/names') == ['a.md']
+def test_first_copy(copied): assert copied.exists()
+def test_copy(copied): assert read(copied / 'a.txt').strip() == 'ok'
+def test_first_kept(): assert remembered()
+def test_kept(): assert remembered() == 'ok'
+def test_first_load(): assert shop.load('tests/given/a.txt')
+def test_load(): assert shop.load('tests/given/a.txt') == 'ok'
+def test_child(): subprocess.run([sys.executable, '-c', 'assert open(\"tests/child.txt\").read() == \"ok\"'], check=True)
+def test_settings(): assert read('settings.cfg') and read('tests/pytest.ini')
+";
+const CASE_TESTS: &str = "import pathlib, pytest
+@pytest.mark.parametrize('text', [pytest.param(it.read_text(), id=it.stem) for it in sorted(pathlib.Path('tests/cases').glob('*'))])
+def test_case(text): assert text.strip() == 'ok'
+";
+
+fn data_that_only_tests_read_runs_its_readers_and_other_data_runs_everything(python: &str) {
+    let shop = "class Cache: text = None\ndef load(name):\n    Cache.text = Cache.text or open(name).read()\n    return Cache.text\n";
+    let mut files = vec![
+        ("shop.py", shop),
+        ("tests/conftest.py", NOTING),
+        ("tests/pytest.ini", "[pytest]\n"),
+        ("tests/test_data.py", DATA_TESTS),
+        ("tests/test_cases.py", CASE_TESTS),
+    ];
+    files.extend(
+        [
+            "settings.cfg",
+            "shop.pyi",
+            "tests/cases/a.txt",
+            "tests/child.txt",
+            "tests/data/one.txt",
+            "tests/data/two.txt",
+            "tests/given/a.txt",
+            "tests/kept/a.txt",
+            "tests/names/a.md",
+            "tests/tree/a.txt",
+            "tests/unread.db",
+        ]
+        .map(|name| (name, "ok")),
+    );
+    let repo = selecting_in(python, "python3 -m pytest -q tests", &files);
+    let check = || (repo.sh("checkrein check || true"), repo.records());
+    repo.write("shop.py", format!("{shop}#"));
+    let all = check().1;
+
+    repo.write("shop.pyi", "# new").write("tests/data/one.txt", "ok\n");
+    assert_eq!(check().1, ["test_one"]);
+    repo.write("tests/tree/a.txt", "ok\n");
+    assert_eq!(check().1, ["test_first_copy", "test_copy"]);
+    for name in ["settings.cfg", "tests/pytest.ini", "tests/unread.db"] {
+        repo.write(name, repo.read(name) + "\n");
+        assert_eq!(check().1, all, "{name}");
+    }
+    for (name, test, is_narrow) in [
+        ("tests/data/two.txt", "test_two", true),
+        ("tests/data/two.error", "test_two", true),
+        ("tests/cases/a.txt", "test_case[a]", true),
+        ("tests/cases/b.txt", "test_case[b]", true),
+        ("tests/names/b.md", "test_names", true),
+        ("tests/names/new/b.md", "test_names", true),
+        ("tests/kept/a.txt", "test_kept", false),
+        ("tests/given/a.txt", "test_load", false),
+        ("tests/child.txt", "test_child", false),
+    ] {
+        repo.sh("cp -r tests ../sound");
+        repo.write(name, "broken");
+        let (said, ran) = check();
+        assert_has(&said, &[&format!("::{test}")]);
+        assert_eq!(!ran.iter().any(|it| it == "test_settings"), is_narrow, "{name}: {ran:?}");
+        repo.sh("rm -r tests && mv ../sound tests && echo >> shop.py && checkrein check");
+        repo.records();
+    }
+    repo.sh("rm tests/names/a.md");
+    assert_has(check().0, &["::test_names"]);
+}
+
+fn what_a_file_does_only_as_a_program_runs_the_tests_that_start_it(python: &str) {
+    let mut shop = format!("{SHOP}if __name__ == '__main__':\n    print(RATE + 1)\n");
+    let tests = "import runpy, subprocess, sys, shop
+def test_add(): assert shop.add(1) == 2
+def test_child(): assert subprocess.check_output([sys.executable, 'shop.py']) == b'3\\n'
+def test_inside(capsys): assert runpy.run_path('shop.py', run_name='__main__') and capsys.readouterr().out == '3\\n'
+";
+    let repo =
+        selecting(python, &[("shop.py", &shop), ("conftest.py", NOTING), ("test_shop.py", tests)]);
+    repo.write("shop.py", format!("{shop}#")).checkrein(&["check"]).success();
+    repo.records();
+    for (old, new) in [("RATE + 1", "1 + RATE"), ("RATE = 2", "RATE = 1 + 1")] {
+        shop = shop.replace(old, new);
+        repo.write("shop.py", &shop).checkrein(&["check"]).success();
+        assert_eq!(repo.records(), ["test_child", "test_inside"], "{new}");
     }
 }
 
@@ -502,6 +621,21 @@ def test_slow():
     assert_eq!(repo.records()[..2], ["test_add"; 2], "it failed, and then failed alone");
     assert_has(reply.block(), &["test_slow"]);
     assert_lacks(reply.block(), &["test_add"]);
+}
+
+fn a_run_of_every_test_also_ends_soon_after_a_new_failure(python: &str) {
+    let slow = "import time\ndef test_slow(): time.sleep(2); assert open('b.txt').read() == 'b'\n";
+    let tests = format!("{TESTS}{slow}");
+    let repo = selecting(python, &[("shop.py", SHOP), ("test_shop.py", &tests), ("b.txt", "b")]);
+    let has_run_slow = || repo.records().iter().any(|it| it == "test_slow");
+    repo.write("shop.py", format!("{SHOP}#")).stop().assert_silent();
+    assert!(has_run_slow());
+
+    assert_has(repo.write("a.txt", "broken").write("b.txt", "").stop().block(), &["test_data"]);
+    assert!(!has_run_slow());
+    assert_has(repo.sh("checkrein log"), &["every test, since any test may depend on a.txt"]);
+    repo.write("test_shop.py", tests.replace("== 'a\\n'", "== 'broken'"));
+    assert_has(repo.stop().block(), &["test_slow"]);
 }
 
 fn a_moved_checkout_still_sees_its_changed_test(python: &str) {

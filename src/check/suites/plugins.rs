@@ -17,15 +17,17 @@ const FOLDER: &str = "reports";
 const EVENTS: &str = "events";
 /// Coverage tools would count it as the project's untested code in a folder of any other name.
 const NODE_PLUGIN: (&str, &str) = ("node_modules/report.cjs", include_str!("plugins/report.cjs"));
-const PYTEST_PLUGIN: [(&str, &str); 15] = [
+const PYTEST_PLUGIN: [(&str, &str); 17] = [
     ("child/sitecustomize.py", include_str!("plugins/checkrein_child.py")),
     ("checkrein_blocks.py", include_str!("plugins/checkrein_blocks.py")),
     ("checkrein_choice.py", include_str!("plugins/checkrein_choice.py")),
+    ("checkrein_data.py", include_str!("plugins/checkrein_data.py")),
     ("checkrein_hurry.py", include_str!("plugins/checkrein_hurry.py")),
     ("checkrein_keep.py", include_str!("plugins/checkrein_keep.py")),
     ("checkrein_monitor.py", include_str!("plugins/checkrein_monitor.py")),
     ("checkrein_testmon.py", include_str!("plugins/checkrein_testmon.py")),
     ("checkrein_reach.py", include_str!("plugins/checkrein_reach.py")),
+    ("checkrein_reads.py", include_str!("plugins/checkrein_reads.py")),
     ("checkrein_record.py", include_str!("plugins/checkrein_record.py")),
     ("checkrein_watch.py", include_str!("plugins/checkrein_watch.py")),
     ("checkrein_outline.py", include_str!("plugins/checkrein_outline.py")),

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from typing import TYPE_CHECKING
 
+from checkrein_data import Data, TestSide
 from checkrein_reach import Reach
 from checkrein_record import ALWAYS, ANY_NAME, Files, Record
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-# Such a file is data only if the tests open it. So is Python that they never import.
-PASSIVE = re.compile(
-    r"(\.(md|rst|py)|(^|/)[A-Z]+(\.txt)?|(mkdocs|pre-commit-config|readthedocs)\.ya?ml)$"
-)
 # Pytest itself looks these up in a file of tests.
 FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
 # Where it is costly to watch every test, only one whole run in so many does.
@@ -33,7 +29,10 @@ class Choice:
         for name in self.modules:
             reach.add_change(name, record.outlines[name])
         reach.spread()
-        self.test_files = {files.home_of(test) for test in record.tests}
+        test_side = TestSide(record, files)
+        self.test_files, data = test_side.homes, Data(record, test_side)
+        others = (it for it in self.changed if it not in self.modules or it.endswith("conftest.py"))
+        self.data = {it: data.units(it, it not in files.digests) for it in sorted(others)}
         self.wanted = self.reached_tests() or self.some_tests()
         self.why_all = next(self.reasons_for_all(), None)
         self.wanted |= record.due | record.tests_of([ALWAYS])
@@ -67,6 +66,7 @@ class Choice:
         # Or it may have come to take another branch.
         units = {it.whole() for it in units} if record.whole_runs else units
         units |= {ANY_NAME} if self.modules else set()
+        units.update(unit for own in self.data.values() for unit in own or ())
         whole_files = (self.changed - self.modules.keys()) | reach.effects
         whole_files.update(
             it for it, names in reach.names.items() if any(map(FOR_PYTEST.search, names))
@@ -87,8 +87,8 @@ class Choice:
             yield "there is no record of a finished run"
         # What came with a pull is not this work's doing, unless it meets work that has passed before.
         is_new_work = not any(it.endswith(".py") and it in record.changes for it in changes)
-        for name in self.unfollowed_files():
-            if name in changes or not is_new_work:
+        for name, units in self.data.items():
+            if units is None and (name in changes or not is_new_work):
                 yield f"any test may depend on {name}"
         for name in sorted(self.reach.effects & record.imported - self.test_files):
             yield f"the change reaches what {name} does at import"
@@ -96,13 +96,3 @@ class Choice:
             yield f"the change reaches `{function}` of {name}, which runs at import"
         for name in sorted(changes & record.outlines.keys()) if not self.wanted else ():
             yield f"no test is known to execute {name}"
-
-    def unfollowed_files(self) -> Iterator[str]:
-        record = self.last
-        data = record.opened - record.outlines.keys()
-        data_folders = {posixpath.dirname(it) for it in data if PASSIVE.search(it)}
-        for name in sorted(self.changed):
-            is_new_data = name not in record.digests and posixpath.dirname(name) in data_folders
-            is_unused = PASSIVE.search(name) and name not in record.opened and not is_new_data
-            if name.endswith("conftest.py") or not (name in self.modules or is_unused):
-                yield name

@@ -1,4 +1,4 @@
-"""Gets a selection to its first new failure soon, and then spares the agent the slow tests.
+"""Gets a run to its first new failure soon, and then spares the agent the wait for the rest.
 
 If that failure does not block after all, checkrein runs every test.
 """
@@ -15,14 +15,15 @@ if TYPE_CHECKING:
 
     from checkrein_record import Record
 
-# With less than this in slow tests, it is better to name every failure.
+# A wait as short as this is a fair price for naming more failures.
 WORTH_SECONDS = 2
 
 
 class Hurry:
-    def __init__(self, last: Record) -> None:
+    def __init__(self, last: Record, may_reorder: bool) -> None:
         self.slow, self.doubtful = dict(last.slow), set(last.due)
-        self.may_cut = self.has_failed = self.has_cut = False
+        self.may_reorder, self.has_cut = may_reorder, False
+        self.since_failure: float | None = None
 
     def seconds(self, items: list[pytest.Item]) -> float:
         return sum(self.slow.get(it.nodeid, 0) for it in items)
@@ -33,21 +34,27 @@ class Hurry:
     ) -> Generator[None, None, None]:
         """A file stays in one piece, so that its fixtures are set up once."""
         yield
-        self.may_cut = self.seconds(items) >= WORTH_SECONDS
+        is_worthwhile = self.may_reorder and self.seconds(items) >= WORTH_SECONDS
         files = [list(own) for _, own in groupby(items, lambda it: it.path)]
         # Where files are mixed, somebody has chosen that order.
-        if self.may_cut and len(files) == len({it.path for it in items}):
+        if is_worthwhile and len(files) == len({it.path for it in items}):
             items[:] = [it for own in sorted(files, key=self.seconds) for it in own]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.has_failed |= report.failed and report.nodeid not in self.doubtful
+        if self.since_failure is not None:
+            self.since_failure += report.duration
+        elif report.failed and report.nodeid not in self.doubtful:
+            self.since_failure = 0
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, None, None]:
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, None, None]:
         yield
-        if self.has_failed and self.may_cut:
-            self.may_cut, items = False, item.session.items
-            later = range(items.index(item) + 1, len(items))
-            end = next((at for at in later if items[at].nodeid in self.slow), len(items))
-            self.has_cut, item.session.testscollected = end < len(items), end
+        if self.since_failure is None or nextitem is None:
+            return
+        if self.since_failure + self.seconds([nextitem]) >= WORTH_SECONDS:
+            items = item.session.items
+            end = items.index(nextitem)
+            self.has_cut, item.session.testscollected = True, end
             del items[end:]

@@ -13,13 +13,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from checkrein_record import ALWAYS, ANY_NAME, Record, Unit
+from checkrein_data import TestSide
+from checkrein_outline import MAIN
+from checkrein_record import ALWAYS, ANY_NAME, READ, Record, Unit
 from checkrein_watch import FIXTURE, IMPORT, Watcher
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from checkrein_choice import Choice
+    from checkrein_reads import Read
 
 SLOW_SECONDS = 0.25
 
@@ -39,6 +42,7 @@ class Keeper:
         self.due: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
+        self.tests_by_owner: dict[str, list[str]] = defaultdict(list)
         if watcher.is_costly:
             watcher.spared = self.record.slow.keys() | (self.record.tests.keys() - choice.wanted)
 
@@ -65,8 +69,10 @@ class Keeper:
             # The end of the run may have been left out after a failure.
             self.due.update(it.nodeid for it in self.items[len(session.items) :])
             self.watcher.finish()
-            self.add_files()
+            self.add_files(session.config)
             self.add_tests()
+            self.add_code()
+            self.add_reads()
             self.record.save(self.target)
 
     def imported(self) -> set[str]:
@@ -89,21 +95,20 @@ class Keeper:
         names = {self.files.name_of(path) for path in paths if "site-packages" not in path}
         return names & self.files.digests.keys()
 
-    def add_files(self) -> None:
+    def add_files(self, config: pytest.Config) -> None:
         record, files = self.record, self.files
         record.digests, record.changes = files.digests, files.changes
         record.imported |= self.imported()
         executed = self.own({path for _, path, _ in self.watcher.findings()})
         # One that gets no outline counts as data.
-        record.opened |= self.own(list(self.watcher.opened)) | record.imported | executed
+        record.opened |= self.own([str(config.inipath)]) | record.imported | executed
         record.opened |= self.installed()
         for name in (record.imported | executed) - record.outlines.keys():
             if outline := files.outline(name):
                 record.outlines[name] = outline
 
     def add_tests(self) -> None:
-        record, files = self.record, self.files
-        tests_of: dict[str, list[str]] = defaultdict(list)
+        record, files, tests_of = self.record, self.files, self.tests_by_owner
         for item in self.items:
             record.tests.setdefault(item.nodeid, len(record.tests))
             tests_of[item.nodeid].append(item.nodeid)
@@ -111,31 +116,68 @@ class Keeper:
                 tests_of[FIXTURE + name].append(item.nodeid)
         for test in record.tests:
             tests_of[IMPORT + files.home_of(test)].append(test)
-
-        # Most tests take the same few ways through a function.
-        takers: dict[tuple[str, frozenset[int], bool], list[str]] = defaultdict(list)
-        for owner, path, lines in self.watcher.findings():
-            is_import = owner.startswith(IMPORT)
-            tests = tests_of[IMPORT + files.name_of(owner[len(IMPORT) :]) if is_import else owner]
-            # A test that will not be watched again may come to take any branch.
-            is_rough = self.watcher.is_costly and owner in record.slow
-            takers[path, lines, is_rough] += tests
-            if not tests:
-                record.shared.update(it.whole() for it in self.units(path, lines) if it.function)
-        for (path, lines, is_rough), tests in takers.items():
-            bits = record.bits_of(tests)
-            for unit in self.units(path, lines):
-                record.add_users(unit.whole() if is_rough else unit, bits)
         blind = (test for owner in self.watcher.blind for test in tests_of[owner])
         record.add_users(ALWAYS, record.bits_of(blind))
         doctests = (item.nodeid for item in self.items if hasattr(item, "dtest"))
         record.add_users(ANY_NAME, record.bits_of(doctests))
         record.due = self.due
 
+    def imported_by(self, owner: str) -> str:
+        return self.files.name_of(owner[len(IMPORT) :]) if owner.startswith(IMPORT) else ""
+
+    def tests_of(self, owner: str) -> list[str]:
+        file = self.imported_by(owner)
+        return self.tests_by_owner[IMPORT + file if file else owner]
+
+    def add_code(self) -> None:
+        record = self.record
+        # Most tests take the same few ways through a function.
+        takers: dict[tuple[str, frozenset[int], bool], list[str]] = defaultdict(list)
+        for owner, path, lines in self.watcher.findings():
+            tests = self.tests_of(owner)
+            # A test that will not be watched again may come to take any branch.
+            is_rough = self.watcher.is_costly and owner in record.slow
+            takers[path, lines, is_rough] += tests
+            if not tests:
+                units = self.units(path, lines)
+                record.shared.update(it.whole() for it in units if it.function not in ("", MAIN))
+        for (path, lines, is_rough), tests in takers.items():
+            bits = record.bits_of(tests)
+            for unit in self.units(path, lines):
+                record.add_users(unit.whole() if is_rough else unit, bits)
+
+    def add_reads(self) -> None:
+        record, test_side = self.record, TestSide(self.record, self.files)
+        readers: dict[str, list[str]] = defaultdict(list)
+        for read in list(self.watcher.reads):
+            name, tests = self.files.name_of(read.path), self.tests_of(read.owner)
+            if name in record.digests or (name and read.ending):
+                if tests and self.is_for_its_owner(read, test_side):
+                    readers[name + read.ending] += tests
+                else:
+                    record.opened.add(name + read.ending)
+        for name in readers.keys() - record.opened:
+            record.add_users(Unit(name, READ), record.bits_of(readers[name]))
+
+    def is_for_its_owner(self, read: Read, test_side: TestSide) -> bool:
+        """The project's code and a library may keep what they read for later tests, as may a cache."""
+
+        def keeps_nothing(path: str, line: int) -> bool:
+            name = self.files.name_of(path)
+            if name not in self.record.outlines or name not in test_side:
+                return False
+            function = self.units_by_line(name).get(line, Unit(name)).function
+            caches = self.record.outlines[name]["caches"]
+            return function not in caches if function else name == self.imported_by(read.owner)
+
+        return read.callers is not None and all(keeps_nothing(*it) for it in read.callers)
+
     def units(self, path: str, lines: frozenset[int]) -> set[Unit]:
         name = self.files.name_of(path)
         by_line, outside = self.units_by_line(name), Unit(name)
         units = {by_line.get(line, outside) for line in lines}
+        # Whoever starts a file, which is its line 0, may do so as a program.
+        units |= {Unit(name, MAIN)} if 0 in lines else set()
         # Loading the tests is enough to show whether such a file can be imported.
         return units - {outside} if name in self.loaded_with_tests else units
 

@@ -12,6 +12,7 @@ from inspect import CO_OPTIMIZED
 from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 
+from checkrein_reads import PYTHON_AND_WE, is_installed
 from checkrein_watch import WHOLE_RUN, Watcher
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 monitoring: Any = getattr(sys, "monitoring", None)
 # One tool meets all code once, and hands the project's own to the other. The rest have set uses.
 MEETING, FOLLOWING = 3, 4
-ELSEWHERE = ("<", *(os.path.join(os.path.dirname(it), "") for it in (os.__file__, __file__)))
 
 
 def is_available() -> bool:
@@ -52,9 +52,7 @@ class Monitor(Watcher):
     def meet(self, code: CodeType, _: int) -> object:
         """It calls nothing that a test may have patched."""
         path = code.co_filename
-        is_own = not (
-            path.startswith(ELSEWHERE) or "site-packages" in path or "dist-packages" in path
-        )
+        is_own = not (path.startswith(PYTHON_AND_WE) or is_installed(path))
         if is_own and id(code) not in self.places:
             # Pytest's cached code still names its folder from before a move.
             loaded = sys._getframe(1).f_globals.get("__file__")

@@ -20,10 +20,13 @@ Function = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These decorators tell nobody else about what they wrap.
 QUIET = re.compile(
     r"'(\w*property|setter|deleter|\w+method|overload|override|final|\w*contextmanager|dataclass"
-    r"|mark|patch|skip\w*)'"
+    r"|mark|patch|skip\w*|lru_cache|cache)'"
 )
 # The function's result outlives the test that first asked for it.
 REMEMBERS = re.compile(r"'(lru_cache|cache|cached|memoized?)'")
+# What a file does only as a program counts as a function of this name.
+MAIN = "__main__"
+IS_MAIN = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 MEMBER_IN_TEXT = re.compile(r"\.(\w+)|^(?:%s|{})?(\w+)(?:%s|{})?$")
 
 
@@ -47,15 +50,26 @@ class Outline:
         self.functions: dict[str, dict[str, tuple[str, list[str]]]] = {}
         # The first and last line of each function and block, each before those inside it.
         self.spans: list[tuple[int, int, str, str]] = []
-        # The bases of each class. An empty one stands for code that may read any member.
+        # The bases of each class, as `package/name`. An empty one stands for code that may read any member.
         self.classes: dict[str, list[str]] = {}
         # The functions that may keep a result for later tests, each with whether those still enter it.
         self.caches: dict[str, bool] = {}
-        self.visit(ast.parse(source).body, "", [])
+        # For each imported name, the outermost package that it comes from, and its name there.
+        self.sources: dict[str, tuple[str, str]] = {}
+        self.visit(self.cut_main(ast.parse(source).body), "", [])
 
     def saved(self) -> dict[str, Any]:
         keys = ("statements", "functions", "spans", "classes", "caches")
         return {key: getattr(self, key) for key in keys}
+
+    def cut_main(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        """Returns what is left for an import to run."""
+        guards = (it for it in body if isinstance(it, ast.If) and ast.dump(it.test) == IS_MAIN)
+        main: list[ast.stmt] = [it for it in guards if not it.orelse]
+        text = "".join(map(ast.dump, main))
+        self.functions[MAIN] = {"": (digest(text.encode()), self.uses(main))}
+        self.spans += [(it.lineno, it.end_lineno or it.lineno, MAIN, "") for it in main]
+        return [it for it in body if it not in main]
 
     def origin(self, node: ast.ImportFrom) -> str:
         package = posixpath.normpath(posixpath.join(self.path, *[".."] * node.level))
@@ -94,18 +108,21 @@ class Outline:
             elif isinstance(node, ast.ClassDef):
                 head = [*conditions, *node.bases, *node.keywords, *marks]
                 self.add("class", head, [owner + node.name] if is_quiet else None)
-                self.classes[owner + node.name] = bases_of(node)
+                self.classes[owner + node.name] = self.bases_of(node)
                 self.visit(node.body, f"{owner}{node.name}.", conditions)
             elif isinstance(node, ast.Import):
                 for alias in node.names:
                     name = (alias.asname or alias.name).split(".")[0]
                     self.add("import", [*conditions, alias], [owner + name])
+                    self.sources[name] = (alias.name.split(".")[0], name)
             elif isinstance(node, ast.ImportFrom):
                 for alias in node.names:
                     is_plain = alias.name != "*" and node.module != "__future__"
                     one = ast.ImportFrom(node.module, [alias], node.level)
                     binds = [owner + (alias.asname or alias.name)] if is_plain else None
                     self.add("import", [*conditions, one], binds)
+                    package = "" if node.level else str(node.module).split(".")[0]
+                    self.sources[alias.asname or alias.name] = (package, alias.name)
             elif isinstance(node, ast.If):
                 for holds, branch in ((True, node.body), (False, node.orelse)):
                     is_for_types = getattr(node.test, "attr", getattr(node.test, "id", ""))
@@ -125,6 +142,16 @@ class Outline:
                     names = ["__doc__"]
                 self.add(label, [*conditions, node], names and [owner + it for it in names])
 
+    def bases_of(self, node: ast.ClassDef) -> list[str]:
+        bases = []
+        for base in (it.value if isinstance(it, ast.Subscript) else it for it in node.bases):
+            first = next((it.id for it in ast.walk(base) if isinstance(it, ast.Name)), "")
+            package, name = self.sources.get(first, ("", first))
+            is_named = isinstance(base, (ast.Name, ast.Attribute))
+            bases.append(f"{package}/{getattr(base, 'attr', name)}" if is_named else "")
+        has_hook = any(getattr(it, "name", "") == "__init_subclass__" for it in node.body)
+        return [*bases, ""] if node.decorator_list or node.keywords or has_hook else bases
+
     def add_function(
         self,
         node: ast.FunctionDef | ast.AsyncFunctionDef,
@@ -140,7 +167,8 @@ class Outline:
         if remembers or keeps_results(node):
             self.caches[name] = not remembers
         if remembers:
-            self.add(name, [*head, node], None)
+            # Later tests get its result without entering it, so it is followed like a constant.
+            self.add(name, [*head, node], [name] if is_quiet else None)
         elif not is_quiet:
             self.add(name, [*head, *described], [owner[:-1]] if owner else None)
         else:
@@ -179,13 +207,6 @@ def keeps_results(function: ast.AST) -> bool:
 
     tables = (getattr(it.value, "id", "") for it in items if not is_only_set(it))
     return not own.issuperset(tables) or any(isinstance(it, ast.Global) for it in nodes)
-
-
-def bases_of(node: ast.ClassDef) -> list[str]:
-    plain = [it.value if isinstance(it, ast.Subscript) else it for it in node.bases]
-    names = [getattr(it, "attr", getattr(it, "id", "")) for it in plain]
-    has_hook = any(getattr(it, "name", "") == "__init_subclass__" for it in node.body)
-    return [*names, ""] if node.decorator_list or node.keywords or has_hook else names
 
 
 def assigned(node: ast.stmt) -> list[str] | None:

@@ -33,9 +33,14 @@ class Reach:
         self.has_new_text = False
         self.bases: dict[str, list[str]] = {}
         self.takers_of_all: dict[str, list[str]] = {}
+        own = {"", *(word for file in outlines for word in file[: -len(".py")].split("/"))}
         for file, outline in outlines.items():
             for name, bases in outline["classes"].items():
-                self.bases.setdefault(name, []).extend(bases)
+                # A library's class may have the name of one of the project's.
+                self.bases.setdefault(name, []).extend(
+                    base if package in own or base in INERT_BASES else ""
+                    for package, _, base in (it.partition("/") for it in bases)
+                )
             for _, uses in outline["statements"].values():
                 for star in (it for it in uses if it.endswith("/*")):
                     self.takers_of_all.setdefault(star[:-2], []).append(file)

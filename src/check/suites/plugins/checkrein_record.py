@@ -13,7 +13,7 @@ from checkrein_outline import Outline, digest
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FORMAT = 5
+FORMAT = 6
 # After a file's name, the last run first. Work that is undone, or left on a branch, leads back to one.
 GENERATIONS = ("", ".1", ".2")
 
@@ -31,6 +31,8 @@ class Unit(NamedTuple):
 
 # Units that are no code: what every run must repeat, and a doctest, which may use any name.
 ALWAYS, ANY_NAME = Unit("", "always"), Unit("", "any name")
+# In place of a function: the content of a data file, or the names in a folder.
+READ = "<read>"
 
 
 def read(path: str) -> bytes:
@@ -106,6 +108,7 @@ class Record:
         self.imported: set[str] = set(saved.get("imported", ()))
         # Each with its seconds.
         self.slow: dict[str, float] = saved.get("slow", {})
+        # The files, and the folders with a slash after them, on which any test may depend.
         self.opened: set[str] = set(saved.get("opened", ()))
 
     @classmethod

@@ -185,8 +185,9 @@ def pytest_load_initial_conftests(
         early_config.pluginmanager.register(Joiner(parts, selector.record_file))
         yield
         return
-    if WISHES["is_awaited"] and selector.skipped and not selector.worker:
-        early_config.pluginmanager.register(Hurry(selector.choice.last), "checkrein-hurry")
+    if WISHES["is_awaited"] and selector.choice.last.tests and not selector.worker:
+        hurry = Hurry(selector.choice.last, may_reorder=bool(selector.skipped))
+        early_config.pluginmanager.register(hurry, "checkrein-hurry")
     calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
     children = os.path.join(HERE, "child")
     watcher = (

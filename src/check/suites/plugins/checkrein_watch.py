@@ -15,6 +15,7 @@ from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from checkrein_reads import ENDINGS, Read, read_of
 
 if TYPE_CHECKING:
     from collections.abc import Generator
@@ -36,8 +37,10 @@ class Watcher:
         self.lines: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         # The owners that started a process of which we know nothing.
         self.blind: set[str] = set()
-        self.opened: set[str] = set()
+        self.reads: set[Read] = set()
         self.owner = WHOLE_RUN
+        # The owner of what is read while a file's tests are collected.
+        self.collector = WHOLE_RUN
         # These tests are not watched.
         self.spared: set[str] = set()
         # The owner of each process, by the number of its report.
@@ -47,14 +50,13 @@ class Watcher:
         self.follow_processes()
 
     def audit(self, event: str, arguments: tuple[object, ...]) -> None:
-        if event == "open" or event in UNFOLLOWED:
-            caller = sys._getframe().f_back
-            module = caller.f_globals.get("__name__") if caller else None
-            if event != "open" and module != "subprocess":
-                self.blind.add(self.owner)
-            # Tracebacks read source files too.
-            elif isinstance(arguments[0], (str, os.PathLike)) and module != "tokenize":
-                self.opened.add(os.fspath(arguments[0]))
+        if event in ENDINGS or event in UNFOLLOWED:
+            caller = sys._getframe().f_back or sys._getframe()
+            if event in UNFOLLOWED:
+                if caller.f_globals.get("__name__") != "subprocess":
+                    self.blind.add(self.owner)
+            elif read := read_of(self.owner or self.collector, event, arguments[0], caller):
+                self.reads.add(read)
 
     def follow_processes(self) -> None:
         """Tests often give a child an environment of their own, so ours is added at the last moment."""
@@ -98,6 +100,14 @@ class Watcher:
         yield
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, None, None]:
+        outer, self.collector = self.collector, IMPORT + str(collector.path)
+        yield
+        self.collector = outer
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, None, None]:
         if fixturedef.scope == "function":
             yield
@@ -131,6 +141,6 @@ class Watcher:
                 if line == "unfollowed":
                     self.blind.add(owner)
                 elif line == "opened":
-                    self.opened.add(path)
+                    self.reads.add(Read(owner, path, ""))
                 else:
                     self.lines[owner][path].add(int(line))
