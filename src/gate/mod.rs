@@ -309,6 +309,9 @@ fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
     for outcome in ran {
         let failures =
             outcome.evidence.failures().filter(|(id, _)| outcome.failing_tests.contains(id));
+        // One that needs its suite would fail alone for ever, so the next run must be whole.
+        let were_alone = outcome.evidence.is_partial && !outcome.evidence.is_cut_short();
+        let failures = failures.filter(|_| outcome.do_pass_alone || !were_alone);
         let suspects = failures.take(MOST_SUSPECTS).map(|(test, failure)| Suspect {
             test,
             cause: (!outcome.do_pass_alone).then(|| failure.cause.clone()),

@@ -185,6 +185,54 @@ fn the_failing_tests_run_alone_on_the_earlier_tree_and_first_after_a_block() {
     }
 }
 
+const ORDERED_TESTS: &str = "import os, time
+SEEN = []
+def test_slow():
+    with open(os.environ['HOME'] + '/slow', 'a') as file: file.write('x')
+    time.sleep(2.1)
+    SEEN.extend(open('seen.txt').read())
+def test_needs_the_other(): assert SEEN
+def test_old(): assert open('old.txt').read() == 'mended'
+";
+
+#[test]
+fn without_an_earlier_run_a_test_that_needs_its_suite_does_not_fail_alone_for_ever() {
+    let repo = with_tools(&Repo::new(&check("test", "pytest -q", "")));
+    repo.write(".gitignore", "__pycache__/\n").write("test_a.py", ORDERED_TESTS);
+    repo.write("seen.txt", "a").write("old.txt", "mended").land().start();
+    assert_has(repo.write("seen.txt", "").stop().block(), &["test_needs_the_other"]);
+    repo.write("seen.txt", "b").sh("checkrein check || checkrein check");
+}
+
+#[test]
+fn a_failure_that_a_whole_run_has_shown_is_proved_old_alone_on_later_code() {
+    let repo = with_tools(&Repo::new(&check("test", "pytest -q", "only-new = true")));
+    repo.write(".gitignore", "__pycache__/\n").write("seen.txt", "a").write("old.txt", "");
+    let mut session = 0;
+    // Each is the first stop on other code. It gives the reply, and the number of whole runs.
+    let mut stop_after = |name: &str, text: &str| {
+        session += 1;
+        repo.write("test_a.py", "\n".repeat(session) + ORDERED_TESTS)
+            .land()
+            .home()
+            .write("slow", "");
+        let repo = repo.in_session(&format!("session-{session}"));
+        repo.start();
+        (repo.write(name, text).stop(), repo.home().read("slow").len())
+    };
+    for (note, whole_runs) in [("first", 2), ("second", 1)] {
+        let (reply, runs) = stop_after("b.txt", note);
+        assert_has(reply.notice(), &["1 test already failed", "test_old"]);
+        assert_eq!(runs, whole_runs);
+    }
+    // It fails alone on the earlier code too, but no whole run has shown that.
+    assert_has(stop_after("seen.txt", "").0.block(), &["test_needs_the_other"]);
+    // Once it is mended, it still fails alone in the same words.
+    assert_has(repo.in_session("session-3").write("seen.txt", "b").stop().notice(), &["test_old"]);
+    repo.write("old.txt", "mended");
+    assert_has(stop_after("old.txt", "").0.block(), &["test_old"]);
+}
+
 #[test]
 fn an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_bytecode() {
     let test = "import unittest, lib.sums

@@ -62,8 +62,8 @@ impl Age {
     pub fn apply(self, outcome: &mut Outcome, earlier_log: Option<&Path>) {
         let log = earlier_log.map(|log| format!("\nEarlier run: {}", log.display()));
         outcome.comparison = Some(self.explanation() + &log.unwrap_or_default());
-        // A test may need others that a selector has left out.
-        outcome.is_unconfirmed = outcome.evidence.is_selection()
+        // A test may need others that were left out.
+        outcome.is_unconfirmed = outcome.evidence.has_left_out_tests()
             && !self.is_excused()
             && !matches!(self, Self::NewAlone(_));
         if let Self::New { findings, .. } | Self::NewAlone(findings) = &self {

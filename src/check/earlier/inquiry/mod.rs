@@ -1,6 +1,8 @@
 //! One failure on its way to an `Age`.
 
-use std::collections::{HashMap, HashSet};
+mod alone;
+
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,8 +15,6 @@ use super::delta::Delta;
 use super::run::{self, Labelled};
 use super::targets;
 use super::tried::TrialRecord;
-use crate::check::attempt;
-use crate::check::execute::MOST_ALONE;
 use crate::check::findings::{Finding, Side};
 use crate::check::judge::{self, Comparison, Translator, blindness};
 use crate::check::plan::PlannedRun;
@@ -61,6 +61,8 @@ struct Case<'a> {
     now: Observed,
     /// The key under which `now` would be found if this tree were the earlier one.
     own_key: String,
+    /// The key of the last run of the whole check on any earlier tree.
+    last_whole_key: String,
     /// The same work on the earlier tree.
     planned: PlannedRun<'a>,
     tree: Tree,
@@ -128,6 +130,7 @@ impl<'a> Inquiry<'a> {
             Ok(Case {
                 now: observed,
                 own_key,
+                last_whole_key: Digest::default().add_definition(planned.check).finish(),
                 planned: earlier,
                 tree,
                 ignored,
@@ -217,21 +220,36 @@ impl Case<'_> {
             false => record.made_for.as_ref() == Some(&signature),
         });
         let record = match stored {
-            Some(record) if stands => record,
+            Some(record) if stands => {
+                // The other way to confirm such a failure is to run every test.
+                if terms.may_wait
+                    && self.now.evidence.has_left_out_tests()
+                    && let Some(findings) = self.new_when_alone(terms, Some(&record))
+                {
+                    return Ok(Age::NewAlone(findings).into());
+                }
+                record
+            }
             stored => {
                 ensure!(
                     terms.may_wait || spare::is_at_hand(workspace),
                     "the spare copy is not ready, and an edit does not wait for it. `checkrein check --on edit` does"
                 );
-                if let Some(findings) = self.new_when_alone(terms, stored.as_ref()) {
+                if let Some(record) = self.old_when_alone(terms) {
+                    record
+                } else if let Some(findings) = self.new_when_alone(terms, stored.as_ref()) {
                     return Ok(Age::NewAlone(findings).into());
+                } else {
+                    let record = Record {
+                        made_for: Some(signature.clone()),
+                        ..self.fresh_record(terms, stored)?
+                    };
+                    record.write(&state, key);
+                    if self.narrowable.is_some() {
+                        record.write(&state, &self.last_whole_key);
+                    }
+                    record
                 }
-                let record = Record {
-                    made_for: Some(signature.clone()),
-                    ..self.fresh_record(terms, stored)?
-                };
-                record.write(&state, key);
-                record
             }
         };
         let (age, lost_tests) = (self.judge(&record), self.lost_tests(&record));
@@ -268,37 +286,6 @@ impl Case<'_> {
             }
         }
         Ok(record)
-    }
-
-    /// The failing tests that pass alone on the earlier tree, and fail alone now. A test may depend
-    /// on its suite, so nothing else can be learned without running all of it.
-    fn new_when_alone(&self, terms: Terms, stored: Option<&Record>) -> Option<Vec<Finding>> {
-        let (planned, base) = self.narrowable.as_ref()?;
-        let mut only: Vec<_> = self.now.evidence.failed_ids().collect();
-        if let Some((record, before)) = stored.and_then(|it| Some((it, it.failure.as_ref()?))) {
-            only = self.compare(before, record).new.into_iter().filter_map(|it| it.test).collect();
-        }
-        only.truncate(MOST_ALONE);
-        // A renamed file's tests have other names on the earlier tree.
-        if !attempt::can_narrow(planned, &only) || self.change.has_renames() {
-            return None;
-        }
-        let mut before = HashSet::new();
-        if let Some(earlier) = self.run_earlier(terms, only.clone()).ok()? {
-            let is_sound = earlier.evidence.suites.iter().all(|suite| suite.stopped.is_none());
-            before.extend(earlier.evidence.failed_ids());
-            (is_sound && !earlier.evidence.suites.is_empty()).then_some(())?;
-        }
-        only.retain(|id| !before.iter().any(|old| old.name.is_empty() || old.name == id.name));
-        if only.iter().any(|id| !self.now.evidence.failed_alone.contains(id)) {
-            let planned =
-                PlannedRun { only: only.clone(), suspects: Vec::new(), ..planned.clone() };
-            let alone = run::in_checkout(terms.workspace, planned, base).ok()?;
-            only.retain(|id| alone.failures().any(|(own, _)| own.name == id.name));
-        }
-        let mut findings = judge::all_failures(&self.now);
-        findings.retain(|finding| finding.test.as_ref().is_some_and(|id| only.contains(id)));
-        (!findings.is_empty()).then_some(findings)
     }
 
     fn compare(&self, before: &Observed, record: &Record) -> Comparison {
