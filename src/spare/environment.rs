@@ -100,10 +100,15 @@ pub fn isolation(
 }
 
 /// Uv keeps the checkout's Python, but would give the copy the newest, on which other tests may fail.
-fn python_of_uv(root: &Path) -> Option<PathBuf> {
+/// It is named by its version, since `uv pip` installs into a Python that is named by its path.
+fn python_of_uv(root: &Path) -> Option<String> {
     let is_open = env::var_os("UV_PYTHON").is_none() && !root.join(".python-version").exists();
-    let python = dunce::canonicalize(root.join(".venv/bin/python")).ok()?;
-    (is_open && root.join("uv.lock").exists() && !python.starts_with(root)).then_some(python)
+    let settings = fs::read_to_string(root.join(".venv/pyvenv.cfg")).ok()?;
+    let settings: BTreeMap<_, _> = settings.lines().filter_map(|it| it.split_once(" = ")).collect();
+    let version = settings.get("version_info").or(settings.get("version"))?;
+    let version = version.split('.').take(2).collect::<Vec<_>>().join(".");
+    let kind = settings.get("implementation").unwrap_or(&"CPython").to_lowercase();
+    (is_open && root.join("uv.lock").exists()).then(|| format!("{kind}@{version}"))
 }
 
 /// Those on `PATH`. Some lie in a cache folder, as Poetry's do.

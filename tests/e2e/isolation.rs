@@ -89,6 +89,20 @@ fn an_install_step_does_not_repoint_the_users_environment() {
 }
 
 #[test]
+fn uv_gives_the_copy_the_checkouts_python_and_installs_only_into_the_copy() {
+    let install = "test -d .venv || uv venv -q; uv pip install -q iniconfig";
+    let run = ".venv/bin/python -c 'import iniconfig, sys; sys.exit(sys.version)'";
+    let step = format!(
+        "[[setup]]\nname = 'i'\nrun = '{install}'\ninputs = ['uv.lock']\noutputs = ['.venv']"
+    );
+    let repo = Repo::new(&format!("{step}\n{}", check("test", run, "only-new = true")));
+    let repo = super::with_tools_in(&repo, &["python-3.13/bin", "python-3.11/bin", "python/bin"]);
+    repo.write("uv.lock", "").write(".gitignore", ".venv/\n").sh("uv venv -q --python 3.11");
+    repo.land().start().assert_silent();
+    assert_has(repo.write("a.txt", "new").stop().notice(), &["already failing"]);
+}
+
+#[test]
 fn an_editable_install_imports_the_copy_however_it_is_reached() {
     for (run, layout) in [
         (r#""$HOME/../venv/bin/pytest" -q"#, "'' = 'src'"),
