@@ -242,8 +242,10 @@ def test_point(): assert parts.Point(1, 2).x == 1
 
 fn a_selection_finds_the_tests_that_depend_on_code_without_executing_it(python: &str) {
     let files = [("parts.py", PARTS), ("front.py", "from parts import *\n")];
-    let tests = [("test_parts.py", PART_TESTS), ("test_other.py", OTHER_TEST)];
-    let repo = selecting(python, &[files, tests].concat());
+    let first = "import parts\nCASE = parts.for_cases()\ndef test_first(): assert CASE\n";
+    let tests =
+        [("test_a.py", first), ("test_parts.py", PART_TESTS), ("test_other.py", OTHER_TEST)];
+    let repo = selecting(python, &[&files[..], &tests].concat());
     let check = |code: &str| repo.write("parts.py", code).sh("checkrein check || true");
     let broken = |name: &str| (format!("{name}(): return "), format!("{name}(): return 1 + "));
     let edit = |old: &str, new: &str| (old.to_owned(), new.to_owned());
@@ -508,6 +510,23 @@ fn work_that_was_undone_costs_nothing_at_the_next_stop() {
     repo.records();
     repo.write("shop.py", SHOP).write("test_shop.py", tests("add(3) == 4")).stop().assert_silent();
     assert_eq!(repo.records(), ["test_add"]);
+}
+
+#[test]
+fn a_comment_runs_a_few_quick_tests_also_after_a_break_that_was_undone() {
+    let tests = "import time, pytest, shop
+@pytest.mark.parametrize('a', range(5))
+def test_quick(a): assert shop.add(a) == a + 1
+def test_a_slow(): time.sleep(2); assert shop.add(1)
+";
+    let files = [("shop.py", SHOP), ("conftest.py", NOTING), ("test_shop.py", tests)];
+    let repo = selecting(NEW_PYTHON, &files);
+    repo.write("shop.py", format!("{SHOP}#")).stop().assert_silent();
+    repo.write("shop.py", SHOP.replace("a + 1", "a + 1 + (a == 0)")).stop().block();
+    repo.records();
+    repo.write("shop.py", format!("{SHOP}# undone")).stop().assert_silent();
+    let ran = repo.records();
+    assert_eq!(ran[ran.len() - 3..], ["test_quick[0]", "test_quick[1]", "test_quick[2]"]);
 }
 
 #[test]

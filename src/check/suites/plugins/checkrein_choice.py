@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FOR_PYTEST = re.compile(r"\b(set_?up|tear_?down|pytest[_m])", re.IGNORECASE)
 # Where it is costly to watch every test, only one whole run in so many does.
 WHOLE_RUNS_PER_RECORD = 4
+TOKEN_TESTS = 3
 
 
 class Choice:
@@ -54,7 +55,7 @@ class Choice:
         self.last.whole_runs += bool(self.why_all and self.last.tests)
         is_due = self.last.whole_runs >= WHOLE_RUNS_PER_RECORD if is_costly else self.why_all
         record = Record() if is_due else self.last
-        record.outlines = self.outlines
+        record.outlines, record.failed = self.outlines, self.last.failed
         return record
 
     def reached_tests(self) -> set[str]:
@@ -79,7 +80,8 @@ class Choice:
         users = {
             unit: it for unit, it in self.last.units().items() if unit.file in self.files.changes
         }
-        return self.last.tests_of(sorted(users, key=lambda it: bin(users[it]).count("1"))[:1])
+        tests = self.last.tests_of(sorted(users, key=lambda it: bin(users[it]).count("1"))[:1])
+        return set(sorted(tests, key=lambda it: (self.last.slow.get(it, 0), it))[:TOKEN_TESTS])
 
     def reasons_for_all(self) -> Iterator[str]:
         record, changes = self.last, self.files.changes

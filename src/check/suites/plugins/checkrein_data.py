@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 # Such a file is data only if the tests open it. So is Python that they never import.
 PASSIVE = re.compile(
-    r"(\.(md|rst|pyi?)|(^|/)[A-Z]+(\.txt)?|(mkdocs|pre-commit-config|readthedocs)\.ya?ml)$"
+    r"(\.(md|rst|pyi?)|(^|/)[A-Z]+(\.txt)?|\.editorconfig|\.bumpversion\.\w+"
+    r"|(^\.github/.*|codecov|gitlab-ci|mkdocs|pre-commit-config|readthedocs)\.ya?ml)$"
 )
 
 

@@ -21,7 +21,7 @@ WORTH_SECONDS = 2
 
 class Hurry:
     def __init__(self, last: Record, may_reorder: bool) -> None:
-        self.slow, self.doubtful = dict(last.slow), set(last.due)
+        self.slow, self.failed_before = dict(last.slow), set(last.failed)
         self.may_reorder, self.has_cut = may_reorder, False
         self.since_failure: float | None = None
 
@@ -43,7 +43,7 @@ class Hurry:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self.since_failure is not None:
             self.since_failure += report.duration
-        elif report.failed and report.nodeid not in self.doubtful:
+        elif report.failed and report.nodeid not in self.failed_before:
             self.since_failure = 0
 
     @pytest.hookimpl(hookwrapper=True)

@@ -40,9 +40,10 @@ class Keeper:
         self.units_by_line = lru_cache(None)(self.record.units_by_line)
         self.items: list[pytest.Item] = []
         self.due: set[str] = set()
+        self.failed: set[str] = set()
         self.finished: set[str] = set()
         self.loaded_with_tests: set[str] = set()
-        self.tests_by_owner: dict[str, list[str]] = defaultdict(list)
+        self.bits_by_owner: dict[str, int] = {}
         if watcher.is_costly:
             watcher.spared = self.record.slow.keys() | (self.record.tests.keys() - choice.wanted)
 
@@ -55,6 +56,8 @@ class Keeper:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.finished.add(report.nodeid)
+        if report.failed:
+            self.failed.add(report.nodeid)
         if not report.passed:
             self.due.add(report.nodeid)
         elif report.when == "call" and report.duration > SLOW_SECONDS:
@@ -108,7 +111,8 @@ class Keeper:
                 record.outlines[name] = outline
 
     def add_tests(self) -> None:
-        record, files, tests_of = self.record, self.files, self.tests_by_owner
+        record, files = self.record, self.files
+        tests_of: dict[str, list[str]] = defaultdict(list)
         for item in self.items:
             record.tests.setdefault(item.nodeid, len(record.tests))
             tests_of[item.nodeid].append(item.nodeid)
@@ -116,48 +120,48 @@ class Keeper:
                 tests_of[FIXTURE + name].append(item.nodeid)
         for test in record.tests:
             tests_of[IMPORT + files.home_of(test)].append(test)
+        self.bits_by_owner = {owner: record.bits_of(tests) for owner, tests in tests_of.items()}
         blind = (test for owner in self.watcher.blind for test in tests_of[owner])
         record.add_users(ALWAYS, record.bits_of(blind))
         doctests = (item.nodeid for item in self.items if hasattr(item, "dtest"))
         record.add_users(ANY_NAME, record.bits_of(doctests))
-        record.due = self.due
+        record.due, record.failed = self.due, self.failed | (record.failed - self.finished)
 
     def imported_by(self, owner: str) -> str:
         return self.files.name_of(owner[len(IMPORT) :]) if owner.startswith(IMPORT) else ""
 
-    def tests_of(self, owner: str) -> list[str]:
+    def bits_of(self, owner: str) -> int:
         file = self.imported_by(owner)
-        return self.tests_by_owner[IMPORT + file if file else owner]
+        return self.bits_by_owner.get(IMPORT + file if file else owner, 0)
 
     def add_code(self) -> None:
         record = self.record
         # Most tests take the same few ways through a function.
-        takers: dict[tuple[str, frozenset[int], bool], list[str]] = defaultdict(list)
+        takers: dict[tuple[str, frozenset[int], bool], int] = defaultdict(int)
         for owner, path, lines in self.watcher.findings():
-            tests = self.tests_of(owner)
+            bits = self.bits_of(owner)
             # A test that will not be watched again may come to take any branch.
             is_rough = self.watcher.is_costly and owner in record.slow
-            takers[path, lines, is_rough] += tests
-            if not tests:
+            takers[path, lines, is_rough] |= bits
+            if not bits:
                 units = self.units(path, lines)
                 record.shared.update(it.whole() for it in units if it.function not in ("", MAIN))
-        for (path, lines, is_rough), tests in takers.items():
-            bits = record.bits_of(tests)
+        for (path, lines, is_rough), bits in takers.items():
             for unit in self.units(path, lines):
                 record.add_users(unit.whole() if is_rough else unit, bits)
 
     def add_reads(self) -> None:
         record, test_side = self.record, TestSide(self.record, self.files)
-        readers: dict[str, list[str]] = defaultdict(list)
+        readers: dict[str, int] = defaultdict(int)
         for read in list(self.watcher.reads):
-            name, tests = self.files.name_of(read.path), self.tests_of(read.owner)
+            name, bits = self.files.name_of(read.path), self.bits_of(read.owner)
             if name in record.digests or (name and read.ending):
-                if tests and self.is_for_its_owner(read, test_side):
-                    readers[name + read.ending] += tests
+                if bits and self.is_for_its_owner(read, test_side):
+                    readers[name + read.ending] |= bits
                 else:
                     record.opened.add(name + read.ending)
         for name in readers.keys() - record.opened:
-            record.add_users(Unit(name, READ), record.bits_of(readers[name]))
+            record.add_users(Unit(name, READ), readers[name])
 
     def is_for_its_owner(self, read: Read, test_side: TestSide) -> bool:
         """The project's code and a library may keep what they read for later tests, as may a cache."""

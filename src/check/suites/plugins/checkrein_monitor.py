@@ -39,6 +39,8 @@ class Monitor(Watcher):
         self.known_ways: dict[tuple[int, ...], tuple[str, frozenset[int]]] = {}
         # The code that each file's import has entered.
         self.entered: dict[str, set[int]] = defaultdict(set)
+        # What the present import has entered. It is silent until a module starts or ends.
+        self.silent: list[CodeType] = []
         super().__init__(root, children, reports)
         events = monitoring.events
         self.calls = events.PY_START | events.PY_RESUME
@@ -47,6 +49,7 @@ class Monitor(Watcher):
             monitoring.register_callback(tool, events.PY_START, callback)
             monitoring.register_callback(tool, events.PY_RESUME, callback)
         monitoring.register_callback(FOLLOWING, events.LINE, self.on_line)
+        monitoring.register_callback(FOLLOWING, events.PY_RETURN, self.wake)
         monitoring.set_events(MEETING, self.calls)
 
     def meet(self, code: CodeType, _: int) -> object:
@@ -67,15 +70,25 @@ class Monitor(Watcher):
         # The lines of a module or class only define functions.
         is_by_line = self.owner != WHOLE_RUN and code.co_flags & CO_OPTIMIZED
         events = self.calls | (monitoring.events.LINE if is_by_line else 0)
+        events |= monitoring.events.PY_RETURN if code.co_name == "<module>" else 0
         # Only an event that is newly set wakes what was silent.
         monitoring.set_local_events(FOLLOWING, code, 0)
         monitoring.set_local_events(FOLLOWING, code, events)
 
+    def wake(self, *_: object) -> None:
+        silent, self.silent = self.silent, []
+        for code in silent:
+            self.listen(code)
+
     def on_call(self, code: CodeType, _: int) -> object:
-        if self.owner == WHOLE_RUN:
-            self.entered[self.importer(sys._getframe())].add(id(code))
-            return None
-        self.hits.setdefault(id(code), [])
+        if self.owner != WHOLE_RUN:
+            self.hits.setdefault(id(code), [])
+            return monitoring.DISABLE
+        self.entered[self.importer(sys._getframe())].add(id(code))
+        if code.co_name == "<module>":
+            self.wake()
+        else:
+            self.silent.append(code)
         return monitoring.DISABLE
 
     def on_line(self, code: CodeType, line: int) -> object:

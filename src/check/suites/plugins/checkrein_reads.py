@@ -20,7 +20,7 @@ class Read(NamedTuple):
     path: str
     ending: str
     # The file and line of each call on the way from pytest, but for Python's and pytest's own.
-    # Of another process they are not known.
+    # `None` if they are not all the tests' own, or ran in another process.
     callers: frozenset[tuple[str, int]] | None = None
 
 
@@ -28,11 +28,14 @@ def is_installed(path: str) -> bool:
     return "site-packages" in path or "dist-packages" in path
 
 
-def callers_of(frame: FrameType | None) -> frozenset[tuple[str, int]]:
+def callers_of(frame: FrameType | None) -> frozenset[tuple[str, int]] | None:
     callers = set()
     while frame and (package := str(frame.f_globals.get("__name__")).split(".")[0]) != "pluggy":
         path = frame.f_code.co_filename
         if package != "_pytest" and (is_installed(path) or not path.startswith(PYTHON_AND_WE)):
+            # A first, quick look. Which files serve the tests is known only at the end.
+            if "test" not in path:
+                return None
             callers.add((path, frame.f_lineno))
         frame = frame.f_back
     return frozenset(callers)
@@ -53,4 +56,4 @@ def read_of(owner: str, event: str, target: object, frame: FrameType) -> Read | 
     if is_installed(path) or path.endswith(".pyc"):
         return None
     callers = callers_of(frame)
-    return Read(owner, path, ending, callers) if callers or not ending else None
+    return None if ending and callers == frozenset() else Read(owner, path, ending, callers)

@@ -104,6 +104,8 @@ class Record:
         self.shared: set[Unit] = {Unit(*it) for it in saved.get("shared", ())}
         # Tests that failed, were skipped, or were not loaded or reached, so we do not know all that they execute.
         self.due: set[str] = set(saved.get("due", ()))
+        # Their next failure is no news.
+        self.failed: set[str] = set(saved.get("failed", ()))
         # By pytest's own process, where the effects of an import reach every later test.
         self.imported: set[str] = set(saved.get("imported", ()))
         # Each with its seconds.
@@ -119,8 +121,14 @@ class Record:
     def nearest(cls, files: Files, own: str, shared: str) -> Record:
         """The one whose files differ least from these. Each is true for the files as it knows them."""
         paths = [*(own + it for it in GENERATIONS), shared]
-        found = (it for it in map(read_saved, paths) if it.get("tests"))
-        return cls(min(found, key=lambda it: len(files.differing(it["digests"])), default=None))
+        found = [it for it in map(read_saved, paths) if it.get("tests")]
+
+        def distance(saved: dict[str, Any]) -> tuple[int, int]:
+            return len(files.differing(saved["digests"])), len(saved["due"])
+
+        record = cls(min(found, key=distance, default=None))
+        record.failed.update(*(it["failed"] for it in found[:1]))
+        return record
 
     def save(self, path: str) -> None:
         users = [(*unit, f"{bits:x}") for unit, bits in self.units().items()]
@@ -137,7 +145,7 @@ class Record:
         self.outlines.update(other.outlines)
         for unit, bits in other.units().items():
             self.add_users(unit, bits)
-        for name in ("shared", "due", "imported", "slow", "opened"):
+        for name in ("shared", "due", "failed", "imported", "slow", "opened"):
             getattr(self, name).update(getattr(other, name))
 
     def outlines_among(self, files: Files) -> dict[str, dict[str, Any]]:

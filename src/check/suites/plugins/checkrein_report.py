@@ -124,7 +124,8 @@ class Recorder:
         is_subtest = hasattr(report, "context")
         if report.failed:
             self.failure(report, "failed")
-        elif report.skipped and not is_subtest:
+        # A test that is expected to fail vouches for nothing, even if it happens to pass.
+        elif (report.skipped or hasattr(report, "wasxfail")) and not is_subtest:
             self.send("test", self.test(report.nodeid, state="skipped"))
         elif report.passed and report.when == "call" and not is_subtest:
             self.send("test", self.test(report.nodeid, state="passed"))
