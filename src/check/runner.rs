@@ -292,8 +292,9 @@ impl<'a, 'w> Runner<'a, 'w> {
                 .extend(own.touched.iter().filter(|path| before.touched.contains(path)).cloned());
             past_run.touches.sort();
         }
-        if !run.took.is_zero() && !run.evidence.is_partial && !run.evidence.is_selection() {
-            past_run.took = Some(run.took);
+        if !run.took.is_zero() && !run.evidence.has_left_out_tests() {
+            // A failure may end a run early, as an import error does.
+            past_run.took = Some(run.took).max(past_run.took.filter(|_| run.failure.is_some()));
         }
         pending.is_empty_pass = run.is_empty_pass();
         let for_the_stop = (self.request.aim == Aim::Ahead

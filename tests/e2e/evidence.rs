@@ -234,6 +234,19 @@ fn a_failure_that_a_whole_run_has_shown_is_proved_old_alone_on_later_code() {
 }
 
 #[test]
+fn a_run_that_an_import_error_ends_does_not_make_a_slow_check_count_as_quick() {
+    let repo = with_tools(&Repo::new(&check("test", "pytest -q", "only-new = true")));
+    repo.write(".gitignore", "__pycache__/\n").write("test_a.py", ORDERED_TESTS);
+    repo.write("test_b.py", "from lib import ONE\ndef test_one(): assert ONE\n");
+    repo.write("lib.py", "ONE = 1\n").write("seen.txt", "a").write("old.txt", "mended");
+    repo.land().sh("checkrein check --all");
+    repo.home().write("slow", "");
+    repo.start();
+    assert_has(repo.write("lib.py", "").stop().block(), &["test_b.py", "cannot import name"]);
+    assert_eq!(repo.home().read("slow"), "");
+}
+
+#[test]
 fn an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_bytecode() {
     let test = "import unittest, lib.sums
 class Sums(unittest.TestCase):

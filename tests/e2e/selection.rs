@@ -542,6 +542,19 @@ fn a_new_worktree_selects_at_once_and_a_pulled_change_is_not_held_against_it() {
     assert_eq!(repo.records().len(), 4);
 }
 
+#[test]
+fn a_new_worktree_runs_only_the_failing_test_on_the_earlier_code() {
+    let repo = selecting(NEW_PYTHON, &[("shop.py", SHOP), ("test_shop.py", TESTS)]);
+    repo.write("checkrein.toml", repo.read("checkrein.toml") + "\nonly-new = true\n");
+    repo.land().write("test_shop.py", format!("{TESTS}#"));
+    repo.sh("checkrein check && git worktree add -q ../other");
+    repo.records();
+
+    repo.sh("cd ../other && sed -i.old 's/a + 1/a + 22/' shop.py && rm shop.py.old && checkrein setup && ! checkrein check");
+    // In the selection, alone, and on the earlier code.
+    assert_eq!(repo.records(), ["test_add"; 3]);
+}
+
 fn the_workers_of_xdist_record_together_and_a_few_tests_run_without_them(python: &str) {
     let settings = "[pytest]\naddopts = -n 2\n";
     let repo =

@@ -14,6 +14,7 @@ const FILE: &str = "past-runs.json";
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct PastRun {
+    /// Of the whole check. `None` while only some of its tests have run in this checkout.
     pub took: Option<Duration>,
     /// Unchanged files that it writes again on every run, with the same bytes.
     pub touches: Vec<BString>,

@@ -117,12 +117,13 @@ impl<'a> Inquiry<'a> {
                 ..planned.clone()
             };
             earlier.files.sort();
-            let whole = PastRuns::read(&workspace.state).of(planned.check).took.unwrap_or_default();
-            let took = outcome.took.max(whole);
+            let whole = PastRuns::read(&workspace.state).of(planned.check).took;
+            let took = outcome.took.max(whole.unwrap_or_default());
             earlier.timeout = planned.timeout.min(COLD_START + 10 * took);
             earlier.key = key(workspace, &earlier, [&tree, &ignored]);
             let own_key = key(workspace, planned, [&now.tree(), &ignored]);
-            let narrowable = (took > WORTH_NARROWING && now.checkout() == &workspace.checkout)
+            let may_be_slow = took > WORTH_NARROWING || whole.is_none();
+            let narrowable = (may_be_slow && now.checkout() == &workspace.checkout)
                 .then(|| (planned.clone(), now.base.commit.clone()));
             let blindness =
                 blindness::of_failure(&observed, &planned.run.script, &change.diff.new_paths())
