@@ -23,6 +23,8 @@ pub struct Workspace {
     pub nesting: Nesting,
     /// Set if this is the spare copy, where no agent works.
     pub copy_of: Option<Original>,
+    /// The checkout holds a stranger's commits, so nothing of it may run.
+    pub is_untrusted: bool,
     skipped: Vec<String>,
 }
 
@@ -55,7 +57,9 @@ impl Workspace {
 
     /// The workspace anew, if a file of `extends` was missing and is there now.
     pub fn reopened(&self) -> Option<Self> {
-        self.config.missing.first()?;
+        if self.config.missing.is_empty() || self.is_untrusted {
+            return None;
+        }
         Self::open(&self.checkout).ok()?.filter(|it| it.config.missing != self.config.missing)
     }
 
@@ -66,6 +70,7 @@ impl Workspace {
             state: State::in_git_dir(&checkout.git_dir),
             nesting: Nesting::inherited(),
             copy_of: None,
+            is_untrusted: false,
             skipped: skip_list(),
         }
     }
@@ -113,9 +118,9 @@ impl Workspace {
         self.config.check.iter().any(|check| check.is_only_new())
     }
 
-    /// Whether `CHECKREIN_SKIP` names this job, step or check.
+    /// Whether this job, step or check is turned off.
     pub fn skips(&self, name: &str) -> bool {
-        self.skipped.iter().any(|skipped| skipped == name)
+        (self.is_untrusted && name != GUARD) || self.skipped.iter().any(|skipped| skipped == name)
     }
 
     /// Whether this job, step or check is what started us.

@@ -90,7 +90,7 @@ fn half_an_emoji_in_a_message_does_not_skip_the_check() {
 
 #[test]
 fn a_mistake_in_the_configuration_is_shown_and_refuses_nothing() {
-    let repo = Repo::new("[[check]]\nname = 'lint'\nrnu = 'false'\n");
+    let repo = Repo::with_defaults("[[check]]\nname = 'lint'\nrnu = 'false'\n");
     for event in EVENTS {
         assert_has(repo.send(event).notice(), &["checkrein.toml:3", "rnu = 'false'"]);
     }

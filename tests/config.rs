@@ -61,7 +61,7 @@ fn min_version_is_read_before_unknown_keys() {
 #[test]
 fn crlf_and_a_bom_read_like_a_clean_file() {
     let config = "[[check]]\nname = 'a'\nrun = '''\nrecord one\nrecord two {files}\n'''\n";
-    let repo = Repo::new(&format!("\u{feff}{}", config.replace('\n', "\r\n")));
+    let repo = Repo::with_defaults(&format!("\u{feff}{}", config.replace('\n', "\r\n")));
     repo.write("a.txt", "edited").stop().assert_silent();
     assert_eq!(repo.records(), ["one", "two a.txt"]);
 }

@@ -53,6 +53,6 @@ fn a_missing_file_is_told_and_setup_may_install_it() {
         .write("team.toml", format!("[[setup]]\nname = 'more'\nrun = 'record more'\n{LINT}"));
     repo.start().assert_silent();
     assert_eq!(repo.records(), ["more"]);
-    assert!(repo.write("a.txt", "BROKEN").stop().json["systemMessage"].is_null());
-    repo.stop().block();
+    let reply = repo.write("a.txt", "BROKEN").stop();
+    assert!(reply.is_block() && reply.json["systemMessage"].is_null());
 }

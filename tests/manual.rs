@@ -51,7 +51,7 @@ pub fn assert_shows(page: &str, blocks: &[(&str, String)]) {
 
 /// The repository of the page that walks through a session.
 fn example() -> Repo {
-    let repo = Repo::new(&configurations("docs/session.md")[0]);
+    let repo = Repo::with_defaults(&configurations("docs/session.md")[0]);
     repo.program("pnpm", "mkdir -p node_modules").checkrein(&["init"]).success();
     repo.write("legacy.js", "debugger\n").land();
     repo

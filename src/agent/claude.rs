@@ -154,7 +154,7 @@ pub(super) fn decode_alike(
         "PostToolUse" => payload.after_tool(tools, tool, "tool_input"),
         "PostToolUseFailure" => payload
             .after_tool(tools, tool, "tool_input")
-            .filter(|it| matches!(it, Kind::AfterCommand(..))),
+            .filter(|it| matches!(it, Kind::AfterCommand { .. })),
         "SubagentStart" => Some(Kind::SubagentStart(subagent)),
         "SubagentStop" => Some(Kind::Stop(Stop { subagent: Some(subagent), ..payload.stop() })),
         "Stop" => Some(Kind::Stop(payload.stop())),
@@ -169,7 +169,8 @@ pub(super) fn encode(kind: &Kind, reply: Reply) -> Value {
         Kind::SessionStart { .. } => "SessionStart",
         Kind::Prompt(_) => "UserPromptSubmit",
         Kind::FolderChanged => "CwdChanged",
-        Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand(..) => "PostToolUse",
+        Kind::AfterCommand { has_failed: true, .. } => "PostToolUseFailure",
+        Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand { .. } => "PostToolUse",
         Kind::SessionEnd => "SessionEnd",
         Kind::SubagentStart(_) => "SubagentStart",
         Kind::Command(..) | Kind::BeforeEdit(_) => "PreToolUse",

@@ -78,7 +78,7 @@ impl Agent for Gemini {
             if let Kind::Command(..) = kind { super::context_as_refusal(reply) } else { reply };
         let decision = match kind {
             Kind::SessionStart { .. } => return super::claude_style_reply("SessionStart", reply),
-            Kind::AfterEdit(_) | Kind::AfterCommand(..) => {
+            Kind::AfterEdit(_) | Kind::AfterCommand { .. } => {
                 return super::claude_style_reply("AfterTool", reply);
             }
             Kind::Command(..) | Kind::BeforeEdit(_) => "deny",

@@ -132,10 +132,11 @@ impl Payload {
         let is_running = ["run_in_background", "is_background", "isBackground", "fireAndForget"]
             .iter()
             .any(|key| self.get(arguments)[key] == true);
+        let has_failed = self.event_name().is_ok_and(|name| name.ends_with("Failure"));
         self.get(arguments)["command"]
             .as_str()
             .filter(|_| !is_running)
-            .map(|text| Kind::AfterCommand(text.to_owned(), dialect))
+            .map(|text| Kind::AfterCommand { text: text.to_owned(), dialect, has_failed })
     }
 
     /// The files that an edit tool writes, given its arguments at `path`.

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 
-use serde_json::json;
-
 use super::evidence::{Evidence, ReportFiles};
 use super::parts::Parts;
 use super::plan::PlannedRun;
@@ -38,16 +36,9 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
     let mut env = check.env.clone();
     env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
-    if planned.as_in_ci && env::var_os("CI").is_none_or(|value| value.is_empty()) {
-        env.entry("CI".to_owned()).or_insert_with(|| "true".to_owned());
-    }
     let is_watched = !check.fix && !check.fail_on_output;
     env.remove(selector::VARIABLE);
-    let wishes = || {
-        let testmon = selector::testmon_wishes(workspace, planned);
-        json!({ "only": planned.only, "testmon": testmon, "is_awaited": !context.is_unasked })
-    };
-    let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &wishes()));
+    let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &planned.only));
     let plugins = plugins.and_then(Result::ok);
     let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
     for (name, ours, separator) in &additions {
@@ -78,7 +69,6 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
     let suffix = if planned.only.is_empty() { "" } else { "-some-tests" };
     let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
     let ending = run_batches(&script, planned, &arguments, timer, &mut log);
-    selector::share_records(workspace, planned);
     let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
     let is_whole = log.is_whole();
     let (output, log) = log.finish();
@@ -101,9 +91,13 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
             Err(why) => evidence.unread = Some(format!("its report {pattern} was not read: {why}")),
         }
     }
-    evidence.is_partial |= evidence.is_cut_short();
-    evidence.selected =
-        selected.or_else(|| evidence.suites.iter().find_map(|it| it.selected.clone()));
+    evidence.selected = selected;
+    let secrets = tools.secrets();
+    for test in evidence.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
+        [&mut test.name, &mut test.cause, &mut test.output]
+            .into_iter()
+            .for_each(|text| secrets.mask(text));
+    }
     if is_watched && is_whole {
         evidence.read_output(&output, suites::in_output);
     }
@@ -114,7 +108,7 @@ pub fn attempt(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run
         failure.with_output(output, is_whole, log)
     });
     progress.finished(check.name(), passed, timer.elapsed());
-    Run { failure, evidence, took: timer.elapsed(), is_flaky: false, as_in_ci: planned.as_in_ci }
+    Run { failure, evidence, took: timer.elapsed(), is_flaky: false }
 }
 
 /// A failing batch does not end the run, so that the report names every failing file.
@@ -127,7 +121,7 @@ fn run_batches(
 ) -> Ending {
     let mut ending = Ending::Exited(0);
     for batch in batches::of(planned.run.placeholder, &planned.operands()) {
-        match script.run(&[&batch[..], more].concat(), timer, log) {
+        match script.run_strictly(&[&batch[..], more].concat(), timer, log) {
             exited @ Ending::Exited(_) if ending.is_success() => ending = exited,
             Ending::Exited(_) => {}
             cut_short => return cut_short,

@@ -35,15 +35,11 @@ pub struct Evidence {
 impl Evidence {
     /// Whether a selector has left tests out.
     pub fn is_selection(&self) -> bool {
-        self.selected.as_ref().is_some_and(|selected| selected.is_narrow) || self.is_cut_short()
+        self.selected.as_ref().is_some_and(|selected| selected.is_narrow)
     }
 
     pub fn has_left_out_tests(&self) -> bool {
         self.is_partial || self.is_selection()
-    }
-
-    pub fn is_cut_short(&self) -> bool {
-        self.suites.iter().any(|suite| suite.is_cut_short)
     }
 
     pub fn tests(&self) -> impl Iterator<Item = (TestId, &Test)> {

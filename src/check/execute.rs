@@ -1,13 +1,11 @@
 //! Carries out planned runs in a workspace, a bounded number at a time. A signal cancels all of them.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::attempt::{self, Context};
-use super::plan::{PlannedRun, Selector};
+use super::plan::PlannedRun;
 use super::results::{Run, Suspect};
-use super::suites::Selected;
 use crate::process::Nesting;
 use crate::store;
 
@@ -112,13 +110,7 @@ impl Executor<'_> {
                 self.again(&run, PlannedRun { run: &all.0, ..planned.clone() }, nesting)
             }
             _ if run.is_empty_pass() && run.evidence.is_selection() => {
-                self.again(&run, PlannedRun { selector: None, ..planned.clone() }, nesting)
-            }
-            _ if planned.selector == Some(Selector::Testmon)
-                && planned.only.is_empty()
-                && run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) =>
-            {
-                self.confirmed(run, planned, nesting)
+                self.again(&run, PlannedRun { picks_packages: false, ..planned.clone() }, nesting)
             }
             _ => run,
         }
@@ -128,35 +120,4 @@ impl Executor<'_> {
         let again = attempt::attempt(self.0, &planned, nesting);
         Run { took: first.took + again.took, ..again }
     }
-
-    /// A selection watches tests and leaves out their neighbours, so a failure must hold without it.
-    fn confirmed(&self, mut run: Run, planned: &PlannedRun, nesting: &Nesting) -> Run {
-        let plain = PlannedRun { selector: None, ..planned.clone() };
-        let only: Vec<_> = run.evidence.failed_ids().take(MOST_ALONE).collect();
-        let reason = if has_crashed(&run) {
-            "pytest crashed with the selection, so it ran again without"
-        } else if attempt::can_narrow(planned, &only) {
-            let alone =
-                self.again(&run, PlannedRun { only: only.clone(), ..plain.clone() }, nesting);
-            let failed: BTreeSet<_> = alone.evidence.failed_ids().collect();
-            if only.iter().all(|id| failed.contains(id)) {
-                (run.took, run.evidence.failed_alone) = (alone.took, only);
-                return run;
-            }
-            "a test failed in the selection and passed alone, so all ran again without it"
-        } else {
-            return run;
-        };
-        let mut again = self.again(&run, plain, nesting);
-        again.evidence.selected = (!has_crashed(&again))
-            .then(|| Selected { is_narrow: false, reason: reason.to_owned() });
-        again
-    }
-}
-
-/// Whether it failed before its end, and not for a test.
-fn has_crashed(run: &Run) -> bool {
-    run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some())
-        && run.evidence.failures().next().is_none()
-        && run.evidence.suites.iter().all(|suite| suite.stopped.is_some())
 }

@@ -23,6 +23,7 @@ mod snapshot;
 pub mod suites;
 mod summary;
 pub mod trial;
+mod unformatted;
 pub mod weakening;
 
 pub use earlier::Baseline;

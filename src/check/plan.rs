@@ -44,21 +44,8 @@ impl Skip {
 
 pub const SELECT_VARIABLE: &str = "CHECKREIN_SELECT";
 
-/// What picks the tests that a change can reach.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Selector {
-    Testmon,
-    Cargo,
-}
-
-impl Selector {
-    pub fn of(check: &Check) -> Option<Self> {
-        match check.env.get(SELECT_VARIABLE)?.as_str() {
-            "testmon" => Some(Self::Testmon),
-            "cargo" => Some(Self::Cargo),
-            _ => None,
-        }
-    }
+pub fn picks_packages(check: &Check) -> bool {
+    check.env.get(SELECT_VARIABLE).is_some_and(|value| value == "cargo")
 }
 
 /// One check on one content.
@@ -74,16 +61,14 @@ pub struct PlannedRun<'a> {
     pub silence: Option<&'static Silence>,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
-    /// It runs with `CI` set, under which test runners record no snapshot.
-    pub as_in_ci: bool,
     /// More tries after a failure.
     pub retries: u8,
     /// If there are any, no other test runs.
     pub only: Vec<TestId>,
     /// These are tried alone first.
     pub suspects: Vec<Suspect>,
-    /// What picks its tests, unless all of them must run.
-    pub selector: Option<Selector>,
+    /// Only the Cargo packages that the changes reach are tested.
+    pub picks_packages: bool,
     /// Every change that it is about, also a deletion.
     pub changes: Vec<BString>,
 }
@@ -141,7 +126,7 @@ pub fn plan<'a>(
     workspace: &Workspace,
     check: &'a Check,
     snapshot: &Snapshot,
-    (selection, spared): (&Selection<'a>, &BTreeSet<BString>),
+    (selection, own): (&Selection<'a>, Option<&BTreeSet<BString>>),
     has_passed: impl FnOnce(&str) -> bool,
 ) -> Result<Plan<'a>, GitError> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
@@ -164,7 +149,7 @@ pub fn plan<'a>(
     let mut key = snapshot.key_of(changes.iter().copied());
     let is_selected = |path: &BString| {
         selected.is_none_or(|selected| selected.contains(path))
-            && !(check.fix && check.is_only_new() && spared.contains(path))
+            && own.is_none_or(|own| !check.is_only_new() || own.contains(path))
     };
     let is_due = changes
         .iter()
@@ -185,8 +170,8 @@ pub fn plan<'a>(
         key.add_definition(&(is_edit, changes.iter().map(|(path, _)| path).collect::<Vec<_>>()));
     }
     // A selection's pass must not stand for the whole suite's.
-    let selector = Selector::of(check).filter(|_| selected.is_none() && !snapshot.all);
-    if selector.is_some() {
+    let picks_packages = picks_packages(check) && selected.is_none() && !snapshot.all;
+    if picks_packages {
         key.add_definition(&"selected");
     }
     let key = key.add_definition(check).finish();
@@ -238,11 +223,10 @@ pub fn plan<'a>(
         timeout: check.timeout.0,
         silence: None,
         files,
-        as_in_ci: false,
         retries: 0,
         only: Vec::new(),
         suspects: Vec::new(),
-        selector,
+        picks_packages,
         changes: changes.iter().map(|(path, _)| (*path).clone()).collect(),
     }))
 }

@@ -6,13 +6,16 @@ use bstr::BString;
 
 use super::plan::Selection;
 use crate::config::Check;
+use crate::store::Tree;
 
 #[derive(Clone)]
 pub struct Request<'a> {
     pub checks: Vec<&'a Check>,
     pub selection: Selection<'a>,
-    /// Other people's files. A fixer with `only-new` is not given them.
-    pub spared: BTreeSet<BString>,
+    /// The files that the agent has changed, if that is known. A check with `only-new` gets no others.
+    pub own: Option<BTreeSet<BString>>,
+    /// The tree from before the agent's work.
+    pub start: Option<Tree>,
     /// Run even what has passed before.
     pub force: bool,
     pub aim: Aim,
@@ -39,7 +42,8 @@ impl<'a> Request<'a> {
         Self {
             checks: vec![check],
             selection,
-            spared: BTreeSet::new(),
+            own: None,
+            start: None,
             force: true,
             aim: Aim::Probe,
             defers_retries: true,

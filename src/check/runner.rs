@@ -9,14 +9,14 @@ use bstr::BString;
 
 use super::attempt::Context;
 use super::execute::Executor;
-use super::judge;
 use super::pending::PendingCheck;
 use super::plan::{self, Plan, PlannedRun, Scope};
 use super::request::{Aim, Request};
 use super::results::{Ahead, CheckResult, Forced, Passes, PastRuns, Run};
-use super::selector;
 use super::snapshot::{Snapshot, Writes};
 use super::summary::{Status, Summary};
+use super::unformatted::Originals;
+use super::{judge, selector};
 use crate::config::Check;
 use crate::journal::Journal;
 use crate::process::{self, Halt};
@@ -59,7 +59,7 @@ impl<'a, 'w> Runner<'a, 'w> {
     }
 
     fn plan(&mut self) -> Result<(), JobError> {
-        let selection = (&self.request.selection, &self.request.spared);
+        let selection = (&self.request.selection, self.request.own.as_ref());
         for pending in &mut self.pending_checks {
             let ran_now = |key: &str| pending.results.last().is_some_and(|(last, _)| last == key);
             let has_passed =
@@ -67,8 +67,7 @@ impl<'a, 'w> Runner<'a, 'w> {
             pending.plan =
                 plan::plan(self.workspace, pending.check, &self.snapshot, selection, has_passed)?;
             if let Plan::Run(planned) = &mut pending.plan {
-                planned.as_in_ci |= self.request.aim == Aim::Ahead;
-                planned.selector.take_if(|_| self.request.is_whole);
+                planned.picks_packages &= !self.request.is_whole;
                 let is_deferred = self.request.defers_retries && pending.check.is_only_new();
                 planned.retries = if is_deferred { 0 } else { pending.check.retries };
             }
@@ -186,7 +185,7 @@ impl<'a, 'w> Runner<'a, 'w> {
             summary.outcomes.iter_mut().filter(|it| matches!(it.status, Status::WouldRun))
         {
             outcome.evidence.selected =
-                outcome.planned.as_ref().and_then(|it| selector::preview(workspace, it));
+                outcome.planned.as_ref().and_then(|it| Some(selector::for_cargo(workspace, it)?.1));
         }
         for outcome in summary.outcomes.iter_mut().filter(|outcome| outcome.check.is_only_new()) {
             let last = past_runs.of(outcome.check).comparison.take().filter(|(key, _)| {
@@ -244,12 +243,28 @@ impl<'a, 'w> Runner<'a, 'w> {
                 .found(&planned.key)
                 .or_else(|| Passes::read(cache).contains(&planned.key).then(Run::default))
         };
+        let fixer = due.first().map(|(_, planned)| planned).filter(|it| {
+            it.check.fix
+                && (it.check.is_only_new() || self.request.aim == Aim::Edit)
+                && !it.may_rewrite_anything()
+        });
+        let originals = fixer.map(|planned| Originals::read(self.workspace.root(), &planned.files));
         let runs = executor
             .run_all(&due.iter().map(|(_, planned)| planned).collect::<Vec<_>>(), &found_ahead);
         if process::interrupted() {
             return Err(Halt::Interrupted.into());
         }
-        let writes = self.snapshot.refresh(self.workspace)?;
+        let mut kept = Vec::new();
+        if let (Some(planned), Some(originals), Some(start)) =
+            (fixer, originals, &self.request.start)
+        {
+            kept = originals.keep_old_layout(self.workspace, start, |files| {
+                let context = Context { progress: &(), is_unasked: true, ..executor.0 };
+                Executor(context)
+                    .run_all(&[&PlannedRun { files, retries: 0, ..planned.clone() }], &|_| None);
+            });
+        }
+        let writes = self.snapshot.refresh(self.workspace)?.among(|path| !kept.contains(path));
         // A check may have called checkrein, which adds passes of its own.
         self.passes = Passes::read(&self.cache);
         // With no word from the agent meanwhile, the checks themselves have written.
@@ -266,19 +281,19 @@ impl<'a, 'w> Runner<'a, 'w> {
         }
         self.passes.write(&self.cache);
         self.plan()?;
-        Ok(!is_harmful)
+        // What has changed under a run ahead may be half made.
+        Ok(self.request.aim != Aim::Ahead)
     }
 
     fn record(
         &mut self,
         index: usize,
-        mut planned: PlannedRun<'a>,
+        planned: PlannedRun<'a>,
         run: Run,
         writes: &Writes,
         past_runs: &mut PastRuns,
     ) {
         let (check, pending) = (planned.check, &mut self.pending_checks[index]);
-        planned.as_in_ci = run.as_in_ci;
         let (past_run, mut scope) = (past_runs.of(check), Scope::of(check));
         let is_submodule =
             |path: &BString| self.snapshot.get(path).is_some_and(|change| change.is_submodule());
@@ -309,7 +324,8 @@ impl<'a, 'w> Runner<'a, 'w> {
         }
         match &result {
             CheckResult::Passed | CheckResult::Failed(_) if let Some(run) = for_the_stop => {
-                if run.failure.as_ref().is_none_or(judge::holds_at_the_stop) {
+                // A failure is confirmed at the stop.
+                if run.failure.is_none() {
                     Ahead(&self.workspace.state).keep(&planned.key, run);
                 }
             }

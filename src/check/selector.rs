@@ -1,93 +1,30 @@
-//! Picks the tests that a change can reach, with each ecosystem's own tool. A check asks for that
-//! with `CHECKREIN_SELECT` in its `env`, so its command stays one that anybody can run.
+//! Picks the Cargo packages that a change can reach. A check asks for that with `CHECKREIN_SELECT`
+//! in its `env`, so its command stays one that anybody can run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bstr::ByteSlice;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
+use super::plan::PlannedRun;
 pub use super::plan::SELECT_VARIABLE as VARIABLE;
-use super::plan::{PlannedRun, Scope, Selector};
 use super::suites::Selected;
 use crate::config::Check;
-use crate::digest::Digest;
 use crate::process::{Log, Script, Timer};
 use crate::text::some_of;
 use crate::workspace::Workspace;
 use crate::{setup, shell};
 
-/// In `cache-dir`: where a setup step puts pytest-testmon for a project that lacks it.
-pub const TESTMON_LIBRARY: &str = "testmon/lib";
 /// Beside its Rust files, these are about one package only.
 const PACKAGE_FILES: [&str; 3] = ["Cargo.toml", "README.md", "CHANGELOG.md"];
 
-/// The folder in which each pytest of a run records what its tests execute, and the start of the
-/// names under which other checkouts find that. A record names its content, so it holds in any of them.
-fn record_places(workspace: &Workspace, planned: &PlannedRun) -> Option<(PathBuf, String)> {
-    planned.selector.filter(|it| *it == Selector::Testmon && planned.only.is_empty())?;
-    let work = (&planned.check.dir, &planned.check.env, &planned.run.text);
-    let name = &Digest::default().add_definition(&work).finish()[..16];
-    let own = workspace.config.cache_dir.under(workspace.root()).join("testmon").join(name);
-    Some((own, format!("records/testmon-{name}-")))
-}
-
-fn records_in(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "json"))
-}
-
-/// Whether the run has left a record.
-pub fn has_recorded(workspace: &Workspace, planned: &PlannedRun) -> bool {
-    record_places(workspace, planned).is_some_and(|(own, _)| records_in(&own).next().is_some())
-}
-
-/// Spares a new worktree, and the checkout after a trial, their first run of every test.
-pub fn share_records(workspace: &Workspace, planned: &PlannedRun) {
-    let Some((own, start)) = record_places(workspace, planned) else { return };
-    for entry in records_in(&own) {
-        let name = format!("{start}{}", entry.file_name().display());
-        let _ = fs::read(entry.path()).map(|it| workspace.shared_state().write_bytes(&name, &it));
-    }
-}
-
-/// What the pytest plugin needs in order to select.
-pub fn testmon_wishes(workspace: &Workspace, planned: &PlannedRun) -> Option<Value> {
-    let (own, shared) = record_places(workspace, planned)?;
-    let mut scope = Scope::of(planned.check);
-    let listing = workspace.git().files().ok()?;
-    let files = listing.paths().filter(|path| scope.covers(path, false));
-    let files =
-        files.map(|path| path.to_str_lossy()).filter(|it| workspace.root().join(&**it).exists());
-    Some(json!({
-        "root": workspace.root(),
-        "files": files.collect::<Vec<_>>(),
-        "changes": planned.changes.iter().map(|path| path.to_str_lossy()).collect::<Vec<_>>(),
-        "library": workspace.config.cache_dir.under(workspace.root()).join(TESTMON_LIBRARY),
-        "records": own,
-        "shared_records": workspace.shared_state().path(&shared),
-    }))
-}
-
-/// What would be selected, as far as that can be known without running a test.
-pub fn preview(workspace: &Workspace, planned: &PlannedRun) -> Option<Selected> {
-    let testmon = || {
-        Selected {
-        is_narrow: true,
-        reason: "the tests are picked as pytest starts. All of them run if the change cannot be followed".to_owned(),
-    }
-    };
-    for_cargo(workspace, planned)
-        .map(|(_, selected)| selected)
-        .or(planned.selector.map(|_| testmon()))
-}
-
 /// The run's script for the changed packages and those that depend on them.
 pub fn for_cargo(workspace: &Workspace, planned: &PlannedRun) -> Option<(String, Selected)> {
-    planned.selector.filter(|it| *it == Selector::Cargo)?;
+    if !planned.picks_packages {
+        return None;
+    }
     let script = &planned.run.script;
     Some(match packages(workspace, planned) {
         Ok(names) => {

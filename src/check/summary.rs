@@ -165,10 +165,6 @@ impl<'a> Outcome<'a> {
         let planned = self.planned.as_ref()?;
         let is_all = planned.run.text != self.check.run.text;
         match &self.evidence.selected {
-            Some(selected) if self.evidence.is_cut_short() => {
-                let all = if selected.is_narrow { "" } else { "every test, since " };
-                Some(format!("Selected: {all}{}, and ended soon after a failure", selected.reason))
-            }
             _ if self.evidence.is_partial => {
                 Some("Selected: the tests that failed last time".to_owned())
             }

@@ -56,7 +56,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<bool> {
     let (workspace, _) = super::workspace_here()?;
     let in_git_hook = git_hook::is_caller();
-    // A run ahead sets `CI` for its checks, and one of them may call us.
+    // A check that runs in CI may itself call us.
     let in_ci = ci::is_set() && !in_git_hook && !workspace.is_inside(CHECK);
     let lines = Lines::new("passed");
     let progress: &dyn Progress = if args.json { &() } else { &lines };

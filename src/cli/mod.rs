@@ -11,6 +11,7 @@ mod init;
 mod log;
 mod output;
 mod progress;
+mod restore;
 mod setup;
 mod stats;
 mod trial;
@@ -64,6 +65,7 @@ enum Command {
     Doctor(doctor::Args),
     Log(log::Args),
     Stats(stats::Args),
+    Restore(restore::Args),
     /// Remove our entries from agents' settings, and the state that we wrote
     Uninstall,
     /// Print a completion script for a shell
@@ -160,6 +162,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Doctor(args) => doctor::run(&args)?,
         Command::Log(args) => log::run(&args)?,
         Command::Stats(args) => stats::run(&args)?,
+        Command::Restore(args) => restore::run(&args)?,
         Command::Uninstall => uninstall::run()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,30 +1,36 @@
 //! `extends`: several files, resolved once into one configuration.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use super::{Config, ConfigError, FILE_NAME};
-use crate::digest;
 
 /// Files that extend each other in a diamond are read once for each way, so their number needs a limit.
 const MOST_FILES: usize = 64;
 
 struct Resolver<'a> {
     root: &'a Path,
+    read_file: &'a dyn Fn(&Path) -> io::Result<String>,
     /// The files that lead to the one being read.
     chain: Vec<PathBuf>,
     files_read: usize,
 }
 
-/// `text` is that of the checkout's own file.
-pub fn resolve(root: &Path, text: &str) -> Result<Config, ConfigError> {
-    Resolver { root, chain: Vec::new(), files_read: 0 }.read(Path::new(FILE_NAME), text)
+/// `read_file` gets each file's name from `root`.
+pub fn resolve(
+    root: &Path,
+    read_file: &dyn Fn(&Path) -> io::Result<String>,
+) -> Result<Config, ConfigError> {
+    let file = Path::new(FILE_NAME);
+    let text = read_file(file).map_err(ConfigError::Unreadable)?;
+    Resolver { root, read_file, chain: Vec::new(), files_read: 0 }.read(file, &text)
 }
 
 impl Resolver<'_> {
     fn read(&mut self, file: &Path, text: &str) -> Result<Config, ConfigError> {
         let (label, text) = (file.to_string_lossy(), super::normalised(text));
         let mut own = Config::parse_file(&label, &text)?;
+        own.sources.insert(file.to_owned(), text.clone());
         if own.extends.is_empty() {
             return Ok(own);
         }
@@ -45,7 +51,7 @@ impl Resolver<'_> {
             if self.files_read > MOST_FILES {
                 return Err(refuse(&format!("`extends` may lead to at most {MOST_FILES} files")));
             }
-            match fs::read_to_string(self.root.join(&shared)) {
+            match (self.read_file)(&shared) {
                 Ok(text) => own.put_after(self.read(&shared, &text)?),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     own.missing.insert(0, shared.to_string_lossy().into_owned());
@@ -66,7 +72,7 @@ impl Config {
         earlier.deny.retain(|rule| !self.deny.iter().any(|own| own.is_same_as(rule)));
         self.deny.splice(..0, earlier.deny);
         self.missing.splice(..0, earlier.missing);
-        self.digest = digest::of_text(earlier.digest + &self.digest);
+        self.sources.append(&mut earlier.sources);
     }
 }
 

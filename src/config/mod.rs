@@ -9,18 +9,16 @@ mod schema;
 mod tables;
 mod values;
 
-use std::collections::HashSet;
-
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-use serde::Deserialize;
-use toml::Spanned;
 
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
+use serde::Deserialize;
 pub use tables::{Action, Check, Rule, Step, StopRules};
+use toml::Spanned;
 pub use values::ANY_PROGRAM;
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
@@ -61,10 +59,12 @@ pub struct Config {
     /// What must pass before the agent stops.
     #[serde(default)]
     pub check: Vec<Check>,
-    /// Identifies the file's text, so that a session can notice an edit.
     #[serde(skip)]
-    pub digest: String,
+    pub sources: Sources,
 }
+
+/// The text of each file that a configuration was read from.
+pub type Sources = BTreeMap<PathBuf, String>;
 
 fn default_cache_dir() -> RelativePath {
     RelativePath::default().join(".cache/checkrein")
@@ -73,11 +73,35 @@ fn default_cache_dir() -> RelativePath {
 impl Config {
     /// Reads the configuration at a checkout's root, if it has one.
     pub fn load(root: &Path) -> Result<Option<Self>, ConfigError> {
-        match fs::read_to_string(root.join(FILE_NAME)) {
-            Ok(text) => Ok(Some(extends::resolve(root, &text)?.with_defaults())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(ConfigError::Unreadable(error)),
+        Self::read(root, &|file| fs::read_to_string(root.join(file)))
+    }
+
+    /// The configuration as it once was.
+    pub fn from_sources(root: &Path, sources: &Sources) -> Result<Option<Self>, ConfigError> {
+        Self::read(root, &|file| sources.get(file).cloned().ok_or(io::ErrorKind::NotFound.into()))
+    }
+
+    fn read(
+        root: &Path,
+        read_file: &dyn Fn(&Path) -> io::Result<String>,
+    ) -> Result<Option<Self>, ConfigError> {
+        match extends::resolve(root, read_file) {
+            Err(ConfigError::Unreadable(error)) if error.kind() == io::ErrorKind::NotFound => {
+                Ok(None)
+            }
+            resolved => Ok(Some(resolved?.with_defaults())),
         }
+    }
+
+    /// The names of the checks that `other` lacks or defines otherwise.
+    pub fn checks_altered_in(&self, other: &Self) -> Vec<String> {
+        let definition =
+            |check: &Check| (serde_json::to_string(check).ok(), check.on.clone(), check.only_new);
+        let altered = self
+            .check
+            .iter()
+            .filter(|own| other.check.iter().all(|it| definition(it) != definition(own)));
+        altered.map(|check| check.name().to_owned()).collect()
     }
 
     /// For a text that extends no file.
@@ -114,11 +138,10 @@ impl Config {
             return Err(ConfigError::TooOld(file.to_owned(), needed));
         }
 
-        let mut config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
+        let config = Self::deserialize(toml::Deserializer::from(table)).map_err(invalid)?;
         refuse_duplicates(file, text, config.setup.iter().map(|step| &step.name))?;
         refuse_duplicates(file, text, config.check.iter().map(|check| &check.name))?;
         config.refuse_contradictions(file, text)?;
-        config.digest = crate::digest::of_text(text);
         Ok(config)
     }
 

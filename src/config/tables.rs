@@ -130,7 +130,7 @@ pub struct Check {
     /// Names the check in messages, on the command line and in `CHECKREIN_SKIP`.
     #[cfg_attr(test, schemars(with = "Name"))]
     pub(super) name: Spanned<Name>,
-    /// The command, for `sh -ec`. `{files}` stands for the changed files, `{dirs}` for their folders.
+    /// A shell command. `{files}` stands for the changed files, `{dirs}` for their folders.
     pub run: CheckRun,
     /// The folder to run in.
     #[serde(default)]
@@ -166,7 +166,7 @@ pub struct Check {
     /// When it runs.
     #[serde(default = "default_moments", skip_serializing)]
     pub on: Vec<Moment>,
-    /// Run it in the background while the agent works.
+    /// Start it in the background once the agent has run tests itself.
     #[serde(default, skip_serializing)]
     pub ahead: bool,
     /// With `false` it runs each time its moment comes, changed files or not.
@@ -195,7 +195,12 @@ impl Check {
 
 impl Default for StopRules {
     fn default() -> Self {
-        Self { max_blocks: NonZeroU32::MIN, skip_idle: false, jobs: None, only_new: false }
+        Self {
+            max_blocks: NonZeroU32::new(3).expect("it is not zero"),
+            skip_idle: true,
+            jobs: None,
+            only_new: true,
+        }
     }
 }
 

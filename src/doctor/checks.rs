@@ -1,18 +1,21 @@
 //! Ways in which a valid check can miss a failure.
 
+use crate::check::selector;
 use crate::check::trial::{Row, TrialResult};
 use crate::check::{PastRuns, Snapshot};
 use crate::config::{Check, Config, FILE_NAME};
 use crate::diagnosis::Diagnosis;
 use crate::init::UNTRIED;
-use crate::shell::{Masking, masking_in};
 use crate::text::some_of;
 use crate::workspace::{JobError, Workspace};
 
 pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
     let checks = &workspace.config.check;
-    let mut diagnoses: Vec<_> =
-        checks.iter().flat_map(|check| [never_runs(check), masks(check)]).flatten().collect();
+    let mut diagnoses: Vec<_> = checks
+        .iter()
+        .flat_map(|check| [never_runs(check), unknown_selector(check)])
+        .flatten()
+        .collect();
     if std::fs::read_to_string(workspace.root().join(FILE_NAME))
         .is_ok_and(|text| text.contains(UNTRIED))
     {
@@ -62,19 +65,18 @@ fn never_runs(check: &Check) -> Option<Diagnosis> {
     })
 }
 
-fn masks(check: &Check) -> Option<Diagnosis> {
-    let (place, remedy) = match masking_in(&check.run.script).filter(|_| !check.fail_on_output)? {
-        Masking::Negation => ("a `!` command that is not its last", "Write `! COMMAND || exit 1`."),
-        Masking::Pipeline => (
-            "a command whose output is piped on",
-            "Remove the pipe, or write `bash -o pipefail -c 'COMMAND | FILTER'`.",
-        ),
-    };
+fn unknown_selector(check: &Check) -> Option<Diagnosis> {
+    let value = check.env.get(selector::VARIABLE).filter(|value| *value != "cargo")?;
     let problem = format!(
-        "check `{}` can pass after a failure: `sh -e` ignores the status of {place}",
-        check.name()
+        "check `{}` has {} = {value:?}, which selects nothing, so every test runs",
+        check.name(),
+        selector::VARIABLE
     );
-    Some(Diagnosis::warning("checks", problem, remedy))
+    Some(Diagnosis::warning(
+        "checks",
+        problem,
+        "Remove the variable. Only \"cargo\" has a meaning.",
+    ))
 }
 
 /// What a run in the spare copy says of one step or check.

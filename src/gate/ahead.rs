@@ -11,7 +11,7 @@ use crate::check::{Ahead, Status};
 use crate::checkout::Checkout;
 use crate::config::Moment;
 use crate::journal::Journal;
-use crate::session::{Change, Memory};
+use crate::session::{Change, Memory, terms};
 use crate::setup::{self, Staleness};
 use crate::text::some_of;
 use crate::workspace::{JobError, Workspace};
@@ -91,7 +91,7 @@ impl Drop for SetOnDrop<'_> {
 }
 
 fn run(checkout: &Checkout, session: &str, agent: &str) {
-    let Ok(Some(workspace)) = Workspace::open(checkout) else { return };
+    let Ok(Some(workspace)) = terms::open(checkout, session) else { return };
     let (journal, started) = (Journal { checkout, agent, session }, Instant::now());
     if let Err(error) = check_ahead(&workspace, session, &journal) {
         let names: Vec<_> = Ahead(&workspace.state).running().into_values().collect();

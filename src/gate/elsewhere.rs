@@ -47,7 +47,7 @@ pub fn run<'a>(
     };
     for (check, cause) in unable {
         let is_harmful =
-            check.fix && !(case.differing.is_empty() && case.request.spared.is_empty());
+            check.fix && (!case.differing.is_empty() || case.has_others_files(snapshot));
         if is_harmful && check.run.placeholder != Some(Placeholder::Files) {
             found.outcomes.push(Outcome::skipped(check, Skip::OthersFiles));
         } else if !case.differing.is_empty() {
@@ -83,7 +83,11 @@ fn in_copy<'a>(
     }
     let runner = || {
         let snapshot = Snapshot::take(copy, false, || Ok(snapshot.base.clone()))?;
-        Runner::new(copy, &request, snapshot.including(shipped.into_iter().flatten()))
+        Runner::new(
+            copy,
+            &request,
+            snapshot.including(shipped.into_iter().chain(&request.own).flatten()),
+        )
     };
     for check in runner()?.due_checks() {
         spare.install(&check.dir, Occasion::Start, progress)?;
@@ -99,7 +103,7 @@ fn in_copy<'a>(
     found.inquiries = gate.inquiries(&case.baseline, &summary);
     for mut outcome in summary.outcomes {
         let is_ours = |path: &BString| {
-            shipped.is_none_or(|paths| paths.contains(path)) && !request.spared.contains(path)
+            shipped.is_none_or(|paths| paths.contains(path)) && !case.is_others(path)
         };
         outcome.written.retain(is_ours);
         for path in &outcome.written {

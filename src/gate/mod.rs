@@ -194,10 +194,11 @@ impl<'a> Gate<'a, '_> {
     }
 
     fn case(&self, subject: Subject) -> Result<Case<'a>, JobError> {
-        let request = |aim, selection, spared| Request {
+        let request = |aim, selection| Request {
             checks: self.checks.clone(),
             selection,
-            spared,
+            own: None,
+            start: None,
             force: self.force,
             aim,
             is_whole: self.force,
@@ -212,7 +213,7 @@ impl<'a> Gate<'a, '_> {
                     shipment;
                 return Ok(Case {
                     snapshot: Some(snapshot.including(&paths)),
-                    request: request(Aim::Verdict, Selection::Shipped(paths), BTreeSet::new()),
+                    request: request(Aim::Verdict, Selection::Shipped(paths)),
                     baseline: Baseline { commit: Some(before), ..Baseline::default() },
                     tree: Some(tree),
                     differing,
@@ -226,11 +227,15 @@ impl<'a> Gate<'a, '_> {
             }
             None => Baseline::default(),
         };
-        let others = baseline.others_in(&snapshot).filter(|_| !self.is_strict);
-        let request = request(aim, selection, others.map(|(path, _)| path.clone()).collect());
+        let mut request = request(aim, selection);
+        if session.is_some() && !snapshot.all && !self.is_strict && self.workspace.has_only_new() {
+            request.start = baseline.start(self.workspace, &snapshot);
+            request.own =
+                Some(baseline.own_files(self.workspace, request.start.as_ref(), &snapshot));
+        }
         Ok(Case {
+            snapshot: Some(snapshot.including(request.own.iter().flatten())),
             request,
-            snapshot: Some(snapshot),
             baseline,
             tree: None,
             differing: Vec::new(),
@@ -242,10 +247,11 @@ impl<'a> Gate<'a, '_> {
     fn run(&self, case: &mut Case<'a>) -> Result<(Summary<'a>, Inquiries<'a>), JobError> {
         let (workspace, mut away, mut snapshot) =
             (self.workspace, Vec::new(), case.take_snapshot());
-        if !case.differing.is_empty() || case.confines_fixers || !case.request.spared.is_empty() {
+        if !case.differing.is_empty() || case.confines_fixers || case.has_others_files(&snapshot) {
             let preview = Runner::new(workspace, &case.request, snapshot)?.preview();
             snapshot = preview.snapshot;
-            let outcomes = preview.outcomes.iter().filter(|outcome| case.needs_copy(outcome));
+            let outcomes =
+                preview.outcomes.iter().filter(|outcome| case.needs_copy(outcome, &snapshot));
             away = outcomes.map(|outcome| outcome.check).collect();
         }
         let mut found = elsewhere::run(self, case, &snapshot, &away)?;
@@ -280,8 +286,16 @@ impl Case<'_> {
         self.snapshot.take().expect("no runner is at work")
     }
 
+    fn is_others(&self, path: &BString) -> bool {
+        self.request.own.as_ref().is_some_and(|own| !own.contains(path))
+    }
+
+    fn has_others_files(&self, snapshot: &Snapshot) -> bool {
+        snapshot.changes().any(|(path, _)| self.is_others(path))
+    }
+
     /// `preview` is what the check would do in the checkout.
-    fn needs_copy(&self, preview: &Outcome) -> bool {
+    fn needs_copy(&self, preview: &Outcome, snapshot: &Snapshot) -> bool {
         let (check, mut scope) = (preview.check, Scope::of(preview.check));
         if matches!(preview.status, Status::Skipped(Skip::TurnedOff | Skip::Nested)) {
             return false;
@@ -293,7 +307,8 @@ impl Case<'_> {
         {
             return true;
         }
-        let must_spare = check.is_only_new() && self.request.spared.iter().any(covers);
+        let must_spare = check.is_only_new()
+            && snapshot.changes().any(|(path, _)| self.is_others(path) && covers(path));
         preview.planned.as_ref().is_some_and(|planned| planned.may_rewrite_anything())
             && (self.confines_fixers || must_spare)
     }
@@ -310,7 +325,7 @@ fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
         let failures =
             outcome.evidence.failures().filter(|(id, _)| outcome.failing_tests.contains(id));
         // One that needs its suite would fail alone for ever, so the next run must be whole.
-        let were_alone = outcome.evidence.is_partial && !outcome.evidence.is_cut_short();
+        let were_alone = outcome.evidence.is_partial;
         let failures = failures.filter(|_| outcome.do_pass_alone || !were_alone);
         let suspects = failures.take(MOST_SUSPECTS).map(|(test, failure)| Suspect {
             test,

@@ -1,6 +1,7 @@
 //! The contents of files as they were committed, and patches between folders.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
@@ -18,6 +19,22 @@ pub enum Blob {
     /// It is there, but too large to be read, or no file.
     Unread,
     Bytes(Vec<u8>),
+}
+
+/// A larger file is neither copied nor compared line by line.
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
+
+impl Blob {
+    /// A file on the disk. A link is not followed.
+    pub fn at(file: &Path) -> Self {
+        match fs::symlink_metadata(file) {
+            Ok(found) if found.is_file() && found.len() <= MAX_FILE_BYTES => {
+                fs::read(file).map_or(Self::Unread, Self::Bytes)
+            }
+            Ok(_) => Self::Unread,
+            Err(_) => Self::Missing,
+        }
+    }
 }
 
 impl Git<'_> {

@@ -46,7 +46,8 @@ impl Move {
         Self {
             to: to.into(),
             action: action.into(),
-            is_fast_forward: !action.starts_with("commit") && detail.starts_with("Fast-forward"),
+            is_fast_forward: !action.starts_with("commit")
+                && detail.to_lowercase().starts_with("fast-forward"),
             entry: entry.into(),
             seconds: time.and_then(|time| time.parse().ok()).unwrap_or_default(),
         }
@@ -67,9 +68,12 @@ impl Move {
 
     /// Whether it made the commit, as opposed to going to one that was already there.
     pub fn made_the_commit(&self) -> bool {
-        let only_goes = ["checkout", "reset", "clone"].contains(&self.action.as_str())
-            || ["(start)", "(finish)", "(abort)"].iter().any(|end| self.action.ends_with(end));
-        !only_goes && !self.is_fast_forward && !self.action.is_empty()
+        let command = self.action.split(' ').next().unwrap_or_default();
+        let only_goes =
+            ["(start)", "(finish)", "(abort)"].iter().any(|end| self.action.ends_with(end));
+        ["commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am"].contains(&command)
+            && !only_goes
+            && !self.is_fast_forward
     }
 }
 
@@ -130,6 +134,11 @@ impl Git<'_> {
     /// How `name` has moved, the latest first. Empty where git keeps no reflog.
     pub fn moves(self, name: &str) -> Result<Vec<Move>, GitError> {
         Ok(self.reflog(name, "--max-count=2000")?.lines().map(Move::parse).collect())
+    }
+
+    /// Those of every branch, and of `HEAD` in every work tree.
+    pub fn all_moves(self) -> Result<Vec<Move>, GitError> {
+        Ok(self.reflog("--all", "--max-count=100000")?.lines().map(Move::parse).collect())
     }
 
     /// The same for `HEAD`, which may have no commit yet.

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-pub use blobs::Blob;
+pub use blobs::{Blob, MAX_FILE_BYTES};
 pub use files::{Difference, Files};
 pub use history::{Branch, Move};
 pub use patch::{Diff, FileDiff};

@@ -90,6 +90,9 @@ impl<'a> Conditions<'a> {
         };
         let mut log = Log::default();
         let ending = match self.answers.len() < MOST_RUNS {
+            _ if workspace.is_untrusted => {
+                Ending::NotRun("a stranger's commits are checked out".into())
+            }
             true => script.run_on(self.payload, Timer::start(TIME_LIMIT), &mut log),
             false => Ending::NotRun(format!("one command gets at most {MOST_RUNS} runs")),
         };

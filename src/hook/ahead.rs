@@ -1,11 +1,15 @@
 //! The events that start and cancel a run ahead. None of them says anything to the agent.
 
+use std::path::Path;
+
 use bstr::BString;
 
 use super::edit::is_about_any;
 use super::{Handler, Reply};
-use crate::check::Ahead;
+use crate::check::{Ahead, suites};
 use crate::gate::ahead;
+use crate::guard;
+use crate::shell::effects::{self, Effects};
 use crate::workspace::CHECK;
 
 impl Handler<'_> {
@@ -15,18 +19,36 @@ impl Handler<'_> {
             && self.workspace.config.check.iter().any(|check| check.ahead)
     }
 
-    /// `edited` is `None` after a command, which may have changed anything.
-    pub(super) fn run_ahead(&self, edited: Option<&[BString]>) {
-        if !self.runs_ahead() {
-            return;
+    /// Between two edits the work may be half made. Once the agent has run tests on it, ours can do no new harm.
+    pub(super) fn run_ahead_after(&self, effects: &Effects) {
+        if self.runs_ahead() && self.ends_with_tests(effects) {
+            ahead::start(&self.workspace, self.session_id, self.caller.agent);
         }
-        let mut checks = self.workspace.config.check.iter().filter(|check| check.ahead);
-        match edited {
-            Some(files) if !checks.any(|check| is_about_any(check, files)) => {
-                Ahead(&self.workspace.state).disturb()
-            }
-            _ => ahead::start(&self.workspace, self.session_id, self.caller.agent),
-        }
+    }
+
+    /// Whether the command ran tests in this checkout, and changed nothing in it afterwards.
+    fn ends_with_tests(&self, effects: &Effects) -> bool {
+        let is_here = |path: &Path| {
+            self.workspace
+                .checkout
+                .locate_file(path)
+                .is_some_and(|(checkout, _)| checkout == self.workspace.checkout)
+        };
+        let checks = self.workspace.config.check.iter().filter(|check| check.ahead);
+        let own_commands: Vec<_> =
+            checks.flat_map(|check| effects::commands_in(&check.run.script).pop()).collect();
+        let Some(last) = (0..effects.started.len()).rfind(|&at| !guard::reads(effects, at)) else {
+            return false;
+        };
+        let mut chain = std::iter::successors(Some(last), |&at| effects.started[at].parent)
+            .map(|at| effects.started[at].words());
+        let folder = self.guard().place().folder_of(&effects.started[last]);
+        chain.any(|words| suites::runs_tests(&words) || own_commands.contains(&words))
+            && folder.is_some_and(|folder| is_here(&folder.join("any")))
+            && !effects
+                .writes
+                .iter()
+                .any(|write| write.by > last && is_here(&guard::resolve(&self.cwd, &write.path)))
     }
 
     /// The agent's command and our run could clash over a port or a build folder.
@@ -43,9 +65,7 @@ impl Handler<'_> {
         if !self.runs_ahead() {
             return;
         }
-        if checks.any(|check| check.ahead && is_about_any(check, files))
-            && !ahead.running().is_empty()
-        {
+        if checks.any(|check| check.ahead && is_about_any(check, files)) {
             ahead.cancel();
         }
         ahead.disturb();

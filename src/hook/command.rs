@@ -1,8 +1,6 @@
 //! Before a shell command. This runs all the time, so a command that passes starts no process
 //! and, once its turn is under way, writes nothing.
 
-use std::path::Component;
-
 use super::{Handler, Reply};
 use crate::config::Moment;
 use crate::guard;
@@ -33,15 +31,16 @@ impl Handler<'_> {
         reply
     }
 
-    pub(super) fn after_command(&self, text: &str, dialect: Dialect) -> Reply {
+    pub(super) fn after_command(&self, text: &str, dialect: Dialect, has_failed: bool) -> Reply {
         let mut reply = Reply::default();
         if !self.runs_ahead() && !self.gates(Moment::Commit) && !self.gates(Moment::Push) {
             return reply;
         }
-        let effects = effects::of(text, dialect, &[]);
-        effects.iter().for_each(|effects| self.check_afterwards(effects, &mut reply));
-        if !effects.is_ok_and(|effects| guard::only_reads(&effects)) {
-            self.run_ahead(None);
+        if let Ok(effects) = effects::of(text, dialect, &[]) {
+            self.check_afterwards(&effects, &mut reply);
+            if !has_failed {
+                self.run_ahead_after(&effects);
+            }
         }
         reply
     }
@@ -66,11 +65,7 @@ impl Handler<'_> {
 
     /// The files become the agent's own, and a write that reaches into another checkout makes that one due at the stop.
     fn follow_writes(&self, effects: &Effects) {
-        let may_leave = |path: &std::path::Path| {
-            path.components().any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        let paths = effects.writes.iter().map(|write| &write.path);
-        let paths = paths.filter(|path| may_leave(path) || self.workspace.has_only_new()).take(50);
+        let paths = effects.writes.iter().map(|write| &write.path).take(50);
         let paths: Vec<_> = paths.map(|path| guard::resolve(&self.cwd, path)).collect();
         self.in_checkouts_of(&paths, |hook, files| hook.note_writing(&files));
     }

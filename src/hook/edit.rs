@@ -9,10 +9,10 @@ use crate::check::Scope;
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report;
-use crate::session::Change;
+use crate::session::{Change, terms};
 use crate::store::Content;
 use crate::text::some_of;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::JobError;
 
 pub(super) fn is_about_any(check: &Check, files: &[BString]) -> bool {
     let mut scope = Scope::of(check);
@@ -34,17 +34,13 @@ impl Handler<'_> {
 
     pub(super) fn note_writing(&self, files: &[BString]) {
         self.open_turn();
-        if self.workspace.has_only_new() {
-            self.remember([Change::Writing(files.iter().map(ToString::to_string).collect())]);
-        }
+        self.remember([Change::Writing(files.iter().map(ToString::to_string).collect())]);
     }
 
     /// Another session in this checkout learns from this that the files are not its own work.
     pub(super) fn note_edited(&self, files: impl Iterator<Item = String>) {
-        if self.workspace.has_only_new() {
-            let files = files.map(|file| (Content::at(&self.workspace.root().join(&file)), file));
-            self.remember([Change::Edited(files.map(|(content, file)| (file, content)).collect())]);
-        }
+        let files = files.map(|file| (Content::at(&self.workspace.root().join(&file)), file));
+        self.remember([Change::Edited(files.map(|(content, file)| (file, content)).collect())]);
     }
 
     pub(super) fn after_edit(&self, files: &[PathBuf]) -> Reply {
@@ -55,7 +51,7 @@ impl Handler<'_> {
             if let Err(error) = hook.check_edit(&files, &mut reply) {
                 reply.tell_user(format!("the edit was not checked: {error}"));
             }
-            hook.run_ahead(Some(&files));
+            hook.make_way_for_edit(&files);
         });
         reply
     }
@@ -76,7 +72,7 @@ impl Handler<'_> {
                 (&group[0].0, group.iter().map(|(_, name)| name.as_str().into()).collect());
             if *checkout == self.workspace.checkout {
                 act(self, names);
-            } else if let Ok(Some(workspace)) = Workspace::open(checkout) {
+            } else if let Ok(Some(workspace)) = terms::open(checkout, self.session_id) {
                 act(&Self::new(workspace, self.caller, self.session_id), names);
             }
         }

@@ -42,7 +42,12 @@ pub enum Kind {
     /// An edit tool is about to write these files, named from the agent's folder.
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
-    AfterCommand(String, Dialect),
+    AfterCommand {
+        text: String,
+        dialect: Dialect,
+        /// `false` also where the agent does not say.
+        has_failed: bool,
+    },
     Stop(Stop),
     SessionEnd,
 }
@@ -64,7 +69,7 @@ impl Kind {
         match self {
             Self::Prompt(_) => Purpose::Prompt,
             Self::BeforeEdit(_) => Purpose::BeforeEdit,
-            Self::AfterEdit(_) | Self::AfterCommand(..) => Purpose::AfterTool,
+            Self::AfterEdit(_) | Self::AfterCommand { .. } => Purpose::AfterTool,
             Self::SessionEnd => Purpose::End,
             Self::Stop(Stop { form: StopForm::Tool, .. }) => Purpose::Finish,
             _ => Purpose::Core,

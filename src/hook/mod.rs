@@ -18,8 +18,6 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-pub use event::{Abilities, Event, Kind, Purpose, Reply, Stop, StopForm};
-
 use crate::check::Summary;
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
@@ -27,8 +25,10 @@ use crate::diagnosis::Diagnosis;
 use crate::digest;
 use crate::guard::Guard;
 use crate::journal::{Fact, Journal};
+use crate::session::terms::{self, Boundary};
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::workspace::Workspace;
+pub use event::{Abilities, Event, Kind, Purpose, Reply, Stop, StopForm};
 
 /// What the calling agent tells us outside the payload.
 pub struct Caller {
@@ -73,16 +73,19 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
     };
     let cwd = event.cwd.as_ref().unwrap_or(&caller.project);
     let (checkout, folder) = project.locate(cwd);
-    let handler = match Workspace::open(&checkout) {
+    let boundary = match &event.kind {
+        Kind::SessionStart { is_compaction: false, .. } => Some(Boundary::SessionStart),
+        Kind::Prompt(text) if !stop::is_block(text) => Some(Boundary::Prompt),
+        _ => None,
+    };
+    let handler = match terms::open_at(&checkout, &event.session, boundary) {
         Ok(Some(workspace)) => {
             Handler { folder, cwd: cwd.clone(), ..Handler::new(workspace, caller, &event.session) }
         }
         Ok(None) if is_start || matches!(event.kind, Kind::Stop(_)) => {
-            let memory = Memory::of(&checkout, &event.session);
-            let vanished =
-                (!is_start).then(|| stop_in_checkout::config_change(&memory, None)).flatten();
-            let notice = vanished.or_else(|| config::misplaced(&checkout.root, &folder));
-            return notice.map(Reply::notice).unwrap_or_default();
+            return config::misplaced(&checkout.root, &folder)
+                .map(Reply::notice)
+                .unwrap_or_default();
         }
         Ok(None) => return Reply::default(),
         // The events around each edit would only repeat what the others say.
@@ -117,11 +120,13 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         {
             handler.warn_of_settings(handler.after_edit(files))
         }
-        Kind::AfterCommand(text, dialect) if text.contains("disableAllHooks") => {
-            handler.warn_of_settings(handler.after_command(text, *dialect))
+        Kind::AfterCommand { text, dialect, has_failed } if text.contains("disableAllHooks") => {
+            handler.warn_of_settings(handler.after_command(text, *dialect, *has_failed))
         }
         Kind::AfterEdit(files) => handler.after_edit(files),
-        Kind::AfterCommand(text, dialect) => handler.after_command(text, *dialect),
+        Kind::AfterCommand { text, dialect, has_failed } => {
+            handler.after_command(text, *dialect, *has_failed)
+        }
         Kind::SessionEnd => handler.session_end(),
         Kind::Stop(stop) => handler.warn_of_settings(handler.stop(stop)),
     };
@@ -137,7 +142,7 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
                 .for_each(|it| reply.tell_user(it));
             handler.note_wait();
         }
-        Kind::AfterEdit(_) | Kind::AfterCommand(..) => return handler.with_postponed(reply),
+        Kind::AfterEdit(_) | Kind::AfterCommand { .. } => return handler.with_postponed(reply),
         _ => {}
     }
     reply
@@ -166,7 +171,7 @@ impl<'a> Handler<'a> {
     fn elsewhere(&self) -> Vec<(Self, Session)> {
         let visited = self.workspace.checkout.siblings().into_iter().filter_map(|checkout| {
             let session = Memory::of(&checkout, self.session_id).recall()?;
-            let workspace = Workspace::open(&checkout).ok()??;
+            let workspace = terms::open(&checkout, self.session_id).ok()??;
             Some((Self::new(workspace, self.caller, self.session_id), session))
         });
         visited.filter(|(_, session)| session.owner.is_none()).collect()

@@ -1,13 +1,13 @@
 //! The events that call for setup, and who hears of a failure.
 
 use super::{Handler, Reply, shell_file};
-use crate::git;
 use crate::process::Tools;
+use crate::session::terms::{self, Boundary};
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
-use crate::shell;
 use crate::spare::{self, carry};
 use crate::workspace::{JobError, SETUP};
+use crate::{git, shell};
 
 /// An entry sets this to the binary's folder, if that is not on `PATH`.
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
@@ -183,7 +183,8 @@ impl Handler<'_> {
             folder: self.folder.clone(),
             ..Self::new(workspace, self.caller, self.session_id)
         };
-        hook.remember([Change::ConfigSeen(Some(hook.workspace.config.digest.clone()))]);
+        let _ =
+            terms::open_at(&hook.workspace.checkout, self.session_id, Some(Boundary::SessionStart));
         match hook.set_up(Occasion::Entry) {
             Ok(summary) => {
                 reply.add(hook.report(&summary, |outcome| outcome.has_run()));

@@ -1,9 +1,10 @@
 //! A prompt from the user, which starts a turn.
 
 use super::prepare::{WAIVER, blocking_failure};
-use super::stop::FIX_IT;
+use super::stop::is_block;
 use super::{Handler, Reply};
 use crate::check::Ahead;
+use crate::session::terms::{self, Boundary};
 use crate::session::{self, Blocked, Change, Session, Turn};
 use crate::setup::Occasion;
 use crate::store::Trees;
@@ -22,20 +23,21 @@ impl Handler<'_> {
         for (handler, session) in &others {
             handler.settle_users_edits(session);
         }
-        // Some agents hand a block back to us as a prompt.
-        if !text.contains(FIX_IT) {
+        if !is_block(text) {
+            for (handler, _) in &others {
+                let _ = terms::open_at(
+                    &handler.workspace.checkout,
+                    self.session_id,
+                    Some(Boundary::Prompt),
+                );
+            }
             [self]
                 .into_iter()
                 .chain(others.iter().map(|it| &it.0))
                 .for_each(Self::end_blocked_turn);
         }
         if let Some(session) = self.memory.recall() {
-            if self.workspace.config.stop.skip_idle
-                || self.workspace.has_only_new()
-                || !others.is_empty()
-            {
-                self.settle_users_edits(&session);
-            }
+            self.settle_users_edits(&session);
             // The agent never sees a blocked prompt, and the user may now go and repair the setup.
             if reply.refusal.is_none() {
                 self.remember([Change::TurnOpened]);
@@ -54,22 +56,29 @@ impl Handler<'_> {
     /// What has changed since the last turn ended is the user's. After an interrupted turn we
     /// cannot tell, so all of it stays due.
     fn settle_users_edits(&self, session: &Session) {
-        if !session.is_at_work()
-            && !self.workspace.config.check.is_empty()
-            && let Ok(snapshot) = session.snapshot(&self.workspace)
+        let (workspace, trees) = (&self.workspace, Trees::of(&self.workspace.checkout));
+        let Ok(snapshot) = session.snapshot(workspace) else { return };
+        let mut work = session.users_work.clone();
+        if session.is_at_work()
+            && let Ok((reviewed, _)) = work.reviewed(&workspace.checkout)
         {
-            let is_compared = self.workspace.has_only_new();
-            let rebased =
-                is_compared.then(|| session::between_turns(&self.workspace, session, &snapshot));
-            let left = Trees::of(&self.workspace.checkout).save_listing(&snapshot.tree());
-            let changes = [
-                rebased.and_then(Result::ok).flatten(),
-                (session.turn != Turn::Open)
-                    .then(|| Change::Settled(Some(snapshot.digest()), Turn::Closed)),
-                left.ok().filter(|_| is_compared).map(Change::TurnEnded),
-            ];
-            self.remember(changes.into_iter().flatten());
+            work = reviewed;
         }
+        let left = session.tree_left.as_ref().and_then(|id| trees.load(id));
+        let mut changes = Vec::from_iter(
+            work.renewed(workspace, left.as_ref(), &snapshot).map(Change::UsersWork),
+        );
+        if !session.is_at_work() {
+            if workspace.has_only_new() {
+                changes
+                    .extend(session::between_turns(workspace, session, &snapshot).ok().flatten());
+            }
+            if session.turn != Turn::Open {
+                changes.push(Change::Settled(Some(snapshot.digest()), Turn::Closed));
+            }
+            changes.extend(trees.save_listing(&snapshot.tree()).map(Change::TurnEnded));
+        }
+        self.remember(changes);
     }
 
     /// A session's start cannot be blocked, so its prompts are.

@@ -1,7 +1,8 @@
 //! Hands tool folders and variables to the agent's own shell.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, io};
 
 use bstr::ByteSlice;
 
@@ -28,7 +29,10 @@ pub fn share(file: &Path, Tools { folders, variables }: &Tools) -> io::Result<()
         let words: String = folders.iter().map(|folder| word(folder) + ":").collect();
         text.extend_from_slice(format!("export PATH={words}\"$PATH\"{MARK}").as_bytes());
     }
-    if text == before { Ok(()) } else { fs::write(file, text) }
+    if text == before {
+        return Ok(());
+    }
+    crate::store::private().write(true).create(true).truncate(true).open(file)?.write_all(&text)
 }
 
 fn word(folder: &Path) -> String {

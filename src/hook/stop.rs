@@ -4,11 +4,16 @@ use super::loop_rules::Facts;
 use super::stop_in_checkout::{STOP, Verdict};
 use super::{Handler, Reply, Stop, StopForm};
 use crate::journal::Fact;
-use crate::session::{Change, Turn};
+use crate::session::{Change, Turn, terms};
 use crate::text::count;
 use crate::{report, shell};
 
-pub(super) const FIX_IT: &str = "Fix this before you finish; `checkrein ";
+const FIX_IT: &str = "Fix this before you finish; `checkrein ";
+
+/// Some agents hand a block back to us as a prompt.
+pub(super) fn is_block(prompt: &str) -> bool {
+    prompt.contains(FIX_IT)
+}
 
 impl Handler<'_> {
     pub(super) fn stop(&self, stop: &Stop) -> Reply {
@@ -60,6 +65,7 @@ impl Handler<'_> {
         if verdicts.iter().all(|(_, verdict)| verdict.failures.is_empty()) {
             for (handler, (_, verdict)) in handlers.iter().zip(&verdicts) {
                 handler.remember(verdict.tree.clone().map(Change::TurnEnded));
+                terms::end_turn(&handler.workspace.checkout, self.session_id);
             }
         }
         self.reply_to_stop(verdicts)

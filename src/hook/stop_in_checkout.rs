@@ -5,15 +5,16 @@ use std::io;
 use super::loop_rules::{self, Decision, Facts};
 use super::{Handler, Stop, StopForm};
 use crate::check::{Skip, Snapshot, Status, Summary, weakening};
-use crate::config::{Check, FILE_NAME, Moment};
+use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
-use crate::session::{Blocked, Change, ExchangeMark, Memory, Session, Turn};
+use crate::session::{Blocked, Change, ExchangeMark, Session, Turn, terms};
 use crate::store::{TreeId, Trees};
 use crate::text::{quoted, some_of};
 use crate::workspace::{CHECK, JobError};
 
 pub const STOP: &str = "stop";
+const UNTRUSTED: &str = "the agent has checked out commits that are on no branch of this project, so no step or check runs there. If you trust them, start a new session on that branch.";
 const LOOK: &str = "Run `checkrein check` to see where it stands.";
 
 #[derive(Default)]
@@ -39,8 +40,10 @@ impl Verdict {
 impl Handler<'_> {
     /// `is_here` is false for a checkout that the agent has left.
     pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Verdict {
-        let config_change = config_change(&self.memory, Some(&self.workspace.config.digest));
-        let mut verdict = if self.workspace.config.check.is_empty() {
+        let mut verdict = if self.workspace.is_untrusted {
+            let notices = self.untold([UNTRUSTED.to_owned()]);
+            Verdict { notices, ..self.let_through("a stranger's commits are checked out") }
+        } else if self.workspace.config.check.is_empty() {
             let session = self.protects_files().then(|| self.session());
             let notices = session.and_then(|session| {
                 Some(self.protected_changes(&session, &session.snapshot(&self.workspace).ok()?))
@@ -54,8 +57,30 @@ impl Handler<'_> {
                 Verdict::notice(format!("the changes were not checked: {error}"))
             })
         };
-        verdict.notices.splice(..0, config_change);
+        verdict.notices.splice(..0, self.untold(terms::change_notice(&self.workspace)));
+        verdict.notices.splice(..0, self.lost_work());
         verdict
+    }
+
+    /// A notice if uncommitted work of the user's is gone, other than by an edit that the agent made to it.
+    fn lost_work(&self) -> Option<String> {
+        let session = self.memory.recall()?;
+        let (work, mut gone) = session.users_work.reviewed(&self.workspace.checkout).ok()?;
+        if gone.is_empty() {
+            return None;
+        }
+        self.remember([Change::UsersWork(work)]);
+        gone.retain(|(path, is_discarded)| {
+            *is_discarded || !session.written.contains(&path.to_string())
+        });
+        let names: Vec<_> = gone.iter().map(|(path, _)| path.to_string()).collect();
+        let notice = format!(
+            "your uncommitted work in {} was rewritten or discarded. `checkrein restore PATH` brings it back.",
+            some_of(&names)
+        );
+        (!names.is_empty())
+            .then_some(notice)
+            .inspect(|notice| self.record(STOP, "lost-work", notice))
     }
 
     fn apply_gate(
@@ -122,8 +147,7 @@ impl Handler<'_> {
     }
 
     fn tree_left(&self, summary: &Summary) -> Option<TreeId> {
-        let trees = self.workspace.has_only_new().then(|| Trees::of(&self.workspace.checkout))?;
-        trees.save_listing(&summary.snapshot.tree()).ok()
+        Trees::of(&self.workspace.checkout).save_listing(&summary.snapshot.tree()).ok()
     }
 
     /// Nothing runs, but the user is reminded of what the agent left failing.
@@ -241,7 +265,8 @@ impl Handler<'_> {
         let files = summary.rewritten();
         let rewritten =
             files.first().map(|_| format!("a fixing check rewrote {}.", some_of(&files)));
-        self.note_edited(files.into_iter());
+        // What a fixer has done to the user's files must not pass for an edit of the agent's.
+        self.note_edited(files.into_iter().filter(|_| self.workspace.has_only_new()));
         let tree = self.tree_left(&summary);
         let mut verdict = Verdict { notices, rewritten, tree, ..Verdict::default() };
         if !may_block && !failing.is_empty() {
@@ -279,16 +304,4 @@ impl Handler<'_> {
         }
         verdict
     }
-}
-
-/// The configuration decides what is checked, and the agent can edit it. Each edit is told once.
-pub fn config_change(memory: &Memory, now: Option<&String>) -> Option<String> {
-    memory.recall()?.config.filter(|known| Some(known) != now)?;
-    let _ = memory.apply([Change::ConfigSeen(now.cloned())]);
-    Some(match now {
-        Some(_) => format!("{FILE_NAME} changed during this session. Review it with `git diff`."),
-        None => format!(
-            "{FILE_NAME} vanished during this session, so nothing was checked. Restore it with git."
-        ),
-    })
 }

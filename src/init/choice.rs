@@ -88,7 +88,7 @@ impl<'a> Choice<'a> {
         let forms = Forms { repository: self.repository, parts: self.parts, candidate };
         let whole = forms.whole();
         let mut name = self.proposal.free_name(&whole);
-        let Tried { mut checks, mut row, step } = match tryout {
+        let Tried { mut checks, mut row } = match tryout {
             Some(tryout) => tryout.try_forms(&forms, &name, &self.proposal.steps)?,
             None if candidate.command.is_doubtful => {
                 let reason = "only `init --try` can tell whether it is a check";
@@ -120,7 +120,6 @@ impl<'a> Choice<'a> {
             checks[0].ahead = schedule::is_worth_running_ahead(&checks[0], row.took);
         }
         self.proposal.add_checks(&name, checks);
-        self.proposal.steps.extend(step.filter(|step| !self.proposal.steps.contains(step)));
         self.kept.push(Kept {
             candidate,
             name,

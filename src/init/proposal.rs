@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::{TEMPLATE, account};
+use super::account;
 use crate::config::RelativePath;
 use crate::project::tools::Kind;
 
@@ -176,11 +176,6 @@ impl Proposal {
         for (comment, tables) in sections.iter().filter(|(_, tables)| !tables.is_empty()) {
             let _ = write!(text, "\n# {comment}\n{}", tables.join("\n"));
         }
-        let stop = &TEMPLATE[TEMPLATE.find("[stop]").expect("the template has the stop rules")..];
-        let _ = write!(
-            text,
-            "\n{stop}# Let through what was failing before the agent's work.\nonly-new = true\n"
-        );
         for (number, (status, line)) in account::lines(&self.account).into_iter().enumerate() {
             let heading = if number == 0 {
                 "\n# What became of each command that `init` found:\n"

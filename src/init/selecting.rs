@@ -5,11 +5,9 @@ use super::plain::Plain;
 use super::proposal::ProposedCheck;
 use super::{members, scope};
 use crate::check::selector;
-use crate::project::Repository;
-use crate::project::stack::Sign;
 use crate::project::tools::Kind;
 
-pub fn form(forms: &Forms, whole: &ProposedCheck, is_pytest: bool) -> Option<ProposedCheck> {
+pub fn form(forms: &Forms, whole: &ProposedCheck) -> Option<ProposedCheck> {
     let repository = forms.repository;
     if whole.lock == Some("build") {
         return None;
@@ -21,14 +19,6 @@ pub fn form(forms: &Forms, whole: &ProposedCheck, is_pytest: bool) -> Option<Pro
             inputs: with_exceptions_of(whole, "/*.*".to_owned()),
             ..whole.clone()
         });
-    }
-    if is_pytest {
-        let mut check = with_selector(whole, "testmon");
-        if measures_coverage(repository, whole) {
-            let options = check.env.entry("PYTEST_ADDOPTS".to_owned()).or_default();
-            *options = format!("{options} --no-cov").trim().to_owned();
-        }
-        return Some(check);
     }
     let plain = forms.plain().filter(|it| it.tool.kind == Kind::Test)?;
     if plain.tool.selector.as_deref() == Some("cargo") {
@@ -68,13 +58,4 @@ fn with_selector(whole: &ProposedCheck, name: &str) -> ProposedCheck {
     let mut check = whole.clone();
     check.env.insert(selector::VARIABLE.to_owned(), name.to_owned());
     check
-}
-
-/// Some of the tests could never reach the thresholds, and testmon needs coverage for itself.
-fn measures_coverage(repository: &Repository, check: &ProposedCheck) -> bool {
-    let file = "{pyproject.toml,pytest.ini,setup.cfg,tox.ini}";
-    let setting = Sign { has: Some("--cov".to_owned()), ..Sign::file(file) };
-    let started = repository.started_by(&check.dir, &check.run);
-    repository.shows(&setting, &check.dir)
-        || started.iter().flat_map(|it| &it.words).any(|it| it.starts_with("--cov"))
 }

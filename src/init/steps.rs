@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::candidate::Candidate;
 use super::proposal::{ProposedStep, list, string};
 use super::role::{Role, is_install};
-use crate::check::selector::TESTMON_LIBRARY;
 use crate::config::RelativePath;
 use crate::project::tools::{Kind, TOOLS};
 use crate::project::words::WORDS;
@@ -189,25 +188,4 @@ fn python_options(
         &packages.iter().map(String::as_str).collect::<Vec<_>>(),
         &installs,
     )
-}
-
-/// Puts pytest-testmon beside the project's own packages, whose files stay as they are.
-pub fn testmon(part: &Part) -> Option<ProposedStep> {
-    let library = in_cache(&part.folder, TESTMON_LIBRARY);
-    let installer = part.stack.install_beside.as_ref()?;
-    let run = format!(
-        "{installer} --quiet --upgrade --no-deps --target {} 'pytest-testmon>=2.1,<3' coverage",
-        shell::quote(&library)
-    );
-    let keys = format!(
-        "# Before Python 3.12, all tests run without this.\nrun = {}\ninputs = [\"pyproject.toml\", \".python-version\"]\noutputs = {}\noptional = true\n",
-        string(&run),
-        list(&[library])
-    );
-    Some(ProposedStep {
-        name: "testmon".to_owned(),
-        dir: part.folder.clone(),
-        keys,
-        serves: String::new(),
-    })
 }

@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::candidate::Candidate;
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck, ProposedStep};
-use super::{selecting, steps};
+use super::selecting;
 use crate::check::earlier::tried::is_written_by_init;
-use crate::check::suites::Framework;
 use crate::check::trial::{Row, Trial, TrialResult};
 use crate::checkout::Checkout;
 use crate::config::Config;
@@ -32,20 +31,18 @@ pub struct Tried {
     /// The check itself first.
     pub checks: Vec<ProposedCheck>,
     pub row: Option<Row>,
-    /// One more that it needs.
-    pub step: Option<ProposedStep>,
 }
 
 /// What is written without a trial.
 pub fn untried(forms: &Forms) -> Tried {
     let whole = forms.whole();
     let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
-    let selecting = selecting::form(forms, &whole, false).filter(|check| check.run_all.is_some());
+    let selecting = selecting::form(forms, &whole).filter(|check| check.run_all.is_some());
     let on_push = selecting.as_ref().filter(|_| whole.kind == Kind::Test).map(|_| whole.on_push());
     let check = selecting.or_else(|| forms.on_files()).unwrap_or(whole);
     let after_edit = forms.after_edit(&check);
     let checks = [Some(check), on_push, after_edit].into_iter().flatten().collect();
-    Tried { checks, row: None, step: None }
+    Tried { checks, row: None }
 }
 
 fn config(steps: &[ProposedStep], check: Option<&ProposedCheck>) -> Result<Config> {
@@ -130,11 +127,7 @@ impl<'a> Tryout<'a> {
             }
         }
         if !row.can_see() {
-            return Ok(Tried {
-                checks: vec![forms.on_files().unwrap_or(whole)],
-                row: Some(row),
-                step: None,
-            });
+            return Ok(Tried { checks: vec![forms.on_files().unwrap_or(whole)], row: Some(row) });
         }
         if let Some(tried) = self.selecting(forms, (&whole, &row), steps)? {
             return Ok(tried);
@@ -161,11 +154,7 @@ impl<'a> Tryout<'a> {
                     || !own.rewritten.iter().all(|it| is_written_by_init(it))
             });
         }
-        Ok(Tried {
-            checks: [check].into_iter().chain(after_edit).collect(),
-            row: Some(row),
-            step: None,
-        })
+        Ok(Tried { checks: [check].into_iter().chain(after_edit).collect(), row: Some(row) })
     }
 
     fn selecting(
@@ -174,18 +163,13 @@ impl<'a> Tryout<'a> {
         (whole, row): (&ProposedCheck, &Row),
         steps: &[ProposedStep],
     ) -> Result<Option<Tried>> {
-        let is_pytest = row.framework == Some(Framework::Pytest);
-        let step = forms.part().filter(|_| is_pytest).and_then(steps::testmon);
-        let Some(mut check) = selecting::form(forms, whole, step.is_some())
+        let Some(mut check) = selecting::form(forms, whole)
             .filter(|_| row.took >= WORTH_SELECTING && row.result != TrialResult::TimedOut)
         else {
             return Ok(None);
         };
         check.name.clone_from(&row.name);
-        let mut all = steps.to_vec();
-        all.extend(step.clone().filter(|step| !steps.contains(step)));
-        let config = self.trial.configure(config(&all, Some(&check))?);
-        self.trial.set_up()?;
+        let config = self.trial.configure(config(steps, Some(&check))?);
         let Some(share) = self.trial.prove_selection(&config.check[0], row)? else {
             return Ok(None);
         };
@@ -197,7 +181,6 @@ impl<'a> Tryout<'a> {
         Ok(Some(Tried {
             checks: [check].into_iter().chain(on_push).collect(),
             row: Some(row.clone()),
-            step,
         }))
     }
 }

@@ -8,6 +8,7 @@ mod halt;
 mod isolation;
 mod log;
 mod script;
+mod secrets;
 
 use std::cell::Cell;
 use std::fs::File;
@@ -25,6 +26,7 @@ pub use halt::{Halt, halted, interrupted, set_cancelled, set_deadline};
 pub use isolation::Isolation;
 pub use log::Log;
 pub use script::{Nesting, Script, Tools};
+pub use secrets::Secrets;
 
 use crate::trace;
 

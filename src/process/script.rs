@@ -1,15 +1,15 @@
-//! Runs a command from the configuration through `sh -ec`.
+//! Runs a command from the configuration through a POSIX shell.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, io};
 
 use super::group::Manner;
-use super::{Ending, Isolation, Kind, Launch, Log, Stream, Timer, environment};
+use super::{Ending, Isolation, Kind, Launch, Log, Secrets, Stream, Timer, environment};
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -20,6 +20,13 @@ pub struct Tools {
     /// To put first on `PATH`.
     pub folders: Vec<PathBuf>,
     pub variables: BTreeMap<String, String>,
+}
+
+impl Tools {
+    /// The values of the variables, which no output may show.
+    pub fn secrets(&self) -> Secrets {
+        Secrets::among(&self.variables)
+    }
 }
 
 pub struct Script<'a> {
@@ -39,6 +46,17 @@ impl Script<'_> {
     /// `args` become `"$@"`, so the shell never reads them as syntax.
     pub fn run(&self, args: &[OsString], timer: Timer, log: &mut Log) -> Ending {
         self.start(args, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+    }
+
+    /// The same for a check, where any command that fails must fail the whole.
+    pub fn run_strictly(&self, args: &[OsString], timer: Timer, log: &mut Log) -> Ending {
+        let bash = if cfg!(unix) { which::which("bash").ok() } else { Some(shell_program()) };
+        let text = crate::shell::strict(self.text, bash.is_some());
+        let mut shell = Command::new(bash.clone().unwrap_or_else(shell_program));
+        shell.args(bash.map(|_| "--posix"));
+        let command =
+            Script { text: &text, nesting: self.nesting.clone(), ..*self }.command_in(shell, args);
+        self.launch(command, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// The same, with `input` on its standard input.
@@ -101,17 +119,28 @@ impl Script<'_> {
                 let confinement = self.isolation.and_then(|it| it.confinement.as_ref());
                 let mark = self.mark_if_forced.map(Path::to_owned);
                 let manner = mark.map_or(Manner::Watched, Manner::Gentle);
-                super::run(Launch { command, kind, manner, confinement }, timer, sink)
+                let secrets = self.tools.secrets();
+                let mut masker = secrets.masker();
+                let launch = Launch { command, kind, manner, confinement };
+                let ending = super::run(launch, timer, &mut |stream, bytes| match (kind, stream) {
+                    (Kind::Split, Stream::Stdout) | (_, Stream::Leftover) => sink(stream, bytes),
+                    _ => sink(stream, &masker.push(bytes)),
+                });
+                sink(Stream::Stderr, &masker.finish());
+                ending
             }
             Err(error) => Ending::NotRun(error.to_string()),
         }
     }
 
     fn command(&self, args: &[OsString]) -> io::Result<Command> {
+        self.command_in(Command::new(shell_program()), args)
+    }
+
+    fn command_in(&self, mut command: Command, args: &[OsString]) -> io::Result<Command> {
         if !self.dir.is_dir() {
             return Err(io::Error::other(format!("there is no folder {}", self.dir.display())));
         }
-        let mut command = Command::new(shell_program());
         for variable in super::REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }

@@ -64,8 +64,6 @@ pub struct Stack {
     /// How it runs a script of `package.json`, and how it does so in each workspace member.
     pub run_script: Option<String>,
     pub run_members_script: Option<String>,
-    /// How it installs a Python package into a folder, for the project's own Python.
-    pub install_beside: Option<String>,
     /// How it installs Python packages into a new environment in `{folder}`, if not as pip does.
     pub install_apart: Option<String>,
     pub setup: Vec<StepTemplate>,

@@ -74,8 +74,9 @@ impl Failure {
 
     /// The line which says that a program or a dependency is missing, or was out of reach.
     pub fn start_up_error(&self) -> Option<&str> {
-        const SIGNS: [&str; 8] = [
+        const SIGNS: [&str; 9] = [
             "not found",
+            "No such file",
             "No module named",
             "Cannot find module",
             "Cannot find package",
@@ -85,7 +86,7 @@ impl Failure {
             "could not determine executable",
         ];
         let is_missing = matches!(self.ending.code(), Some(CANNOT_RUN | NOT_FOUND));
-        let signs = &SIGNS[usize::from(!is_missing)..];
+        let signs = &SIGNS[if is_missing { 0 } else { 2 }..];
         self.output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))
     }
 

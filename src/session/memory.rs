@@ -9,7 +9,7 @@ use crate::checkout::Checkout;
 use crate::store::{self, KEPT_FOR, State, Trees};
 use crate::workspace::Workspace;
 
-const FOLDER: &str = "sessions";
+pub(super) const FOLDER: &str = "sessions";
 /// For this long after its last event, a session decides what `checkrein check` measures from.
 const RECENT: Duration = Duration::from_secs(12 * 60 * 60);
 
@@ -34,6 +34,13 @@ impl Memory {
         let (_, latest) =
             Self::active_since(checkout, SystemTime::now() - RECENT).max_by_key(|it| it.0)?;
         Some(latest)
+    }
+
+    /// Every session that is still kept, the latest first.
+    pub fn all(checkout: &Checkout) -> Vec<Session> {
+        let mut all: Vec<_> = Self::active_since(checkout, SystemTime::UNIX_EPOCH).collect();
+        all.sort_by_key(|(last, _)| std::cmp::Reverse(*last));
+        all.iter().filter_map(|(_, memory)| memory.recall()).collect()
     }
 
     /// Each with the time of its last event.

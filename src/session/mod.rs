@@ -5,6 +5,9 @@ mod blocks;
 mod memory;
 mod others;
 mod step;
+pub mod terms;
+mod trust;
+mod users_work;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -16,6 +19,7 @@ pub use blocks::{Blocked, Exchange, ExchangeMark};
 pub use memory::Memory;
 pub use others::{Reflog, between_turns, current_baseline};
 pub use step::Change;
+pub use users_work::UsersWork;
 
 use crate::check::suites::TestId;
 use crate::check::{Base, Baseline, Snapshot, Start};
@@ -33,8 +37,7 @@ pub struct Session {
     #[serde(rename = "before")]
     pub baseline: Baseline,
     pub reflog: Option<Reflog>,
-    /// The digest of `checkrein.toml` as the user last knew it; `None` once it has vanished.
-    pub config: Option<String>,
+    pub users_work: UsersWork,
     /// The subagent for which this worktree was made.
     pub owner: Option<String>,
     /// The folders that setup has seen to.
@@ -108,7 +111,6 @@ impl Session {
             began: Some(SystemTime::now()),
             start,
             reflog,
-            config: Some(workspace.config.digest.clone()),
             turn: if is_early { Turn::Awaited } else { Turn::Open },
             ..Self::default()
         };
@@ -122,8 +124,7 @@ impl Session {
         workspace: &Workspace,
         arrival: Arrival,
     ) -> Result<Option<Change>, JobError> {
-        let protects = workspace.config.deny.iter().any(|rule| !rule.edits.is_empty());
-        if (workspace.config.check.is_empty() && !protects) || arrival == Arrival::Late(None) {
+        if arrival == Arrival::Late(None) {
             return Ok(None);
         }
         let ((head, ignored), snapshot) = git::both(
@@ -145,7 +146,12 @@ impl Session {
     }
 
     fn trees(&self) -> impl Iterator<Item = &TreeId> {
-        self.baseline.trees().chain(&self.failing_since).chain(&self.tree_left)
+        self.baseline
+            .trees()
+            .chain(&self.failing_since)
+            .chain(&self.tree_left)
+            .chain(&self.users_work.kept)
+            .chain(&self.users_work.lost)
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot, JobError> {

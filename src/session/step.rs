@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::{Blocked, Reflog, Session, Turn};
+use super::{Blocked, Reflog, Session, Turn, UsersWork};
 use crate::check::Baseline;
 use crate::check::earlier::Accepted;
 use crate::check::suites::TestId;
@@ -21,7 +21,7 @@ pub enum Change {
         tree: Option<TreeId>,
         ignored: Option<TreeId>,
     },
-    ConfigSeen(Option<String>),
+    UsersWork(UsersWork),
 
     /// Setup has seen to the folder, and the agent has heard of these failed attempts.
     SetUp(RelativePath, Vec<SystemTime>),
@@ -66,11 +66,13 @@ impl Session {
         match change {
             Change::Started { state, tree, ignored } => {
                 self.state_at_start = Some(state);
+                self.users_work.kept.clone_from(&tree);
+                self.users_work.kept_at = self.began;
                 self.tree_left =
                     tree.clone().filter(|_| self.turn == Turn::Awaited && ignored.is_some());
                 (self.baseline.starting_tree, self.baseline.ignored) = (tree, ignored);
             }
-            Change::ConfigSeen(digest) => self.config = digest,
+            Change::UsersWork(work) => self.users_work = work,
 
             Change::SetUp(folder, attempts) => {
                 self.folders.insert(folder);

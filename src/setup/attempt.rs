@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
+use super::backup::Backup;
 use super::links;
 use super::stamps::Problem;
 use crate::config::{RelativePath, Step, is_variable_name};
@@ -44,7 +45,8 @@ impl Attempt<'_> {
     }
 
     /// Adds to `notes` what the user should know, whatever the result. Returns what the step tells the agent.
-    pub fn run(&self, notes: &mut Vec<String>) -> Result<String, Problem> {
+    /// With `may_adopt`, the outputs are an install of someone else's, which serves if ours fails.
+    pub fn run(&self, may_adopt: bool, notes: &mut Vec<String>) -> Result<String, Problem> {
         match links::detach(&self.workspace.checkout, &self.dir(), &self.step.outputs) {
             Ok(removed) => notes.extend(removed),
             Err(obstacle) => {
@@ -52,6 +54,29 @@ impl Attempt<'_> {
                 return Ok(String::new());
             }
         }
+        if self.workspace.copy_of.is_some() || !super::installs(self.step) {
+            return self.run_command(notes);
+        }
+        let may_adopt =
+            may_adopt && self.step.outputs.iter().all(|output| self.dir().join(output).exists());
+        let backup =
+            Backup::make(&self.workspace.state, &self.label(), &self.dir(), &self.step.outputs);
+        let may_adopt = may_adopt && !backup.was_interrupted;
+        let result = self.run_command(notes);
+        match &result {
+            Ok(_) => notes.extend(backup.put_back_links(self.workspace.root())),
+            Err(_) => backup.put_back(),
+        }
+        match result {
+            Err(problem) if may_adopt => {
+                notes.push(format!("step `{}` failed ({}), so the install that was already there is used. To try again, run `checkrein setup --force`.", self.label(), problem.gist));
+                Ok(String::new())
+            }
+            result => result,
+        }
+    }
+
+    fn run_command(&self, notes: &mut Vec<String>) -> Result<String, Problem> {
         // A refused cache costs setup only its log file. The stop and `doctor` say why.
         let cache = self.workspace.cache().ok().filter(|cache| cache.claim().is_ok());
         let mut log = cache.map(|cache| cache.log(SETUP, &self.label())).unwrap_or_default();

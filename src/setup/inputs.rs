@@ -1,5 +1,8 @@
 //! What the checkout's files say about a step: its key, and the subfolder that it also runs in.
 
+use std::fs;
+use std::path::PathBuf;
+
 use bstr::ByteSlice;
 
 use crate::config::{RelativePath, Step};
@@ -58,6 +61,24 @@ impl<'a> Inputs<'a> {
             }
         }
         Ok(digest.finish())
+    }
+
+    /// Whether the step has outputs, all made after the last change of its inputs.
+    pub fn are_older_than_outputs(
+        &mut self,
+        step: &Step,
+        folder: &RelativePath,
+    ) -> Result<bool, GitError> {
+        let root = self.workspace.root();
+        let time = |path: PathBuf| fs::metadata(path).and_then(|it| it.modified()).ok();
+        let Some(Some(made)) =
+            step.outputs.iter().map(|output| time(folder.under(root).join(output))).min()
+        else {
+            return Ok(false);
+        };
+        let mut inputs = step.inputs.matcher(folder);
+        let mut paths = self.files()?.paths().filter(|path| inputs.matches(path, false));
+        Ok(paths.all(|path| time(root.join(path.to_path_lossy())) <= Some(made)))
     }
 
     /// The nearest subfolder of the step's `dir`, at or above `from`, that tracks one of its `roots`.

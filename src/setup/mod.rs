@@ -1,6 +1,7 @@
 //! The setup job: run each step whose last attempt no longer stands.
 
 mod attempt;
+mod backup;
 mod inputs;
 mod links;
 mod sequence;

@@ -86,7 +86,10 @@ impl<'a> Sequence<'a, '_> {
                 // A step that is killed halfway must not look like its last success.
                 self.stamps.set(&self.workspace.state, step, folder, None);
                 self.progress.started(&attempt.label());
-                let result = attempt.run(&mut notes);
+                let is_first =
+                    stale == Some(Staleness::NeverCompleted) && self.occasion != Occasion::Forced;
+                let result = attempt
+                    .run(is_first && self.inputs.are_older_than_outputs(step, folder)?, &mut notes);
                 self.progress.finished(&attempt.label(), result.is_ok(), started.elapsed());
                 self.inputs.forget();
                 let always =

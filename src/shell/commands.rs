@@ -71,37 +71,34 @@ impl Parser {
 
     fn outlined_pipeline(&mut self, is_fallback: bool) -> Result<Node, TooDeep> {
         let start = self.cursor.at;
+        let is_negated = self.outline.is_some() && self.sees_keyword("!");
         let node = self.pipeline()?;
-        if let Some(outline) = self.outline.as_mut().filter(|_| self.cursor.is_at_top()) {
+        let Some(outline) = &mut self.outline else { return Ok(node) };
+        let comment = outline.comments.last().filter(|it| it.end == self.cursor.at);
+        let span = start..comment.map_or(self.cursor.at, |comment| comment.start);
+        if is_negated {
+            outline.negations.push(span.clone());
+        }
+        if self.cursor.is_at_top() {
             let inner = if let Node::Redirected(inner, _) = &node { inner } else { &node };
             let is_plain = match inner {
                 Node::Command(command) => !command.words.is_empty(),
                 inner => matches!(inner, Node::Pipeline(_) | Node::Subshell(_)),
             };
             let is_detached = self.cursor.sees("&") && !self.cursor.sees("&&");
-            let comment = outline.comments.last().filter(|it| it.end == self.cursor.at);
-            let span = start..comment.map_or(self.cursor.at, |comment| comment.start);
             outline.commands.extend((is_plain && !is_detached).then_some((span, is_fallback)));
         }
         Ok(node)
     }
 
     fn pipeline(&mut self) -> Result<Node, TooDeep> {
-        let mut is_negated = false;
-        loop {
-            if self.keyword("!") {
-                is_negated = true;
-            } else if !self.time_keyword() {
-                break;
-            }
-        }
+        while self.keyword("!") || self.time_keyword() {}
         let mut nodes = vec![self.command()?];
         while !self.cursor.sees("||") && self.cursor.eat_any(&["|&", "|"]).is_some() {
             self.skip_lines()?;
             nodes.push(self.command()?);
         }
-        let pipeline = Node::join(nodes, Node::Pipeline);
-        Ok(if is_negated { Node::Negated(Box::new(pipeline)) } else { pipeline })
+        Ok(Node::join(nodes, Node::Pipeline))
     }
 
     /// With options that the keyword lacks, `time` is meant as the program of that name.

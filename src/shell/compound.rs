@@ -20,7 +20,7 @@ impl Parser {
         } else if self.keyword("if") {
             self.if_clause()?
         } else if self.keyword("while") || self.keyword("until") {
-            Node::Sequence(vec![self.list()?, self.loop_body()?.perhaps()])
+            Node::Sequence(vec![self.condition()?, self.loop_body()?.perhaps()])
         } else if self.keyword("for") || self.keyword("select") {
             self.for_clause()?
         } else if self.keyword("case") {
@@ -51,11 +51,20 @@ impl Parser {
         Ok(list)
     }
 
+    fn condition(&mut self) -> Result<Node, TooDeep> {
+        let start = self.cursor.at;
+        let list = self.list_closed_by("then")?;
+        if let Some(outline) = &mut self.outline {
+            outline.negations.retain(|span| span.start < start);
+        }
+        Ok(list)
+    }
+
     fn if_clause(&mut self) -> Result<Node, TooDeep> {
-        let condition = self.list_closed_by("then")?;
+        let condition = self.condition()?;
         let mut branches = vec![self.list()?];
         while self.keyword("elif") {
-            branches.push(Node::Sequence(vec![self.list_closed_by("then")?, self.list()?]));
+            branches.push(Node::Sequence(vec![self.condition()?, self.list()?]));
         }
         branches.push(if self.keyword("else") { self.list()? } else { Node::NOTHING });
         self.keyword("fi");

@@ -9,17 +9,17 @@ mod compound;
 mod cursor;
 pub mod effects;
 pub mod launchers;
-mod masking;
 pub mod options;
 mod parser;
 mod powershell;
 pub mod program;
 mod redirects;
+mod strict;
 mod tree;
 mod words;
 
 pub use ansi_c::unescape;
-pub use masking::{Masking, masking_in};
+pub use strict::strict;
 pub use tree::{Assignment, Command, Node, Part, Redirect, Source, Word};
 
 use cursor::Cursor;

@@ -14,6 +14,8 @@ pub struct Outline {
     pub comments: Vec<Range<usize>>,
     /// The plain commands, pipelines and subshells at its top, each with whether `||` precedes it.
     pub commands: Vec<(Range<usize>, bool)>,
+    /// The pipelines that start with `!`, but for those in a condition.
+    pub negations: Vec<Range<usize>>,
     /// Each variable that it sets, with the start of the value.
     pub values: Vec<(String, usize)>,
 }

@@ -10,7 +10,6 @@ pub enum Node {
     Sequence(Vec<Node>),
     Pipeline(Vec<Node>),
     /// After a `!`.
-    Negated(Box<Node>),
     /// Its variables end with it.
     Subshell(Box<Node>),
     /// Exactly one of these runs.

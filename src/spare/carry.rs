@@ -118,11 +118,11 @@ pub(super) fn copy_privately(source: &Path, root: &Path, name: &BString) -> io::
 }
 
 #[cfg(unix)]
-pub(super) fn make_executable(file: &fs::File) -> io::Result<()> {
+pub fn make_executable(file: &fs::File) -> io::Result<()> {
     file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
 }
 
 #[cfg(not(unix))]
-pub(super) fn make_executable(_: &fs::File) -> io::Result<()> {
+pub fn make_executable(_: &fs::File) -> io::Result<()> {
     Ok(())
 }

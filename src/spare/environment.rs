@@ -39,14 +39,17 @@ impl Needs {
     }
 }
 
+fn stacks() -> BTreeMap<String, Needs> {
+    toml::from_str(include_str!("stacks.toml")).expect("the built-in table is valid")
+}
+
 /// `home` holds the copy and its own folders. The temporary folder must live as long as commands run.
 pub fn isolation(
     source: &Checkout,
     home: &Path,
     copy: &Path,
 ) -> io::Result<(Isolation, Option<TempDir>)> {
-    let stacks: BTreeMap<String, Needs> =
-        toml::from_str(include_str!("stacks.toml")).expect("the built-in table is valid");
+    let stacks = stacks();
     let own = home.join("own");
     let expand = |text: &String| OsString::from(text.replace("{own}", &own.to_string_lossy()));
     let mut checkouts: Vec<_> = source.siblings().into_iter().map(|other| other.root).collect();
@@ -147,4 +150,22 @@ fn resolve(text: &str) -> Option<PathBuf> {
         None => env::home_dir()?,
     };
     Some(start.join(rest))
+}
+
+#[cfg(test)]
+mod tests {
+    /// A test through the binary could not show this: its home lies in a temporary folder, where the copy may write anyway.
+    #[test]
+    fn the_copy_may_download_a_pinned_toolchain_and_update_no_other() {
+        let (root, rustup) = (tempfile::tempdir().unwrap(), &super::stacks()["rustup"]);
+        assert!(!rustup.has_caches(root.path()));
+        for (channel, is_writable) in [("'stable' # was 1.80", false), ("'1.80'", true)] {
+            std::fs::write(
+                root.path().join("rust-toolchain.toml"),
+                format!("[toolchain]\nchannel = {channel}\n"),
+            )
+            .unwrap();
+            assert_eq!(rustup.has_caches(root.path()), is_writable, "{channel}");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! `cache-dir`: recent passes and full logs. Failing to write it costs time, never a verdict.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 
 use crate::checkout::Checkout;
@@ -99,7 +99,9 @@ impl<'a> Cache<'a> {
         }
         let path = folder.join(format!("{job}-{}.log", super::file_name(name)));
         let _ = fs::remove_file(&path);
-        Log::new(File::create_new(&path).ok().map(|file| (file, path)))
+        Log::new(
+            super::private().write(true).create_new(true).open(&path).ok().map(|file| (file, path)),
+        )
     }
 
     /// Deletes what we wrote and leaves what checks put there. Returns whether there was any.

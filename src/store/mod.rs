@@ -15,10 +15,19 @@ use tempfile::NamedTempFile;
 pub use cache::{Cache, CacheError};
 pub use content::{Content, Stat, is_executable};
 pub use state::{Lock, State};
-pub use trees::{MAX_FILE_BYTES, Tree, TreeId, Trees};
+pub use trees::{Tree, TreeId, Trees};
 
 /// How long a session, and what it refers to, is kept after its last use.
 pub const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// For a file that only its owner can read.
+pub fn private() -> fs::OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has modes"))]
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
 
 /// Puts `bytes` at `path` in one step, so that no reader sees half. A link there is replaced.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -36,7 +45,7 @@ pub struct Draft {
 
 impl Draft {
     /// A link is written through, and a file keeps its mode.
-    pub fn new(path: &Path, text: &str) -> io::Result<Self> {
+    pub fn new(path: &Path, text: impl AsRef<[u8]>) -> io::Result<Self> {
         let linked = || Some(path.parent()?.join(fs::read_link(path).ok()?));
         let path = dunce::canonicalize(path).ok().or_else(linked).unwrap_or(path.to_owned());
         let folder = path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&path);
@@ -46,7 +55,7 @@ impl Draft {
         if let Ok(metadata) = fs::metadata(&path) {
             file.as_file().set_permissions(metadata.permissions())?;
         }
-        file.as_file_mut().write_all(text.as_bytes())?;
+        file.as_file_mut().write_all(text.as_ref())?;
         Ok(Self { file, path })
     }
 

@@ -1,6 +1,6 @@
 //! `<git-dir>/checkrein/`: locks, stamps, sessions and the journal, for their owner's eyes only.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
@@ -64,11 +64,7 @@ impl State {
     }
 
     pub fn open_to_append(&self, name: &str) -> io::Result<File> {
-        let mut options = OpenOptions::new();
-        options.create(true).append(true).read(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.open(self.prepare(name)?)
+        super::private().create(true).append(true).read(true).open(self.prepare(name)?)
     }
 
     /// The path, with its folder made.

@@ -14,11 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::{Content, KEPT_FOR, State};
 use crate::checkout::Checkout;
 use crate::digest::{self, Digest};
-use crate::git::{Blob, Difference};
+use crate::git::{Blob, Difference, Git, GitError, MAX_FILE_BYTES};
 
 const FOLDER: &str = "trees";
 /// A file past these limits is not copied. It can be had for as long as the checkout has it.
-pub const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_TREE_BYTES: u64 = 128 << 20;
 const MAX_FILES: usize = 5000;
 const ALL_BYTES: u64 = 512 << 20;
@@ -103,6 +102,21 @@ impl<'a> Trees<'a> {
         Some(self.copy_of(digest))
             .filter(|copy| copy.is_file())
             .or_else(|| Some(self.in_checkout(path)).filter(is_unchanged))
+    }
+
+    /// What `tree` has at each of `paths`.
+    pub fn read(&self, tree: &Tree, paths: &[&BString]) -> Result<Vec<Blob>, GitError> {
+        let committed = Git(self.checkout).blobs(&tree.commit, paths, MAX_FILE_BYTES)?;
+        let blobs =
+            paths.iter().zip(committed).map(|(path, committed)| match tree.files.get(*path) {
+                None => committed,
+                Some(Content::Absent) => Blob::Missing,
+                Some(Content::File { digest, .. }) => {
+                    self.file_with(path, digest).map_or(Blob::Unread, |file| Blob::at(&file))
+                }
+                Some(_) => Blob::Unread,
+            });
+        Ok(blobs.collect())
     }
 
     /// Stores a file's content, and returns its digest.

@@ -31,7 +31,10 @@ fn a_growing_response_to_the_same_prompt_is_the_same_turn() {
 #[test]
 fn max_blocks_holds_across_tool_calls() {
     let repo = project(&["gemini"]);
-    repo.write("checkrein.toml", repo.read("checkrein.toml") + "[stop]\nmax-blocks = 3");
+    repo.write(
+        "checkrein.toml",
+        repo.read("checkrein.toml").replace("max-blocks = 1", "max-blocks = 3"),
+    );
     let is_blocked = |turn: usize| {
         let repo = repo.write("a.txt", format!("BROKEN {turn}"));
         stop(repo, "go", &"done ".repeat(turn)).is_block()

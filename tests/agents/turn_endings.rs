@@ -15,7 +15,10 @@ fn finish(repo: &Repo) -> Reply {
 #[test]
 fn the_tool_is_denied_as_often_as_a_stop_is_blocked() {
     let repo = project(&["claude"]);
-    repo.write("checkrein.toml", repo.read("checkrein.toml") + "[stop]\nmax-blocks = 2");
+    repo.write(
+        "checkrein.toml",
+        repo.read("checkrein.toml").replace("max-blocks = 1", "max-blocks = 2"),
+    );
     for _turn in 0..2 {
         repo.prompt("go");
         let denied = [1, 2, 3]

@@ -20,10 +20,16 @@ pub fn wait_until_idle(repo: &Repo) {
     });
 }
 
+/// The agent edits the file, and runs some tests.
+pub fn edit_and_test(repo: &Repo, text: &str) {
+    repo.edit("a.txt", text).assert_silent();
+    repo.after_bash("make test 2>&1 | tail").assert_silent();
+}
+
 /// Starts a run that goes on until `release`, and returns its process.
 fn start_held(repo: &Repo, text: &str) -> String {
     repo.home().write("hold", "");
-    repo.edit("a.txt", text).assert_silent();
+    edit_and_test(repo, text);
     repo.wait_for_pid("pid")
 }
 
@@ -32,14 +38,14 @@ fn release(repo: &Repo) {
 }
 
 #[test]
-fn the_stop_reuses_a_pass_and_a_failure() {
+fn the_stop_reuses_a_pass_and_confirms_a_failure() {
     let repo = project();
-    for text in ["fine", "BROKEN"] {
-        repo.edit("a.txt", text).assert_silent();
+    for (text, runs) in [("fine", 1), ("BROKEN", 2)] {
+        edit_and_test(&repo, text);
         wait_until_idle(&repo);
         repo.bash("git diff | grep x").assert_silent();
         assert_eq!(repo.stop().is_block(), text == "BROKEN");
-        assert_eq!(repo.records(), [text]);
+        assert_eq!(repo.records(), vec![text; runs]);
     }
     assert_has(
         repo.checkrein(&["log"]).success(),
@@ -50,15 +56,15 @@ fn the_stop_reuses_a_pass_and_a_failure() {
 #[test]
 fn a_stop_in_mid_run_joins_it() {
     let repo = project();
-    start_held(&repo, "BROKEN");
+    start_held(&repo, "fine");
     assert_has(repo.checkrein(&["doctor"]).stdout, &["in progress: `test`"]);
     let stop = repo.with_env("CHECKREIN_TRACE", repo.top.join("home/trace")).begin("Stop");
     wait_until("the stop joins", || {
         repo.home().exists("trace") && repo.home().read("trace").contains("joining")
     });
     release(&repo);
-    assert_has(repo.finish(stop).block(), &["BROKEN"]);
-    assert_eq!(repo.records(), ["BROKEN"]);
+    repo.finish(stop).assert_silent();
+    assert_eq!(repo.records(), ["fine"]);
 }
 
 #[test]
@@ -71,26 +77,32 @@ fn a_bad_edit_after_a_good_one_is_blocked() {
     repo.stop().block();
     assert_has(repo.checkrein(&["log"]).success(), &["cancelled"]);
 
-    repo.edit("a.txt", "fine");
+    edit_and_test(&repo, "fine");
     wait_until_idle(&repo);
     repo.write("a.txt", "BROKEN with no event").stop().block();
 }
 
 #[test]
-fn a_burst_of_edits_costs_at_most_two_runs() {
+fn nothing_starts_until_the_agent_has_run_tests_on_this_very_content() {
     let repo = project();
-    // A slow machine may pause between two edits, and each pause rightly costs one more run.
-    let mut pauses = 0;
-    for number in 0..20 {
-        let started = std::time::Instant::now();
-        repo.edit("a.txt", &number.to_string()).assert_silent();
-        pauses += usize::from(started.elapsed().as_millis() > 100);
+    repo.edit("a.txt", "half made").assert_silent();
+    for command in [
+        "./change",
+        "mkdir test",
+        "make test && ./change",
+        "pytest; echo x > a.txt",
+        "cd .. && pytest",
+        "pytest --collect-only",
+    ] {
+        repo.after_bash(command).assert_silent();
     }
+    let failed = serde_json::json!({ "hook_event_name": "PostToolUseFailure", "tool_input": { "command": "pytest" } });
+    repo.hook("claude", &repo.payload("claude/PostToolUse-Bash", failed)).assert_silent();
     wait_until_idle(&repo);
-    let runs = repo.records();
-    assert!(runs.last().is_some_and(|last| last == "19") && runs.len() <= 2 + pauses, "{runs:?}");
-    repo.stop().assert_silent();
     repo.assert_nothing_ran();
+    repo.after_bash("uv run pytest -k one > /tmp/out; tail /tmp/out").assert_silent();
+    wait_until_idle(&repo);
+    assert_eq!(repo.records(), ["half made"]);
 }
 
 #[test]
@@ -107,29 +119,14 @@ fn our_run_has_ended_before_the_agents_command_starts() {
 }
 
 #[test]
-fn a_failure_found_ahead_is_not_believed_after_a_command_an_edit_or_a_prompt() {
-    let events: [fn(&Repo); 3] = [
-        |repo| drop(repo.bash("./repair")),
-        |repo| drop(repo.edit("ok.ignored", "")),
-        |repo| drop(repo.prompt("go")),
-    ];
-    for event in events {
-        let repo = project();
-        repo.edit("a.txt", "BROKEN");
-        wait_until_idle(&repo);
-        event(repo.write("ok.ignored", ""));
-        repo.stop().assert_silent();
-    }
-}
-
-#[test]
 fn the_earlier_run_is_made_ahead_too() {
     let repo = failing_with(&check("test", SUITE, "ahead = true"));
     repo.edit("b.txt", "fine");
+    repo.after_bash("pytest");
     wait_until_idle(&repo);
     assert_eq!(repo.records(), ["my project", "copy"]);
     assert_has(repo.stop().notice(), &["already failing"]);
-    repo.assert_nothing_ran();
+    assert_eq!(repo.records(), ["my project"]);
 }
 
 #[test]

@@ -76,8 +76,8 @@ fn in_ci_a_missing_base_is_an_error_and_not_a_pass() {
 #[test]
 fn with_no_commit_every_file_counts_even_after_the_first_commit() {
     let repo = Repo::unborn();
-    repo.write("checkrein.toml", LINT).write("staged.txt", "").sh("git add staged.txt");
     repo.start();
+    repo.write("checkrein.toml", LINT).write("staged.txt", "").sh("git add staged.txt");
     assert_eq!(ran_at_stop(&repo), ["lint checkrein.toml staged.txt"]);
     repo.write("staged.txt", "BROKEN").commit().stop().block();
 }

@@ -114,7 +114,7 @@ fn a_script_ends_as_it_would_without_our_lines() {
     for script in [
         "grep -q x a.txt && lint a.txt\nlint b.txt",
         "grep -q x a.txt || s=$?; lint a.txt; exit $s",
-        "! lint a.txt; lint a.txt | cat; (cd .; grep -q x a.txt; lint a.txt)",
+        "! grep x a.txt; lint a.txt | cat; (cd .; grep -q x a.txt; lint a.txt)",
         "lint a.txt & wait $!; if lint a.txt; then grep -q x a.txt; fi; lint b.txt",
         "f() { grep -q x a.txt; lint a.txt; }; f; lint b.txt",
         "lint a.txt \\\n  b.txt >/dev/null # one\ngrep -q x a.txt ||\n  lint b.txt",

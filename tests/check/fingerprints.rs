@@ -92,15 +92,3 @@ fn two_stops_at_once_run_the_check_once() {
     assert!(manual.wait().unwrap().success());
     assert_eq!(repo.records(), ["slow"]);
 }
-
-#[test]
-fn an_edited_or_vanished_configuration_is_told_once() {
-    let repo = Repo::new(LINT);
-    repo.start();
-    repo.write("a.txt", "BROKEN").write("checkrein.toml", "");
-    assert_has(repo.stop().notice(), &["checkrein.toml changed during this session"]);
-    repo.stop().assert_silent();
-    repo.sh("rm checkrein.toml");
-    assert_has(repo.stop().notice(), &["checkrein.toml vanished"]);
-    repo.stop().assert_silent();
-}

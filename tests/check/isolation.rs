@@ -39,20 +39,6 @@ fn landlock_refuses_the_checkout_and_a_refusal_is_never_old() {
     }
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn the_copy_may_download_a_pinned_toolchain_and_update_no_other() {
-    for (channel, is_written) in [("'stable' # was 1.80", false), ("'1.80'", true)] {
-        let repo = Repo::new(&check("test", "touch ~/.rustup/toolchain", ""));
-        repo.write("rust-toolchain.toml", format!("[toolchain]\nchannel = {channel}\n"));
-        // The scratch HOME may lie in a temporary folder, where the copy may write anyway.
-        let rustup = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        repo.sh(&format!("ln -s '{}' ~/.rustup", rustup.path().display()));
-        repo.sh("checkrein doctor --try || true");
-        assert_eq!(rustup.path().join("toolchain").exists(), is_written, "{channel}");
-    }
-}
-
 #[test]
 fn an_install_may_add_git_hooks_but_none_runs() {
     let step = "[[setup]]\nname = 'hooks'\ninputs = ['*.lock']\nrun = 'test -z \"$(git config core.hooksPath)\"; \

@@ -11,6 +11,7 @@ mod commits;
 mod evidence;
 mod fingerprints;
 mod fixers;
+mod harm;
 pub mod isolation;
 mod loops;
 mod moments;

@@ -57,8 +57,8 @@ fn play(seed: u64) {
         match if step == 15 { 11 } else { rng.usize(..12) } {
             0..=2 => session.edit(file, text).assert_silent(),
             3 => {
-                session.bash("./change").assert_silent();
-                session.write(file, text).after_bash("./change").assert_silent();
+                session.bash("./change; pytest").assert_silent();
+                session.write(file, text).after_bash("./change; pytest").assert_silent();
             }
             4 => drop(session.write(file, text)),
             5..=7 => thread::sleep(Duration::from_millis(rng.u64(100..450))),

@@ -11,14 +11,10 @@ fn diagnosed(repo: &Repo) -> String {
 fn doctor_names_checks_that_cannot_fail() {
     for (run, keys, warning) in [
         ("lint {files}", "files = []", "`files = []`"),
-        ("! grep a {files}\n! grep b {files}", "", "`! COMMAND || exit 1`"),
-        ("false | cat", "", "pipefail"),
+        ("pytest", "env = { CHECKREIN_SELECT = 'testmon' }", "selects nothing, so every test runs"),
     ] {
         assert_has(diagnosed(&Repo::new(&check("lint", run, keys))), &[warning]);
     }
-    let repo = Repo::new(&check("lint", "! grep BROKEN {files} || exit 1\n! grep z {files}", ""));
-    assert_lacks(diagnosed(&repo), &["can pass after a failure"]);
-    repo.write("a.txt", "BROKEN").stop().block();
 }
 
 #[test]
@@ -54,7 +50,7 @@ fn the_trace_shows_git_calls_children_and_decisions() {
     let file = repo.top.join("home/trace");
     repo.write("a.txt", "BROKEN").with_env("CHECKREIN_TRACE", file).stop().block();
     let lines =
-        ["starting: git ls-files", "ended after", "-ec lint", "plan for lint", "stop blocked"];
+        ["starting: git ls-files", "ended after", "; lint ", "plan for lint", "stop blocked"];
     assert_has(repo.home().read("trace"), &lines);
 }
 

@@ -1,6 +1,6 @@
 //! A run ahead is cancelled as a person would, and writes nothing.
 
-use super::ahead::wait_until_idle;
+use super::ahead::{edit_and_test, wait_until_idle};
 use super::check;
 use super::only_new::STOP;
 use crate::support::{Repo, assert_has};
@@ -15,7 +15,7 @@ fn with_fixture(on_interrupt: &str) -> Repo {
     let repo = Repo::new(&(check("test", &run, "ahead = true") + STOP));
     repo.start();
     repo.home().write("hold", "");
-    repo.edit("a.txt", "fine");
+    edit_and_test(&repo, "fine");
     repo.wait_for_pid("pid");
     repo
 }
@@ -43,15 +43,12 @@ fn nothing_that_fails_after_a_forced_end_is_old() {
 }
 
 #[test]
-fn it_runs_with_ci_set_so_that_no_snapshot_is_recorded() {
-    let run = r#"test -e a.snap || if test "$CI"; then echo no snapshot; false; else cp a.txt a.snap; fi"#;
-    let repo = Repo::new(&check("test", run, "ahead = true\nfiles = ['a.txt']"));
-    repo.edit("a.txt", "half done");
-    wait_until_idle(&repo);
-    repo.edit("a.txt", "done");
+fn it_runs_in_the_same_environment_as_at_the_stop() {
+    let repo = Repo::new(&check("test", r#"record "CI=${CI-unset}""#, "ahead = true"));
+    edit_and_test(&repo, "done");
     wait_until_idle(&repo);
     repo.stop().assert_silent();
-    assert_eq!(repo.read("a.snap"), "done");
+    assert_eq!(repo.records(), ["CI=unset"]);
 }
 
 #[test]
@@ -60,7 +57,7 @@ fn a_check_that_writes_stops_running_ahead() {
         Repo::new(&check("test", "record run; cp a.txt out.md", "ahead = true\nfiles = ['a.txt']"));
     repo.start();
     for text in ["one", "two"] {
-        repo.edit("a.txt", text);
+        edit_and_test(&repo, text);
         wait_until_idle(&repo);
     }
     assert_eq!(repo.records(), ["run"]);

@@ -32,7 +32,7 @@ pub fn with_scripts(scripts: &str) -> String {
 fn each_package_manager_installs_without_rewriting_its_lock_file() {
     let classic = "# yarn lockfile v1";
     for (lock, content, install) in [
-        ("package-lock.json", "", "npm ci"),
+        ("package-lock.json", "", "npm install --no-save"),
         ("yarn.lock", classic, "yarn install --frozen-lockfile"),
         ("yarn.lock", "__metadata:", "yarn install --immutable"),
         ("bun.lock", "", "bun install --frozen-lockfile"),

@@ -36,7 +36,7 @@ fn each_fault_is_found_and_comes_with_its_remedy() {
     };
     for (fault, level, message, remedy) in [
         ("rm checkrein.toml".into(), "error", "no checkrein.toml", "checkrein init"),
-        ("echo x >> checkrein.toml".into(), "error", "checkrein.toml:9", "Fix"),
+        ("echo x >> checkrein.toml".into(), "error", "checkrein.toml:12", "Fix"),
         ("rm -r .claude".into(), "error", "registered with no agent", "checkrein init"),
         (edit("s/\"Stop\"/\"Stpo\"/"), "error", "entry for Stop", "checkrein init"),
         (edit("s/3600/5/"), "error", "entry for SessionStart", "checkrein init"),

@@ -47,7 +47,7 @@ fn a_second_run_changes_nothing() {
 
 #[test]
 fn only_force_overwrites_the_configuration() {
-    let repo = Repo::new(LINT);
+    let repo = Repo::with_defaults(LINT);
     assert_has(repo.checkrein(&["init", "--preset", "renovate"]).exits(0), &["--force"]);
     assert_eq!(repo.read("checkrein.toml"), LINT);
     repo.checkrein(&["init", "--preset", "renovate", "--force"]).success();

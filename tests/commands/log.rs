@@ -65,6 +65,8 @@ fn json_has_its_documented_shape() {
 fn a_command_that_passes_starts_no_process_and_writes_nothing() {
     let repo = project();
     repo.start();
+    repo.prompt("go");
+    repo.bash("ls");
     repo.program("git", "record git");
     let state = || repo.sh("find .git/checkrein -type f -exec grep -H '' {} +");
     let before = state();

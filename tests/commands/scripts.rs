@@ -90,7 +90,7 @@ fn the_install_has_the_extras_that_a_workflow_installs() {
     let with = |marker, script| {
         let steps = workflow(&format!("{script}\npytest"));
         let text = proposed(&[marker, ("pyproject.toml", project), (WORKFLOW, &steps)]);
-        text[..text.find("[stop]").unwrap()].to_owned()
+        text[..text.find("[[check]]").unwrap()].to_owned()
     };
     assert_has(with(UV, "uv sync --all-extras"), &["--extra cpu --extra gpu --extra yaml"]);
     let text = with(UV, "uv sync\nuv sync --extra cpu --extra=yaml");

@@ -197,3 +197,29 @@ fn doctor_knows_which_settings_files_load() {
         });
     });
 }
+
+#[test]
+fn a_whole_session_leaves_the_users_work_link_and_secrets_as_they_were() {
+    sealed(|| {
+        let repo = with_tools(&Repo::with_defaults("")).with_env("npm_config_offline", "true");
+        let manifest =
+            r#"{ "scripts": { "test": "node --test" }, "dependencies": { "ms": "file:ms" } }"#;
+        let test =
+            "require('node:test')('one', () => require('assert').equal(require('./a').n, 1))";
+        repo.write("package.json", manifest)
+            .write("a.test.js", test)
+            .write("a.js", "exports.n = 1");
+        repo.write("ms/package.json", r#"{ "name": "ms", "version": "1.0.0" }"#);
+        repo.write("../mine/package.json", r#"{ "name": "ms", "version": "1.0.0" }"#);
+        repo.write(".gitignore", "node_modules\n.env\n").sh("npm install; checkrein init --force");
+        repo.land().write("b.txt", "half a thought").write(".env", "KEY=dummy-secret\n");
+        repo.sh("rm node_modules/ms; ln -s ../../mine node_modules/ms");
+        let state = || repo.sh("cat b.txt .env; readlink node_modules/ms; ls -A ../mine");
+        let before = state();
+        let set = |number| bash(&format!("echo 'exports.n = {number}' > a.js"));
+        let model = play(&repo, vec![set("2"), Turn::Finish, set("0 + 1"), Turn::Finish]);
+        assert_has(model.heard(), &["FAILED a.test.js > one"]);
+        assert_has(repo.checkrein(&["log"]).success(), &["setup ran", "blocked", "check passed"]);
+        assert_eq!(state(), before);
+    });
+}

@@ -36,7 +36,7 @@ fn variables_arrive_as_text_in_every_session_and_in_no_log() {
         let file = repo.top.join(session);
         let repo = repo.in_session(session).with_env("CLAUDE_ENV_FILE", file);
         repo.start().assert_silent();
-        repo.write("a.txt", session).stop().assert_silent();
+        repo.write(format!("{session}.txt"), "").stop().assert_silent();
         repo.sh(r#". "$CLAUDE_ENV_FILE"; record "$TOKEN""#);
         assert_eq!(repo.records(), [VALUE; 3]);
     }

@@ -31,7 +31,7 @@ fn a_change_in_inputs_outputs_or_definition_installs_again() {
         let repo = project(INSTALL);
         repo.start();
         repo.sh(change);
-        assert_eq!(ran_at(&repo, "SessionStart-compact"), [AT_ROOT], "{change}");
+        assert_eq!(ran_at(&repo, "SessionStart-startup"), [AT_ROOT], "{change}");
     }
 }
 

@@ -69,15 +69,36 @@ impl Repo {
         repo
     }
 
-    /// One commit on `main`, and no remote.
+    /// One commit on `main`, and no remote. A `[stop]` key that `config` leaves out is as in the
+    /// reference, so that a test meets only the rules that it is about.
     pub fn local(config: &str) -> Self {
+        let keys = [("max-blocks", "1"), ("skip-idle", "false"), ("only-new", "false")];
+        let (before, table) = config.split_once("[stop]\n").unwrap_or((config, ""));
+        let own = table.split("[[").next().unwrap_or_default();
+        let missing = keys.iter().filter(|(key, _)| !own.contains(key));
+        let missing: Vec<_> = missing.map(|(key, value)| format!("{key} = {value}\n")).collect();
+        Self::local_as_written(&match (config.contains("[[check]]"), table) {
+            (false, _) => config.to_owned(),
+            (true, "") => format!("stop.{}{config}", missing.join("stop.")),
+            (true, _) => format!("{before}[stop]\n{}{table}", missing.concat()),
+        })
+    }
+
+    /// With the product's own defaults, on a branch that starts at `origin/main`.
+    pub fn with_defaults(config: &str) -> Self {
+        let repo = Self::local_as_written(config);
+        repo.sh("git update-ref refs/remotes/origin/main HEAD; git checkout -q -b work");
+        repo
+    }
+
+    fn local_as_written(config: &str) -> Self {
         let repo = Self::unborn();
         repo.write("checkrein.toml", config).write("a.txt", "a\n").write("b.txt", "b\n");
         repo.write(".gitignore", "node_modules/\n*.ignored\n").commit();
         repo
     }
 
-    /// The same, on a branch that starts at `origin/main`.
+    /// The same as `local`, on a branch that starts at `origin/main`.
     pub fn new(config: &str) -> Self {
         let repo = Self::local(config);
         repo.sh("git update-ref refs/remotes/origin/main HEAD; git checkout -q -b work");

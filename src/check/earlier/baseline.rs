@@ -1,6 +1,6 @@
 //! The trees that failures are compared with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
@@ -137,6 +137,20 @@ impl Baseline {
         let mut tree = tree::with_merged_work(workspace, known, now).ok()?;
         tree.files.extend(self.others_in(now).cloned());
         Some(tree)
+    }
+
+    /// The files that the agent has changed. Without `start`, all that nobody else is known to have.
+    pub fn own_files(
+        &self,
+        workspace: &Workspace,
+        start: Option<&Tree>,
+        now: &Snapshot,
+    ) -> BTreeSet<BString> {
+        if let Some(Ok(files)) = start.map(|start| tree::differing(workspace, start, &now.tree())) {
+            return files;
+        }
+        let others: BTreeSet<_> = self.others_in(now).map(|(path, _)| path).collect();
+        now.changes().map(|(path, _)| path).filter(|path| !others.contains(path)).cloned().collect()
     }
 
     pub(super) fn ignored_files(&self, workspace: &Workspace) -> Result<Tree, GitError> {

@@ -9,11 +9,8 @@ use bstr::{BString, ByteSlice};
 use super::tree;
 use crate::check::snapshot::Snapshot;
 use crate::git::{Blob, Diff, GitError};
-use crate::store::{Content, Tree, Trees};
+use crate::store::{Tree, Trees};
 use crate::workspace::Workspace;
-
-/// A larger file's lines are not followed through the change.
-const MAX_DIFFED_BYTES: u64 = 2 << 20;
 
 /// What has happened to each file between an earlier tree and the work tree.
 #[derive(Default)]
@@ -49,19 +46,9 @@ impl Delta {
         let mut created = BTreeSet::new();
         let paths: Vec<_> = paths.iter().collect();
         for batch in paths.chunks(500) {
-            for (path, committed) in
-                batch.iter().zip(git.blobs(&earlier.commit, batch, MAX_DIFFED_BYTES)?)
-            {
-                let old = match earlier.files.get(*path) {
-                    None => committed,
-                    Some(Content::Absent) => Blob::Missing,
-                    Some(Content::File { digest, .. }) => {
-                        trees.file_with(path, digest).map_or(Blob::Unread, |file| read(&file))
-                    }
-                    Some(_) => Blob::Unread,
-                };
+            for (path, old) in batch.iter().zip(trees.read(earlier, batch)?) {
                 created.extend(matches!(old, Blob::Missing).then(|| (*path).clone()));
-                let new = read(&now.checkout().root.join(path.to_path_lossy()));
+                let new = Blob::at(&now.checkout().root.join(path.to_path_lossy()));
                 if !matches!((&old, &new), (Blob::Unread, _) | (_, Blob::Unread)) {
                     write(&before, path, old)?;
                     write(&after, path, new)?;
@@ -81,16 +68,6 @@ impl Delta {
     /// `None` for a new file.
     pub fn earlier_name(&self, path: &BString) -> Option<BString> {
         if self.created.contains(path) { self.renamed.get(path) } else { Some(path) }.cloned()
-    }
-}
-
-fn read(file: &Path) -> Blob {
-    match fs::symlink_metadata(file) {
-        Ok(found) if found.is_file() && found.len() <= MAX_DIFFED_BYTES => {
-            fs::read(file).map_or(Blob::Unread, Blob::Bytes)
-        }
-        Ok(_) => Blob::Unread,
-        Err(_) => Blob::Missing,
     }
 }
 

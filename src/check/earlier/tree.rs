@@ -6,8 +6,8 @@ use std::fs;
 use bstr::BString;
 
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Difference, GitError};
-use crate::store::{Content, MAX_FILE_BYTES, Tree, Trees};
+use crate::git::{Blob, Difference, GitError, MAX_FILE_BYTES};
+use crate::store::{Content, Tree, Trees};
 use crate::workspace::Workspace;
 
 /// `tree`, with what has been merged in since from the base branch. That is nobody's new failure.

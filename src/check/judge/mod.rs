@@ -65,10 +65,3 @@ pub fn must_run(check: &Check, key: &str, results: &[(String, CheckResult)]) -> 
         _ => may_run,
     }
 }
-
-/// Whether a failure that was found ahead says how the stop's own run would do. A run ahead has a
-/// low priority, and with `CI` set it fails for a missing snapshot or a focused test.
-pub fn holds_at_the_stop(failure: &Failure) -> bool {
-    let words = ["snapshot", "Snapshot", ".only", " CI"];
-    failure.ending.code().is_some() && !words.iter().any(|word| failure.output.contains(word))
-}

@@ -4,7 +4,7 @@ use std::io::{BufRead, Read};
 
 use serde::Deserialize;
 
-use super::{Framework, Room, Selected, State, Suite, Test};
+use super::{Framework, Room, State, Suite, Test};
 use crate::report::clean;
 
 /// The plugins cut their texts well below this.
@@ -14,18 +14,10 @@ const DIED: &str = "The test runner ended while this test was running.";
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum ReportLine {
-    Begin {
-        framework: Framework,
-        folder: String,
-    },
-    Selection(Selected),
+    Begin { framework: Framework, folder: String },
     Start(Test),
     Test(Test),
-    End {
-        stopped: Option<String>,
-        #[serde(default)]
-        is_cut_short: bool,
-    },
+    End { stopped: Option<String> },
 }
 
 /// `None` if the runner never came to its tests.
@@ -41,7 +33,6 @@ pub fn read(mut input: impl BufRead, room: &mut Room) -> Result<Option<Suite>, S
             (ReportLine::Begin { framework, folder }, None) => {
                 suite = Some(Suite { folder, ..Suite::of(framework) });
             }
-            (ReportLine::Selection(selected), Some(suite)) => suite.selected = Some(selected),
             (ReportLine::Start(test), Some(_)) => running = Some(test),
             (ReportLine::Test(mut test), Some(suite)) => {
                 for text in [&mut test.cause, &mut test.output] {
@@ -50,8 +41,8 @@ pub fn read(mut input: impl BufRead, room: &mut Room) -> Result<Option<Suite>, S
                 running.take_if(|it| it.name == test.name && it.group == test.group);
                 suite.tests.push(test.fit(room)?);
             }
-            (ReportLine::End { stopped, is_cut_short }, Some(_)) => {
-                return Ok(suite.map(|suite| Suite { stopped, is_cut_short, ..suite }));
+            (ReportLine::End { stopped }, Some(_)) => {
+                return Ok(suite.map(|suite| Suite { stopped, ..suite }));
             }
             _ => return Err("its events are out of order".to_owned()),
         }

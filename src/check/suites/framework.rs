@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::TestId;
+use crate::config::RelativePath;
+use crate::shell::options::listed;
 use crate::shell::{self, effects};
 
 /// More tests than this are not named in one command.
@@ -53,13 +56,14 @@ const LAUNCHERS: [(&str, &str); 7] = [
 impl Framework {
     /// The first test runner that the script is seen to start.
     pub fn started_by(script: &str) -> Option<Self> {
-        effects::commands_in(script).iter().find_map(|words| {
-            let has = |wanted: &str| wanted.is_empty() || words.iter().any(|word| word == wanted);
-            let (found, ..) =
-                CALLS.iter().find(|(_, name, arg, _)| words[0] == *name && has(arg))?;
-            let is_dry = |option| has(option) && (option != "-c" || *found == Self::Go);
-            (!DRY_OPTIONS.split(' ').any(is_dry)).then_some(*found)
-        })
+        effects::commands_in(script).iter().find_map(|words| Self::of(words))
+    }
+
+    fn of(words: &[String]) -> Option<Self> {
+        let has = |wanted: &str| wanted.is_empty() || words.iter().any(|word| word == wanted);
+        let (found, ..) = CALLS.iter().find(|(_, name, arg, _)| words[0] == *name && has(arg))?;
+        let is_dry = |option| has(option) && (option != "-c" || *found == Self::Go);
+        (!DRY_OPTIONS.split(' ').any(is_dry)).then_some(*found)
     }
 
     pub(super) fn separator(self) -> &'static str {
@@ -132,4 +136,30 @@ fn launcher(framework: Framework, program: &str, script: &str) -> String {
         (None, Framework::Node | Framework::Go | Framework::Cargo) => String::new(),
         (None, _) => known.unwrap_or_default().to_owned(),
     }
+}
+
+/// Files that set up every test, by their names in lower case.
+const SHARED_FIXTURES: &str = "**/{conftest.py,.env,.env.*,*global{-,_,.,}{setup,teardown}.*,{jest,vitest,mocha,test,tests}{-,_,.}setup.*,\
+    setup{-,_,}tests.*,{test,tests,__tests__,spec}/setup.*,{spec,test,rails}_helper.{rb,exs},main_test.go,tests/bootstrap.php}";
+
+/// Whether the tests of a check in `dir` all load this file.
+pub fn is_loaded_by_every_test(path: &[u8], dir: &RelativePath) -> bool {
+    let folder = path.rsplit_once_str("/").map_or(&b""[..], |(folder, _)| folder);
+    let is_near =
+        dir.strip(path).is_some() || dir.ancestors().any(|it| it.as_str().as_bytes() == folder);
+    let name = path.to_ascii_lowercase();
+    is_near && !name.ends_with(b".example") && fast_glob::glob_match(SHARED_FIXTURES, name)
+}
+
+/// Programs that run tests whatever their arguments, and those that do if one is `test`.
+const TEST_RUNNERS: &str = "mocha ava tap karma tox nox rspec phpunit ctest prove bats";
+const TASK_RUNNERS: &str = "npm pnpm yarn bun deno make just task rake mix mvn mvnw gradle gradlew dotnet turbo nx hatch \
+    pdm composer playwright cargo manage.py swift";
+
+/// Whether a program with these words runs tests, as far as they tell.
+pub fn runs_tests(words: &[String]) -> bool {
+    let is_test = |word: &String| word.split(':').any(|part| listed("test tests nextest", part));
+    Framework::of(words).is_some()
+        || listed(TEST_RUNNERS, &words[0])
+        || (listed(TASK_RUNNERS, &words[0]) && words.iter().any(is_test))
 }

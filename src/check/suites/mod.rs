@@ -15,7 +15,7 @@ mod unittest;
 
 use serde::{Deserialize, Serialize};
 
-pub use framework::{Framework, rerun_command};
+pub use framework::{Framework, is_loaded_by_every_test, rerun_command, runs_tests};
 pub use plugins::Plugins;
 
 use crate::text::clip;
@@ -35,10 +35,6 @@ pub struct Suite {
     pub unnamed_passes: Option<usize>,
     /// Why it ended before it had run all of its tests.
     pub stopped: Option<String>,
-    /// Our plugin has left out the rest of a selection, because a test had failed.
-    #[serde(default)]
-    pub is_cut_short: bool,
-    pub selected: Option<Selected>,
 }
 
 /// What a selector made of the change.

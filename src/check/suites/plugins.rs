@@ -17,24 +17,9 @@ const FOLDER: &str = "reports";
 const EVENTS: &str = "events";
 /// Coverage tools would count it as the project's untested code in a folder of any other name.
 const NODE_PLUGIN: (&str, &str) = ("node_modules/report.cjs", include_str!("plugins/report.cjs"));
-const PYTEST_PLUGIN: [(&str, &str); 17] = [
-    ("child/sitecustomize.py", include_str!("plugins/checkrein_child.py")),
-    ("checkrein_blocks.py", include_str!("plugins/checkrein_blocks.py")),
-    ("checkrein_choice.py", include_str!("plugins/checkrein_choice.py")),
-    ("checkrein_data.py", include_str!("plugins/checkrein_data.py")),
-    ("checkrein_hurry.py", include_str!("plugins/checkrein_hurry.py")),
-    ("checkrein_keep.py", include_str!("plugins/checkrein_keep.py")),
-    ("checkrein_monitor.py", include_str!("plugins/checkrein_monitor.py")),
-    ("checkrein_testmon.py", include_str!("plugins/checkrein_testmon.py")),
-    ("checkrein_reach.py", include_str!("plugins/checkrein_reach.py")),
-    ("checkrein_reads.py", include_str!("plugins/checkrein_reads.py")),
-    ("checkrein_record.py", include_str!("plugins/checkrein_record.py")),
-    ("checkrein_watch.py", include_str!("plugins/checkrein_watch.py")),
-    ("checkrein_outline.py", include_str!("plugins/checkrein_outline.py")),
-    ("checkrein_select.py", include_str!("plugins/checkrein_select.py")),
+const PYTEST_PLUGIN: [(&str, &str); 2] = [
+    ("sitecustomize.py", include_str!("plugins/checkrein_loader.py")),
     ("checkrein_report.py", include_str!("plugins/checkrein_report.py")),
-    ("checkrein-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: checkrein\nVersion: 0\n"),
-    ("checkrein-0.dist-info/entry_points.txt", "[pytest11]\ncheckrein = checkrein_report\n"),
 ];
 /// A folder as old as this was left by a run that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -47,8 +32,8 @@ pub struct Plugins {
 }
 
 impl Plugins {
-    /// `wishes` tells the plugins which tests to run.
-    pub fn provide(state: &State, wishes: &Value) -> io::Result<Self> {
+    /// If `only` names any tests, the plugins run no others.
+    pub fn provide(state: &State, only: &[super::TestId]) -> io::Result<Self> {
         let (name, source) = NODE_PLUGIN;
         if fs::read_to_string(state.path(name)).ok().as_deref() != Some(source) {
             state.write_bytes(name, source.as_bytes())?;
@@ -57,12 +42,9 @@ impl Plugins {
         remove_abandoned(&state.path(FOLDER));
         let reports = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
         fs::create_dir(reports.path().join(EVENTS))?;
-        fs::write(reports.path().join("wishes.json"), wishes.to_string())?;
+        fs::write(reports.path().join("only.json"), serde_json::to_vec(only)?)?;
 
         let python = tempfile::Builder::new().prefix("checkrein-").tempdir()?;
-        for folder in ["checkrein-0.dist-info", "child"] {
-            fs::create_dir(python.path().join(folder))?;
-        }
         let folder = reports.path().to_string_lossy();
         for (name, text) in PYTEST_PLUGIN.into_iter().chain([("reports.txt", &*folder)]) {
             fs::write(python.path().join(name), text)?;

@@ -30,30 +30,23 @@ const NONSENSE: [&str; 2] = ["\n)(] rec", "ieve TODO FIXME: : \t \n"];
 const MOST_FILES: usize = 2000;
 const TYPICAL_CHANGES: usize = 3;
 
-/// The new content of some files, each as an insertion at an offset. `usize::MAX` is the end.
-pub struct Break(Vec<(BString, usize, String)>);
+/// The files that get nonsense at their end.
+pub struct Break(Vec<BString>);
 
 impl Break {
     fn of_files<'a>(files: impl Iterator<Item = &'a BString>) -> Self {
-        Self(
-            files
-                .take(MOST_FILES)
-                .map(|file| (file.clone(), usize::MAX, NONSENSE.concat()))
-                .collect(),
-        )
+        Self(files.take(MOST_FILES).cloned().collect())
     }
 
     pub fn apply(&self, root: &Path) -> io::Result<()> {
-        self.0.iter().try_for_each(|(file, at, text)| {
+        self.0.iter().try_for_each(|file| {
             let path = root.join(file.to_path_lossy());
-            let bytes = fs::read(&path)?;
-            let (start, end) = bytes.split_at((*at).min(bytes.len()));
-            fs::write(path, [start, text.as_bytes(), end].concat())
+            fs::write(&path, [fs::read(&path)?, NONSENSE.concat().into_bytes()].concat())
         })
     }
 
     pub fn touches(&self, path: &BString) -> bool {
-        self.0.iter().any(|(file, ..)| file == path)
+        self.0.contains(path)
     }
 }
 
@@ -114,26 +107,6 @@ pub fn typical(copy: &Workspace, planned: &PlannedRun) -> Vec<(BString, Break)> 
     files.sort_by_cached_key(|file| {
         (is_aside(file), recent.iter().position(|it| it == file).unwrap_or(usize::MAX))
     });
-    let breaks = files.into_iter().filter_map(|file| {
-        let damage = match has_ending(file, "py") {
-            true => in_function(
-                file,
-                &fs::read_to_string(copy.root().join(file.to_path_lossy())).ok()?,
-            )?,
-            false => Break::of_files([file].into_iter()),
-        };
-        Some((file.clone(), damage))
-    });
+    let breaks = files.into_iter().map(|file| (file.clone(), Break::of_files([file].into_iter())));
     breaks.take(TYPICAL_CHANGES).collect()
-}
-
-/// Testmon selects by function, so a Python file is broken before the middle one of its `return`s.
-fn in_function(file: &BString, text: &str) -> Option<Break> {
-    let returns = text.match_indices("  return ").filter_map(|(at, _)| {
-        let start = text[..at].rfind('\n')? + 1;
-        text[start..at].trim().is_empty().then_some((start, &text[start..at + 2]))
-    });
-    let returns: Vec<_> = returns.collect();
-    let (at, indent) = returns.get(returns.len() / 2)?;
-    Some(Break(vec![(file.clone(), *at, format!("{indent}raise SystemError\n"))]))
 }

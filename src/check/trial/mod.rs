@@ -9,17 +9,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use row::{Row, TrialResult};
-
 use super::earlier::tried::TrialRecord;
 use super::earlier::{Delta, targets};
 use super::judge::{self, blindness};
-use super::plan::Selector;
 use super::plan::{self, Plan, PlannedRun, Scope, Selection};
 use super::request::Request;
 use super::results::Observed;
 use super::runner::Runner;
-use super::selector;
 use super::snapshot::{Base, Snapshot, Source};
 use super::suites::Framework;
 use super::summary::Outcome;
@@ -32,6 +28,7 @@ use crate::spare::{self, Contents, Spare, carry};
 use crate::store::Tree;
 use crate::workspace::{Progress, Workspace};
 use breaks::Break;
+pub use row::{Row, TrialResult};
 
 /// A selection pays if it takes less than this share of the whole suite's time.
 const PAYING_SHARE: f64 = 0.7;
@@ -99,7 +96,7 @@ impl<'a> Trial<'a> {
     /// The check on every file. `None` if no file is one that it is about.
     fn planned<'c>(&self, check: &'c Check) -> Result<Option<PlannedRun<'c>>> {
         let copy = &self.spare.workspace;
-        let everything = (&Selection::Changes, &Default::default());
+        let everything = (&Selection::Changes, None);
         Ok(
             match plan::plan(copy, check, &Snapshot::since_head(copy, true)?, everything, |_| {
                 false
@@ -235,20 +232,9 @@ impl<'a> Trial<'a> {
     /// notices each break that is tried, and pays.
     pub fn prove_selection(&self, check: &Check, whole: &Row) -> Result<Option<f64>> {
         let Some(all) = self.planned(check)? else { return Ok(None) };
-        let (copy, selector) = (&self.spare.workspace, Selector::of(check));
-        let planned = PlannedRun { run: &check.run, selector, ..all.clone() };
-        let mut shares = Vec::new();
-        let mut before = whole.observed.clone();
-        // Pytest's selection must first learn what each test executes, and must agree with the whole run.
-        if selector == Some(Selector::Testmon) {
-            let (sound, observed) = self.run(&planned, None, self.progress)?;
-            if sound.evidence.failures().count() != whole.failures
-                || !selector::has_recorded(copy, &planned)
-            {
-                return Ok(None);
-            }
-            before = observed;
-        }
+        let (copy, picks_packages) = (&self.spare.workspace, plan::picks_packages(check));
+        let planned = PlannedRun { run: &check.run, picks_packages, ..all.clone() };
+        let (mut shares, before) = (Vec::new(), &whole.observed);
         for (file, damage) in breaks::typical(copy, &all) {
             let files = vec![file];
             let base = planned
@@ -259,7 +245,6 @@ impl<'a> Trial<'a> {
             let planned = PlannedRun { files: files.clone(), changes: files, ..planned.clone() };
             let share = |took: Duration| took.div_duration_f64(whole.took);
             match self.notices(&planned, base.clone(), &damage, before.as_ref())? {
-                Some(took) if selector == Some(Selector::Testmon) => shares.push(share(took)),
                 // Code that does not compile fails at once, however many tests were picked.
                 Some(_) => {
                     shares.push(share(self.run(&planned, base, self.progress)?.0.took));

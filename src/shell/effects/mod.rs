@@ -233,7 +233,6 @@ impl Interpreter {
             Node::Command(command) => self.command(command),
             Node::Sequence(nodes) => nodes.iter().map(|node| self.node(node)).collect(),
             Node::Pipeline(stages) => self.pipeline(stages),
-            Node::Negated(body) => self.node(body),
             Node::Subshell(body) => self.subshell(body),
             Node::Choice(branches) => self.choice(branches),
             Node::Loop { variable, words, body } => {

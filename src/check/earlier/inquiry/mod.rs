@@ -71,6 +71,7 @@ struct Case<'a> {
     change: Delta,
     /// The failing run, if some of its tests can be run alone in the checkout and that may pay.
     narrowable: Option<(PlannedRun<'a>, String)>,
+    changed_fixture: Option<String>,
     /// Why the run has not seen all of the work.
     blindness: Option<String>,
 }
@@ -113,7 +114,7 @@ impl<'a> Inquiry<'a> {
             let mut earlier = PlannedRun {
                 files: names.collect(),
                 suspects: Vec::new(),
-                selector: None,
+                picks_packages: false,
                 ..planned.clone()
             };
             earlier.files.sort();
@@ -128,7 +129,17 @@ impl<'a> Inquiry<'a> {
             let blindness =
                 blindness::of_failure(&observed, &planned.run.script, &change.diff.new_paths())
                     .or_else(|| targets::left_out(now.checkout(), planned.check, &observed));
+            let ignored_now =
+                crate::spare::carry::ignored_files(&workspace.checkout, &workspace.config)?;
+            let mut changed = super::tree::differing(workspace, &tree, &now.tree())?;
+            changed.extend(super::tree::differing(workspace, &ignored, &ignored_now)?);
+            let is_suite = !observed.evidence.suites.is_empty()
+                || blindness::has_run_a_test(&observed.evidence, &observed.output);
+            let changed_fixture = changed.iter().filter(|_| is_suite).find(|path| {
+                crate::check::suites::is_loaded_by_every_test(path, &planned.check.dir)
+            });
             Ok(Case {
+                changed_fixture: changed_fixture.map(ToString::to_string),
                 now: observed,
                 own_key,
                 last_whole_key: Digest::default().add_definition(planned.check).finish(),
@@ -159,7 +170,7 @@ impl<'a> Inquiry<'a> {
 
 fn key(workspace: &Workspace, planned: &PlannedRun, trees: [&Tree; 2]) -> String {
     let is_limited = planned.run.placeholder.is_some() || planned.run.selects_by_base();
-    let work = (&planned.run.text, is_limited.then_some(&planned.files), planned.as_in_ci);
+    let work = (&planned.run.text, is_limited.then_some(&planned.files));
     let definition = (planned.check, work, &workspace.config.setup, trees.map(Tree::id));
     Digest::default().add_definition(&definition).finish()
 }
@@ -263,6 +274,11 @@ impl Case<'_> {
     }
 
     fn run_earlier(&self, terms: Terms, only: Vec<TestId>) -> Result<Option<Observed>> {
+        if let Some(file) = &self.changed_fixture {
+            anyhow::bail!(
+                "the work changed {file}, which every test loads, so the earlier tests were not run: they may do what it has put an end to"
+            );
+        }
         let planned = PlannedRun { only, ..self.planned.clone() };
         run::run(terms.workspace, self.contents(), planned, &self.now, terms.progress)
     }

@@ -1,4 +1,7 @@
-"""A pytest plugin that writes each test's result for checkrein. `events.rs` reads the lines."""
+"""A pytest plugin that writes each test's result for checkrein. `events.rs` reads the lines.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
@@ -20,25 +23,15 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 MOST_CHARACTERS = 16_000
 with open(os.path.join(HERE, "reports.txt"), encoding="utf-8") as file:
     REPORTS = file.read()
-with open(os.path.join(REPORTS, "wishes.json"), encoding="utf-8") as file:
-    WISHES = json.load(file)
-if WISHES["testmon"]:
-    import checkrein_monitor
-    import checkrein_select
-    import checkrein_testmon
-    from checkrein_hurry import Hurry
-    from checkrein_keep import Joiner, Keeper
-# What happens before the recorder is there.
-EARLY_EVENTS: list[tuple[str, dict[str, Any]]] = []
+with open(os.path.join(REPORTS, "only.json"), encoding="utf-8") as file:
+    ONLY = json.load(file)
 
 
-def hide() -> None:
+def hide(variable: str, ours: str, separator: str) -> None:
     """Neither the tests nor a pytest that they start may find this plugin."""
-    sys.path[:] = [path for path in sys.path if os.path.abspath(path) != HERE]
-    paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
-    others = os.pathsep.join(path for path in paths if os.path.abspath(path) != HERE)
-    if others:
-        os.environ["PYTHONPATH"] = others
+    entries = os.environ.pop(variable, "").split(separator)
+    if others := separator.join(entry for entry in entries if entry != ours):
+        os.environ[variable] = others
 
 
 def hide_from_coverage() -> None:
@@ -73,7 +66,7 @@ class Recorder:
         self.root = str(config.rootpath)
         self.folder = os.getcwd()
         self.finished: set[str] = set()
-        self.wanted = {(it["group"], it["name"]) for it in WISHES["only"]}
+        self.wanted = {(it["group"], it["name"]) for it in ONLY}
         self.files = {os.path.abspath(group) for group, _ in self.wanted}
         name = os.path.join(REPORTS, "events", f"{os.getpid()}-{id(self)}")
         self.output = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
@@ -96,10 +89,6 @@ class Recorder:
         path = os.fspath(collection_path)
         is_other = path not in self.files and os.path.basename(path) != "__init__.py"
         return True if self.files and is_other and os.path.isfile(path) else None
-
-    def pytest_sessionstart(self) -> None:
-        for event in EARLY_EVENTS:
-            self.send(*event)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -155,60 +144,14 @@ class Recorder:
                 stopped += ". Remove `-x` or `--maxfail` to keep it going"
             elif session.testsfailed:
                 stopped += ". Add `--continue-on-collection-errors` to keep it going"
-        hurry = session.config.pluginmanager.get_plugin("checkrein-hurry")
-        self.send("end", {"stopped": stopped, "is_cut_short": getattr(hurry, "has_cut", False)})
-        yield
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(
-    early_config: pytest.Config, args: list[str]
-) -> Generator[None, None, None]:
-    wishes = WISHES["testmon"]
-    reason = wishes and checkrein_select.why_not(early_config)
-    needs_testmon = wishes and not reason and not checkrein_monitor.is_available()
-    if needs_testmon and not checkrein_testmon.load(early_config, wishes):
-        reason = "pytest-testmon is not installed. Run `checkrein setup`"
-    if reason:
-        EARLY_EVENTS.append(("selection", {"is_narrow": False, "reason": reason}))
-    if reason or not wishes:
-        yield
-        return
-    selector = checkrein_select.Selector(wishes, early_config, REPORTS)
-    early_config.pluginmanager.register(selector, "checkrein-selector")
-    EARLY_EVENTS.append(("selection", selector.why()))
-    args.extend(["--testmon-noselect"] if needs_testmon else [])
-    parts = os.path.join(REPORTS, os.path.splitext(selector.name)[0])
-    if selector.needs_workers:
-        # They take their `sys.path` from here, and so load this plugin too.
-        getattr(sys.modules.get("xdist.plugin"), "_sys_path", []).append(HERE)
-        os.environ[checkrein_select.NAME_FOR_WORKERS] = selector.name
-        early_config.pluginmanager.register(Joiner(parts, selector.record_file))
-        yield
-        return
-    if WISHES["is_awaited"] and selector.choice.last.tests and not selector.worker:
-        hurry = Hurry(selector.choice.last, may_reorder=bool(selector.skipped))
-        early_config.pluginmanager.register(hurry, "checkrein-hurry")
-    calls = os.path.join(REPORTS, f"calls-{os.getpid()}")
-    children = os.path.join(HERE, "child")
-    watcher = (
-        checkrein_testmon.Testmon(selector.choice, children, calls)
-        if needs_testmon
-        else checkrein_monitor.Monitor(wishes["root"], children, calls)
-    )
-    target = os.path.join(parts, selector.worker) if selector.worker else selector.record_file
-    early_config.pluginmanager.register(watcher)
-    early_config.pluginmanager.register(Keeper(selector.choice, watcher, target))
-    with watcher.noting_calls():
+        self.send("end", {"stopped": stopped})
         yield
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> None:
     # For a few tests, starting the workers of pytest-xdist takes longer than running them.
-    selector: Any = config.pluginmanager.get_plugin("checkrein-selector")
-    has_few = WISHES["only"] or (selector and not selector.needs_workers)
-    if has_few and getattr(config.option, "numprocesses", None):
+    if ONLY and getattr(config.option, "numprocesses", None):
         config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
 
 
@@ -219,6 +162,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 # Older versions name the arguments of some hooks otherwise, and would refuse the plugin.
 if int(pytest.__version__.split(".")[0]) < 7:
-    del pytest_configure, pytest_load_initial_conftests
-hide()
+    del pytest_configure
+hide("PYTHONPATH", HERE, os.pathsep)
+hide("PYTEST_PLUGINS", __name__, ",")
 hide_from_coverage()

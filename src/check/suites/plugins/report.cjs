@@ -26,9 +26,9 @@ function clip(text) {
 class Recorder {
   /** @param {string} folder @param {string} framework */
   constructor(folder, framework) {
-    const wishes = JSON.parse(readFileSync(path.join(folder, 'wishes.json'), 'utf8'))
+    const only = JSON.parse(readFileSync(path.join(folder, 'only.json'), 'utf8'))
     /** @type {string[]} */
-    this.files = wishes.only.map((/** @type {TestId} */ test) => path.resolve(START, test.group))
+    this.files = only.map((/** @type {TestId} */ test) => path.resolve(START, test.group))
     this.output = openSync(path.join(folder, 'events', `${process.pid}-${process.hrtime.bigint()}`), 'a')
     this.send('begin', { framework, folder: START })
   }
