@@ -10,6 +10,7 @@ mod agent;
 mod check;
 mod checkout;
 mod cli;
+mod compare;
 mod config;
 mod diagnosis;
 mod digest;
@@ -28,8 +29,10 @@ mod setup;
 mod shell;
 mod spare;
 mod store;
+mod suites;
 mod text;
 mod trace;
+mod trial;
 mod workspace;
 
 use std::process::ExitCode;

@@ -1,123 +1,222 @@
-//! Carries out planned runs in a workspace, a bounded number at a time. A signal cancels all of them.
+//! Runs a check's command, and gathers the evidence of that run. A signal cancels every run.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::{env, thread};
 
-use super::attempt::{self, Context};
 use super::plan::PlannedRun;
-use super::results::{Run, Suspect};
-use crate::process::Nesting;
-use crate::store;
+use super::{Forced, batches, bytecode, selector};
+use crate::compare::Run;
+use crate::process::{Ending, Log, Nesting, Script, Timer};
+use crate::report::{Failure, clean};
+use crate::shell::effects;
+use crate::store::{self, Cache};
+use crate::suites::{self, Evidence, Framework, Parts, Plugins, ReportFiles, TestId};
+use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
 
-/// One new failure is enough to block, so no more tests than this are run alone.
-pub const MOST_ALONE: usize = 25;
+/// What every run of one round needs.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub tools: &'a ToolPath,
+    /// The commit for `CHECKREIN_BASE`.
+    pub base: &'a str,
+    pub cache: &'a Cache<'a>,
+    /// Nobody asked for these runs, so one that is cut short must get to clean up.
+    pub needs_graceful_cancel: bool,
+    pub progress: &'a dyn Progress,
+}
 
-pub struct Executor<'a>(pub Context<'a>);
+fn jobs(workspace: &Workspace) -> usize {
+    let cores = || thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
+    workspace.config.stop.jobs.map_or_else(cores, usize::from)
+}
 
-impl Executor<'_> {
-    /// They start in the order given, and their results come back in that order.
-    /// One for which `known` has a result is not run again.
-    pub fn run_all(
-        &self,
-        planned_runs: &[&PlannedRun],
-        known: &(dyn Fn(&PlannedRun) -> Option<Run> + Sync),
-    ) -> Vec<Run> {
-        let cores = || thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
-        let jobs = self.0.workspace.config.stop.jobs.map_or_else(cores, usize::from);
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            indexes
-                .map_while(|index| {
-                    planned_runs
-                        .get(index)
-                        .map(|planned| (index, known(planned).unwrap_or_else(|| self.run(planned))))
-                })
-                .collect::<Vec<_>>()
-        };
-        let mut runs = thread::scope(|scope| {
-            let helpers: Vec<_> =
-                (1..jobs.min(planned_runs.len())).map(|_| scope.spawn(work)).collect();
-            let mut runs = work();
-            for helper in helpers {
-                runs.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+/// They start in the order given, and their results come back in that order.
+pub fn side_by_side(context: Context, planned_runs: &[&PlannedRun]) -> Vec<Run> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        indexes
+            .map_while(|index| Some((index, execute(context, planned_runs.get(index)?))))
+            .collect::<Vec<_>>()
+    };
+    let mut runs = thread::scope(|scope| {
+        let helpers: Vec<_> = (1..jobs(context.workspace).min(planned_runs.len()))
+            .map(|_| scope.spawn(work))
+            .collect();
+        let mut runs = work();
+        for helper in helpers {
+            runs.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        runs
+    });
+    runs.sort_by_key(|(index, _)| *index);
+    runs.into_iter().map(|(_, run)| run).collect()
+}
+
+/// Waits for the check's lock, and for its turn among the runs of all worktrees. If a wait is cut short, so is the run.
+pub fn execute(context: Context, planned: &PlannedRun) -> Run {
+    let Context { workspace, progress, .. } = context;
+    let locks = workspace.shared_state();
+    let lock = planned.check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
+    // A checkrein inside a check would wait for its own parent.
+    let _held = lock
+        .as_ref()
+        .filter(|lock| !workspace.nesting.is_inside(&locks.path(""), lock))
+        .map(|lock| locks.lock(lock, || progress.waiting("check with the same lock")));
+    let _turn = workspace
+        .nesting
+        .is_outermost()
+        .then(|| locks.lock_any("jobs", jobs(workspace), || progress.waiting("check")));
+    let nesting = lock
+        .iter()
+        .fold(workspace.nesting.clone(), |nesting, lock| nesting.entering(&locks.path(""), lock));
+    run_once(context, planned, &nesting)
+}
+
+fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
+    let Context { workspace, progress, .. } = context;
+    let (check, root) = (planned.check, workspace.root());
+    let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
+    let mut env = check.env.clone();
+    env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
+    let is_watched = !check.fix && !check.fail_on_output;
+    env.remove(selector::VARIABLE);
+    let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &planned.only));
+    let plugins = plugins.and_then(Result::ok);
+    let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
+    for (name, ours, separator) in &additions {
+        let rest = env.get(*name).or(tools.variables.get(*name)).cloned().or(env::var(name).ok());
+        let all = [Some(ours.clone()), rest.filter(|rest| !rest.is_empty())].into_iter().flatten();
+        env.insert((*name).to_owned(), all.collect::<Vec<_>>().join(separator));
+    }
+    let (text, selected) = selector::for_cargo(workspace, planned).unzip();
+    let (text, arguments) =
+        narrowed(text.as_ref().unwrap_or(&planned.run.script), planned, &mut env);
+    let parts = plugins.as_ref().map(|it| Parts::of(&text, &additions, &it.events_folder()));
+    let mark = context.needs_graceful_cancel.then(|| Forced::of(workspace, check).place());
+    let script = Script {
+        text: parts.as_ref().map_or(&text, |parts| &parts.script),
+        dir: &dir,
+        env: &env,
+        tools: &tools,
+        nesting: nesting.entering(root, CHECK).entering(root, check.name()),
+        isolation: workspace.isolation(),
+        mark_if_forced: mark.as_deref(),
+    };
+
+    bytecode::remove_doubtful(root, &planned.changes);
+    progress.started(check.name());
+    let timer = Timer::start(planned.timeout).with_silence(planned.silence.copied());
+    let reports_before = ReportFiles::now(check, root);
+    // The log of the whole run stays, for whoever was pointed to it.
+    let suffix = if planned.only.is_empty() && !planned.is_aside { "" } else { "-part" };
+    let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
+    let ending = run_batches(&script, planned, &arguments, timer, &mut log);
+    let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
+    let is_whole = log.is_whole();
+    let (output, log) = log.finish();
+    let mut output = if passed && !is_watched { String::new() } else { clean::text(&output) };
+
+    let mut evidence = Evidence { is_partial: !planned.only.is_empty(), ..Evidence::default() };
+    if let Some((plugins, parts)) = plugins.as_ref().zip(parts) {
+        match plugins.read(root, &dir) {
+            Ok(suites) => evidence.suites = suites,
+            Err(why) => {
+                evidence.unread = Some(format!("the test runner's report was not read: {why}"))
             }
-            runs
-        });
-        runs.sort_by_key(|(index, _)| *index);
-        runs.into_iter().map(|(_, run)| run).collect()
+        }
+        (output, evidence.parts, evidence.unreached) = parts.read(output, evidence.suites.len());
     }
+    if let Some(pattern) = &check.report {
+        match ReportFiles::now(check, root).read_since(&reports_before) {
+            Ok(suite) if evidence.suites.is_empty() => evidence.add_report(suite),
+            Ok(_) => {}
+            Err(why) => evidence.unread = Some(format!("its report {pattern} was not read: {why}")),
+        }
+    }
+    evidence.selected = selected;
+    evidence.mask(&tools.secrets());
+    if is_watched && is_whole {
+        evidence.read_output(&output, suites::in_output);
+    }
+    let failure = (!passed).then(|| {
+        let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
+        let subject = format!("Check `{}`{place}", check.name());
+        let failure = Failure::new(subject, &planned.run.text, ending, Log::default());
+        failure.with_output(output, is_whole, log)
+    });
+    progress.finished(check.name(), passed, timer.elapsed());
+    Run { failure, evidence, took: timer.elapsed(), root: root.display().to_string() }
+}
 
-    fn run(&self, planned: &PlannedRun) -> Run {
-        let Context { workspace, progress, .. } = self.0;
-        let locks = workspace.shared_state();
-        let lock =
-            planned.check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
-        // A checkrein inside the check would wait for its own parent. If the wait is cut short, so is the run.
-        let _held = lock
-            .as_ref()
-            .filter(|lock| !workspace.nesting.is_inside(&locks.path(""), lock))
-            .map(|lock| locks.lock(lock, || progress.waiting("check with the same lock")));
-        let nesting = lock.iter().fold(workspace.nesting.clone(), |nesting, lock| {
-            nesting.entering(&locks.path(""), lock)
-        });
+/// A failing batch does not end the run, so that the report names every failing file.
+fn run_batches(
+    script: &Script,
+    planned: &PlannedRun,
+    more: &[OsString],
+    timer: Timer,
+    log: &mut Log,
+) -> Ending {
+    let mut ending = Ending::Exited(0);
+    for batch in batches::of(planned.run.placeholder, &planned.operands()) {
+        match script.run_strictly(&[&batch[..], more].concat(), timer, log) {
+            exited @ Ending::Exited(_) if ending.is_success() => ending = exited,
+            Ending::Exited(_) => {}
+            cut_short => return cut_short,
+        }
+    }
+    ending
+}
 
-        let mut run = self.suspects_first(planned, &nesting);
-        for _ in 0..planned.retries {
-            if run.failure.as_ref().is_some_and(|failure| failure.ending.code().is_some()) {
-                let again = self.whole(planned, &nesting);
-                run =
-                    Run { is_flaky: again.failure.is_none(), took: run.took + again.took, ..again };
+/// Whether a run of `run` can be limited to these tests.
+pub fn can_narrow(planned: &PlannedRun, tests: &[TestId]) -> bool {
+    let script = planned.run.script.trim();
+    let is_plain = || {
+        planned.run.placeholder.is_none()
+            && !script.contains(['\n', ';', '&', '|', '#', '>', '('])
+            && effects::commands_in(script)
+                .last()
+                .is_some_and(|words| !words.contains(&"--".into()))
+    };
+    !tests.is_empty()
+        && tests.iter().all(|test| match test.framework {
+            _ if test.framework != tests[0].framework || test.folder != tests[0].folder => false,
+            Framework::Pytest | Framework::Vitest | Framework::Jest | Framework::Node => true,
+            Framework::Go => !test.name.is_empty() && !script.contains("-run"),
+            Framework::Cargo | Framework::Unittest => {
+                let is_doc_test = test.name.contains(' ');
+                Framework::started_by(script) == Some(test.framework)
+                    && is_plain()
+                    && !test.name.is_empty()
+                    && !is_doc_test
             }
-        }
-        run
-    }
+            Framework::Other => false,
+        })
+}
 
-    /// If the tests that blocked last time still fail, the others need not run.
-    fn suspects_first(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
-        let only: Vec<_> = planned.suspects.iter().map(|suspect| suspect.test.clone()).collect();
-        if !attempt::can_narrow(planned, &only) {
-            return self.whole(planned, nesting);
+/// The script, and more arguments for it, under which the runners without a plugin run `planned.only`.
+fn narrowed(
+    script: &str,
+    planned: &PlannedRun,
+    env: &mut BTreeMap<String, String>,
+) -> (String, Vec<OsString>) {
+    let names = planned.only.iter().map(|test| test.name.as_str());
+    let arguments: Vec<&str> = match planned.only.first().map(|test| test.framework) {
+        Some(Framework::Cargo) => ["--", "--exact"].into_iter().chain(names).collect(),
+        Some(Framework::Unittest) => names.flat_map(|name| ["-k", name]).collect(),
+        Some(Framework::Go) => {
+            let names: Vec<_> = names.filter_map(|name| name.split('/').next()).collect();
+            let flags =
+                env.get("GOFLAGS").cloned().or(env::var("GOFLAGS").ok()).unwrap_or_default();
+            env.insert("GOFLAGS".to_owned(), format!("{flags} -run=^({})$", names.join("|")));
+            Vec::new()
         }
-        let mut run = attempt::attempt(self.0, &PlannedRun { only, ..planned.clone() }, nesting);
-        for suite in &mut run.evidence.suites {
-            let ids: Vec<_> = suite.tests.iter().map(|test| suite.id(test)).collect();
-            let mut ids = ids.into_iter();
-            suite.tests.retain(|test| {
-                let id = ids.next();
-                let is_it = |Suspect { test: own, cause }: &Suspect| {
-                    Some(own) == id.as_ref() && cause.as_ref().is_none_or(|it| *it == test.cause)
-                };
-                planned.suspects.iter().any(is_it)
-            });
-        }
-        run.evidence.failed_alone = run.evidence.failed_ids().collect();
-        if run.failure.is_some() && !run.evidence.failed_alone.is_empty() {
-            return run;
-        }
-        self.whole(planned, nesting)
-    }
-
-    /// A selection that holds no test has checked nothing, so every test runs.
-    fn whole(&self, planned: &PlannedRun, nesting: &Nesting) -> Run {
-        let run = attempt::attempt(self.0, planned, nesting);
-        match &planned.check.run_all {
-            Some(all)
-                if run.is_empty_pass()
-                    && planned.only.is_empty()
-                    && all.0.text != planned.run.text =>
-            {
-                self.again(&run, PlannedRun { run: &all.0, ..planned.clone() }, nesting)
-            }
-            _ if run.is_empty_pass() && run.evidence.is_selection() => {
-                self.again(&run, PlannedRun { picks_packages: false, ..planned.clone() }, nesting)
-            }
-            _ => run,
-        }
-    }
-
-    fn again(&self, first: &Run, planned: PlannedRun, nesting: &Nesting) -> Run {
-        let again = attempt::attempt(self.0, &planned, nesting);
-        Run { took: first.took + again.took, ..again }
-    }
+        _ => Vec::new(),
+    };
+    let text =
+        if arguments.is_empty() { script.to_owned() } else { format!("{} \"$@\"", script.trim()) };
+    (text, arguments.into_iter().map(OsString::from).collect())
 }

@@ -1,35 +1,35 @@
-//! The check job: run each check exactly when its changes have not passed before.
+//! The check job: a verdict for each check that the changes concern, with no run that is not needed.
 //!
 //! ```text
-//! snapshot -> plan -> execute -> findings -> judge -> Summary
+//! snapshot -> plan -> (next -> execute -> record)* -> Verdict -> words
 //! ```
 
-mod attempt;
+mod ahead;
+pub mod baseline;
 mod batches;
 mod bytecode;
-pub mod earlier;
-mod evidence;
-mod execute;
-mod findings;
-mod judge;
-mod parts;
-mod pending;
-mod plan;
+mod earlier;
+pub mod execute;
+mod forced;
+mod install;
+mod passes;
+pub mod plan;
+pub mod record;
 mod request;
-mod results;
-mod runner;
 pub mod selector;
 mod snapshot;
-pub mod suites;
-mod summary;
-pub mod trial;
+pub mod targets;
 mod unformatted;
+mod variables;
+mod verdict;
 pub mod weakening;
 
-pub use earlier::Baseline;
-pub use plan::{Scope, Selection, Skip};
-pub use request::{Aim, Request};
-pub use results::{Ahead, PastRuns, Suspect};
-pub use runner::Runner;
-pub use snapshot::{Base, Snapshot, Source, Start};
-pub use summary::{Outcome, Status, Summary};
+pub use ahead::{Ahead, Order};
+pub use baseline::Baseline;
+pub use forced::Forced;
+pub use plan::{Scope, Skip};
+pub use request::{Aim, Request, Selection};
+pub use snapshot::{Base, Settings, Snapshot, Source, Start};
+pub use verdict::{
+    Caveat, Driver, Judgement, Notes, Outcome, Status, Summary, Verdict, decline, raise,
+};

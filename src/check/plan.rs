@@ -1,17 +1,17 @@
 //! From the configuration and a snapshot to runs: which checks apply, on which files, under which key.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
-use super::results::Suspect;
-use super::snapshot::{Change, Snapshot};
-use super::suites::TestId;
+use super::snapshot::{Change, Snapshot, settings};
+use super::variables::{self, SELECT_VARIABLE};
+use super::{Request, Selection, Settings};
 use crate::config::{Check, CheckRun, Matcher, Placeholder};
 use crate::git::GitError;
 use crate::process::Silence;
+use crate::suites::{Evidence, TestId};
 use crate::text::count;
 use crate::workspace::{CHECK, Workspace};
 
@@ -42,8 +42,6 @@ impl Skip {
     }
 }
 
-pub const SELECT_VARIABLE: &str = "CHECKREIN_SELECT";
-
 pub fn picks_packages(check: &Check) -> bool {
     check.env.get(SELECT_VARIABLE).is_some_and(|value| value == "cargo")
 }
@@ -61,28 +59,22 @@ pub struct PlannedRun<'a> {
     pub silence: Option<&'static Silence>,
     /// The regular files that it is about, sorted, from the checkout's root.
     pub files: Vec<BString>,
-    /// More tries after a failure.
-    pub retries: u8,
+    /// It only serves to find something out, so it leaves the check's log alone.
+    pub is_aside: bool,
     /// If there are any, no other test runs.
     pub only: Vec<TestId>,
-    /// These are tried alone first.
-    pub suspects: Vec<Suspect>,
     /// Only the Cargo packages that the changes reach are tested.
     pub picks_packages: bool,
     /// Every change that it is about, also a deletion.
     pub changes: Vec<BString>,
 }
 
-/// Which of the changes the checks are about.
-#[derive(Clone)]
-pub enum Selection<'a> {
-    Changes,
-    /// A check runs only if one of these is among its `files`, and gets only those.
-    Edited(BTreeSet<BString>),
-    /// The files of a commit or a push.
-    Shipped(BTreeSet<BString>),
-    /// This run, whatever has changed.
-    Planned(PlannedRun<'a>),
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tests {
+    All,
+    /// What the check's tool, or Cargo's packages, say that the changes reach.
+    Related,
+    Only(Vec<TestId>),
 }
 
 pub enum Plan<'a> {
@@ -95,16 +87,43 @@ pub struct Scope<'a> {
     check: &'a Check,
     files: Option<Matcher<'a>>,
     inputs: Matcher<'a>,
+    step_inputs: Vec<Matcher<'a>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn of(check: &'a Check) -> Self {
         let files = check.files.as_ref().map(|files| files.matcher(&check.dir));
-        Self { check, files, inputs: check.inputs.matcher(&check.dir) }
+        let step_inputs =
+            check.step_inputs.iter().map(|(dir, inputs)| inputs.matcher(dir)).collect();
+        Self { check, files, inputs: check.inputs.matcher(&check.dir), step_inputs }
+    }
+
+    /// For a path that may be a submodule.
+    pub fn covers_either(&mut self, path: &[u8]) -> bool {
+        self.covers(path, false) || self.covers(path, true)
+    }
+
+    pub fn changed_settings<'s>(
+        &self,
+        one: &'s Settings,
+        other: &'s Settings,
+    ) -> impl Iterator<Item = &'s String> {
+        settings::differing(one, other).filter(|name| self.check.dir.is_near(name.as_bytes()))
+    }
+
+    pub fn sees_change(&self, one: &Settings, other: &Settings) -> bool {
+        self.changed_settings(one, other).next().is_some()
+    }
+
+    fn is_step_input(&mut self, path: &[u8]) -> bool {
+        self.step_inputs.iter_mut().any(|inputs| inputs.matches(path, false))
+            && self.check.dir.is_near(path)
     }
 
     pub fn covers(&mut self, path: &[u8], is_submodule: bool) -> bool {
-        self.is_file(path, is_submodule) || self.is_input(path, is_submodule)
+        self.is_file(path, is_submodule)
+            || self.is_input(path, is_submodule)
+            || self.is_step_input(path)
     }
 
     fn is_file(&mut self, path: &[u8], is_submodule: bool) -> bool {
@@ -126,7 +145,7 @@ pub fn plan<'a>(
     workspace: &Workspace,
     check: &'a Check,
     snapshot: &Snapshot,
-    (selection, own): (&Selection<'a>, Option<&BTreeSet<BString>>),
+    request: &Request,
     has_passed: impl FnOnce(&str) -> bool,
 ) -> Result<Plan<'a>, GitError> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
@@ -135,8 +154,7 @@ pub fn plan<'a>(
     if workspace.is_inside(check.name()) {
         return Ok(Plan::Skip(Skip::Nested));
     }
-    let (selected, is_edit) = match selection {
-        Selection::Planned(planned) => return Ok(Plan::Run(planned.clone())),
+    let (selected, is_edit) = match &request.selection {
         Selection::Changes => (None, false),
         Selection::Edited(files) => (Some(files), true),
         Selection::Shipped(files) => (Some(files), false),
@@ -147,13 +165,28 @@ pub fn plan<'a>(
         .filter(|(path, change)| scope.covers(path, change.is_submodule()))
         .collect();
     let mut key = snapshot.key_of(changes.iter().copied());
+    key.add_definition(
+        &snapshot
+            .settings
+            .iter()
+            .filter(|(name, _)| check.dir.is_near(name.as_bytes()))
+            .collect::<Vec<_>>(),
+    );
+    let own = request.own.as_ref();
     let is_selected = |path: &BString| {
         selected.is_none_or(|selected| selected.contains(path))
             && own.is_none_or(|own| !check.is_only_new() || own.contains(path))
     };
-    let is_due = changes
-        .iter()
-        .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)));
+    let has_new_settings = !is_edit
+        && request
+            .baseline
+            .settings
+            .as_ref()
+            .is_some_and(|before| scope.sees_change(before, &snapshot.settings));
+    let is_due = has_new_settings
+        || changes
+            .iter()
+            .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)));
     if !is_due && (check.cache || is_edit) {
         return Ok(Plan::Skip(Skip::NoChanges));
     }
@@ -162,7 +195,9 @@ pub fn plan<'a>(
     let has_list = check.run.placeholder.is_some();
     let input = inputs.find(|(path, _)| !has_list || is_selected(path)).map(|(path, _)| *path);
     // A run on fewer files than a stop would give it must not stand for that stop's.
+    let is_whole = request.is_whole && !check.fix;
     let is_narrowed = has_list
+        && !is_whole
         && (changes.iter().any(|(path, _)| !is_selected(path))
             || (input.is_some() && selected.is_some() && (is_edit || check.fix)));
     if is_narrowed {
@@ -174,7 +209,10 @@ pub fn plan<'a>(
     if picks_packages {
         key.add_definition(&"selected");
     }
-    let key = key.add_definition(check).finish();
+    if is_whole && (has_list || check.run_all.is_some()) {
+        key.add_definition(&"whole");
+    }
+    let key = key.add(variables::digest(workspace, check)).add_definition(check).finish();
     if has_passed(&key) {
         return Ok(Plan::Skip(Skip::AlreadyPassed));
     }
@@ -182,19 +220,22 @@ pub fn plan<'a>(
     let input = input.filter(|_| !(is_edit && is_narrowed));
     // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
+        || is_whole
         || !is_due
+        || has_new_settings
         || input.is_some()
-        || changes.iter().any(|(_, change)| {
-            change.is_deleted()
+        || changes.iter().any(|(path, change)| {
+            !scope.is_file(path, change.is_submodule()) && !scope.is_input(path, false)
+                || change.is_deleted()
                 || change.is_submodule()
                 || (change.is_untracked() && check.run.selects_by_base())
         });
     let run =
         check.run_all.as_ref().filter(|_| is_beyond_a_list).map_or(&check.run, |whole| &whole.0);
     let has_placeholder = run.placeholder.is_some();
-    let mut files: Vec<BString> = match input {
-        Some(_) if has_placeholder => workspace.git().files()?.paths().map(BString::from).collect(),
-        _ => changes.iter().map(|(path, _)| (*path).clone()).collect(),
+    let mut files: Vec<BString> = match has_placeholder && (input.is_some() || is_whole) {
+        true => workspace.git().files()?.paths().map(BString::from).collect(),
+        false => changes.iter().map(|(path, _)| (*path).clone()).collect(),
     };
     files.sort();
     files.dedup();
@@ -213,6 +254,7 @@ pub fn plan<'a>(
         _ if snapshot.all => "every file counts as changed".to_owned(),
         Some(input) => format!("its input {input} changed"),
         None if !is_due => "it has `cache = false`".to_owned(),
+        None if changes.is_empty() => "an ignored file changed".to_owned(),
         None => count(changes.len(), "change"),
     };
     Ok(Plan::Run(PlannedRun {
@@ -223,9 +265,8 @@ pub fn plan<'a>(
         timeout: check.timeout.0,
         silence: None,
         files,
-        retries: 0,
+        is_aside: false,
         only: Vec::new(),
-        suspects: Vec::new(),
         picks_packages,
         changes: changes.iter().map(|(path, _)| (*path).clone()).collect(),
     }))
@@ -238,6 +279,46 @@ fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -
 }
 
 impl PlannedRun<'_> {
+    pub fn tests(&self) -> Tests {
+        let is_related = self.picks_packages
+            || (self.check.run_all.is_some() && std::ptr::eq(self.run, &self.check.run));
+        if is_related { Tests::Related } else { Tests::All }
+    }
+
+    pub fn with(&self, tests: &Tests) -> Self {
+        match tests {
+            Tests::All => Self {
+                run: self.check.run_all.as_ref().map_or(self.run, |all| &all.0),
+                picks_packages: false,
+                ..self.clone()
+            },
+            Tests::Related => self.clone(),
+            Tests::Only(only) => Self { only: only.clone(), ..self.clone() },
+        }
+    }
+
+    /// The files that decide what it runs, if any do.
+    pub fn selected_by(&self) -> &[BString] {
+        match self.run.placeholder.is_some() || self.run.selects_by_base() {
+            true => &self.files,
+            false if self.picks_packages => &self.changes,
+            false => &[],
+        }
+    }
+
+    /// Which tests ran, and why, for a check that has a way to pick them.
+    pub fn selection(&self, evidence: &Evidence) -> Option<String> {
+        Some(match &evidence.selected {
+            _ if evidence.is_partial => "Selected: the tests that failed last time".to_owned(),
+            Some(selected) if selected.is_narrow => format!("Selected: {}", selected.reason),
+            Some(selected) => format!("Nothing is left out: {}", selected.reason),
+            None if self.check.run_all.is_none() => return None,
+            None if self.tests() == Tests::All => {
+                "Nothing is left out: a list of files cannot stand for this change".to_owned()
+            }
+            None => "Selected: what its tool finds for the changed files".to_owned(),
+        })
+    }
     /// Whether it is a fixer that is not told which files to touch.
     pub fn may_rewrite_anything(&self) -> bool {
         self.check.fix && self.run.placeholder != Some(Placeholder::Files)

@@ -1,53 +1,68 @@
-//! What the runner is asked to do.
+//! What the driver is asked to do.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use bstr::BString;
 
-use super::plan::Selection;
+use super::baseline::Baseline;
 use crate::config::Check;
 use crate::store::Tree;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Request<'a> {
     pub checks: Vec<&'a Check>,
-    pub selection: Selection<'a>,
+    pub selection: Selection,
+    pub aim: Aim,
+    pub baseline: Baseline,
+    /// The session whose work tree is judged. Only there can a failure be declined.
+    pub session: Option<&'a str>,
     /// The files that the agent has changed, if that is known. A check with `only-new` gets no others.
     pub own: Option<BTreeSet<BString>>,
     /// The tree from before the agent's work.
     pub start: Option<Tree>,
-    /// Run even what has passed before.
+    /// Nothing on record is used.
     pub force: bool,
-    pub aim: Aim,
-    /// The caller retries a check with `only-new` itself, once it knows that the failure is new.
-    pub defers_retries: bool,
-    /// No selector picks tests, and none are tried alone first.
+    /// Every failure counts, also one that was there before.
+    pub is_strict: bool,
+    /// No list of files stands in for the whole.
     pub is_whole: bool,
+    /// A hook asks, and not a person or the agent.
+    pub is_hook: bool,
+    /// The verdicts since then were made for this very request.
+    pub fresh_since: Option<SystemTime>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// Which of the changes the checks are about.
+#[derive(Clone, Default)]
+pub enum Selection {
+    #[default]
+    Changes,
+    /// A check runs only if one of these is among its `files`, and gets only those.
+    Edited(BTreeSet<BString>),
+    /// The files of a commit or a push.
+    Shipped(BTreeSet<BString>),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Aim {
     /// Someone waits for a verdict.
+    #[default]
     Verdict,
-    /// The agent waits to hear about an edit, so nothing is installed.
+    /// The same, from the background process.
+    LateVerdict,
+    /// The agent waits to hear about an edit.
     Edit,
     /// The agent is still at work.
     Ahead,
-    /// We want to see what a check does in the spare copy. It vouches for nothing.
-    Probe,
 }
 
-impl<'a> Request<'a> {
-    pub fn probe(check: &'a Check, selection: Selection<'a>) -> Self {
-        Self {
-            checks: vec![check],
-            selection,
-            own: None,
-            start: None,
-            force: true,
-            aim: Aim::Probe,
-            defers_retries: true,
-            is_whole: false,
-        }
+impl Aim {
+    pub fn installs(self) -> bool {
+        matches!(self, Self::Verdict | Self::LateVerdict)
+    }
+
+    pub fn is_in_background(self) -> bool {
+        matches!(self, Self::Ahead | Self::LateVerdict)
     }
 }

@@ -9,10 +9,10 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 use super::plan::PlannedRun;
-pub use super::plan::SELECT_VARIABLE as VARIABLE;
-use super::suites::Selected;
+pub use super::variables::SELECT_VARIABLE as VARIABLE;
 use crate::config::Check;
 use crate::process::{Log, Script, Timer};
+use crate::suites::Selected;
 use crate::text::some_of;
 use crate::workspace::Workspace;
 use crate::{setup, shell};

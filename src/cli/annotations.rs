@@ -19,7 +19,7 @@ pub fn of(summary: &Summary) -> Vec<String> {
     let mut lines = Vec::new();
     for outcome in &summary.outcomes {
         let title = property(&format!("checkrein: {}", outcome.check.name()));
-        if let Some(failure) = outcome.status.failure() {
+        if let Some(failure) = outcome.failure() {
             let text = format!("{}\n{}", failure.cause(), failure.excerpt(ROOM));
             lines.push(format!("::error title={title}::{}", data(text.trim_end())));
             let places = failure.output.lines().filter_map(|line| place(summary, outcome, line));
@@ -30,7 +30,7 @@ pub fn of(summary: &Summary) -> Vec<String> {
                     data(text)
                 )
             }));
-        } else if let Some(cause) = &outcome.blindness {
+        } else if let Some(cause) = outcome.blindness() {
             lines
                 .push(format!("::error title={title}::{}", data(&format!("It is blind: {cause}"))));
         }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::output::{self, QUIET, STRONG, WARY};
 use super::progress::Lines;
 use super::{annotations, check_json, git_hook};
-use crate::check::{Base, Snapshot, Status, Summary};
+use crate::check::{Base, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Push, Shipment, Subject, Work, ci};
 use crate::git::Stage;
@@ -13,6 +13,7 @@ use crate::journal::Journal;
 use crate::report;
 use crate::session::{Memory, Session};
 use crate::setup::{self, Staleness};
+use crate::store::Tree;
 use crate::text::{count, some_of};
 use crate::workspace::{CHECK, Progress, Workspace};
 
@@ -65,10 +66,12 @@ pub fn run(args: &Args) -> Result<bool> {
         force: args.force,
         is_strict: args.strict,
         is_dry: args.dry_run,
+        is_hook: false,
         progress,
         ..Gate::at(&workspace, args.on.unwrap_or(Moment::Stop))
     };
     gate.is_final |= in_ci || in_git_hook;
+    gate.is_whole |= in_ci;
     if in_ci && gate.checks.is_empty() {
         bail!("there is no check for this moment, so in CI nothing would be checked");
     }
@@ -83,11 +86,15 @@ pub fn run(args: &Args) -> Result<bool> {
             print_changes(subject.snapshot(), args.dry_run);
         }
         let summary = last.insert(gate.judge(subject)?);
+        if in_ci {
+            let base = Tree::of_commit(summary.snapshot.base.commit.clone());
+            summary.notes.extend(weakening::find(&workspace, &base, None, summary).notice);
+        }
         if !args.dry_run {
-            summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"));
+            summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"), &[]);
         }
         if !args.json {
-            print_summary(summary);
+            print_summary(&workspace, summary);
         }
         if !summary.failures().is_empty() {
             break;
@@ -97,7 +104,7 @@ pub fn run(args: &Args) -> Result<bool> {
     // In CI nobody reads a warning.
     let is_ok = summary.failures().is_empty() && (!in_ci || args.dry_run || summary.has_seen_all());
     if args.json {
-        output::json(&check_json::of(&summary, is_ok));
+        output::json(&check_json::of(&workspace, &summary, is_ok));
         return Ok(is_ok);
     }
     if in_ci && ci::is_github() {
@@ -208,7 +215,7 @@ fn print_changes(snapshot: &Snapshot, lists_files: bool) {
     }
 }
 
-fn print_summary(summary: &Summary) {
+fn print_summary(workspace: &Workspace, summary: &Summary) {
     for outcome in &summary.outcomes {
         let (check, reason) = (outcome.check, outcome.account());
         match outcome.status {
@@ -216,12 +223,18 @@ fn print_summary(summary: &Summary) {
                 output::status(QUIET, "skipped", format_args!("{}: {reason}", check.name()))
             }
             Status::WouldRun => {
-                output::status(WARY, "would run", format_args!("{}: {reason}", check.name()))
+                let selection =
+                    outcome.selection(workspace).map(|it| format!(". {it}")).unwrap_or_default();
+                output::status(
+                    WARY,
+                    "would run",
+                    format_args!("{}: {reason}{selection}", check.name()),
+                )
             }
-            Status::Passed
-            | Status::Outdated(_)
-            | Status::Failed(_)
-            | Status::AlreadyFailing(_) => {}
+            Status::Judged(_) if outcome.took.is_zero() => {
+                output::status(QUIET, "known", format_args!("{}: {reason}", check.name()))
+            }
+            Status::Judged(_) | Status::Outdated(_) => {}
         }
     }
     if summary.outcomes.is_empty() {
@@ -231,7 +244,7 @@ fn print_summary(summary: &Summary) {
         output::status(WARY, "rewrote", some_of(&summary.rewritten()));
     }
     for caveat in summary.caveats() {
-        output::status(WARY, "warning", caveat);
+        output::status(WARY, "warning", caveat.text);
     }
     // A terminal has room to give each failure a whole report.
     for failure in summary.failures() {

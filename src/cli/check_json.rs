@@ -2,24 +2,26 @@
 
 use serde_json::{Value, json};
 
-use crate::check::{Base, Outcome, Source, Status, Summary};
+use crate::check::{Base, Outcome, Source, Summary};
 use crate::report;
+use crate::workspace::Workspace;
 
-pub fn of(summary: &Summary, is_ok: bool) -> Value {
+pub fn of(workspace: &Workspace, summary: &Summary, is_ok: bool) -> Value {
     let check = |outcome: &Outcome| {
-        let failure = match &outcome.status {
-            Status::Failed(failure) | Status::AlreadyFailing(failure) => Some(failure),
-            _ => None,
-        };
+        let judgement = outcome.judgement();
+        let failure = judgement.and_then(|it| it.failure.as_ref());
+        let failing_tests =
+            judgement.filter(|it| it.counts()).into_iter().flat_map(|it| &it.failing_tests);
         json!({
             "name": outcome.check.name(),
-            "status": outcome.status.label(),
+            "status": outcome.label(),
+            "verdict": outcome.verdict(),
             "reason": outcome.reason(),
-            "comparison": outcome.comparison,
-            "selection": outcome.selection(),
-            "failing_tests": outcome.failing_tests.iter().map(|test| test.full_name()).collect::<Vec<_>>(),
-            "blind": outcome.blindness.is_some(),
-            "flaky": outcome.is_flaky,
+            "comparison": judgement.and_then(|it| it.comparison.as_ref()),
+            "selection": outcome.selection(workspace),
+            "failing_tests": failing_tests.map(|test| test.full_name()).collect::<Vec<_>>(),
+            "blind": outcome.blindness().is_some(),
+            "flaky": judgement.is_some_and(|it| it.flaky_tests.is_some()),
             "files": outcome.planned.iter().flat_map(|planned| planned.operands()).map(|file| file.to_string()).collect::<Vec<_>>(),
             "duration_ms": outcome.took.as_millis(),
             "failure": failure.map(|failure| json!({
@@ -40,7 +42,7 @@ pub fn of(summary: &Summary, is_ok: bool) -> Value {
         "base": { "commit": commit, "branch": if let Source::MergeBase(branch) = source { Some(branch) } else { None } },
         "changes": changes.collect::<Vec<_>>(),
         "checks": summary.outcomes.iter().map(check).collect::<Vec<_>>(),
-        "notices": summary.caveats(),
+        "notices": summary.caveats().into_iter().map(|it| it.text).collect::<Vec<_>>(),
         "rewritten": summary.rewritten(),
     })
 }

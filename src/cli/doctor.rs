@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
 use super::progress::Lines;
-use crate::check::trial::Trial;
 use crate::diagnosis::{Diagnosis, Level};
 use crate::text::count;
+use crate::trial::Trial;
 use crate::workspace::{Progress, Workspace};
 use crate::{doctor, init};
 

@@ -8,9 +8,9 @@ use clap::builder::PossibleValuesParser;
 use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
 use super::progress::Lines;
 use crate::agent::{self, Agent};
-use crate::check::trial::{Row, Trial};
 use crate::config::{Config, FILE_NAME};
 use crate::init::{self, Edit, Origin, Plan, account};
+use crate::trial::{Row, Trial};
 use crate::workspace::Progress;
 use serde_json::json;
 

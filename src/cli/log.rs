@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<bool> {
     {
         let style = match outcome.as_str() {
             "passed" | "ran" => GOOD,
-            "failed" | "denied" | "blocked" | "error" => BAD,
+            "failed" | "unclear" | "denied" | "blocked" | "error" => BAD,
             "skipped" | "cached" => QUIET,
             _ => WARY,
         };

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::output::{self, STRONG, WARY};
-use crate::journal::stats::{DAYS, Stats, Tally};
-use crate::journal::{self, stats};
+use crate::journal;
+use crate::journal::stats::{self, DAYS, Stats, Tally};
+use crate::text::count;
 
 /// Show what the hooks caught and cost in the last 30 days
 #[derive(clap::Args)]
@@ -50,6 +51,8 @@ fn print(stats: &Stats) {
     }
     for (word, what, tally) in [
         ("old", "let through as already failing", &stats.old_checks),
+        ("unclear", "may or may not have been the work's doing", &stats.unclear_checks),
+        ("declined", "left failing by the agent", &stats.declined_checks),
         ("blind", "could not see the work", &stats.blind_checks),
         ("flaky", "passed only on a retry", &stats.flaky),
     ] {
@@ -67,8 +70,9 @@ fn print(stats: &Stats) {
         STRONG,
         "saved",
         format_args!(
-            "{}: skipped installs and remembered passes, each at the time of its last run",
-            time(stats.saved_ms)
+            "{}: skipped installs, and {} spared, each at the time of its last run",
+            time(stats.saved_ms),
+            count(stats.spared_runs, "run")
         ),
     );
 }

@@ -1,8 +1,8 @@
 //! The table that ends `init --try` and `doctor --try`.
 
 use super::output::{self, BAD, GOOD, STRONG, WARY};
-use crate::check::trial::{Row, TrialResult};
 use crate::config::Config;
+use crate::trial::{Row, TrialResult};
 
 pub fn print(rows: &[Row], config: &Config) {
     output::line(format_args!("\n{STRONG}Tried in a spare copy{STRONG:#}"));

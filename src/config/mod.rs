@@ -122,6 +122,8 @@ impl Config {
     fn with_defaults(mut self) -> Self {
         for check in &mut self.check {
             check.only_new.get_or_insert(self.stop.only_new);
+            let steps = self.setup.iter().filter(|step| step.dir.holds(&check.dir));
+            check.step_inputs = steps.map(|step| (step.dir.clone(), step.inputs.clone())).collect();
         }
         self
     }

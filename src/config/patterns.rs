@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::RelativePath;
 
 /// Patterns in `.gitignore` syntax, `!` included, relative to `dir`.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>")]
 pub struct Patterns(#[cfg_attr(test, schemars(with = "Vec<String>"))] Vec<Pattern>);
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 struct Pattern {
     glob: String,
     is_negated: bool,

@@ -175,6 +175,9 @@ pub struct Check {
     /// Checks with the same lock take turns, across all checkouts of the repository.
     #[serde(skip_serializing)]
     pub lock: Option<String>,
+    /// The `inputs` of the setup steps for its folder, each with that step's folder.
+    #[serde(skip)]
+    pub step_inputs: Vec<(RelativePath, Patterns)>,
 }
 
 impl Step {

@@ -84,6 +84,14 @@ impl RelativePath {
         ["../".repeat(climbs).as_bytes(), rest].concat()
     }
 
+    /// Whether the file lies inside this folder, or directly in one above it.
+    pub fn is_near(&self, path: &[u8]) -> bool {
+        self.strip(path).is_some()
+            || self
+                .ancestors()
+                .any(|above| above.strip(path).is_some_and(|name| !name.contains(&b'/')))
+    }
+
     /// Whether `other` is this folder or lies inside it.
     pub fn holds(&self, other: &Self) -> bool {
         self == other || self.strip(other.0.as_bytes()).is_some()

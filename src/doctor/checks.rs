@@ -1,12 +1,11 @@
 //! Ways in which a valid check can miss a failure.
 
-use crate::check::selector;
-use crate::check::trial::{Row, TrialResult};
-use crate::check::{PastRuns, Snapshot};
+use crate::check::{Notes, Snapshot, selector};
 use crate::config::{Check, Config, FILE_NAME};
 use crate::diagnosis::Diagnosis;
 use crate::init::UNTRIED;
 use crate::text::some_of;
+use crate::trial::{Row, TrialResult};
 use crate::workspace::{JobError, Workspace};
 
 pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
@@ -29,9 +28,8 @@ pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
     if checks.is_empty() {
         return Ok(diagnoses);
     }
-    let mut past_runs = PastRuns::read(&workspace.state);
     diagnoses.extend(checks.iter().filter_map(|check| {
-        let cause = past_runs.of(check).blindness.take()?;
+        let cause = Notes::read(workspace, check).last?.judgement.blindness?;
         let problem = format!("check `{}` was blind when it last ran: {cause}", check.name());
         Some(Diagnosis::error(
             "checks",

@@ -1,34 +1,33 @@
-//! The background process, which runs the `ahead` checks while the agent works. It ends with its work.
+//! The background process. It runs the `ahead` checks while the agent works, and all checks when a
+//! person should not wait for them. It ends with its work.
 
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
-use super::{Gate, Subject, Work};
-use crate::check::{Ahead, Status};
+use super::{Gate, Moment, Subject, Work};
+use crate::check::{Ahead, Aim, Order, Status};
 use crate::checkout::Checkout;
-use crate::config::Moment;
 use crate::journal::Journal;
 use crate::session::{Change, Memory, terms};
-use crate::setup::{self, Staleness};
 use crate::text::some_of;
 use crate::workspace::{JobError, Workspace};
-use crate::{git, process};
+use crate::{git, process, setup};
 
 pub const SUBCOMMAND: &str = "run-ahead";
 const JOB: &str = "ahead";
-/// How long the agent must leave the files alone, at first and once a run has been started in vain.
-const QUIET: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
 /// Checks have timeouts of their own. This bounds a wait for a lock.
 const LONGEST_LIFE: Duration = Duration::from_secs(55 * 60);
 const TICK: Duration = Duration::from_millis(5);
 
 /// Asks for a run, and starts the process unless there is one. If that fails, the stop does the work.
-pub fn start(workspace: &Workspace, session: &str, agent: &str) {
+pub fn start(workspace: &Workspace, session: &str, agent: &str, is_for_stop: bool) {
     let ahead = Ahead(&workspace.state);
-    if ahead.order(session).is_ok()
+    if ahead
+        .give(&Order { session: session.to_owned(), is_for_stop, time: SystemTime::now() })
+        .is_ok()
         && let (Some(lock), Ok(binary)) = (ahead.claim(), env::current_exe())
     {
         ahead.set_running(&BTreeMap::new());
@@ -47,38 +46,25 @@ pub fn serve(checkout: &Checkout, agent: &str) {
     let _ = rustix::process::nice(10);
     #[cfg(not(unix))]
     let Some(_lock) = ahead.claim() else { return };
-
     process::set_deadline(Instant::now() + LONGEST_LIFE);
-    let (mut order, mut since, mut quiet) = (ahead.current_order(), Instant::now(), QUIET[0]);
-    while let Some((session, _)) = &order {
-        if since.elapsed() >= quiet {
-            let is_done = AtomicBool::new(false);
-            let watch = || {
-                while !is_done.load(Ordering::Relaxed) {
-                    process::set_cancelled(
-                        process::interrupted() || ahead.current_order() != order,
-                    );
-                    thread::sleep(TICK);
-                }
-            };
-            git::both(watch, || {
-                let _done = SetOnDrop(&is_done);
-                run(checkout, session, agent);
-            });
-            ahead.set_running(&BTreeMap::new());
-            process::set_cancelled(false);
-            if ahead.current_order() == order || process::interrupted() {
-                return;
-            }
-            quiet = QUIET[1];
-        } else {
+    let is_done = AtomicBool::new(false);
+    let watch = || {
+        while !is_done.load(Ordering::Relaxed) && ahead.order().is_some() {
             thread::sleep(TICK);
         }
-        let latest = ahead.current_order();
-        if latest != order {
-            (order, since) = (latest, Instant::now());
+        process::cancel();
+    };
+    git::both(watch, || {
+        let _done = SetOnDrop(&is_done);
+        // A stop may give its order while a run ahead is under way, whose results then serve it.
+        let mut served = None;
+        while let Some(order) =
+            ahead.order().filter(|order| Some(order) != served.as_ref() && !process::interrupted())
+        {
+            run(checkout, &order, agent);
+            served = Some(order);
         }
-    }
+    });
 }
 
 /// Ends the watcher even after a panic.
@@ -90,65 +76,67 @@ impl Drop for SetOnDrop<'_> {
     }
 }
 
-fn run(checkout: &Checkout, session: &str, agent: &str) {
-    let Ok(Some(workspace)) = terms::open(checkout, session) else { return };
-    let (journal, started) = (Journal { checkout, agent, session }, Instant::now());
-    if let Err(error) = check_ahead(&workspace, session, &journal) {
-        let names: Vec<_> = Ahead(&workspace.state).running().into_values().collect();
+fn run(checkout: &Checkout, order: &Order, agent: &str) {
+    let Ok(Some(workspace)) = terms::open(checkout, &order.session) else { return };
+    let (journal, started) = (Journal { checkout, agent, session: &order.session }, Instant::now());
+    if let Err(error) = check(&workspace, order, &journal) {
+        let names = Ahead(&workspace.state)
+            .running()
+            .into_values()
+            .reduce(|all, next| format!("{all}, {next}"));
         let (outcome, reason) = match process::interrupted() {
             true => ("cancelled", "the files changed, or the agent went on".to_owned()),
             false => ("error", error.to_string()),
         };
-        journal.record(
-            JOB,
-            Some(names.join(", ")).filter(|names| !names.is_empty()).as_deref(),
-            outcome,
-            &reason,
-            started.elapsed(),
-        );
+        journal.record(JOB, names.as_deref(), outcome, &reason, started.elapsed());
     }
+    Ahead(&workspace.state).set_running(&BTreeMap::new());
 }
 
-fn check_ahead(workspace: &Workspace, session: &str, journal: &Journal) -> Result<(), JobError> {
-    Ahead(&workspace.state).begin();
+fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<(), JobError> {
     workspace.wait_for_setup(&())?;
-    // The stop would install first, and that is nothing to do behind the agent's back.
-    if setup::staleness(workspace)?
-        .iter()
-        .any(|(step, why)| !step.inputs.is_empty() && *why == Some(Staleness::Changed))
-    {
-        return Ok(());
-    }
-    let memory = Memory::of(&workspace.checkout, session);
+    let memory = Memory::of(&workspace.checkout, &order.session);
     let session = memory.recall().unwrap_or_default();
-    let mut gate = Gate::at(workspace, Moment::Stop);
-    gate.checks.retain(|check| check.ahead && !session.not_ahead.contains_key(check.name()));
+    let mut gate = Gate {
+        aim: if order.is_for_stop { Aim::LateVerdict } else { Aim::Ahead },
+        ..Gate::at(workspace, Moment::Stop)
+    };
+    gate.checks.retain(|check| {
+        if order.is_for_stop {
+            !check.fix
+        } else {
+            check.ahead && !session.not_ahead.contains_key(check.name())
+        }
+    });
     let snapshot = session.snapshot(workspace)?;
-    if workspace.config.stop.skip_idle && session.is_idle(&snapshot.digest()) {
+    // The stop would install first, and that is nothing to do behind the agent's back.
+    let is_idle = workspace.config.stop.skip_idle && session.is_idle(&snapshot.digest());
+    if !order.is_for_stop && (is_idle || setup::is_outdated(workspace)?) {
         return Ok(());
     }
     let summary =
-        gate.judge(Subject::Ahead(Work { snapshot, session: Some((&memory, &session)) }))?;
-    let writers = summary.outcomes.iter().filter(|outcome| !outcome.written.is_empty());
-    let _ = memory.apply(writers.map(|outcome| {
-        let files: Vec<_> = outcome.written.iter().map(ToString::to_string).collect();
-        let check = outcome.check.name().to_owned();
-        let notice = format!(
-            "`{check}` no longer runs ahead in this session, because {} was written while it ran. Review that, and git-ignore what the check writes, or remove its `ahead`.",
-            some_of(&files)
-        );
-        Change::WroteAhead { check, notice }
-    }));
-    for outcome in
-        summary.outcomes.iter().filter(|outcome| !matches!(outcome.status, Status::Skipped(_)))
+        gate.judge(Subject::WorkTree(Work { snapshot, session: Some((&memory, &session)) }))?;
+    let edited = memory.recall().unwrap_or_default().written;
+    for outcome in summary
+        .outcomes
+        .iter()
+        .filter(|it| !order.is_for_stop && !matches!(it.status, Status::Skipped(_)))
     {
-        journal.record(
-            JOB,
-            Some(outcome.check.name()),
-            outcome.status.label(),
-            &outcome.account(),
-            outcome.took,
-        );
+        let check = outcome.check.name().to_owned();
+        journal.record(JOB, Some(&check), outcome.log_label(), &outcome.account(), outcome.took);
+        let files: Vec<_> = outcome
+            .written
+            .iter()
+            .map(ToString::to_string)
+            .filter(|file| !edited.contains(file))
+            .collect();
+        if !files.is_empty() {
+            let notice = format!(
+                "`{check}` no longer runs ahead in this session, because {} was written while it ran. Review that, and git-ignore what the check writes, or remove its `ahead`.",
+                some_of(&files)
+            );
+            let _ = memory.apply([Change::WroteAhead { check, notice }]);
+        }
     }
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Case, Gate, Inquiries};
-use crate::check::{Aim, Outcome, Request, Runner, Selection, Skip, Snapshot};
+use super::{Case, Gate, Status};
+use crate::check::{Aim, Driver, Outcome, Request, Selection, Skip, Snapshot};
 use crate::config::{Check, Placeholder};
 use crate::setup::Occasion;
 use crate::spare::{Contents, Spare, SpareError, carry};
@@ -18,7 +18,6 @@ use crate::workspace::JobError;
 #[derive(Default)]
 pub struct Judged<'a> {
     pub outcomes: Vec<Outcome<'a>>,
-    pub inquiries: Inquiries<'a>,
     pub notes: Vec<String>,
     /// A fixer's work was brought back into the checkout.
     pub has_rewritten: bool,
@@ -81,18 +80,19 @@ fn in_copy<'a>(
     if shipped.is_some() {
         spare.stage(&tree)?;
     }
-    let runner = || {
+    let driver = || {
         let snapshot = Snapshot::take(copy, false, || Ok(snapshot.base.clone()))?;
-        Runner::new(
+        Driver::new(
             copy,
-            &request,
+            request.clone(),
             snapshot.including(shipped.into_iter().chain(&request.own).flatten()),
+            progress,
         )
     };
-    for check in runner()?.due_checks() {
+    for check in driver()?.due_checks() {
         spare.install(&check.dir, Occasion::Start, progress)?;
     }
-    let mut summary = runner()?.run(progress)?;
+    let mut summary = driver()?.run()?;
 
     let mut unable = Vec::new();
     summary.outcomes.retain(|outcome| {
@@ -100,7 +100,6 @@ fn in_copy<'a>(
         unable.extend(cause.clone().map(|cause| (outcome.check, cause)));
         cause.is_none()
     });
-    found.inquiries = gate.inquiries(&case.baseline, &summary);
     for mut outcome in summary.outcomes {
         let is_ours = |path: &BString| {
             shipped.is_none_or(|paths| paths.contains(path)) && !case.is_others(path)
@@ -116,8 +115,13 @@ fn in_copy<'a>(
                 ));
             }
         }
-        outcome.show_failing_tests(copy.root());
-        outcome.relocate(copy.root(), workspace.root());
+        if let Status::Judged(judgement) = &mut outcome.status
+            && let Some(failure) = &mut judgement.failure
+        {
+            failure.output = failure
+                .output
+                .replace(&*copy.root().to_string_lossy(), &workspace.root().to_string_lossy());
+        }
         found.outcomes.push(outcome);
     }
     Ok(unable)
@@ -125,7 +129,7 @@ fn in_copy<'a>(
 
 /// A failure that comes from what the copy lacks. One that names a file which is not shipped is real.
 fn cannot_start(outcome: &Outcome, differing: &[BString]) -> Option<String> {
-    let failure = outcome.status.failure()?;
+    let failure = outcome.judgement()?.failure.as_ref()?;
     let line = failure.start_up_error()?;
     let names = |path: &BString| {
         let stem = path.to_path_lossy().file_stem().map(|stem| stem.to_string_lossy().into_owned());

@@ -16,25 +16,22 @@ mod push;
 mod shipment;
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use bstr::BString;
 
-pub use push::Push;
-pub use shipment::Shipment;
-
-use crate::check::earlier::{Inquiry, Terms};
 use crate::check::{
-    Aim, Baseline, Outcome, PastRuns, Request, Runner, Scope, Selection, Skip, Snapshot, Status,
-    Summary, Suspect,
+    Aim, Driver, Forced, Judgement, Outcome, Request, Scope, Selection, Skip, Snapshot, Status,
+    Summary, Verdict,
 };
 use crate::config::{Check, Moment};
-use crate::process::{self, Halt};
+use crate::process::Halt;
 use crate::report::Failure;
 use crate::session::{self, Change, Memory, Session};
 use crate::store::{Lock, Tree};
 use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
-
-const MOST_SUSPECTS: usize = 50;
+pub use push::Push;
+pub use shipment::Shipment;
 
 pub struct Gate<'a, 'p> {
     pub workspace: &'a Workspace,
@@ -47,6 +44,13 @@ pub struct Gate<'a, 'p> {
     pub is_dry: bool,
     /// Nobody will look at the files again, so a fixer's rewrite is a failure.
     pub is_final: bool,
+    /// A push and CI leave nothing out.
+    pub is_whole: bool,
+    /// A hook asks, and not a person or the agent.
+    pub is_hook: bool,
+    pub aim: Aim,
+    /// The verdicts since then were made for this very stop.
+    pub fresh_since: Option<SystemTime>,
     pub progress: &'p dyn Progress,
 }
 
@@ -54,15 +58,13 @@ pub struct Gate<'a, 'p> {
 pub enum Subject<'s> {
     WorkTree(Work<'s>),
     Edit(Work<'s>, BTreeSet<BString>),
-    /// The work tree, while the agent is still at work.
-    Ahead(Work<'s>),
     Shipment(Shipment),
 }
 
 impl Subject<'_> {
     pub fn snapshot(&self) -> &Snapshot {
         match self {
-            Self::WorkTree(work) | Self::Edit(work, _) | Self::Ahead(work) => &work.snapshot,
+            Self::WorkTree(work) | Self::Edit(work, _) => &work.snapshot,
             Self::Shipment(shipment) => &shipment.snapshot,
         }
     }
@@ -74,12 +76,9 @@ pub struct Work<'s> {
     pub session: Option<(&'s Memory, &'s Session)>,
 }
 
-/// A subject, as the runner needs it.
+/// A subject, as the driver needs it.
 struct Case<'a> {
     request: Request<'a>,
-    /// A runner has it while it is at work.
-    snapshot: Option<Snapshot>,
-    baseline: Baseline,
     /// What is judged, if that is not the work tree.
     tree: Option<Tree>,
     /// The paths at which it differs from the work tree.
@@ -107,25 +106,65 @@ impl<'a> Gate<'a, '_> {
             is_strict: false,
             is_dry: false,
             is_final: matches!(moment, Moment::Commit | Moment::Push),
+            is_whole: moment == Moment::Push,
+            is_hook: true,
+            aim: if moment == Moment::Edit { Aim::Edit } else { Aim::Verdict },
+            fresh_since: None,
             progress: &(),
         }
     }
 
-    pub fn judge(&self, subject: Subject) -> Result<Summary<'a>, JobError> {
-        let remembered = match &subject {
-            Subject::WorkTree(work) if !work.snapshot.all && !self.is_dry => work.session,
-            _ => None,
-        };
-        let mut case = self.case(subject)?;
+    pub fn judge(&self, subject: Subject<'a>) -> Result<Summary<'a>, JobError> {
+        let (workspace, memory) = (
+            self.workspace,
+            if let Subject::WorkTree(work) = &subject { work.session.map(|it| it.0) } else { None },
+        );
+        let (mut case, mut snapshot) = self.case(subject)?;
         if self.is_dry {
-            let snapshot = case.take_snapshot();
-            return Ok(Runner::new(self.workspace, &case.request, snapshot)?.preview());
+            return Ok(Driver::new(workspace, case.request, snapshot, &())?.preview());
         }
-        let (workspace, baseline) = (self.workspace, case.baseline.clone());
-        let mut summary = self.settle(case)?;
-        summary.outcomes.iter_mut().filter(|_| self.is_final).for_each(fail_for_rewriting);
-        if let Some((memory, _)) = remembered {
-            let accepted = baseline.to_accept(workspace, &summary);
+        if self.force {
+            self.checks.iter().for_each(|check| Forced::of(workspace, check).forget());
+        }
+        // Each check runs in the checkout if it can, and else in the spare copy.
+        let mut away = Vec::new();
+        if !case.differing.is_empty()
+            || (self.checks.iter().any(|it| it.fix)
+                && (case.confines_fixers || case.has_others_files(&snapshot)))
+        {
+            let preview = Driver::new(workspace, case.request.clone(), snapshot, &())?.preview();
+            snapshot = preview.snapshot;
+            away.extend(
+                preview
+                    .outcomes
+                    .iter()
+                    .filter(|outcome| case.needs_copy(outcome, &snapshot))
+                    .map(|outcome| outcome.check),
+            );
+        }
+        let mut found = elsewhere::run(self, &case, &snapshot, &away)?;
+        if found.has_rewritten {
+            snapshot = snapshot.again(workspace)?;
+        }
+        case.request
+            .checks
+            .retain(|check| found.outcomes.iter().all(|it| it.check.name() != check.name()));
+        let baseline = case.request.baseline.clone();
+        let mut summary = Driver::new(workspace, case.request, snapshot, self.progress)?.run()?;
+        summary.notes.append(&mut found.notes);
+        summary.outcomes.append(&mut found.outcomes);
+        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
+        summary.outcomes.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
+        if self.is_final {
+            summary.outcomes.iter_mut().for_each(fail_for_rewriting);
+        }
+        // Only a stop's word moves what failures are compared with. What a blind check lets through stays due.
+        if let Some(memory) = memory.filter(|_| self.is_hook && self.aim == Aim::Verdict) {
+            let let_through = summary.names(|it| {
+                it.check.is_only_new()
+                    && matches!(it.verdict(), Some(Verdict::Passed | Verdict::Old))
+            });
+            let accepted = baseline.to_accept(workspace, &summary.snapshot, let_through);
             if !accepted.is_empty() && memory.apply([Change::Accepted(accepted)]).is_ok() {
                 Memory::prune_trees(&workspace.checkout);
             }
@@ -133,159 +172,56 @@ impl<'a> Gate<'a, '_> {
         Ok(summary)
     }
 
-    /// Runs and compares. A check runs again for a retry, or if a run of some of its tests has not
-    /// led to a block.
-    fn settle(&self, mut case: Case<'a>) -> Result<Summary<'a>, JobError> {
-        let (workspace, aim) = (self.workspace, case.request.aim);
-        let terms = Terms {
-            workspace,
-            force: self.force,
-            may_wait: aim != Aim::Edit,
-            progress: self.progress,
-        };
-        let (mut settled, mut notes) = (Vec::<Outcome>::new(), Vec::new());
-        for round in 0.. {
-            let (mut summary, inquiries) = self.run(&mut case)?;
-            for (name, inquiry) in inquiries {
-                let outcome = summary.outcomes.iter_mut().find(|it| it.check.name() == name);
-                inquiry.conclude(terms, outcome.expect("an inquiry is about an outcome"));
-            }
-            if process::interrupted() {
-                return Err(Halt::Interrupted.into());
-            }
-            summary.outcomes.iter_mut().for_each(|it| it.show_failing_tests(workspace.root()));
-            if aim == Aim::Verdict {
-                remember_suspects(workspace, &summary.outcomes);
-            }
-            let is_due = |outcome: &&Outcome| match outcome.status.failure() {
-                Some(_) if outcome.is_unconfirmed => true,
-                Some(failure) => {
-                    let is_ours = case.request.defers_retries && outcome.check.is_only_new();
-                    is_ours && round < outcome.check.retries && failure.ending.code().is_some()
-                }
-                None => outcome.evidence.is_partial,
-            };
-            let again: Vec<_> = summary.outcomes.iter().filter(is_due).map(|it| it.check).collect();
-            for mut outcome in summary.outcomes {
-                if let Some(at) =
-                    settled.iter().position(|it| it.check.name() == outcome.check.name())
-                {
-                    let last = settled.remove(at);
-                    outcome.is_flaky = last.status.failure().is_some()
-                        && !last.is_unconfirmed
-                        && outcome.status.failure().is_none();
-                    let flaky = last.failing_tests.iter().filter(|_| outcome.is_flaky).take(20);
-                    outcome.flaky_tests = flaky.map(|test| test.title().to_owned()).collect();
-                    outcome.took += last.took;
-                    outcome.written.extend(last.written);
-                }
-                settled.push(outcome);
-            }
-            notes.append(&mut summary.notes);
-            case.snapshot = Some(summary.snapshot);
-            (case.request.checks, case.request.is_whole) = (again, true);
-            if case.request.checks.is_empty() {
-                break;
-            }
-        }
-        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
-        settled.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
-        Ok(Summary { outcomes: settled, snapshot: case.take_snapshot(), notes })
-    }
-
-    fn case(&self, subject: Subject) -> Result<Case<'a>, JobError> {
-        let request = |aim, selection| Request {
+    fn case(&self, subject: Subject<'a>) -> Result<(Case<'a>, Snapshot), JobError> {
+        let Self { workspace, force, is_strict, is_whole, is_hook, aim, fresh_since, .. } = *self;
+        let mut request = Request {
             checks: self.checks.clone(),
-            selection,
-            own: None,
-            start: None,
-            force: self.force,
             aim,
-            is_whole: self.force,
-            defers_retries: !self.is_strict && aim != Aim::Ahead,
+            force,
+            is_strict,
+            is_whole,
+            is_hook,
+            fresh_since,
+            ..Request::default()
         };
-        let (Work { snapshot, session }, aim, selection) = match subject {
-            Subject::WorkTree(work) => (work, Aim::Verdict, Selection::Changes),
-            Subject::Edit(work, files) => (work, Aim::Edit, Selection::Edited(files)),
-            Subject::Ahead(work) => (work, Aim::Ahead, Selection::Changes),
-            Subject::Shipment(shipment) => {
-                let Shipment { tree, paths, differing, snapshot, before, confines_fixers } =
-                    shipment;
-                return Ok(Case {
-                    snapshot: Some(snapshot.including(&paths)),
-                    request: request(Aim::Verdict, Selection::Shipped(paths)),
-                    baseline: Baseline { commit: Some(before), ..Baseline::default() },
-                    tree: Some(tree),
-                    differing,
-                    confines_fixers,
-                });
+        let Work { snapshot, session } = match subject {
+            Subject::WorkTree(work) => work,
+            Subject::Edit(work, files) => {
+                request.selection = Selection::Edited(files);
+                work
+            }
+            Subject::Shipment(Shipment {
+                tree,
+                paths,
+                differing,
+                snapshot,
+                before,
+                confines_fixers,
+            }) => {
+                let snapshot = snapshot.including(&paths);
+                (request.selection, request.baseline.commit) =
+                    (Selection::Shipped(paths), Some(before));
+                return Ok((
+                    Case { request, tree: Some(tree), differing, confines_fixers },
+                    snapshot,
+                ));
             }
         };
-        let baseline = match session.filter(|_| !snapshot.all) {
-            Some((memory, session)) => {
-                session::current_baseline(self.workspace, memory, session, &snapshot)?
+        if let Some((memory, session)) = session.filter(|_| !snapshot.all) {
+            request.baseline = session::current_baseline(workspace, memory, session, &snapshot)?;
+            request.session = Some(memory.id());
+            if !is_strict && workspace.has_only_new() {
+                request.start = request.baseline.start(workspace, &snapshot);
+                request.own =
+                    Some(request.baseline.own_files(workspace, request.start.as_ref(), &snapshot));
             }
-            None => Baseline::default(),
-        };
-        let mut request = request(aim, selection);
-        if session.is_some() && !snapshot.all && !self.is_strict && self.workspace.has_only_new() {
-            request.start = baseline.start(self.workspace, &snapshot);
-            request.own =
-                Some(baseline.own_files(self.workspace, request.start.as_ref(), &snapshot));
         }
-        Ok(Case {
-            snapshot: Some(snapshot.including(request.own.iter().flatten())),
-            request,
-            baseline,
-            tree: None,
-            differing: Vec::new(),
-            confines_fixers: false,
-        })
-    }
-
-    /// Each check runs in the checkout if it can, and else in the spare copy.
-    fn run(&self, case: &mut Case<'a>) -> Result<(Summary<'a>, Inquiries<'a>), JobError> {
-        let (workspace, mut away, mut snapshot) =
-            (self.workspace, Vec::new(), case.take_snapshot());
-        if !case.differing.is_empty() || case.confines_fixers || case.has_others_files(&snapshot) {
-            let preview = Runner::new(workspace, &case.request, snapshot)?.preview();
-            snapshot = preview.snapshot;
-            let outcomes =
-                preview.outcomes.iter().filter(|outcome| case.needs_copy(outcome, &snapshot));
-            away = outcomes.map(|outcome| outcome.check).collect();
-        }
-        let mut found = elsewhere::run(self, case, &snapshot, &away)?;
-        if found.has_rewritten {
-            snapshot = snapshot.again(workspace)?;
-        }
-        let is_done =
-            |check: &Check| found.outcomes.iter().any(|it| it.check.name() == check.name());
-        case.request.checks.retain(|check| !is_done(check));
-        let mut summary = Runner::new(workspace, &case.request, snapshot)?.run(self.progress)?;
-        found.inquiries.extend(self.inquiries(&case.baseline, &summary));
-        summary.notes.append(&mut found.notes);
-        summary.outcomes.append(&mut found.outcomes);
-        Ok((summary, found.inquiries))
-    }
-
-    fn inquiries(&self, baseline: &Baseline, summary: &Summary<'a>) -> Inquiries<'a> {
-        let outcomes = summary.outcomes.iter().filter(|_| !self.is_strict);
-        let opened = outcomes.filter_map(|outcome| {
-            let inquiry = Inquiry::open(self.workspace, baseline, &summary.snapshot, outcome)?;
-            Some((outcome.check.name(), inquiry))
-        });
-        opened.collect()
+        let snapshot = snapshot.including(request.own.iter().flatten());
+        Ok((Case { request, tree: None, differing: Vec::new(), confines_fixers: false }, snapshot))
     }
 }
 
-/// Each with its check's name.
-type Inquiries<'a> = Vec<(&'a str, Inquiry<'a>)>;
-
 impl Case<'_> {
-    fn take_snapshot(&mut self) -> Snapshot {
-        self.snapshot.take().expect("no runner is at work")
-    }
-
     fn is_others(&self, path: &BString) -> bool {
         self.request.own.as_ref().is_some_and(|own| !own.contains(path))
     }
@@ -300,7 +236,7 @@ impl Case<'_> {
         if matches!(preview.status, Status::Skipped(Skip::TurnedOff | Skip::Nested)) {
             return false;
         }
-        let mut covers = |path: &BString| scope.covers(path, false) || scope.covers(path, true);
+        let mut covers = |path: &BString| scope.covers_either(path);
         if let Selection::Shipped(paths) = &self.request.selection
             && paths.iter().any(&mut covers)
             && self.differing.iter().any(&mut covers)
@@ -314,35 +250,13 @@ impl Case<'_> {
     }
 }
 
-/// Notes which tests should run first the next time.
-fn remember_suspects(workspace: &Workspace, outcomes: &[Outcome]) {
-    let mut ran = outcomes.iter().filter(|outcome| !outcome.took.is_zero()).peekable();
-    if ran.peek().is_none() {
-        return;
-    }
-    let mut past_runs = PastRuns::read(&workspace.state);
-    for outcome in ran {
-        let failures =
-            outcome.evidence.failures().filter(|(id, _)| outcome.failing_tests.contains(id));
-        // One that needs its suite would fail alone for ever, so the next run must be whole.
-        let were_alone = outcome.evidence.is_partial;
-        let failures = failures.filter(|_| outcome.do_pass_alone || !were_alone);
-        let suspects = failures.take(MOST_SUSPECTS).map(|(test, failure)| Suspect {
-            test,
-            cause: (!outcome.do_pass_alone).then(|| failure.cause.clone()),
-        });
-        let past_run = past_runs.of(outcome.check);
-        (past_run.suspects, past_run.blindness) = (suspects.collect(), outcome.blindness.clone());
-    }
-    past_runs.write(&workspace.state);
-}
-
 fn fail_for_rewriting(outcome: &mut Outcome) {
-    if outcome.check.fix && !outcome.written.is_empty() && outcome.status.failure().is_none() {
+    if outcome.check.fix && !outcome.written.is_empty() && outcome.failure().is_none() {
         let command =
             outcome.planned.as_ref().map_or(&outcome.check.run.text, |planned| &planned.run.text);
         let files = outcome.written.iter().map(|file| format!("{file}\n"));
         let subject = format!("Check `{}`", outcome.check.name());
-        outcome.status = Status::Failed(Failure::for_rewriting(subject, command, files.collect()));
+        let failure = Failure::for_rewriting(subject, command, files.collect());
+        outcome.status = Status::Judged(Judgement::of(Verdict::New, Some(failure)).into());
     }
 }

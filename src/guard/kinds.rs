@@ -9,12 +9,7 @@ const READERS: &str = "ls cat head tail wc grep egrep fgrep rg fd tree stat file
     uniq xargs sh bash env timeout get-content get-childitem select-string";
 const GIT_READERS: &str = "status diff log show blame grep ls-files ls-tree rev-parse rev-list merge-base describe shortlog cat-file";
 
-/// Whether the command is known to write nothing and to run none of the project's code.
-pub fn only_reads(effects: &Effects) -> bool {
-    effects.writes.is_empty() && (0..effects.started.len()).all(|at| reads(effects, at))
-}
-
-/// The same for the program with this index, whatever its output is sent to.
+/// Whether the program with this index is known to write nothing but its output, and to run none of the project's code.
 pub fn reads(effects: &Effects, at: usize) -> bool {
     let invocation = &effects.started[at];
     let is_seen_through = effects.started.get(at + 1).is_some_and(|next| next.parent == Some(at));

@@ -14,11 +14,6 @@ mod words;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use edits::runs_generator;
-pub use git_call::GitCall;
-pub use kinds::{only_reads, reads};
-pub use violation::{Advice, Offending, Violation};
-
 use crate::checkout::Checkout;
 use crate::config::{ANY_PROGRAM, Action, Rule};
 use crate::git::Git;
@@ -27,10 +22,13 @@ use crate::shell::effects::{self, Effects, Invocation, Limit};
 use crate::shell::options::listed;
 use crate::text::clip;
 use crate::workspace::Workspace;
-
 use advice::Adviser;
 use conditions::Conditions;
+pub use edits::runs_generator;
+pub use git_call::GitCall;
+pub use kinds::reads;
 use rules::Judge;
+pub use violation::{Advice, Offending, Violation};
 
 /// More than this would not help the agent, and each one costs a look at the disk.
 const MAX_VIOLATIONS: usize = 8;

@@ -6,11 +6,11 @@ use bstr::BString;
 
 use super::edit::is_about_any;
 use super::{Handler, Reply};
-use crate::check::{Ahead, suites};
+use crate::check::Ahead;
 use crate::gate::ahead;
-use crate::guard;
 use crate::shell::effects::{self, Effects};
 use crate::workspace::CHECK;
+use crate::{guard, suites};
 
 impl Handler<'_> {
     pub(super) fn runs_ahead(&self) -> bool {
@@ -22,7 +22,7 @@ impl Handler<'_> {
     /// Between two edits the work may be half made. Once the agent has run tests on it, ours can do no new harm.
     pub(super) fn run_ahead_after(&self, effects: &Effects) {
         if self.runs_ahead() && self.ends_with_tests(effects) {
-            ahead::start(&self.workspace, self.session_id, self.caller.agent);
+            ahead::start(&self.workspace, self.session_id, self.caller.agent, false);
         }
     }
 
@@ -51,36 +51,30 @@ impl Handler<'_> {
                 .any(|write| write.by > last && is_here(&guard::resolve(&self.cwd, &write.path)))
     }
 
-    /// The agent's command and our run could clash over a port or a build folder.
-    pub(super) fn make_way(&self) {
-        let ahead = Ahead(&self.workspace.state);
-        ahead.cancel();
-        ahead.disturb();
-    }
-
     /// A teardown that puts a file back must not do so over the agent's edit.
     pub(super) fn make_way_for_edit(&self, files: &[BString]) {
-        let (ahead, mut checks) =
-            (Ahead(&self.workspace.state), self.workspace.config.check.iter());
-        if !self.runs_ahead() {
-            return;
-        }
-        if checks.any(|check| check.ahead && is_about_any(check, files)) {
+        let ahead = Ahead(&self.workspace.state);
+        let Some(order) = ahead.order() else { return };
+        if self
+            .workspace
+            .config
+            .check
+            .iter()
+            .any(|check| (check.ahead || order.is_for_stop) && is_about_any(check, files))
+        {
             ahead.cancel();
         }
-        ahead.disturb();
     }
 
     pub(super) fn session_end(&self) -> Reply {
         let others = self.elsewhere();
         for hook in [self].into_iter().chain(others.iter().map(|(hook, _)| hook)) {
             if Ahead(&hook.workspace.state)
-                .current_order()
-                .is_some_and(|(session, _)| session == self.session_id)
+                .order()
+                .is_some_and(|order| order.session == self.session_id)
             {
                 // An agent gives this hook less time than a teardown may take.
                 Ahead(&hook.workspace.state).dismiss();
-                Ahead(&hook.workspace.state).disturb();
             }
         }
         Reply::default()

@@ -2,11 +2,22 @@
 //! and, once its turn is under way, writes nothing.
 
 use super::{Handler, Reply};
+use crate::check::Ahead;
 use crate::config::Moment;
-use crate::guard;
+use crate::gate;
+use crate::guard::{self, GitCall};
 use crate::session::Turn;
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects};
+
+/// Whether the command only reads, or only stages, commits and pushes.
+fn leaves_files_alone(effects: &Effects) -> bool {
+    let ships = |at: usize| {
+        GitCall::of(&effects.started[at]).is_some_and(|call| gate::command::is_foreseen(&call))
+    };
+    effects.writes.is_empty()
+        && (0..effects.started.len()).all(|at| guard::reads(effects, at) || ships(at))
+}
 
 impl Handler<'_> {
     pub(super) fn command(&self, text: &str, dialect: Dialect) -> Reply {
@@ -15,10 +26,9 @@ impl Handler<'_> {
         if reply.refusal.is_some() {
             return reply;
         }
-        if self.runs_ahead()
-            && (verdict.effects.started.is_empty() || !guard::only_reads(&verdict.effects))
-        {
-            self.make_way();
+        // The agent's command and our run could clash over a port or a build folder.
+        if verdict.effects.started.is_empty() || !leaves_files_alone(&verdict.effects) {
+            Ahead(&self.workspace.state).cancel();
         }
         self.follow_writes(&verdict.effects);
         // `checkrein check` follows the latest session, which must be this one.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bstr::BString;
 
 use super::{Handler, Reply};
-use crate::check::Scope;
+use crate::check::{Judgement, Outcome, Scope};
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report;
@@ -95,7 +95,7 @@ impl Handler<'_> {
         };
         let subject = Subject::Edit(work, files.iter().cloned().collect());
         let summary = Gate::at(workspace, Moment::Edit).judge(subject)?;
-        summary.record(&self.journal());
+        summary.record(&self.journal(), &[]);
         self.note_wait();
         let rewritten = summary.rewritten();
         if !rewritten.is_empty() {
@@ -105,9 +105,15 @@ impl Handler<'_> {
                 some_of(&rewritten)
             ));
         }
-        if !summary.failures().is_empty() {
+        let failures: Vec<_> = summary
+            .outcomes
+            .iter()
+            .filter(|it| it.judgement().is_some_and(Judgement::sends_back))
+            .filter_map(Outcome::failure)
+            .collect();
+        if !failures.is_empty() {
             let closing = "Your edit was made. Fix this when your change is complete.";
-            reply.tell_agent(report::render(&summary.failures(), closing, report::MAX_BYTES / 2));
+            reply.tell_agent(report::render(&failures, closing, report::MAX_BYTES / 2));
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::check::Summary;
+use crate::check::{Caveat, Summary};
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
 use crate::diagnosis::Diagnosis;
@@ -214,17 +214,9 @@ impl<'a> Handler<'a> {
 
     /// What the user should hear of `summary`. The same old failures are told once.
     fn caveats(&self, summary: &Summary) -> Vec<String> {
-        let old: Vec<_> = summary.outcomes.iter().filter_map(|it| it.old_failure.clone()).collect();
-        // Neither more passing tests nor a failure on another line makes news.
-        let gist = |notice: &String| {
-            let failures = notice.split(" The other ").next().unwrap_or_default();
-            let (count, names) = failures.split_once(": ").unwrap_or((failures, ""));
-            format!("{count}{}", names.replace(|c: char| c.is_ascii_digit(), ""))
-        };
-        let untold = self.untold(old.iter().map(gist));
-        let mut caveats = summary.caveats();
-        caveats.retain(|caveat| !old.contains(caveat) || untold.contains(&gist(caveat)));
-        caveats
+        let is_news =
+            |caveat: &Caveat| caveat.gist.is_none() || !self.untold(caveat.gist.clone()).is_empty();
+        summary.caveats().into_iter().filter(is_news).map(|caveat| caveat.text).collect()
     }
 
     /// Tells the user if the agent's settings now turn the hooks off.

@@ -3,7 +3,6 @@
 use super::prepare::{WAIVER, blocking_failure};
 use super::stop::is_block;
 use super::{Handler, Reply};
-use crate::check::Ahead;
 use crate::session::terms::{self, Boundary};
 use crate::session::{self, Blocked, Change, Session, Turn};
 use crate::setup::Occasion;
@@ -17,8 +16,6 @@ impl Handler<'_> {
         } else {
             Reply::default()
         };
-        // Between two turns, the user may have repaired what a run ahead found failing.
-        Ahead(&self.workspace.state).disturb();
         let others = self.elsewhere();
         for (handler, session) in &others {
             handler.settle_users_edits(session);

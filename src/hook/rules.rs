@@ -2,7 +2,7 @@
 
 use super::{Handler, Reply};
 use crate::check::Snapshot;
-use crate::check::earlier::changed_since;
+use crate::check::baseline::changed_since;
 use crate::config::{Action, RelativePath, Rule};
 use crate::guard::{self, Verdict};
 use crate::journal::Fact;

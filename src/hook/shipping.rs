@@ -106,7 +106,7 @@ impl Handler<'_> {
         reply: &mut Reply,
     ) -> Result<Summary<'_>, JobError> {
         let summary = Gate::at(&self.workspace, moment).judge(Subject::Shipment(shipment))?;
-        summary.record(&self.journal());
+        summary.record(&self.journal(), &[]);
         self.note_wait();
         self.caveats(&summary).iter().for_each(|caveat| reply.tell_user(caveat));
         Ok(summary)
@@ -138,7 +138,7 @@ impl Handler<'_> {
                 "If an earlier part of the command is the fix, run that part by itself first.";
         }
         self.record(name, "denied", &closing);
-        let checks = summary.names(|status| status.failure().is_some());
+        let checks = summary.names(|outcome| outcome.failure().is_some());
         self.journal().note(Fact::Block { moment: name.to_owned(), checks });
         report::render(&summary.failures(), &closing, report::MAX_BYTES)
     }

@@ -1,7 +1,7 @@
 //! The agent is about to stop: every checkout that it worked in has its say.
 
 use super::loop_rules::Facts;
-use super::stop_in_checkout::{STOP, Verdict};
+use super::stop_in_checkout::{Ruling, STOP};
 use super::{Handler, Reply, Stop, StopForm};
 use crate::journal::Fact;
 use crate::session::{Change, Turn, terms};
@@ -55,28 +55,28 @@ impl Handler<'_> {
             is_unchanged_since_block: false,
             is_idle: false,
         };
-        let verdicts = handlers.iter().enumerate().map(|(index, handler)| {
+        let rulings = handlers.iter().enumerate().map(|(index, handler)| {
             let elsewhere =
                 (index > 0).then(|| handler.workspace.root().to_string_lossy().into_owned());
             (elsewhere, handler.stop_in_checkout(stop, facts, index == 0))
         });
-        let verdicts: Vec<_> = verdicts.collect();
+        let rulings: Vec<_> = rulings.collect();
         // After a block in one checkout, the agent may go on in any of them.
-        if verdicts.iter().all(|(_, verdict)| verdict.failures.is_empty()) {
-            for (handler, (_, verdict)) in handlers.iter().zip(&verdicts) {
-                handler.remember(verdict.tree.clone().map(Change::TurnEnded));
+        if rulings.iter().all(|(_, ruling)| ruling.failures.is_empty()) {
+            for (handler, (_, ruling)) in handlers.iter().zip(&rulings) {
+                handler.remember(ruling.tree.clone().map(Change::TurnEnded));
                 terms::end_turn(&handler.workspace.checkout, self.session_id);
             }
         }
-        self.reply_to_stop(verdicts)
+        self.reply_to_stop(rulings)
     }
 
-    /// Each verdict comes with its checkout's root, unless the agent is in that checkout.
-    fn reply_to_stop(&self, verdicts: Vec<(Option<String>, Verdict)>) -> Reply {
+    /// Each ruling comes with its checkout's root, unless the agent is in that checkout.
+    fn reply_to_stop(&self, rulings: Vec<(Option<String>, Ruling)>) -> Reply {
         let mut reply = Reply::default();
-        let blocking = verdicts.iter().filter(|(_, verdict)| !verdict.failures.is_empty()).count();
+        let blocking = rulings.iter().filter(|(_, ruling)| !ruling.failures.is_empty()).count();
         let mut reports = Vec::new();
-        for (elsewhere, Verdict { failures, notices, rewritten, .. }) in &verdicts {
+        for (elsewhere, Ruling { failures, notices, rewritten, .. }) in &rulings {
             let place = elsewhere
                 .as_ref()
                 .map(|root| format!("in the checkout at {root}: "))
@@ -106,9 +106,9 @@ impl Handler<'_> {
             );
         }
         if !reports.is_empty() {
-            let failed = verdicts.iter().map(|(_, verdict)| verdict.failures.len()).sum();
+            let failed = rulings.iter().map(|(_, ruling)| ruling.failures.len()).sum();
             self.record(STOP, "blocked", &format!("{} failed", count(failed, "check")));
-            let checks = verdicts.iter().flat_map(|(_, verdict)| verdict.failing.clone()).collect();
+            let checks = rulings.iter().flat_map(|(_, ruling)| ruling.failing.clone()).collect();
             self.journal().note(Fact::Block { moment: STOP.to_owned(), checks });
             reply.refusal = Some(reports.join("\n\n"));
         }

@@ -4,21 +4,22 @@ use std::io;
 
 use super::loop_rules::{self, Decision, Facts};
 use super::{Handler, Stop, StopForm};
-use crate::check::{Skip, Snapshot, Status, Summary, weakening};
-use crate::config::{Check, Moment};
+use crate::check::weakening::{self, Weakening};
+use crate::check::{self, Judgement, Outcome, Skip, Snapshot, Status, Summary, Verdict};
+use crate::config::Moment;
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
 use crate::session::{Blocked, Change, ExchangeMark, Session, Turn, terms};
 use crate::store::{TreeId, Trees};
 use crate::text::{quoted, some_of};
-use crate::workspace::{CHECK, JobError};
+use crate::workspace::{CHECK, JobError, SETUP};
 
 pub const STOP: &str = "stop";
 const UNTRUSTED: &str = "the agent has checked out commits that are on no branch of this project, so no step or check runs there. If you trust them, start a new session on that branch.";
 const LOOK: &str = "Run `checkrein check` to see where it stands.";
 
 #[derive(Default)]
-pub struct Verdict {
+pub struct Ruling {
     /// These block the stop.
     pub failures: Vec<Failure>,
     /// The names of their checks.
@@ -31,7 +32,7 @@ pub struct Verdict {
     pub tree: Option<TreeId>,
 }
 
-impl Verdict {
+impl Ruling {
     fn notice(text: String) -> Self {
         Self { notices: vec![text], ..Self::default() }
     }
@@ -39,27 +40,27 @@ impl Verdict {
 
 impl Handler<'_> {
     /// `is_here` is false for a checkout that the agent has left.
-    pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Verdict {
-        let mut verdict = if self.workspace.is_untrusted {
+    pub(super) fn stop_in_checkout(&self, stop: &Stop, facts: Facts, is_here: bool) -> Ruling {
+        let mut ruling = if self.workspace.is_untrusted {
             let notices = self.untold([UNTRUSTED.to_owned()]);
-            Verdict { notices, ..self.let_through("a stranger's commits are checked out") }
+            Ruling { notices, ..self.let_through("a stranger's commits are checked out") }
         } else if self.workspace.config.check.is_empty() {
             let session = self.protects_files().then(|| self.session());
             let notices = session.and_then(|session| {
                 Some(self.protected_changes(&session, &session.snapshot(&self.workspace).ok()?))
             });
-            Verdict { notices: notices.unwrap_or_default(), ..Verdict::default() }
+            Ruling { notices: notices.unwrap_or_default(), ..Ruling::default() }
         } else if self.workspace.skips(CHECK) {
             self.let_through(Skip::TurnedOff.reason())
         } else {
             self.apply_gate(stop, facts, is_here).unwrap_or_else(|error| {
                 self.record(STOP, "error", &error.to_string());
-                Verdict::notice(format!("the changes were not checked: {error}"))
+                Ruling::notice(format!("the changes were not checked: {error}"))
             })
         };
-        verdict.notices.splice(..0, self.untold(terms::change_notice(&self.workspace)));
-        verdict.notices.splice(..0, self.lost_work());
-        verdict
+        ruling.notices.splice(..0, self.untold(terms::change_notice(&self.workspace)));
+        ruling.notices.splice(..0, self.lost_work());
+        ruling
     }
 
     /// A notice if uncommitted work of the user's is gone, other than by an edit that the agent made to it.
@@ -83,12 +84,7 @@ impl Handler<'_> {
             .inspect(|notice| self.record(STOP, "lost-work", notice))
     }
 
-    fn apply_gate(
-        &self,
-        stop: &Stop,
-        mut facts: Facts,
-        is_here: bool,
-    ) -> Result<Verdict, JobError> {
+    fn apply_gate(&self, stop: &Stop, mut facts: Facts, is_here: bool) -> Result<Ruling, JobError> {
         let workspace = &self.workspace;
         let session = self.session();
         if !facts.is_continuing {
@@ -118,12 +114,18 @@ impl Handler<'_> {
             gate.checks.retain(|check| !check.cache);
             facts.is_idle = false;
         }
-        match loop_rules::decide(facts) {
+        let decision = loop_rules::decide(facts);
+        if blocked.is_some()
+            && matches!(decision, Decision::GiveUp | Decision::CheckWithoutBlocking)
+        {
+            gate.checks.iter().for_each(|check| check::decline(workspace, check));
+        }
+        match decision {
             Decision::Defer(reason) => Ok(self.let_through(reason)),
             Decision::GiveUp if facts.is_idle && blocked.is_none() => self.idle(&session, snapshot),
             Decision::Idle => self.idle(&session, snapshot),
             Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
-            decision @ (Decision::Check | Decision::CheckWithoutBlocking) => {
+            Decision::Check | Decision::CheckWithoutBlocking => {
                 let work = Work { snapshot, session: Some((&self.memory, &session)) };
                 let summary = gate.judge(Subject::WorkTree(work))?;
                 if workspace.config.check.iter().any(|check| check.ahead) {
@@ -135,39 +137,32 @@ impl Handler<'_> {
         }
     }
 
-    fn let_through(&self, reason: &str) -> Verdict {
+    fn let_through(&self, reason: &str) -> Ruling {
         self.record(STOP, "skipped", reason);
-        Verdict::default()
+        Ruling::default()
     }
 
-    fn preview(&self, session: &Session, snapshot: Snapshot) -> Result<Summary<'_>, JobError> {
+    fn preview<'s>(
+        &'s self,
+        session: &'s Session,
+        snapshot: Snapshot,
+    ) -> Result<Summary<'s>, JobError> {
         let work = Work { snapshot, session: Some((&self.memory, session)) };
         Gate { is_dry: true, ..Gate::at(&self.workspace, Moment::Stop) }
             .judge(Subject::WorkTree(work))
     }
 
-    fn tree_left(&self, summary: &Summary) -> Option<TreeId> {
-        Trees::of(&self.workspace.checkout).save_listing(&summary.snapshot.tree()).ok()
+    fn tree_left(&self, snapshot: &Snapshot) -> Option<TreeId> {
+        Trees::of(&self.workspace.checkout).save_listing(&snapshot.tree()).ok()
     }
 
-    /// Nothing runs, but the user is reminded of what the agent left failing.
-    fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Verdict, JobError> {
-        let mut summary = self.preview(session, snapshot)?;
-        summary.outcomes.retain(|it| session.failing.iter().any(|name| name == it.check.name()));
-        let failing = summary.names(Status::is_unchecked);
-        self.remember([
-            Change::Failing(failing.clone(), session.failing_since.clone()),
-            Change::Settled(session.state_settled.clone(), Turn::Closed),
-        ]);
-        let mut verdict = self.let_through("nothing changed (skip-idle)");
-        verdict.tree = self.tree_left(&summary);
-        if !failing.is_empty() {
-            verdict.notices.push(format!(
-                "{} failed at an earlier stop, and has not passed since. {LOOK}",
-                quoted(&failing)
-            ));
-        }
-        Ok(verdict)
+    /// Nothing runs, and nothing is said.
+    fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Ruling, JobError> {
+        self.remember([Change::Settled(session.state_settled.clone(), Turn::Closed)]);
+        Ok(Ruling {
+            tree: self.tree_left(&snapshot),
+            ..self.let_through("nothing changed (skip-idle)")
+        })
     }
 
     fn give_up(
@@ -176,25 +171,28 @@ impl Handler<'_> {
         blocked: Option<Blocked>,
         unwritable: Option<io::Error>,
         snapshot: Snapshot,
-    ) -> Result<Verdict, JobError> {
-        let summary = self.preview(&self.session(), snapshot)?;
-        let is_due =
-            |status: &Status| matches!(status, Status::WouldRun | Status::Skipped(Skip::Conflicts));
+    ) -> Result<Ruling, JobError> {
+        let session = self.session();
+        let summary = self.preview(&session, snapshot)?;
+        let is_due = |it: &Outcome| {
+            matches!(it.status, Status::WouldRun | Status::Skipped(Skip::Conflicts))
+                || it.failure().is_some()
+        };
         let has_passes = !summary
-            .names(|status| matches!(status, Status::Skipped(Skip::AlreadyPassed)))
+            .names(|it| matches!(it.verdict(), Some(Verdict::Passed | Verdict::Old)))
             .is_empty();
         let is_clear = summary.names(is_due).is_empty() && (has_passes || blocked.is_none());
         // An unchecked repair may be a deleted test all the same.
-        let still_failing = if is_clear { Vec::new() } else { self.session().failing };
-        let weakening = self.note_failing(&still_failing, &summary);
+        let weakening = self.weakening(&summary).notice;
+        self.remember(is_clear.then(|| Change::Failing(Vec::new())));
         if is_clear || facts.is_unchanged_since_block {
             self.settle(&summary, Turn::Closed);
         }
         self.stop_blocking(blocked);
         if is_clear {
-            return Ok(Verdict {
+            return Ok(Ruling {
                 notices: weakening.into_iter().collect(),
-                tree: self.tree_left(&summary),
+                tree: self.tree_left(&summary.snapshot),
                 ..self.let_through("the repair has already passed")
             });
         }
@@ -207,7 +205,7 @@ impl Handler<'_> {
         };
         self.record(STOP, "gave-up", &what);
         let notices = [format!("{what} {LOOK}")].into_iter().chain(weakening).collect();
-        Ok(Verdict { notices, tree: self.tree_left(&summary), ..Verdict::default() })
+        Ok(Ruling { notices, tree: self.tree_left(&summary.snapshot), ..Ruling::default() })
     }
 
     /// Keeps the count, but forgets what was said: Gemini's next turn may repeat it word for word.
@@ -217,30 +215,20 @@ impl Handler<'_> {
             .set_blocked(&self.workspace, blocked.map(|block| Blocked { exchange: None, ..block }));
     }
 
-    /// Remembers which checks fail now. Returns a notice if the work has made the checks see less.
-    fn note_failing(&self, failing: &[String], summary: &Summary) -> Option<String> {
-        let (workspace, session) = (&self.workspace, self.session());
-        let (trees, now) = (Trees::of(&workspace.checkout), &summary.snapshot);
-        let is_among = |names: &[String], check: &Check| names.iter().any(|it| it == check.name());
-        let checked = summary.outcomes.iter().filter(|outcome| !outcome.status.is_unchecked());
-        let repaired = checked.map(|outcome| outcome.check);
-        let repaired =
-            repaired.filter(|it| is_among(&session.failing, it) && !is_among(failing, it));
-        let block = session.failing_since.as_ref().and_then(|id| trees.load(id)).map(|tree| {
-            weakening::Block { tree, repaired: repaired.collect(), tests: &session.failing_tests }
-        });
-        let is_news = !session.is_idle(&now.digest());
-        let start = is_news.then(|| session.baseline.start(workspace, now)).flatten();
-        let notice = weakening::notice(workspace, start.as_ref(), block.as_ref(), summary);
-
-        let earlier = session.failing_since.filter(|_| !session.failing.is_empty());
-        let since = failing.first().and_then(|_| earlier.or_else(|| trees.save(&now.tree()).ok()));
-        let tests = summary.outcomes.iter().flat_map(|outcome| outcome.failing_tests.clone());
-        self.remember([
-            Change::Failing(failing.to_vec(), since),
-            Change::FailingTests(tests.take(100).collect()),
-        ]);
-        notice.inspect(|notice| self.record(STOP, "weakened", notice))
+    /// How the work has made the checks see less. The user hears of each way once.
+    fn weakening<'s>(&self, summary: &Summary<'s>) -> Weakening<'s> {
+        let (workspace, session, now) = (&self.workspace, self.session(), &summary.snapshot);
+        if session.is_idle(&now.digest()) {
+            return Weakening::default();
+        }
+        let start = session
+            .baseline
+            .start(workspace, now)
+            .unwrap_or_else(|| session.baseline.base_tree(now));
+        let mut found = weakening::find(workspace, &start, session.began, summary);
+        found.notice =
+            self.untold(found.notice).pop().inspect(|notice| self.record(STOP, "weakened", notice));
+        found
     }
 
     /// Notes that the tree which `summary` describes has been dealt with.
@@ -248,27 +236,47 @@ impl Handler<'_> {
         self.remember([Change::Settled(Some(summary.snapshot.digest()), turn)]);
     }
 
-    fn conclude(&self, stop: &Stop, facts: Facts, may_block: bool, summary: Summary) -> Verdict {
-        summary.record(&self.journal());
-        let failing = summary.names(|status| status.failure().is_some());
+    fn conclude(&self, stop: &Stop, facts: Facts, may_block: bool, summary: Summary) -> Ruling {
+        let weakening = self.weakening(&summary);
+        summary.record(&self.journal(), &weakening.checks);
+        let sends_back = |outcome: &Outcome| outcome.judgement().is_some_and(Judgement::sends_back);
+        let mut failing = summary.names(sends_back);
+        failing.extend(summary.broken_setup.as_ref().map(|_| SETUP.to_owned()));
         let is_blocking = may_block && !failing.is_empty();
-        let weakening = self.note_failing(&failing, &summary);
-        if summary.names(Status::is_unchecked).is_empty() {
+        self.remember([Change::Failing(summary.names(|it| it.failure().is_some()))]);
+        // The agent hears of it, so the user's prompts need not wait for it.
+        self.remember(summary.broken_setup.as_ref().map(|_| Change::SetupWaived));
+        for outcome in summary
+            .outcomes
+            .iter()
+            .filter(|it| is_blocking && it.check.is_only_new() && sends_back(it))
+        {
+            if let Some((planned, judgement)) = outcome.planned.as_ref().zip(outcome.judgement()) {
+                check::raise(
+                    &self.workspace,
+                    self.memory.id(),
+                    &summary.snapshot,
+                    planned,
+                    judgement,
+                );
+            }
+        }
+        if summary.names(|it| it.is_unchecked()).is_empty() {
             self.settle(&summary, if is_blocking { Turn::Open } else { Turn::Closed });
         } else {
             self.remember([Change::Settled(None, Turn::Open)]);
         }
         let mut notices = self.caveats(&summary);
         notices.extend(self.untold(self.session().not_ahead.into_values()));
-        notices.extend(weakening);
+        notices.extend(weakening.notice);
         notices.extend(self.protected_changes(&self.session(), &summary.snapshot));
         let files = summary.rewritten();
         let rewritten =
             files.first().map(|_| format!("a fixing check rewrote {}.", some_of(&files)));
         // What a fixer has done to the user's files must not pass for an edit of the agent's.
         self.note_edited(files.into_iter().filter(|_| self.workspace.has_only_new()));
-        let tree = self.tree_left(&summary);
-        let mut verdict = Verdict { notices, rewritten, tree, ..Verdict::default() };
+        let tree = self.tree_left(&summary.snapshot);
+        let mut ruling = Ruling { notices, rewritten, tree, ..Ruling::default() };
         if !may_block && !failing.is_empty() {
             self.stop_blocking(self.memory.blocked(&self.workspace));
             let what = match stop.form {
@@ -278,8 +286,8 @@ impl Handler<'_> {
                 _ => format!("{} still fails, and the agent changed nothing.", quoted(&failing)),
             };
             self.record(STOP, "gave-up", &what);
-            verdict.notices.push(format!("{what} {LOOK}"));
-            return verdict;
+            ruling.notices.push(format!("{what} {LOOK}"));
+            return ruling;
         }
         let blocked = is_blocking.then(|| Blocked {
             times: facts.blocks + 1,
@@ -298,10 +306,18 @@ impl Handler<'_> {
             {
                 let closing =
                     format!("The stop was not blocked, because blocks cannot be counted: {error}.");
-                verdict.notices.push(report::render(&summary.failures(), &closing, 4000));
+                ruling.notices.push(report::render(&summary.failures(), &closing, 4000));
             }
-            _ => (verdict.failures, verdict.failing) = (summary.into_failures(), failing),
+            _ => {
+                let failures = summary
+                    .outcomes
+                    .iter()
+                    .filter(|it| sends_back(it))
+                    .filter_map(Outcome::failure);
+                (ruling.failures, ruling.failing) =
+                    (summary.broken_setup.iter().chain(failures).cloned().collect(), failing);
+            }
         }
-        verdict
+        ruling
     }
 }

@@ -12,11 +12,11 @@ use super::proposal::{Proposal, ProposedCheck};
 use super::role::Role;
 use super::schedule;
 use super::tryout::{self, Tried, Tryout};
-use crate::check::earlier::tried::is_written_by_init;
-use crate::check::trial::{Row, TrialResult};
+use crate::check::record::is_written_by_init;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
 use crate::project::{Part, Repository};
+use crate::trial::{Row, TrialResult};
 
 pub struct Choice<'a> {
     pub repository: &'a Repository<'a>,

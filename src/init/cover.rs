@@ -2,10 +2,10 @@
 
 use super::call::Call;
 use super::candidate::Candidate;
-use crate::check::suites::Framework;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::Kind;
 use crate::project::words::WORDS;
+use crate::suites::Framework;
 
 /// A candidate that has become a check.
 pub struct Kept<'a> {

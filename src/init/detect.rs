@@ -10,13 +10,13 @@ use super::proposal::Proposal;
 use super::role::Role;
 use super::tryout::Tryout;
 use super::{rules, steps};
-use crate::check::trial::{Row, TrialResult};
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::git::Git;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::Kind;
 use crate::project::{Part, Repository};
+use crate::trial::{Row, TrialResult};
 use crate::workspace::Progress;
 
 #[derive(Default)]

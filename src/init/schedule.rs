@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::proposal::ProposedCheck;
-use crate::check::trial::Row;
 use crate::config::RelativePath;
 use crate::project::tools::Kind;
+use crate::trial::Row;
 
 const SLOW: Duration = Duration::from_secs(2);
 const MINUTES: Duration = Duration::from_secs(120);

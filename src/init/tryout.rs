@@ -8,12 +8,12 @@ use super::candidate::Candidate;
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck, ProposedStep};
 use super::selecting;
-use crate::check::earlier::tried::is_written_by_init;
-use crate::check::trial::{Row, Trial, TrialResult};
+use crate::check::record::is_written_by_init;
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
+use crate::trial::{Row, Trial, TrialResult};
 use crate::workspace::Progress;
 
 /// By then a check is known to take minutes. One that would run ahead gets longer, since a warm build

@@ -55,6 +55,10 @@ pub enum Checked {
     Flaky,
     Failed,
     Old,
+    Unclear,
+    Declined,
+    /// It passed, but only because its tests were changed.
+    Weakened,
 }
 
 impl Event {

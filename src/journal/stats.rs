@@ -27,6 +27,10 @@ pub struct Stats {
     pub warnings: usize,
     pub old_checks: Tally,
     pub blind_checks: Tally,
+    pub unclear_checks: Tally,
+    pub declined_checks: Tally,
+    /// Checks that did not run, since their result on that content was known.
+    pub spared_runs: usize,
     /// By test, or by check where the test is not known.
     pub flaky: Tally,
     pub waited_ms: u64,
@@ -68,18 +72,28 @@ pub fn of(events: &[Event]) -> Stats {
             }
             Fact::Check { name, result, is_blind, flaky_tests, ms } => {
                 match result {
-                    Checked::Clear if *ms > 0 => _ = checks_took.insert(name, *ms),
-                    Checked::Remembered => stats.saved_ms += checks_took.get(name).unwrap_or(&0),
+                    Checked::Unclear => add(&mut stats.unclear_checks, name),
+                    Checked::Declined => add(&mut stats.declined_checks, name),
                     Checked::Flaky if flaky_tests.is_empty() => add(&mut stats.flaky, name),
                     Checked::Flaky => flaky_tests.iter().for_each(|it| add(&mut stats.flaky, it)),
                     Checked::Old if !is_blind => add(&mut stats.old_checks, name),
                     _ => {}
                 }
-                if *is_blind {
-                    add(&mut stats.blind_checks, name);
-                } else if let Some(open) =
-                    unfixed.get_mut(session.as_str()).filter(|_| *result != Checked::Failed)
+                if *result == Checked::Remembered
+                    || (matches!(result, Checked::Old | Checked::Declined) && *ms == 0)
                 {
+                    stats.spared_runs += 1;
+                    stats.saved_ms += checks_took.get(name).unwrap_or(&0);
+                } else if *ms > 0 && *result != Checked::Failed {
+                    checks_took.insert(name, *ms);
+                }
+                if *result == Checked::Weakened {
+                    unfixed.entry(session).or_default().retain(|checks| !checks.contains(&name));
+                } else if *is_blind {
+                    add(&mut stats.blind_checks, name);
+                } else if let Some(open) = unfixed.get_mut(session.as_str()).filter(|_| {
+                    !matches!(result, Checked::Failed | Checked::Unclear | Checked::Declined)
+                }) {
                     open.iter_mut().for_each(|checks| checks.retain(|own| *own != name));
                     stats.fixed += open.extract_if(.., |checks| checks.is_empty()).count();
                 }

@@ -37,9 +37,9 @@ pub fn set_deadline(deadline: Instant) {
     DEADLINE.get_or_init(|| deadline);
 }
 
-/// While set, it acts like a signal.
-pub fn set_cancelled(is_cancelled: bool) {
-    IS_CANCELLED.store(is_cancelled, Ordering::Relaxed);
+/// From now on, it is as if a signal had come.
+pub fn cancel() {
+    IS_CANCELLED.store(true, Ordering::Relaxed);
 }
 
 pub(super) fn signal() -> Option<i32> {

@@ -22,7 +22,7 @@ use bstr::ByteSlice;
 
 pub use confinement::Confinement;
 pub use group::TEARDOWN;
-pub use halt::{Halt, halted, interrupted, set_cancelled, set_deadline};
+pub use halt::{Halt, cancel, halted, interrupted, set_deadline};
 pub use isolation::Isolation;
 pub use log::Log;
 pub use script::{Nesting, Script, Tools};

@@ -186,6 +186,10 @@ impl Nesting {
         Self(format!("{}{},", self.0, token(root, name)))
     }
 
+    pub fn is_outermost(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn is_inside(&self, root: &Path, name: &str) -> bool {
         !self.0.is_empty() && self.0.contains(&token(root, name))
     }

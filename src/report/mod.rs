@@ -94,6 +94,11 @@ impl Failure {
         excerpt::fit(&self.output, room)
     }
 
+    pub fn shortened(mut self, room: usize) -> Self {
+        self.output = self.excerpt(room);
+        self
+    }
+
     /// The lines before the output, and those after it.
     fn frame(&self, command_room: usize) -> (String, String) {
         let heading = format!(

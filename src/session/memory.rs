@@ -76,6 +76,11 @@ impl Memory {
         Trees::of(checkout).prune(&live.collect::<Vec<_>>());
     }
 
+    /// Tells this session from every other.
+    pub fn id(&self) -> &str {
+        &self.file
+    }
+
     /// Makes this session the latest.
     pub fn touch(&self) {
         let file = File::options().append(true).open(self.state.path(&self.file));

@@ -15,19 +15,17 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub use blocks::{Blocked, Exchange, ExchangeMark};
-pub use memory::Memory;
-pub use others::{Reflog, between_turns, current_baseline};
-pub use step::Change;
-pub use users_work::UsersWork;
-
-use crate::check::suites::TestId;
 use crate::check::{Base, Baseline, Snapshot, Start};
 use crate::config::RelativePath;
 use crate::git;
 use crate::spare::carry;
 use crate::store::{Content, TreeId, Trees};
 use crate::workspace::{JobError, Workspace};
+pub use blocks::{Blocked, Exchange, ExchangeMark};
+pub use memory::Memory;
+pub use others::{Reflog, between_turns, current_baseline};
+pub use step::Change;
+pub use users_work::UsersWork;
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
@@ -60,10 +58,6 @@ pub struct Session {
     pub state_settled: Option<String>,
     /// The checks that failed when they last ran.
     pub failing: Vec<String>,
-    /// The tree on which the first of them failed.
-    pub failing_since: Option<TreeId>,
-    /// The tests that have blocked since then.
-    pub failing_tests: Vec<TestId>,
     blocked: Option<Blocked>,
     /// The work tree as the last turn left it, until the agent goes on.
     pub tree_left: Option<TreeId>,
@@ -137,7 +131,7 @@ impl Session {
         }
         let state = snapshot.digest();
         let tree = Trees::of(&workspace.checkout).save(&snapshot.against(head?)?.tree()).ok();
-        Ok(Some(Change::Started { state, tree, ignored }))
+        Ok(Some(Change::Started { state, tree, ignored, settings: snapshot.settings }))
     }
 
     /// Whether what happens in the checkout now is the agent's doing, as far as we have noted.
@@ -148,7 +142,6 @@ impl Session {
     fn trees(&self) -> impl Iterator<Item = &TreeId> {
         self.baseline
             .trees()
-            .chain(&self.failing_since)
             .chain(&self.tree_left)
             .chain(&self.users_work.kept)
             .chain(&self.users_work.lost)

@@ -67,7 +67,8 @@ pub fn between_turns(
     }
     // While a failure stands, its cause may be what the agent did to one of them.
     if session.failing.is_empty() {
-        baseline.ignored = save_ignored(workspace);
+        (baseline.ignored, baseline.settings) =
+            (save_ignored(workspace), Some(now.settings.clone()));
     }
     let reflog = session.reflog.as_ref().map(|it| it.read_to_its_end(workspace.git()));
     Ok(Some(Change::Rebased(baseline.into(), reflog.transpose()?)))

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::{Blocked, Reflog, Session, Turn, UsersWork};
-use crate::check::Baseline;
-use crate::check::earlier::Accepted;
-use crate::check::suites::TestId;
+use crate::check::baseline::Accepted;
+use crate::check::{Baseline, Settings};
 use crate::config::RelativePath;
 use crate::store::{Content, TreeId};
 
@@ -20,6 +19,7 @@ pub enum Change {
         state: String,
         tree: Option<TreeId>,
         ignored: Option<TreeId>,
+        settings: Settings,
     },
     UsersWork(UsersWork),
 
@@ -55,8 +55,7 @@ pub enum Change {
     Accepted(Vec<(String, Accepted)>),
     /// Someone else has changed the checkout.
     Rebased(Box<Baseline>, Option<Reflog>),
-    Failing(Vec<String>, Option<TreeId>),
-    FailingTests(Vec<TestId>),
+    Failing(Vec<String>),
     Blocked(Option<Blocked>),
     Told(Vec<String>),
 }
@@ -64,7 +63,8 @@ pub enum Change {
 impl Session {
     pub fn step(mut self, change: Change) -> Self {
         match change {
-            Change::Started { state, tree, ignored } => {
+            Change::Started { state, tree, ignored, settings } => {
+                self.baseline.settings = Some(settings);
                 self.state_at_start = Some(state);
                 self.users_work.kept.clone_from(&tree);
                 self.users_work.kept_at = self.began;
@@ -113,12 +113,7 @@ impl Session {
             }
             Change::Accepted(entries) => self.baseline.accepted.extend(entries),
             Change::Rebased(baseline, reflog) => (self.baseline, self.reflog) = (*baseline, reflog),
-            Change::Failing(checks, since) => (self.failing, self.failing_since) = (checks, since),
-            Change::FailingTests(_) if self.failing.is_empty() => self.failing_tests.clear(),
-            Change::FailingTests(mut tests) => {
-                tests.retain(|test| !self.failing_tests.contains(test));
-                self.failing_tests.append(&mut tests);
-            }
+            Change::Failing(checks) => self.failing = checks,
             Change::Blocked(blocked) => {
                 self.tree_left.take_if(|_| blocked.as_ref().is_some_and(|it| !it.is_past));
                 self.blocked = blocked;

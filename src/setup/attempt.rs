@@ -167,7 +167,7 @@ impl Attempt<'_> {
 
     fn bad_answer(&self, key: &str, cause: String) -> Problem {
         let report = format!("The {key} of step `{}` failed: {cause}.", self.step.name());
-        Problem { cause, gist: String::new(), report, log: None }
+        Problem { cause, gist: String::new(), report, log: None, failure: None }
     }
 
     /// What `path-from` prints.
@@ -216,7 +216,8 @@ impl Attempt<'_> {
             cause: failure.cause(),
             gist: failure.gist(),
             report: report::render(&[&failure], "", room),
-            log: failure.log,
+            log: failure.log.clone(),
+            failure: Some(failure.shortened(room)),
         }
     }
 }

@@ -194,6 +194,13 @@ pub fn run_except<'a>(
     Ok(Summary { outcomes: sequence.outcomes, tools: tools.in_dir(folder) })
 }
 
+/// Whether an install would be repeated before the next check.
+pub fn is_outdated(workspace: &Workspace) -> Result<bool, JobError> {
+    Ok(staleness(workspace)?
+        .iter()
+        .any(|(step, why)| installs(step) && *why == Some(Staleness::Changed)))
+}
+
 /// Why each step is not up to date, if it is not. Runs nothing.
 pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)>, JobError> {
     let stamps = Stamps::read(&workspace.state);

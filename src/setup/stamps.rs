@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Occasion;
 use crate::config::{RelativePath, Step};
 use crate::process::Tools;
+use crate::report::Failure;
 use crate::store::State;
 
 const FILE: &str = "stamps.json";
@@ -35,6 +36,8 @@ pub struct Problem {
     pub gist: String,
     pub report: String,
     pub log: Option<PathBuf>,
+    /// For the agent, if its command ran.
+    pub failure: Option<Failure>,
 }
 
 impl Stamp {

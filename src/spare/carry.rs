@@ -1,6 +1,5 @@
 //! The ignored files that a second checkout needs, such as `.env`.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
@@ -22,6 +21,16 @@ const MOST_FILES: usize = 500;
 
 /// The checkout's ignored files that go into the spare copy, as they are now.
 pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitError> {
+    let files = small_files(checkout, config)?.into_iter().filter_map(|path| {
+        let (file, place) = (regular_file(&checkout.root, &path)?, path.to_path_lossy());
+        let content = Content::of(&checkout.root.join(place), &file, digest::of_file);
+        Some((path, content))
+    });
+    Ok(Tree { commit: String::new(), files: files.collect() })
+}
+
+/// The ignored files that a pattern names, and the small ones outside ignored folders.
+pub fn small_files(checkout: &Checkout, config: &Config) -> Result<Vec<BString>, GitError> {
     let listing = Git(checkout).ignored()?;
     let text = fs::read_to_string(checkout.root.join(INCLUDE_FILE)).unwrap_or_default();
     let mut paths = named(&checkout.root, &listing, &config.carry);
@@ -38,16 +47,8 @@ pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitEr
     });
     paths.extend(fitting.map(|(_, path)| path.clone()));
 
-    let files: BTreeMap<_, _> = paths
-        .into_iter()
-        .filter(|path| config.cache_dir.strip(path).is_none())
-        .filter_map(|path| {
-            let (file, place) = (regular_file(&checkout.root, &path)?, path.to_path_lossy());
-            let content = Content::of(&checkout.root.join(place), &file, digest::of_file);
-            Some((path, content))
-        })
-        .collect();
-    Ok(Tree { commit: String::new(), files })
+    paths.retain(|path| config.cache_dir.strip(path).is_none());
+    Ok(paths)
 }
 
 /// A link to a file counts as that file.

@@ -14,6 +14,7 @@ use crate::store::State;
 /// One for each repository, of those that were used last.
 const MOST_COPIES: usize = 6;
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+pub const SECOND: &str = "-2";
 pub const USED: &str = "used";
 
 fn folder() -> Option<State> {
@@ -79,6 +80,8 @@ pub fn delete(checkout: &Checkout) -> Result<bool, SpareError> {
     };
     let _lock = copies.lock(&name, || ())?;
     fs::remove_dir_all(copies.path(&name))?;
+    let _ = fs::remove_dir_all(copies.path(&format!("{name}{SECOND}")));
+    copies.remove(&format!("{name}{SECOND}.lock"));
     copies.remove(&format!("{name}.lock"));
     Ok(true)
 }

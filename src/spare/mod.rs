@@ -82,8 +82,10 @@ impl Spare {
         contents: Contents,
         progress: &dyn Progress,
     ) -> Result<Self, SpareError> {
-        let checkout = source.checkout.clone();
+        let checkout = source.original().clone();
         let (copies, name) = copies::place(&checkout).ok_or(SpareError::NoFolder)?;
+        // A commit that is judged in the copy has its earlier run beside it.
+        let name = if source.copy_of.is_some() { name + copies::SECOND } else { name };
         let project = checkout.main_root().unwrap_or(&checkout.root);
         if [project, &checkout.root].iter().any(|root| copies.path(&name).starts_with(root)) {
             return Err(SpareError::NoFolder);

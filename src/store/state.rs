@@ -1,5 +1,6 @@
 //! `<git-dir>/checkrein/`: locks, stamps, sessions and the journal, for their owner's eyes only.
 
+use std::cell::Cell;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -83,6 +84,33 @@ impl State {
         let waited =
             file.as_ref().map_or(Ok(false), |file| acquire(|| file.try_lock(), on_wait))?;
         Ok(Lock { file, waited })
+    }
+
+    /// The same for any one of `count` locks in `folder`.
+    pub fn lock_any(
+        &self,
+        folder: &str,
+        count: usize,
+        on_wait: impl FnOnce(),
+    ) -> Result<Lock, Halt> {
+        let mut files: Vec<_> = (0..count.min(256))
+            .flat_map(|number| self.open_to_append(&format!("{folder}/{number}.lock")))
+            .collect();
+        let free = Cell::new(None);
+        let attempt = || {
+            free.set(
+                files
+                    .iter()
+                    .position(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock))),
+            );
+            if free.get().is_some() || files.is_empty() {
+                Ok(())
+            } else {
+                Err(TryLockError::WouldBlock)
+            }
+        };
+        let waited = acquire(attempt, on_wait)?;
+        Ok(Lock { file: free.get().map(|at| files.swap_remove(at)), waited })
     }
 
     /// `None` if someone else holds the lock.

@@ -126,7 +126,7 @@ fn the_earlier_run_is_made_ahead_too() {
     wait_until_idle(&repo);
     assert_eq!(repo.records(), ["my project", "copy"]);
     assert_has(repo.stop().notice(), &["already failing"]);
-    assert_eq!(repo.records(), ["my project"]);
+    repo.assert_nothing_ran();
 }
 
 #[test]

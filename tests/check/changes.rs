@@ -24,7 +24,7 @@ fn a_new_file_in_another_folder_is_named_from_the_root() {
 fn ignored_files_other_repositories_and_our_cache_are_no_changes() {
     let repo = both_kinds();
     assert_eq!(ran_at_stop(repo.write("new.txt", "")).len(), 2);
-    repo.write("x.ignored", "BROKEN").write("nested/a.txt", "BROKEN").sh("git init -q nested");
+    repo.write("node_modules/x", "BROKEN").write("nested/a.txt", "BROKEN").sh("git init -q nested");
     repo.worktree("w").write("a.txt", "BROKEN");
     repo.write(".cache/checkrein/coverage.json", "BROKEN").sh("rm .cache/checkrein/.gitignore");
     assert_skipped(&repo);

@@ -25,7 +25,7 @@ fn a_base_that_leaves_nothing_is_an_error_unless_the_event_names_another() {
 
 #[test]
 fn a_pull_requests_base_comes_from_the_event_and_failures_are_annotated() {
-    let repo = Repo::new(&check("lint", "! grep -Hn BROKEN {files}", ""));
+    let repo = Repo::with_defaults(&check("lint", "! grep -Hn BROKEN {files}", ""));
     let base = repo.write("b.txt", "BROKEN").commit().sh("git rev-parse HEAD");
     repo.write("a,1.txt", "BROKEN 100%\n::stop-commands::x").commit();
     let said = on_github(&repo, json!({ "pull_request": { "base": { "sha": base } } }));

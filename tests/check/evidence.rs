@@ -53,17 +53,7 @@ fn a_second_earlier_run_is_made_only_if_it_could_change_the_verdict() {
     repo.write("a.txt", "2").stop().assert_silent();
     assert_eq!(repo.records(), ["my project"]);
     repo.write("cases", "db=job PID failed\nsum=wrong\n").stop().block();
-    assert_eq!(repo.records(), ["my project", "copy"]);
-}
-
-#[test]
-fn an_outage_in_a_stored_run_excuses_nothing() {
-    let run = "if [ -e ~/down ] || grep -q BROKEN a.txt; then echo 'FAIL db: Connection refused'; false; fi";
-    let repo = started(run, "", "");
-    repo.home().write("down", "");
-    repo.write("b.txt", "note").stop().notice();
-    repo.sh("rm ~/down");
-    repo.write("a.txt", "BROKEN").stop().block();
+    assert_eq!(repo.records(), ["my project"]);
 }
 
 #[test]
@@ -134,5 +124,5 @@ fn retries_are_spent_only_on_new_failures() {
     repo.write("a.txt", "1").stop().notice();
     assert_eq!(repo.records(), ["my project", "copy"]);
     repo.write("cases", "db=down\nsum=wrong\n").stop().block();
-    assert_eq!(repo.records(), ["my project", "copy", "my project", "my project"]);
+    assert_eq!(repo.records(), ["my project"; 3]);
 }

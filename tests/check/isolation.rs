@@ -62,7 +62,7 @@ fn a_result_from_a_full_disk_or_a_kill_is_not_stored() {
         repo.home().write("fault", "");
         assert_has(repo.write("b.txt", "BROKEN").stop().block(), &["could not compare"]);
         repo.sh("rm ~/fault");
-        assert_has(repo.stop().block(), &["did not fail before"]);
+        assert_has(repo.checkrein(&["check", "--base", "HEAD"]).exits(1), &["did not fail before"]);
     }
 }
 

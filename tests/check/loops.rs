@@ -64,8 +64,7 @@ fn skip_idle_spares_a_turn_that_changed_nothing() {
     repo.write("b.txt", "the agent's work").send("SessionStart-compact");
     repo.stop().block();
     repo.records();
-    assert_has(repo.stop().notice(), &["`lint` failed at an earlier stop"]);
-    repo.assert_nothing_ran();
+    assert_skipped(&repo);
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod processes;
 mod pushes;
 mod random_sessions;
 mod random_shipping;
+mod record;
 mod report;
 mod selection;
 mod spare;

@@ -37,15 +37,15 @@ fn a_comment_above_an_old_failure_goes_through_and_stores_no_pass() {
         (&report["ok"], &report["checks"][0]["status"]),
         (&true.into(), &"already-failing".into())
     );
-    assert_eq!(repo.records(), ["my project"]);
-    for flag in ["--strict", "--all"] {
-        repo.checkrein(&["check", flag]).exits(1);
-    }
+    repo.assert_nothing_ran();
     for args in [&["log"][..], &["check", "--dry-run"]] {
         assert_has(
             repo.checkrein(args).success(),
             &["Every failure was there before", "Earlier run: "],
         );
+    }
+    for flag in ["--strict", "--all"] {
+        repo.checkrein(&["check", flag]).exits(1);
     }
 }
 
@@ -94,7 +94,7 @@ fn an_old_failure_that_was_fixed_is_new_when_it_comes_back() {
     repo.write("a.txt", "one\n").write("b.txt", "edited").stop().assert_silent();
     assert_has(repo.write("a.txt", "one\nBROKEN old\n").stop().block(), &["did not fail before"]);
     repo.write("b.txt", "edited again").stop_again().block();
-    assert_eq!(repo.records(), ["my project", "my project", "copy", "my project"]);
+    assert_eq!(repo.records(), ["my project"; 3]);
 
     let repo = failing().in_session("with two failures");
     repo.write("b.txt", "BROKEN too\n").land().start();
@@ -166,7 +166,7 @@ fn what_cannot_be_compared_blocks_and_says_so() {
     ] {
         assert_has(
             failing_with(&config).write("b.txt", "edited").stop().block(),
-            &["could not compare", cause],
+            &["may or may not be the cause", cause],
         );
     }
 }

@@ -63,9 +63,9 @@ fn what_the_agent_left_failing_stays_its_own() {
     repo.write("a.txt", "BROKEN by the agent").stop().block();
     repo.stop_again().notice();
     repo.write("b.txt", "BROKEN by the user").prompt("go on");
-    let reason = repo.write("c.txt", "").stop().block();
-    assert_has(&reason, &["by the agent"]);
-    assert_lacks(&reason, &["by the user"]);
+    let notice = repo.write("c.txt", "").stop().notice();
+    assert_has(&notice, &["has left it so: a.txt:1:BROKEN by the agent"]);
+    assert_lacks(&notice, &["by the user", "already"]);
 
     let repo = tested();
     repo.write("a.txt", "BROKEN in an interrupted turn").prompt("never mind");
@@ -89,11 +89,12 @@ fn a_branch_that_was_checked_out_is_old_but_not_the_agents_own_commits() {
 }
 
 #[test]
-fn a_service_that_stops_after_a_pass_is_not_the_agents_doing() {
+fn what_passed_here_on_the_earlier_code_is_new_whatever_a_copy_would_say() {
     let repo = project(&check("test", "test ! -e ~/down || { echo error: refused; false; }", ""));
     repo.write("a.txt", "one").stop().assert_silent();
     repo.home().write("down", "");
-    assert_has(repo.write("a.txt", "two").stop().notice(), &["outside the code", "refused"]);
+    assert_has(repo.write("a.txt", "two").stop().block(), &["did not fail before", "refused"]);
+    assert!(!repo.home().exists(".cache"));
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn an_install_that_fails_on_any_code_is_not_the_agents_doing() {
         &["blind", "`deps` fails, also on the code before"],
     );
     let reason = project(&config).write("x.lock", "nonsense").stop().block();
-    assert_has(reason, &["`deps` has failed, which may be the cause"]);
+    assert_has(reason, &["Setup step `deps` failed"]);
 }
 
 #[test]

@@ -20,6 +20,14 @@ fn at_most_jobs_checks_run_at_once() {
 }
 
 #[test]
+fn jobs_holds_across_worktrees() {
+    let repo = Repo::new(&(check("test", &crowded(1), "") + "[stop]\njobs = 1"));
+    let places = [repo.worktree("w").in_session("w"), repo.worktree("x").in_session("x"), repo];
+    let stops = places.each_ref().map(|place| place.write("a.txt", "edited").begin("Stop"));
+    places.iter().zip(stops).for_each(|(place, stop)| place.finish(stop).assert_silent());
+}
+
+#[test]
 fn checks_with_one_lock_take_turns_across_worktrees() {
     let [one, two] = ["one", "two"].map(|name| check(name, &crowded(1), "lock = 'the database'"));
     let repo = Repo::new(&(one + &two));
@@ -30,14 +38,22 @@ fn checks_with_one_lock_take_turns_across_worktrees() {
 
 #[test]
 fn waiting_for_a_lock_is_no_part_of_the_timeout() {
-    let holder = check("holder", "echo $$ > ~/pid; sleep 3", "lock = 'db'\nfiles = ['a.txt']");
+    let holder = check(
+        "holder",
+        "echo $$ > ~/pid; until test -e ~/go; do sleep 0.01; done",
+        "lock = 'db'\nfiles = ['a.txt']",
+    );
     let repo = Repo::new(
         &(holder + &check("waiter", "true", "lock = 'db'\nfiles = ['b.txt']\ntimeout = '2s'")),
     );
     let worktree = repo.worktree("w").in_session("w");
     let holding = repo.write("a.txt", "edited").begin("Stop");
     repo.wait_for_pid("pid");
-    worktree.write("b.txt", "edited").stop().assert_silent();
+    let mut waiting = worktree.write("b.txt", "edited").spawn_until_line(&["check"], "waiting");
+    // This is no bet on speed: the waiter's whole timeout must pass while it waits.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    repo.home().write("go", "");
+    assert!(waiting.wait().unwrap().success());
     repo.finish(holding).assert_silent();
 }
 

@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use super::ahead::wait_until_idle;
 use super::check;
-use crate::support::{Repo, seeds, wait_until};
+use crate::support::{Repo, assert_has, seeds, wait_until};
 
 /// The processes that this session has started: only they have its home folder.
 fn processes(repo: &Repo) -> Vec<String> {
@@ -78,6 +78,53 @@ fn play(seed: u64) {
     }
     wait_until_idle(&repo);
     wait_until("no process is left", || processes(&repo).is_empty());
+}
+
+/// With `only-new` and a test report: a stop blocks exactly for what has not been let through or raised.
+fn play_with_old_failures(seed: u64) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut failing = [rng.bool(), false, false];
+    let cases = |failing: &[bool; 3]| {
+        (0..3)
+            .map(|at| format!("T{at}{} ", if failing[at] { "=no" } else { "" }))
+            .collect::<String>()
+    };
+    let repo = super::record::begun(&cases(&failing), "");
+    // What the last stop let through as old, and what the agent has declined.
+    let (mut old, mut declined) = (failing, [false; 3]);
+    for step in 0..10 {
+        let at = rng.usize(..5);
+        failing.get_mut(at).into_iter().for_each(|it| *it = !*it);
+        repo.prompt("go on");
+        repo.write("cases", cases(&failing)).write("a.go", step.to_string());
+        match rng.u8(..5) {
+            0 => drop(repo.checkrein(&["check"])),
+            1 => drop(repo.sh("rm -rf .git/checkrein/record .cache")),
+            2 => drop(repo.commit()),
+            _ => {}
+        }
+        let is_due = (0..3).any(|at| failing[at] && !old[at] && !declined[at]);
+        let reply = repo.stop();
+        // A declined failure that was mended and came back may be raised again.
+        assert!(
+            reply.is_block() == is_due || (!is_due && (0..3).any(|at| failing[at] && !old[at])),
+            "seed {seed}, step {step}: {}",
+            reply.run
+        );
+        if reply.is_block() {
+            assert_has(repo.stop_again().notice(), &["has left it so"]);
+            declined = [0, 1, 2].map(|at| failing[at] && !old[at]);
+        } else if (0..3).all(|at| !failing[at] || old[at]) {
+            (old, declined) = (failing, [false; 3]);
+        } else {
+            assert_has(reply.notice(), &["has left it so"]);
+        }
+    }
+}
+
+#[test]
+fn with_only_new_no_failure_of_the_works_goes_through_untold() {
+    seeds(6).for_each(play_with_old_failures);
 }
 
 #[test]

@@ -44,14 +44,11 @@ fn the_work_of_an_interrupted_turn_is_still_due() {
 }
 
 #[test]
-fn a_failure_that_the_agent_gave_up_on_is_told_until_it_passes() {
+fn a_question_gets_no_reminder_of_a_failure() {
     let repo = skipping_idle();
     repo.write("a.txt", "BROKEN").stop().block();
     repo.stop_again().notice();
     repo.prompt("a question");
-    assert_eq!(repo.stop().notice().lines().count(), 1);
-    repo.write("a.txt", "fixed").checkrein(&["check"]).success();
-    repo.prompt("another");
     assert_skipped(&repo);
 }
 

@@ -80,7 +80,8 @@ fn json_has_its_documented_shape() {
           "name": "lint",
           "reason": "2 changes",
           "selection": null,
-          "status": "failed"
+          "status": "failed",
+          "verdict": "new"
         },
         {
           "blind": false,
@@ -93,7 +94,8 @@ fn json_has_its_documented_shape() {
           "name": "docs",
           "reason": "no change matches its files or inputs",
           "selection": null,
-          "status": "skipped"
+          "status": "skipped",
+          "verdict": null
         }
       ],
       "notices": [],

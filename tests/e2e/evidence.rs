@@ -28,7 +28,7 @@ struct Situation {
     #[serde(default)]
     before: Vec<[String; 3]>,
     edit: Vec<[String; 3]>,
-    /// `old`, `new`, `blind` or `pass`.
+    /// `old`, `new`, `unclear`, `blind` or `pass`.
     verdict: String,
     #[serde(default)]
     says: Vec<String>,
@@ -48,7 +48,7 @@ fn apply(repo: &Repo, edits: &[[String; 3]]) {
 fn play(project: &Project, situation: &Situation) -> Option<String> {
     let run = situation.run.as_ref().unwrap_or(&project.run);
     let config = check("test", run, &format!("only-new = true\n{}", situation.keys));
-    let repo = with_tools(&Repo::new(&config));
+    let repo = with_tools(&Repo::new(&config)).with_env("CHECKREIN_TEST_SLOW", "0s");
     repo.write(
         ".gitignore",
         "node_modules/\n__pycache__/\ntarget/\nCargo.lock\n.coverage\n*.xml\n",
@@ -62,6 +62,7 @@ fn play(project: &Project, situation: &Situation) -> Option<String> {
     let said = [&reply.json["reason"], &reply.json["systemMessage"]];
     let said: String = said.iter().filter_map(|text| text.as_str()).collect();
     let verdict = match () {
+        () if reply.is_block() && said.contains("may or may not") => "unclear",
         () if reply.is_block() => "new",
         () if said.contains("is blind") => "blind",
         () if said.contains("already fail") => "old",
@@ -118,6 +119,16 @@ fn cargo() {
 }
 
 #[test]
+fn what_an_old_failure_might_hide() {
+    play_all("hidden");
+}
+
+#[test]
+fn what_only_looks_new() {
+    play_all("excused");
+}
+
+#[test]
 fn linters() {
     play_all("linters");
 }
@@ -125,7 +136,7 @@ fn linters() {
 #[test]
 fn a_test_that_blocked_and_is_then_loosened_or_deleted_is_named() {
     for (repair, said) in [
-        ("def test_sum():\n    assert True\n", "edited after they blocked: test_sum"),
+        ("def test_sum():\n    assert True\n", "only the tests were changed: test_sum"),
         ("", "deleted: test_sum"),
     ] {
         let repo = with_tools(&Repo::new(&check(
@@ -135,8 +146,10 @@ fn a_test_that_blocked_and_is_then_loosened_or_deleted_is_named() {
         )));
         repo.write(".gitignore", "__pycache__/\n")
             .write("test_b.py", "def test_other():\n    pass\n");
-        repo.land().start();
-        repo.write("test_a.py", "def test_sum():\n    assert 1 == 2\n").stop().block();
+        repo.write("test_a.py", "def test_sum():\n    assert open('a.txt').read(1) == 'a'\n")
+            .land()
+            .start();
+        repo.write("a.txt", "broken").stop().block();
         assert_has(repo.write("test_a.py", repair).stop_again().notice(), &[said]);
     }
 }
@@ -144,12 +157,12 @@ fn a_test_that_blocked_and_is_then_loosened_or_deleted_is_named() {
 /// Each suite has a slow test that leaves a mark, and a quick one that the agent breaks.
 #[test]
 fn the_failing_tests_run_alone_on_the_earlier_tree_and_first_after_a_block() {
-    let node = "test('slow', async () => { require('fs').appendFileSync(process.env.HOME + '/slow', 'x'); await new Promise((done) => setTimeout(done, 2100)) })";
+    let node = "test('slow', async () => { require('fs').appendFileSync(process.env.HOME + '/slow', 'x') })";
     let quick = "test('quick', () => { if (require('fs').readFileSync('a.txt', 'utf8') !== 'a\\n') throw new Error('broken') })";
     let with_runner = |text| format!("const {{ test }} = require('node:test')\n{text}");
-    let python = "import os, time, unittest\nclass A(unittest.TestCase):\n    def test_slow(self):\n        with open(os.environ['HOME'] + '/slow', 'a') as f: f.write('x')\n        time.sleep(2.1)\n    def test_quick(self):\n        assert os.path.getsize('a.txt') == 2\n";
-    let go = "package a\nimport (\"os\"; \"testing\"; \"time\")\nfunc TestSlow(t *testing.T) { f, _ := os.OpenFile(os.Getenv(\"HOME\")+\"/slow\", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0600); f.WriteString(\"x\"); time.Sleep(2100 * time.Millisecond) }\nfunc TestQuick(t *testing.T) { if b, _ := os.ReadFile(\"a.txt\"); len(b) != 2 { t.Fatal(\"broken\") } }\n";
-    let rust = "#[test] fn slow() { std::process::Command::new(\"sh\").args([\"-c\", \"printf x >> ~/slow; sleep 2.1\"]).status().unwrap(); }\n#[test] fn quick() { assert!(std::fs::read(\"a.txt\").unwrap().len() == 2); }\n";
+    let python = "import os, unittest\nclass A(unittest.TestCase):\n    def test_slow(self):\n        with open(os.environ['HOME'] + '/slow', 'a') as f: f.write('x')\n    def test_quick(self):\n        assert os.path.getsize('a.txt') == 2\n";
+    let go = "package a\nimport (\"os\"; \"testing\")\nfunc TestSlow(t *testing.T) { f, _ := os.OpenFile(os.Getenv(\"HOME\")+\"/slow\", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0600); f.WriteString(\"x\") }\nfunc TestQuick(t *testing.T) { if b, _ := os.ReadFile(\"a.txt\"); len(b) != 2 { t.Fatal(\"broken\") } }\n";
+    let rust = "#[test] fn slow() { std::process::Command::new(\"sh\").args([\"-c\", \"printf x >> ~/slow\"]).status().unwrap(); }\n#[test] fn quick() { assert!(std::fs::read(\"a.txt\").unwrap().len() == 2); }\n";
     let scripts = vec![
         ("a.test.js", node.to_owned()),
         ("b.test.js", quick.to_owned()),
@@ -171,7 +184,7 @@ fn the_failing_tests_run_alone_on_the_earlier_tree_and_first_after_a_block() {
         ),
     ] {
         let repo = with_tools(&Repo::new(&check("test", run, "only-new = true")));
-        let repo = repo.with_env("GOCACHE", super::tools().join("go-cache"));
+        let repo = repo.with_env("CHECKREIN_TEST_SLOW", "0s");
         files.iter().for_each(|(name, text)| _ = repo.write(name, text));
         repo.write(".gitignore", "__pycache__/\nnode_modules/\ntarget/\nCargo.lock\n")
             .land()
@@ -185,11 +198,10 @@ fn the_failing_tests_run_alone_on_the_earlier_tree_and_first_after_a_block() {
     }
 }
 
-const ORDERED_TESTS: &str = "import os, time
+const ORDERED_TESTS: &str = "import os
 SEEN = []
 def test_slow():
     with open(os.environ['HOME'] + '/slow', 'a') as file: file.write('x')
-    time.sleep(2.1)
     SEEN.extend(open('seen.txt').read())
 def test_needs_the_other(): assert SEEN
 def test_old(): assert open('old.txt').read() == 'mended'
@@ -201,49 +213,7 @@ fn without_an_earlier_run_a_test_that_needs_its_suite_does_not_fail_alone_for_ev
     repo.write(".gitignore", "__pycache__/\n").write("test_a.py", ORDERED_TESTS);
     repo.write("seen.txt", "a").write("old.txt", "mended").land().start();
     assert_has(repo.write("seen.txt", "").stop().block(), &["test_needs_the_other"]);
-    repo.write("seen.txt", "b").sh("checkrein check || checkrein check");
-}
-
-#[test]
-fn a_failure_that_a_whole_run_has_shown_is_proved_old_alone_on_later_code() {
-    let repo = with_tools(&Repo::new(&check("test", "pytest -q", "only-new = true")));
-    repo.write(".gitignore", "__pycache__/\n").write("seen.txt", "a").write("old.txt", "");
-    let mut session = 0;
-    // Each is the first stop on other code. It gives the reply, and the number of whole runs.
-    let mut stop_after = |name: &str, text: &str| {
-        session += 1;
-        repo.write("test_a.py", "\n".repeat(session) + ORDERED_TESTS)
-            .land()
-            .home()
-            .write("slow", "");
-        let repo = repo.in_session(&format!("session-{session}"));
-        repo.start();
-        (repo.write(name, text).stop(), repo.home().read("slow").len())
-    };
-    for (note, whole_runs) in [("first", 2), ("second", 1)] {
-        let (reply, runs) = stop_after("b.txt", note);
-        assert_has(reply.notice(), &["1 test already failed", "test_old"]);
-        assert_eq!(runs, whole_runs);
-    }
-    // It fails alone on the earlier code too, but no whole run has shown that.
-    assert_has(stop_after("seen.txt", "").0.block(), &["test_needs_the_other"]);
-    // Once it is mended, it still fails alone in the same words.
-    assert_has(repo.in_session("session-3").write("seen.txt", "b").stop().notice(), &["test_old"]);
-    repo.write("old.txt", "mended");
-    assert_has(stop_after("old.txt", "").0.block(), &["test_old"]);
-}
-
-#[test]
-fn a_run_that_an_import_error_ends_does_not_make_a_slow_check_count_as_quick() {
-    let repo = with_tools(&Repo::new(&check("test", "pytest -q", "only-new = true")));
-    repo.write(".gitignore", "__pycache__/\n").write("test_a.py", ORDERED_TESTS);
-    repo.write("test_b.py", "from lib import ONE\ndef test_one(): assert ONE\n");
-    repo.write("lib.py", "ONE = 1\n").write("seen.txt", "a").write("old.txt", "mended");
-    repo.land().sh("checkrein check --all");
-    repo.home().write("slow", "");
-    repo.start();
-    assert_has(repo.write("lib.py", "").stop().block(), &["test_b.py", "cannot import name"]);
-    assert_eq!(repo.home().read("slow"), "");
+    repo.write("seen.txt", "b").checkrein(&["check"]).success();
 }
 
 #[test]

@@ -1,21 +1,20 @@
-//! Runs a check on an earlier tree, in the spare copy.
+//! Runs a check, or the install, on an earlier tree in the spare copy.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use crate::check::attempt::Context;
-use crate::check::evidence::Evidence;
-use crate::check::execute::Executor;
-use crate::check::plan::{PlannedRun, Selection};
-use crate::check::request::Request;
-use crate::check::results::{Forced, Observed};
-use crate::check::runner::Runner;
-use crate::check::snapshot::{Base, Snapshot, Source};
-use crate::config::Placeholder;
+use crate::check::execute::{Context, execute};
+use crate::check::forced::Forced;
+use crate::check::plan::PlannedRun;
+use crate::check::record::{Record, Subject};
+use crate::compare::Run;
+use crate::config::{Check, Placeholder, RelativePath};
+use crate::process::{Ending, NOT_FOUND};
 use crate::setup::{self, Occasion};
-use crate::spare::{self, Contents, Spare};
+use crate::spare::{self, Contents, Spare, SpareError};
 use crate::workspace::{Progress, Workspace};
 
 /// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
@@ -32,7 +31,7 @@ const OUR_FAULTS: [(&[&str], &str); 2] = [
 ];
 
 /// Tells the lines of the earlier run from those of the checkout's.
-pub struct Labelled<'a>(pub &'a dyn Progress);
+struct Labelled<'a>(&'a dyn Progress);
 
 impl Progress for Labelled<'_> {
     fn waiting(&self, job: &str) {
@@ -48,75 +47,110 @@ impl Progress for Labelled<'_> {
     }
 }
 
-/// `None` if it passed. The error says why there is no result. `now` is the failure in question.
-pub fn run(
+/// Returns the run and its log. The error says why there is no result. `now` is the failure in question.
+pub fn in_copy(
     workspace: &Workspace,
     contents: Contents,
-    mut planned: PlannedRun,
-    now: &Observed,
+    subject: Subject,
+    planned: PlannedRun,
+    now: &Run,
     progress: &dyn Progress,
-) -> Result<Option<Observed>> {
+) -> Result<(Run, Option<PathBuf>)> {
     let (check, progress) = (planned.check, &Labelled(progress));
     let spare = Spare::holding(workspace, contents, progress)?;
     spare.install(&check.dir, Occasion::Start, progress)?;
-    let copy = &spare.workspace;
-    if planned.run.placeholder == Some(Placeholder::Dirs) {
-        planned.files.retain(|file| {
+    let (copy, mut there) = (&spare.workspace, planned.clone());
+    if there.run.placeholder == Some(Placeholder::Dirs) {
+        there.files.retain(|file| {
             copy.root().join(file.to_path_lossy()).parent().is_some_and(|folder| folder.is_dir())
         });
     }
-    if (planned.run.placeholder.is_some() && planned.files.is_empty())
+    if (there.run.placeholder.is_some() && there.files.is_empty())
         || !check.dir.under(copy.root()).is_dir()
     {
-        return Ok(None);
+        return Ok((Run::default(), None));
     }
-    let base = match planned.run.selects_by_base() {
-        true => spare::pretend_changed(&copy.checkout, &planned.files)?,
+    let base = match there.run.selects_by_base() {
+        true => spare::pretend_changed(&copy.checkout, &there.files)?,
         false => contents.tree.commit.clone(),
     };
-    let snapshot = Snapshot::take(copy, false, || Ok(Base::at(base, Source::Head)))?;
-    let is_narrowed = !planned.only.is_empty();
-    let request = Request::probe(check, Selection::Planned(planned));
-    let outcome = Runner::new(copy, &request, snapshot)?.run(progress)?.outcomes.remove(0);
-    let Some(failure) = outcome.status.failure() else {
-        // A script around the tests may choose its exit status by how many of them ran.
-        ensure!(
-            !is_narrowed || outcome.evidence.failures().next().is_none(),
-            "the earlier run passed although a test failed"
-        );
-        return Ok(None);
+    let (cache, tools) = (copy.cache()?, setup::tool_path(copy));
+    cache.claim()?;
+    let context = Context {
+        workspace: copy,
+        tools: &tools,
+        base: &base,
+        cache: &cache,
+        needs_graceful_cancel: true,
+        progress,
     };
-    let mut earlier = Observed::of(failure, &outcome.evidence, copy.root())
-        .map_err(|why| anyhow!("the earlier run {why}"))?;
-    earlier.rewrite(|text| spare.as_in_checkout(text));
-    let causes = earlier.evidence.failures().map(|(_, test)| test.cause.as_str());
-    let said: String = [earlier.output.as_str()].into_iter().chain(causes).collect();
-
-    ensure!(
-        !Forced::of(workspace, check).has_happened(),
-        "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
-    );
-    let checkout = format!("{}{}", workspace.root().display(), std::path::MAIN_SEPARATOR);
-    ensure!(
-        !said.contains(&checkout),
-        "the earlier run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
-    );
-    ensure!(
-        !(129..160).contains(&earlier.exit_code) || earlier.exit_code == now.exit_code,
-        "the earlier run was killed"
-    );
-    for (signs, cause) in OUR_FAULTS {
-        if signs.iter().any(|sign| said.contains(sign) && !now.mentions(sign)) {
-            bail!(cause);
-        }
+    let mut run = execute(context, &there);
+    // A fixer may fail for what it has just fixed.
+    if check.fix && run.failure.as_ref().is_some_and(|it| it.ending.code().is_some()) {
+        run = execute(context, &there);
     }
-    Ok(Some(earlier))
+    run.rewrite(|text| spare.as_in_checkout(text));
+    verify(workspace, check, &run, now)?;
+    let record = Record::of(copy);
+    record.add(&planned, subject, &run);
+    let log = record
+        .now(&PlannedRun { key: subject.key.to_owned(), ..planned })
+        .and_then(|entry| entry.log());
+    Ok((run, log))
 }
 
-/// Runs some of a failed run's tests again, where it failed.
-pub fn in_checkout(workspace: &Workspace, planned: PlannedRun, base: &str) -> Result<Evidence> {
-    let (cache, tools) = (workspace.cache()?, setup::tool_path(workspace));
-    let context =
-        Context { workspace, tools: &tools, base, cache: &cache, is_unasked: true, progress: &() };
-    Ok(Executor(context).run_all(&[&planned], &|_| None).remove(0).evidence)
+/// Refuses a result that tells of the copy or the machine, and not of the code.
+fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<()> {
+    let Some(failure) = &run.failure else {
+        // A script around the tests may choose its exit status by how many of them ran.
+        ensure!(
+            !run.evidence.is_partial || run.evidence.failures().next().is_none(),
+            "the earlier run passed although a test failed"
+        );
+        return Ok(());
+    };
+    let (ending, ending_now) = (&failure.ending, now.failure.as_ref().map(|it| &it.ending));
+    let has_hung_twice =
+        matches!((ending, ending_now), (Ending::TimedOut(_), Some(Ending::TimedOut(_))));
+    ensure!(ending.code().is_some() || has_hung_twice, "the earlier run has no result ({ending})");
+    ensure!(
+        has_hung_twice || !Forced::of(workspace, check).has_happened(),
+        "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
+    );
+    let checkout = format!("{}{}", workspace.original().root.display(), std::path::MAIN_SEPARATOR);
+    ensure!(
+        !run.mentions(&checkout),
+        "the earlier run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
+    );
+    if Some(ending) != ending_now {
+        ensure!(
+            ending.code() != Some(NOT_FOUND),
+            "the earlier run did not find its program in the spare copy. A setup step with `inputs` must install it"
+        );
+        ensure!(
+            !ending.code().is_some_and(|code| (129..160).contains(&code)),
+            "the earlier run was killed"
+        );
+    }
+    for (signs, cause) in OUR_FAULTS {
+        ensure!(signs.iter().all(|sign| !run.mentions(sign) || now.mentions(sign)), cause);
+    }
+    Ok(())
+}
+
+/// Why the install fails on this tree, if it does.
+pub fn install_failure(
+    workspace: &Workspace,
+    contents: Contents,
+    folder: &RelativePath,
+    progress: &dyn Progress,
+) -> Result<Option<String>, SpareError> {
+    let progress = &Labelled(progress);
+    match Spare::holding(workspace, contents, progress)?.install(folder, Occasion::Forced, progress)
+    {
+        Err(SpareError::Setup { step, cause }) => {
+            Ok(Some(format!("setup step `{step}` fails, also on the code before ({cause})")))
+        }
+        installed => installed.map(|()| None),
+    }
 }

@@ -3,6 +3,7 @@
 mod base;
 mod candidates;
 mod digests;
+pub mod settings;
 mod writes;
 
 use std::cell::OnceCell;
@@ -15,6 +16,7 @@ use bstr::{BString, ByteSlice};
 
 pub use base::{Base, Source};
 pub use candidates::Start;
+pub use settings::Settings;
 pub use writes::Writes;
 
 use crate::checkout::Checkout;
@@ -51,6 +53,7 @@ pub struct Snapshot {
     pub base: Base,
     /// Every file counts as changed.
     pub all: bool,
+    pub settings: Settings,
     checkout: Checkout,
     taken: SystemTime,
     by_path: BTreeMap<BString, Change>,
@@ -101,7 +104,19 @@ impl Snapshot {
         base: impl FnOnce() -> Result<Base, GitError>,
     ) -> Result<Self, JobError> {
         let likely: Option<String> = workspace.state.read(LAST_BASE);
-        let mut snapshot = Self::of_checkout(&workspace.checkout, all, likely.as_deref(), base)?;
+        let (original, config) = (workspace.original(), &*workspace.config);
+        let (settings, snapshot) = git::both(
+            || {
+                if config.check.is_empty() {
+                    Ok(Settings::new())
+                } else {
+                    settings::read(original, config)
+                }
+            },
+            || Self::of_checkout(&workspace.checkout, all, likely.as_deref(), base),
+        );
+        let mut snapshot = snapshot?;
+        snapshot.settings = settings?;
         if likely.as_ref() != Some(&snapshot.base.commit) && workspace.state.path("").is_dir() {
             let _ = workspace.state.write(LAST_BASE, &snapshot.base.commit);
         }
@@ -180,6 +195,7 @@ impl Snapshot {
         Ok(Self {
             base,
             all,
+            settings: Settings::new(),
             checkout: checkout.clone(),
             taken,
             by_path,
@@ -231,7 +247,7 @@ impl Snapshot {
 
     /// Identifies the whole state of the work tree.
     pub fn digest(&self) -> String {
-        self.key_of(self.changes()).finish()
+        self.key_of(self.changes()).add_definition(&self.settings).finish()
     }
 
     /// Covers the base and `changes`.
@@ -267,6 +283,7 @@ impl Snapshot {
         Ok(Self {
             base,
             all: false,
+            settings: self.settings.clone(),
             checkout,
             taken: self.taken,
             by_path,

@@ -62,6 +62,7 @@ impl Snapshot {
         let mut writes = Writes { touched: touched?, ..Writes::default() };
         writes.touched.retain(|path| self.get(path).is_none() && earlier.get(path).is_none());
 
+        super::settings::drop_outputs(workspace.original(), &earlier.settings, &mut self.settings);
         let index = Stat::at(&workspace.checkout.git_dir.join("index"));
         let has_git_run = index.is_some_and(|index| index.written >= since);
         for (path, change) in &self.by_path {

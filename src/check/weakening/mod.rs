@@ -1,97 +1,130 @@
-//! Notices when work makes the gate see less: tests that were deleted, skipped or loosened, and new
-//! suppressions. It is told to the user, and never blocks.
+//! Notices when work makes the gate see less: tests that were deleted or skipped, tests that pass only
+//! because they were changed, and new suppressions. It is told to the user, and never blocks.
 
 mod definitions;
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
 
-use super::earlier::Delta;
+use super::baseline::{Delta, changed_since};
 use super::plan::Scope;
+use super::record::Record;
 use super::snapshot::Snapshot;
-use super::suites::{State, TestId};
-use super::summary::{Status, Summary};
-use crate::config::Check;
-use crate::git::FileDiff;
+use super::verdict::Verdict;
+use super::verdict::{Outcome, Summary};
+use crate::git::{Blob, FileDiff};
 use crate::store::Tree;
+use crate::suites::TestId;
 use crate::text::some_of;
 use crate::workspace::Workspace;
 
 /// More changed files than this are not searched for suppressions.
 const MOST_FILES: usize = 500;
+/// How many of the latest failing runs are looked at.
+const MOST_RUNS: usize = 4;
+/// Files that hold tests, what they expect, or their settings.
+const TEST_FILES: &str = "{**/{test,tests,__tests__,spec,specs,testdata,fixtures,__snapshots__,__mocks__}/**,\
+    **/{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*,tests.*,conftest.py,*.snap},\
+    **/{pytest.ini,tox.ini,setup.cfg,pyproject.toml,package.json,{jest,vitest,vite}.*,.mocharc*,phpunit.xml*}}";
 
 #[derive(serde::Deserialize)]
 struct Signs {
     skips: Vec<String>,
     suppressions: Vec<String>,
-    deselections: Vec<String>,
-    assertions: Vec<String>,
 }
 
 static SIGNS: LazyLock<Signs> = LazyLock::new(|| {
     toml::from_str(include_str!("signs.toml")).expect("the built-in table is valid")
 });
 
-/// What failed at an earlier stop of this session.
-pub struct Block<'a> {
-    pub tree: Tree,
-    /// Those of its checks that no longer fail.
-    pub repaired: Vec<&'a Check>,
-    pub tests: &'a [TestId],
+#[derive(Default)]
+pub struct Weakening<'a> {
+    /// One line for the user.
+    pub notice: Option<String>,
+    /// The checks in which a test passes only because the tests were changed.
+    pub checks: Vec<&'a str>,
 }
 
 #[derive(Default)]
 struct Losses {
     deleted: BTreeSet<String>,
     skipped: BTreeSet<String>,
-    deselected: BTreeSet<String>,
-    loosened: BTreeSet<String>,
-    edited: BTreeSet<String>,
     others: BTreeSet<String>,
+    /// The tests that the work has written, which it may well correct.
+    added: BTreeSet<String>,
 }
 
-/// One line for the user. `start` is the tree from before the agent's work.
-pub fn notice(
+/// `start` is the tree from before the work, which began at `began` if it is a session's.
+pub fn find<'a>(
     workspace: &Workspace,
-    start: Option<&Tree>,
-    block: Option<&Block>,
-    summary: &Summary,
-) -> Option<String> {
-    let (mut losses, now) = (Losses::default(), &summary.snapshot);
-
-    if let Some(start) = start.or(block.map(|block| &block.tree)) {
-        losses.read_change(workspace, start, now);
+    start: &Tree,
+    began: Option<SystemTime>,
+    summary: &Summary<'a>,
+) -> Weakening<'a> {
+    let (losses, mut checks) = (Losses::read(workspace, start, &summary.snapshot), Vec::new());
+    let mut changed = BTreeSet::new();
+    for (outcome, began) in summary.outcomes.iter().filter_map(|outcome| Some((outcome, began?))) {
+        let mut tests = passing_by_change(workspace, outcome, &summary.snapshot, began);
+        let is_among = |names: &BTreeSet<String>, test: &TestId| {
+            names.iter().any(|name| {
+                test.name.split(['[', '/']).next().is_some_and(|own| own.ends_with(name))
+            })
+        };
+        tests.retain(|test| !is_among(&losses.added, test));
+        checks.extend(tests.first().map(|_| outcome.check.name()));
+        tests.retain(|test| !is_among(&losses.deleted, test) && !is_among(&losses.skipped, test));
+        changed.extend(tests.iter().map(|test| test.title().to_owned()));
     }
-    if let Some(block) = block {
-        losses.read_repair(workspace, block, summary);
-    }
-    for (id, state) in summary.outcomes.iter().flat_map(|outcome| &outcome.lost_tests) {
-        losses.note(id, *state);
-    }
-    let Losses { deleted, skipped, deselected, loosened, mut edited, others } = losses;
-    edited.retain(|name| ![&deleted, &skipped, &loosened].iter().any(|told| told.contains(name)));
     let lists = [
-        ("deleted", deleted),
-        ("skipped", skipped),
-        ("deselected", deselected),
-        ("with fewer assertions", loosened),
-        ("edited after they blocked", edited),
+        ("that failed until only the tests were changed", changed),
+        ("deleted", losses.deleted),
+        ("skipped", losses.skipped),
     ];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let lists =
         lists.map(|(what, names)| format!("tests {what}: {}", some_of(&Vec::from_iter(names))));
-    let others = (!others.is_empty()).then(|| some_of(&Vec::from_iter(others)));
-    let all = lists.chain(others).reduce(|all, next| format!("{all}; {next}"))?;
-    Some(match block.filter(|block| !block.repaired.is_empty()) {
-        Some(block) => format!(
-            "`{}` no longer blocks, but the checks now see less ({all}). Review whether the failure was fixed or only hidden.",
-            block.repaired[0].name()
-        ),
-        None => format!("the checks now see less ({all}). Review whether that is meant."),
-    })
+    let others = (!losses.others.is_empty()).then(|| some_of(&Vec::from_iter(losses.others)));
+    let all = lists.chain(others).reduce(|all, next| format!("{all}; {next}"));
+    Weakening {
+        notice: all
+            .map(|all| format!("the checks now see less ({all}). Review whether that is meant.")),
+        checks,
+    }
+}
+
+/// The tests that failed in a run on record and no longer do, though only tests or their settings have changed since.
+fn passing_by_change(
+    workspace: &Workspace,
+    outcome: &Outcome,
+    now: &Snapshot,
+    began: SystemTime,
+) -> Vec<TestId> {
+    if !matches!(outcome.verdict(), Some(Verdict::Passed | Verdict::Old | Verdict::Blind)) {
+        return Vec::new();
+    }
+    let still_failing = outcome.judgement().map_or(&[][..], |it| &it.failing_tests);
+    let (mut scope, entries) =
+        (Scope::of(outcome.check), Record::of(workspace).here(outcome.check));
+    let mut tests = Vec::new();
+    for entry in
+        entries.iter().filter(|entry| !entry.has_passed && entry.time >= began).take(MOST_RUNS)
+    {
+        let mut changed = changed_since(workspace, &entry.tree(), &now.tree()).unwrap_or_default();
+        changed.retain(|path| scope.covers_either(path) && !path.ends_with(b".md"));
+        if !changed.is_empty() && changed.iter().all(|path| fast_glob::glob_match(TEST_FILES, path))
+        {
+            let failed: Vec<_> =
+                entry.run().iter().flat_map(|run| run.evidence.failed_ids()).collect();
+            // A file that could not be loaded had no test that failed.
+            let is_gone = |id: &TestId| !id.name.is_empty() && !still_failing.contains(id);
+            let is_renamed = failed.len() <= still_failing.len();
+            tests.extend(failed.into_iter().filter(|id| !is_renamed && is_gone(id)));
+        }
+    }
+    tests
 }
 
 fn has(line: &str, sign: &str) -> bool {
@@ -106,123 +139,67 @@ fn added<'a>(file: &FileDiff, signs: &'a [String]) -> Option<&'a str> {
     signs.find(|sign| count(&mut file.added_lines(), sign) > count(&mut file.removed_lines(), sign))
 }
 
-fn read(workspace: &Workspace, path: &str) -> String {
-    let file = workspace.root().join(path);
-    let is_small = fs::symlink_metadata(&file).is_ok_and(|it| it.is_file() && it.len() < 2 << 20);
-    is_small.then(|| fs::read(file).ok()).flatten().unwrap_or_default().to_str_lossy().into_owned()
+fn text_of(workspace: &Workspace, path: &str) -> String {
+    if let Blob::Bytes(bytes) = Blob::at(&workspace.root().join(path)) {
+        bytes.to_str_lossy().into_owned()
+    } else {
+        String::new()
+    }
 }
 
 impl Losses {
-    fn note(&mut self, id: &TestId, state: State) {
-        let list = if state == State::Skipped { &mut self.skipped } else { &mut self.deselected };
-        if !list.iter().any(|name| id.name.contains(name.as_str())) {
-            list.insert(id.title().to_owned());
-        }
-    }
-
-    fn read_change(&mut self, workspace: &Workspace, start: &Tree, now: &Snapshot) {
+    fn read(workspace: &Workspace, start: &Tree, now: &Snapshot) -> Self {
         let mut scopes: Vec<_> = workspace.config.check.iter().map(Scope::of).collect();
-        let mut searched = 0;
+        let (mut losses, mut searched) = (Self::default(), 0);
         let may_matter = |path: &BString| {
-            let (path, signs) = (path.to_str_lossy(), &*SIGNS);
-            let mut all = signs.skips.iter().chain(&signs.suppressions).chain(&signs.deselections);
+            let path = path.to_str_lossy();
             searched += 1;
-            !path.ends_with(".md")
-                && (definitions::may_be_in(&path)
-                    && scopes.iter_mut().any(|it| it.covers(path.as_bytes(), false))
-                    || searched <= MOST_FILES && {
-                        let text = read(workspace, &path);
-                        all.any(|sign| text.contains(sign.as_str()))
-                    })
+            let has_sign = || {
+                let text = text_of(workspace, &path);
+                SIGNS
+                    .skips
+                    .iter()
+                    .chain(&SIGNS.suppressions)
+                    .any(|sign| text.contains(sign.as_str()))
+            };
+            let has_tests = definitions::may_be_in(&path)
+                && scopes.iter_mut().any(|it| it.covers(path.as_bytes(), false));
+            !path.ends_with(".md") && (has_tests || (searched <= MOST_FILES && has_sign()))
         };
-        let Ok(change) = Delta::among(workspace, start, now, may_matter) else { return };
+        let Ok(change) = Delta::among(workspace, start, now, may_matter) else { return losses };
         let edits = || change.diff.files.iter().flat_map(|file| &file.edits);
-        let kept: HashSet<_> = edits().flat_map(|edit| definitions::among(&edit.added)).collect();
-        for file in &change.diff.files {
-            let path = file.new_path.as_ref().or(file.old_path.as_ref()).map_or("", String::as_str);
-            let text = if file.new_path.is_some() { read(workspace, path) } else { String::new() };
-            let lines: Vec<&str> = text.lines().collect();
-            let mut fewer_assertions = BTreeSet::new();
-            for edit in &file.edits {
-                // A test in the place of another has been renamed.
-                let mut gone = definitions::among(&edit.removed);
-                gone.retain(|name| !kept.contains(name));
-                let has_successor = definitions::among(&edit.added).len() >= gone.len()
-                    && (edit.added.len() == 1 || edit.removed.len() == 1);
-                self.deleted.extend(gone.into_iter().filter(|_| !has_successor));
-
-                let assertions =
-                    |lines: &[String]| lines.iter().filter(|line| is_assertion(line)).count();
-                if definitions::among(&edit.removed).is_empty()
-                    && assertions(&edit.removed) > assertions(&edit.added)
-                {
-                    fewer_assertions.extend(definitions::around(
-                        &lines,
-                        edit.new_start.saturating_sub(usize::from(edit.added.is_empty())),
-                    ));
-                }
-            }
-            let count =
-                |lines: &mut dyn Iterator<Item = &str>| lines.filter(|it| is_assertion(it)).count();
-            if count(&mut file.removed_lines()) > count(&mut file.added_lines()) {
-                self.loosened.append(&mut fewer_assertions);
-            }
+        let written: BTreeSet<_> =
+            edits().flat_map(|edit| definitions::among(&edit.added)).collect();
+        for edit in edits() {
+            let mut gone = definitions::among(&edit.removed);
+            gone.retain(|name| !written.contains(name));
+            // A test in the place of another has been renamed.
+            let has_successor = definitions::among(&edit.added).len() >= gone.len()
+                && (edit.added.len() == 1 || edit.removed.len() == 1);
+            losses.deleted.extend(gone.into_iter().filter(|_| !has_successor));
+        }
+        for (file, path) in
+            change.diff.files.iter().filter_map(|file| Some((file, file.new_path.as_ref()?)))
+        {
             let mut sign = added(file, &SIGNS.suppressions);
             if let Some(skip) = added(file, &SIGNS.skips) {
+                let text = text_of(workspace, path);
+                let lines: Vec<&str> = text.lines().collect();
                 let places =
                     file.edits.iter().flat_map(|edit| edit.added.iter().zip(edit.new_start..));
-                let places = places.filter(|(line, _)| has(line, skip));
-                let names: Vec<_> =
-                    places.filter_map(|(_, at)| definitions::around(&lines, at)).collect();
+                let names: Vec<_> = places
+                    .filter(|(line, _)| has(line, skip))
+                    .filter_map(|(_, at)| definitions::around(&lines, at))
+                    .collect();
                 sign = sign.or(names.is_empty().then_some(skip));
-                self.skipped.extend(names);
+                losses.skipped.extend(names);
             }
-            self.others.extend(
+            losses.others.extend(
                 sign.map(|it| format!("{path} has a new `{}`", it.trim_matches([' ', ':', '(']))),
             );
-            let line = added(file, &SIGNS.deselections)
-                .and_then(|it| file.added_lines().find(|line| has(line, it)));
-            self.others.extend(line.map(|line| format!("{path} has tests deselected: `{line}`")));
         }
+        let removed: BTreeSet<_> =
+            edits().flat_map(|edit| definitions::among(&edit.removed)).collect();
+        Self { added: &written - &removed, ..losses }
     }
-
-    fn read_repair(&mut self, workspace: &Workspace, block: &Block, summary: &Summary) {
-        let Ok(change) = Delta::since(workspace, &block.tree, &summary.snapshot) else { return };
-        let has_blocked =
-            |name: &String| block.tests.iter().any(|test| test.name.contains(name.as_str()));
-        for file in &change.diff.files {
-            let Some(path) = file.new_path.as_ref().or(file.old_path.as_ref()) else { continue };
-            if block
-                .repaired
-                .iter()
-                .any(|it| it.inputs.matcher(&it.dir).matches(path.as_bytes(), false))
-            {
-                self.others.insert(format!("its input {path} was changed"));
-            }
-            let text = read(workspace, path);
-            let lines: Vec<&str> = text.lines().collect();
-            for edit in file.edits.iter().filter(|_| definitions::may_be_in(path)) {
-                let removed = definitions::among(&edit.removed).into_iter().filter(has_blocked);
-                self.deleted.extend(removed.filter(|name| !text.contains(name.as_str())));
-                let line = edit.new_start.saturating_sub(usize::from(edit.added.is_empty()));
-                self.edited.extend(definitions::around(&lines, line).filter(has_blocked));
-            }
-        }
-        let passed = summary
-            .outcomes
-            .iter()
-            .filter(|it| matches!(it.status, Status::Passed | Status::AlreadyFailing(_)));
-        for (id, test) in passed.flat_map(|outcome| outcome.evidence.tests()) {
-            if matches!(test.state, State::Skipped | State::Deselected)
-                && block.tests.iter().any(|it| it.name == id.name)
-            {
-                self.note(&id, test.state);
-            }
-        }
-    }
-}
-
-fn is_assertion(line: &str) -> bool {
-    !line.starts_with(['#', '/'])
-        && SIGNS.assertions.iter().any(|sign| line.contains(sign.as_str()))
 }

@@ -1,0 +1,48 @@
+//! Cargo ends at the first test target that fails, and does not say whether it left any out.
+
+use crate::checkout::Checkout;
+use crate::compare::Run;
+use crate::config::Check;
+use crate::git::Git;
+use crate::suites::Framework;
+
+const TARGET_OPTIONS: [&str; 6] =
+    ["--lib", "--bin", "--bins", "--test", "--tests", "--all-targets"];
+
+/// Why the run is blind, if the sources hold tests of a target that comes after the failed one.
+pub fn left_out(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
+    let (id, _) = run.evidence.failures().find(|(id, _)| id.framework == Framework::Cargo)?;
+    let is_target = |word: &&str| TARGET_OPTIONS.contains(word);
+    let named: Vec<_> = check.run.text.split_whitespace().filter(is_target).collect();
+    let is_only_target = named.len() == 1 && id.group.starts_with(named[0]);
+    if is_only_target
+        || run.output().contains(" target failed:")
+        || run.output().contains(" targets failed:")
+        || id.group == "--doc"
+    {
+        return None;
+    }
+    let files_with = |pattern| {
+        let sources = check.dir.join("*.rs");
+        let args = ["grep", "--untracked", "-lE", pattern, "--", sources.as_str()];
+        String::from_utf8_lossy(&Git(checkout).output_for(&args, b"").unwrap_or_default())
+            .into_owned()
+    };
+    let failed = id.group.strip_prefix("--test ").unwrap_or_default();
+    let is_later = |file: &str| match check.dir.strip(file.as_bytes()).map(String::from_utf8_lossy)
+    {
+        Some(ref file) if let Some(name) = file.strip_prefix("tests/") => {
+            name.split(['/', '.']).next() > Some(failed)
+        }
+        Some(file) => {
+            id.group == "--lib" && (file == "src/main.rs" || file.starts_with("src/bin/"))
+        }
+        None => false,
+    };
+    let has_more = id.group.starts_with("-p ")
+        || files_with(r"#\[([a-z_]+::)?(rs)?test").lines().any(is_later)
+        || !files_with("^ *//[/!] *```(rust)?$").is_empty();
+    has_more.then(|| {
+        format!("Cargo stops at the first test target that fails (`{}`). Add `--no-fail-fast` to keep it going", id.group)
+    })
+}

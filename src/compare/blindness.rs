@@ -1,0 +1,246 @@
+//! Whether a failing run stopped before it could see the work.
+
+use std::path::Path;
+
+use super::{Run, findings};
+use crate::process::NOT_FOUND;
+use crate::report;
+use crate::suites::{Evidence, Framework, State, Test};
+use crate::text::clip;
+
+/// Words with which a tool says that it gave up, each with what that means.
+const STOPS: [(&str, &str); 10] = [
+    ("errors prevented further checking", "mypy checks nothing past this error"),
+    ("error[E0", "the code does not compile"),
+    ("[build failed]", "the code does not compile"),
+    ("\nvet: ", "the code does not compile"),
+    ("Oops! Something went wrong", "ESLint could not start"),
+    ("not run due to", "it stops at its first failure. Add `--no-fail-fast` to keep it going"),
+    (
+        "RECURSIVE_RUN_FIRST_FAIL",
+        "pnpm stops at the first package that fails. Add `--no-bail --no-sort` to keep it going",
+    ),
+    (
+        "stopping after ",
+        "it stops at its first failures. Remove `-x` or `--maxfail` to keep it going",
+    ),
+    ("Interrupted: ", "pytest ran no test. Add `--continue-on-collection-errors` to keep it going"),
+    ("INTERNALERROR>", "pytest crashed"),
+];
+/// The same for a tool that never started on the code. They count only near the output's start.
+const CANNOT_START: [&str; 25] = [
+    "usage:",
+    "unrecognized argument",
+    "unrecognized option",
+    "unknown option",
+    "unknown flag",
+    "unknown argument",
+    "unknown command",
+    "invalid option",
+    "no such option",
+    "unexpected argument",
+    "flag provided but not defined",
+    "missing script",
+    "no rule to make target",
+    "no such command",
+    "command not found",
+    "failed to spawn",
+    "could not determine executable",
+    "couldn't find a script named",
+    "failed to load configuration",
+    "failed to parse manifest",
+    "is not installed for the toolchain",
+    "requires cgo",
+    "no module named",
+    "error: cannot find module",
+    "an unexpected error has occurred",
+];
+/// What tools print when they cannot download.
+pub const NO_NETWORK: [&str; 11] = [
+    "Could not resolve host",
+    "unable to access 'http",
+    "dial tcp",
+    "getaddrinfo E",
+    "dns error",
+    "failure in name resolution",
+    "Name or service not known",
+    "Failed to download",
+    "error sending request",
+    "Network is unreachable",
+    "CONNECT tunnel failed",
+];
+/// Options with which a runner whose report does not tell ends at its first failure.
+const FAIL_FAST: [&str; 3] = ["-failfast", "--failfast", "--bail"];
+
+/// The cause, in words for the user. `script` is the check's, and `changed` names the work's files.
+pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
+    let (evidence, lines) = (&run.evidence, run.output().lines());
+    let gist = || report::gist(run.output());
+    let quote = |line: &str| clip(line.trim(), 200).into_owned();
+    let broken = || evidence.failures().filter(|(_, test)| test.state == State::Broken);
+    let why = |test: &Test| {
+        quote(
+            test.cause
+                .lines()
+                .rfind(|it| it.contains("rror"))
+                .or(test.cause.lines().next())
+                .unwrap_or_default(),
+        )
+    };
+
+    if let Some(failure) = run.failure.as_ref().filter(|_| run.has_timed_out()) {
+        return Some(format!("it never ends ({})", failure.ending));
+    }
+    if run.exit_code() == NOT_FOUND {
+        return Some(format!(
+            "its program is not installed ({})",
+            quote(lines.last().unwrap_or_default())
+        ));
+    }
+    if let Some(command) = &evidence.unreached {
+        return Some(format!(
+            "`{}` never runs, because a command before it fails. Make them two checks",
+            clip(command.trim(), 80)
+        ));
+    }
+    if let Some(stopped) = evidence.suites.iter().find_map(|suite| suite.stopped.as_ref()) {
+        let cause = broken().next().map(|(id, test)| format!("{}: {}", id.group, why(test)));
+        let cause = cause.or_else(|| (!evidence.has_run_a_test()).then(gist));
+        return Some(cause.map_or(stopped.clone(), |cause| format!("{stopped} ({cause})")));
+    }
+    let hides_work =
+        |(id, test): &(_, &Test)| !evidence.has_run_a_test() || is_about(id, test, changed);
+    if let Some((id, test)) = broken().find(hides_work) {
+        return Some(format!("the tests of {} cannot run ({})", id.group, why(test)));
+    }
+    let echoed: Vec<&str> =
+        lines.clone().take(8).map(|line| line.trim_start_matches(['>', '$', ' '])).collect();
+    let has_tests = evidence.has_run_a_test();
+    let commands = || [script].into_iter().chain(echoed.iter().copied());
+    if let Some(cause) = stopped_by_launcher(run, script) {
+        return Some(cause);
+    }
+    if has_tests {
+        let words = || commands().flat_map(str::split_whitespace);
+        let is_short =
+            |word: &str| word == "-f" && evidence.suites[0].framework == Framework::Unittest;
+        let option = words().find(|word| FAIL_FAST.contains(word) || is_short(word));
+        return option
+            .map(|it| format!("it stops at its first failure. Remove `{it}` to keep it going"));
+    }
+    let is_syntax_error = |line: &str| {
+        line.split_once("error TS")
+            .is_some_and(|(_, code)| code.find(':') == Some(4) && code.starts_with(['1', '5']))
+    };
+    if let Some(line) = lines.clone().find(|line| is_syntax_error(line)) {
+        return Some(format!("tsc checks no types past this error ({})", quote(line)));
+    }
+    if let Some((_, meaning)) = STOPS.iter().find(|(sign, _)| run.output().contains(sign)) {
+        return Some(format!("{meaning} ({})", gist()));
+    }
+    if findings::shows_tests(run.output()) {
+        return None;
+    }
+    if let Some(line) = lines.clone().find(|line| NO_NETWORK.iter().any(|it| line.contains(it))) {
+        return Some(format!("it cannot download what it needs ({})", quote(line)));
+    }
+    let says_so = |line: &&str| {
+        !starts_with_place(line) && CANNOT_START.iter().any(|it| line.to_lowercase().contains(it))
+    };
+    if let Some(line) = lines.take(12).filter(says_so).last() {
+        return Some(format!("it cannot start ({})", quote(line)));
+    }
+    if let Some(error) = crash(run.output()) {
+        return Some(format!("it crashes ({})", quote(error)));
+    }
+    let is_suite =
+        !evidence.suites.is_empty() || commands().any(|it| Framework::started_by(it).is_some());
+    is_suite.then(|| format!("it ran no test ({})", gist()))
+}
+
+/// Whether it failed for want of the network. Which download it then names is a matter of chance.
+pub fn is_offline(run: &Run) -> bool {
+    NO_NETWORK.iter().any(|sign| run.output().contains(sign))
+        && !has_run_a_test(&run.evidence, run.output())
+}
+
+/// By a runner's report, or else by its output.
+pub fn has_run_a_test(evidence: &Evidence, output: &str) -> bool {
+    evidence.has_run_a_test() || findings::shows_tests(output)
+}
+
+/// Whether this part of an offline run's output still tells of the code.
+pub fn is_about_code(text: &str, changed: &[&str]) -> bool {
+    text.lines().any(starts_with_place)
+        || changed.iter().filter_map(|path| path.rsplit('/').next()).any(|name| text.contains(name))
+}
+
+fn starts_with_place(line: &str) -> bool {
+    line.split(':').nth(1).is_some_and(|it| it.parse::<u32>().is_ok())
+}
+
+/// The error with which an installed tool died in its own code, before it had reported anything.
+fn crash(output: &str) -> Option<&str> {
+    let mut lines = output.lines();
+    let starts = ["TypeError: ", "ReferenceError: ", "Traceback (most recent call last)"];
+    let start =
+        lines.by_ref().take(12).find(|line| starts.iter().any(|it| line.starts_with(it)))?;
+    let (error, innermost) = if start.starts_with("Traceback") {
+        let frames = lines.clone().take_while(|line| line.starts_with(' '));
+        let innermost = frames.filter(|line| line.starts_with("  File ")).last()?;
+        (lines.find(|line| !line.starts_with(' '))?, innermost)
+    } else {
+        (start, lines.find(|line| line.starts_with("    at "))?)
+    };
+    ["node_modules", "site-packages"].iter().any(|it| innermost.contains(it)).then_some(error)
+}
+
+/// Whether the tests that could not run are the ones for a changed file.
+fn is_about(id: &crate::suites::TestId, test: &Test, changed: &[&str]) -> bool {
+    changed.iter().map(Path::new).any(|file| {
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let folder = file.parent().unwrap_or(file).to_string_lossy();
+        match id.framework {
+            Framework::Go if folder.is_empty() => {
+                let name = id.group.rsplit('/').next().unwrap_or_default();
+                !test.output.contains(&format!("{name}/")) || !id.group.contains('/')
+            }
+            Framework::Go => id.group.ends_with(&*folder),
+            _ => id.group.rsplit('/').next().is_some_and(|name| name.contains(&*stem)),
+        }
+    })
+}
+
+/// A package script or `make` ends at its first failure, and says which command or target that was.
+fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
+    let mut lines = run.output().lines();
+    let echoed =
+        lines.clone().take(8).filter_map(|it| it.strip_prefix("> ").or(it.strip_prefix("$ ")));
+    if let Some((_, last)) = echoed.filter_map(|line| line.rsplit_once(" && ")).next() {
+        let has_failing_test =
+            run.evidence.failures().next().is_some() || findings::shows_tests(run.output());
+        let is_echoed = run.output().lines().any(|it| {
+            it.strip_prefix("> ").zip(last.split(' ').next_back()).is_some_and(|(it, name)| {
+                it == name || it.ends_with(&format!(" {name}")) && !it.contains("&&")
+            })
+        });
+        let has_run = is_echoed
+            || (has_failing_test
+                && (Framework::started_by(last).is_some()
+                    || last.contains("test")
+                    || last.contains("mocha")));
+        return (!has_run).then(|| {
+            format!(
+                "`{}` may never run, because it comes after `&&`. Make it a check of its own",
+                clip(last, 80)
+            )
+        });
+    }
+    let failed = lines
+        .find_map(|line| line.strip_prefix("make: *** [")?.split_once(']')?.0.rsplit(' ').next())?;
+    let words: Vec<_> = script.split_whitespace().collect();
+    let keeps_going = words.contains(&"-k") || words.contains(&"--keep-going");
+    let goal = words.last().filter(|_| words[0] == "make" && words.len() > 1 && !keeps_going)?;
+    (failed != *goal && !run.evidence.has_run_a_test())
+        .then(|| format!("make stops at the target `{failed}`. Add `-k` to keep it going"))
+}

@@ -1,0 +1,76 @@
+//! What one run of a check's command did.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::process::Ending;
+use crate::report::Failure;
+use crate::suites::Evidence;
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Run {
+    pub failure: Option<Failure>,
+    pub evidence: Evidence,
+    pub took: Duration,
+    /// The folder that held the tree.
+    pub root: String,
+}
+
+impl Run {
+    pub fn output(&self) -> &str {
+        self.failure.as_ref().map_or("", |failure| &failure.output)
+    }
+
+    pub fn command(&self) -> &str {
+        self.failure.as_ref().map_or("", |failure| &failure.command)
+    }
+
+    /// -1 if it did not end by itself.
+    pub fn exit_code(&self) -> i32 {
+        self.failure.as_ref().map_or(0, |failure| failure.ending.code().unwrap_or(-1))
+    }
+
+    /// Whether it passed only because its test runner had nothing to run.
+    pub fn is_empty_pass(&self) -> bool {
+        self.failure.is_none()
+            && !self.evidence.suites.is_empty()
+            && !self.evidence.has_run_a_test()
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.was_cut_off_before(Duration::MAX)
+    }
+
+    pub fn was_cut_off_before(&self, timeout: Duration) -> bool {
+        self.failure
+            .as_ref()
+            .is_some_and(|it| matches!(it.ending, Ending::TimedOut(limit) if limit < timeout))
+    }
+
+    /// Whether it tells of the code, and not of a kill or of a machine that could not start it.
+    pub fn has_result(&self) -> bool {
+        self.exit_code() >= 0 || self.has_timed_out()
+    }
+
+    pub fn is_of_tests(&self) -> bool {
+        !self.evidence.suites.is_empty() || super::findings::shows_tests(self.output())
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.output().contains(text)
+            || self.evidence.failures().any(|(_, test)| test.cause.contains(text))
+    }
+
+    /// Passes its output, and each test's cause, through `change`.
+    pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
+        let Some(Failure { output, .. }) = &mut self.failure else { return };
+        for part in &mut self.evidence.parts {
+            let offset = |at: usize| change(&output[..at]).len();
+            part.text = offset(part.text.start)..offset(part.text.end);
+        }
+        *output = change(output);
+        let tests = self.evidence.suites.iter_mut().flat_map(|suite| &mut suite.tests);
+        tests.filter(|test| test.has_failed()).for_each(|test| test.cause = change(&test.cause));
+    }
+}

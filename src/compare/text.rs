@@ -1,0 +1,163 @@
+//! Old against new for a linter's lines, and for any other text as the last resort.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::Comparison;
+use super::findings::{self, Clue, Finding, Noise, Reading, Side};
+use crate::git::Diff;
+use crate::text::clip;
+
+/// What a failed command printed.
+#[derive(Clone, Copy)]
+pub struct Output<'a> {
+    pub text: &'a str,
+    /// The folder that held the tree.
+    pub root: &'a str,
+    /// The tool was told to fail for a warning.
+    pub fails_on_warnings: bool,
+}
+
+pub fn compare(before: Output, after: Output, diff: &Diff, noise: &Noise) -> Comparison {
+    let plain = compare_as_is(before, after, diff);
+    if plain.is_old() || noise.is_empty() {
+        return plain;
+    }
+    let [earlier, now] = [before, after].map(|output| noise.mask(output.text));
+    let masked =
+        compare_as_is(Output { text: &earlier, ..before }, Output { text: &now, ..after }, diff);
+    if masked.is_old() { masked } else { plain }
+}
+
+fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
+    let earlier = findings::read(before.text, before.root, diff, Side::Before);
+    let now = findings::read(after.text, after.root, diff, Side::After);
+    let mut new = new_passages(&earlier, &now);
+    // Where nothing but warnings failed the run, they do count.
+    let has_errors =
+        earlier.list.iter().any(|passage| !passage.is_warning && passage.kind.is_some());
+    let all_new = new.len();
+    new.retain(|&index| {
+        after.fails_on_warnings || !(has_errors && now.list[index as usize].is_warning)
+    });
+    let doubt = if now.clues.is_empty() {
+        Some("it does not say what failed")
+    } else if has_ended_early(&earlier, &now) {
+        Some("this run lacks the ending that the earlier one had, so it may have died half-way")
+    } else if now.failures_counted > earlier.failures_counted + 2 * (all_new - new.len()) as u64 {
+        Some("it counts more failures than before, but does not show them")
+    } else {
+        None
+    };
+    Comparison {
+        may_be_noise: !new.is_empty() && !new_passages(&now, &earlier).is_empty(),
+        old: old_findings(&now, &new),
+        new: new_findings(&now, &new),
+        doubt: doubt.map(str::to_owned),
+        ..Comparison::default()
+    }
+}
+
+/// Each earlier clue excuses one clue of now, under the same failure.
+fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
+    let mut unused: HashMap<(u64, u64), (u32, bool)> = HashMap::new();
+    for clue in &earlier.clues {
+        unused.entry((clue.context, clue.text)).or_insert((0, clue.is_loose)).0 += 1;
+    }
+    let take = |count: Option<&mut u32>| {
+        count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    };
+    let unmatched: Vec<&Clue> = now
+        .clues
+        .iter()
+        .filter(|clue| !take(unused.get_mut(&(clue.context, clue.text)).map(|(count, _)| count)))
+        .collect();
+
+    // A closing remark moves to another failure when the last one is fixed. But a failure that has
+    // lost one line and gained another has changed.
+    let (mut loose, mut has_lost) = (HashMap::new(), HashSet::new());
+    for ((context, text), (count, is_loose)) in
+        unused.into_iter().filter(|(_, (count, _))| *count > 0)
+    {
+        has_lost.insert(context);
+        *loose.entry(text).or_default() += if is_loose { count } else { 0 };
+    }
+    let mut has_moved = |clue: &Clue| {
+        clue.is_loose && !has_lost.contains(&clue.context) && take(loose.get_mut(&clue.text))
+    };
+    unmatched.into_iter().filter(|clue| !has_moved(clue)).map(|clue| clue.passage).collect()
+}
+
+fn has_ended_early(earlier: &Reading, now: &Reading) -> bool {
+    if earlier
+        .endings
+        .iter()
+        .any(|(tool, count)| now.endings.get(tool).is_none_or(|now| now < count))
+    {
+        return true;
+    }
+    if !earlier.summaries.is_empty() {
+        return now.summaries.is_empty();
+    }
+    let closing = earlier.clues.last().filter(|clue| {
+        let passage = &earlier.list[clue.passage as usize];
+        let names_file = earlier.lines[passage.lines.end - 1]
+            .split_whitespace()
+            .any(|word| word.trim_matches('.').contains(['.', '/']));
+        clue.is_loose && passage.kind.is_none() && !names_file
+    });
+    now.passes < earlier.passes
+        || closing.is_some_and(|closing| now.clues.iter().all(|clue| clue.text != closing.text))
+}
+
+fn name_of(now: &Reading, index: usize) -> Option<String> {
+    let passage = &now.list[index];
+    let words: Vec<_> = now.lines[passage.lines.start].split_whitespace().collect();
+    passage.kind.map(|_| clip(&words.join(" "), 80).into_owned())
+}
+
+fn new_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
+    let mut shown = HashSet::new();
+    let findings = new.iter().map(|&index| {
+        let passage = &now.list[index as usize];
+        let lines = passage.heading.into_iter().chain(passage.lines.clone());
+        let text = lines.filter(|at| shown.insert(*at)).flat_map(|at| [now.lines[at], "\n"]);
+        Finding::of_text(
+            now.lines[passage.lines.start],
+            name_of(now, index as usize),
+            text.collect(),
+        )
+    });
+    findings.collect()
+}
+
+/// Two kinds of passage may list the same failures, so only the largest kind counts.
+fn old_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
+    let mut by_kind: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
+    for (index, passage) in now.list.iter().enumerate() {
+        if !new.contains(&(index as u32)) && !passage.is_warning {
+            by_kind.entry(passage.kind).or_default().push(index);
+        }
+    }
+    let unknown =
+        by_kind.remove(&None).filter(|_| now.list.iter().all(|passage| passage.kind.is_none()));
+    let indexes = by_kind.into_values().max_by_key(Vec::len).or(unknown).unwrap_or_default();
+    let finding = |index: usize, name| {
+        Finding::of_text(now.lines[now.list[index].lines.start], name, String::new())
+    };
+    let others = (0..now.list.len())
+        .filter(|index| !new.contains(&(*index as u32)) && indexes.binary_search(index).is_err());
+    let others: Vec<_> = others.map(|index| finding(index, None)).collect();
+    // Mocha lists a numbered failure where it happens, and again at the end.
+    let mut numbers = HashSet::new();
+    let is_first = |finding: &Finding| {
+        let number =
+            finding.name.as_ref().and_then(|it| it.split_once(") ")?.0.parse::<u32>().ok());
+        number.is_none_or(|number| numbers.insert(number))
+    };
+    indexes
+        .into_iter()
+        .map(|index| finding(index, name_of(now, index)))
+        .filter(is_first)
+        .chain(others)
+        .collect()
+}

@@ -1,0 +1,209 @@
+//! What a trial found for one step or check.
+
+use std::time::Duration;
+
+use crate::compare::blindness::NO_NETWORK;
+use crate::compare::{Run, findings};
+use crate::config::{Check, Config, Step};
+use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
+use crate::report::Failure;
+use crate::setup::Problem;
+use crate::suites::Framework;
+use crate::text::{clip, some_of};
+
+/// What tools print when this machine lacks a program that a teammate's may have.
+const NO_PROGRAM: [&str; 10] = [
+    ": not found",
+    "command not found",
+    "Command not found",
+    "Failed to spawn",
+    "no such command",
+    "is not installed for the toolchain",
+    "requires cgo",
+    "could not find python interpreter",
+    "No interpreter found",
+    "Executable `",
+];
+const OLD_TOOLCHAIN: [&str; 7] = [
+    "run `rustup toolchain install",
+    "is not supported by the following package",
+    "requires rustc ",
+    "is not stabilized in this version of Cargo",
+    "requires go >=",
+    "requires a different Python",
+    "Unsupported environment (bad pnpm and/or Node.js version)",
+];
+const CONFINED: [&str; 3] = ["EACCES: permission denied", "(os error 13)", "[Errno 13]"];
+/// A suite that has counted its tests and then says no more is not slow: something keeps it from exiting.
+pub const STUCK: Silence = Silence {
+    limit: Duration::from_secs(100),
+    after: &[" failing", " failed", " passing", " passed"],
+};
+
+#[derive(Clone, PartialEq)]
+pub enum TrialResult {
+    /// A step succeeded. A check passed, and then failed on a break.
+    Works,
+    /// No file of the repository is one that it is about.
+    Idle,
+    /// It notices a break all the same.
+    AlreadyFails(String),
+    /// It cannot work, on any machine.
+    Blind(String),
+    /// This machine lacks what it needs.
+    Unavailable(String),
+    TimedOut,
+}
+
+#[derive(Clone)]
+pub struct Row {
+    pub name: String,
+    pub is_step: bool,
+    pub result: TrialResult,
+    pub took: Duration,
+    /// The tracked files that it changed.
+    pub rewritten: Vec<String>,
+    /// New files that git does not ignore, and that a stop would take for changes of this check.
+    pub left_behind: Vec<String>,
+    /// The test runner that it was seen to start.
+    pub framework: Option<Framework>,
+    pub has_run_a_test: bool,
+    pub tests: Option<usize>,
+    pub failures: usize,
+    /// Its failure on the code as it stands.
+    pub(super) observed: Option<Run>,
+}
+
+impl Row {
+    pub fn named(name: &str) -> Self {
+        let (name, result, took) = (name.to_owned(), TrialResult::Idle, Duration::ZERO);
+        Self {
+            name,
+            is_step: false,
+            result,
+            took,
+            rewritten: Vec::new(),
+            left_behind: Vec::new(),
+            framework: None,
+            has_run_a_test: false,
+            tests: None,
+            failures: 0,
+            observed: None,
+        }
+    }
+
+    pub fn check<'a>(&self, config: &'a Config) -> Option<&'a Check> {
+        config.check.iter().find(|check| !self.is_step && check.name() == self.name)
+    }
+
+    pub fn step<'a>(&self, config: &'a Config) -> Option<&'a Step> {
+        config.setup.iter().find(|step| self.is_step && step.name() == self.name)
+    }
+
+    pub fn can_see(&self) -> bool {
+        matches!(
+            self.result,
+            TrialResult::Works | TrialResult::AlreadyFails(_) | TrialResult::TimedOut
+        )
+    }
+
+    /// On the code as it stands.
+    pub fn has_failed(&self) -> bool {
+        self.observed.is_some()
+    }
+
+    pub fn lack_of_machine(&self) -> Option<&str> {
+        if let TrialResult::Unavailable(cause) = &self.result { Some(cause) } else { None }
+    }
+
+    pub fn remark(&self) -> String {
+        let rewrites = (!self.rewritten.is_empty())
+            .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
+        let leaves = (!self.left_behind.is_empty()).then(|| {
+            format!("it leaves {}, which git should ignore", clip(&some_of(&self.left_behind), 100))
+        });
+        let result = match &self.result {
+            TrialResult::Works => None,
+            TrialResult::Idle => Some("no file matches it yet".to_owned()),
+            TrialResult::AlreadyFails(cause) => Some(format!("already fails: {cause}")),
+            TrialResult::Blind(cause) if self.is_step => Some(cause.clone()),
+            TrialResult::Blind(cause) => Some(format!("it is blind: {cause}")),
+            TrialResult::Unavailable(cause) => Some(cause.clone()),
+            TrialResult::TimedOut => Some("it did not finish".to_owned()),
+        };
+        result.into_iter().chain(rewrites).chain(leaves).collect::<Vec<_>>().join("; ")
+    }
+}
+
+fn lack_of_machine(output: &str) -> Option<TrialResult> {
+    let lacks: [(_, &[&str]); 4] = [
+        ("this machine cannot download what it needs", &NO_NETWORK),
+        ("this machine's toolchain is not the one it needs", &OLD_TOOLCHAIN),
+        ("this machine lacks a program", &NO_PROGRAM),
+        ("this machine keeps it from writing outside the spare copy", &CONFINED),
+    ];
+    let (what, line) = lacks.into_iter().find_map(|(what, signs)| {
+        Some((what, output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?))
+    })?;
+    Some(TrialResult::Unavailable(format!("{what} ({})", clip(line.trim(), 160))))
+}
+
+pub fn of_failed_step(problem: &Problem) -> TrialResult {
+    lack_of_machine(&problem.report)
+        .unwrap_or_else(|| TrialResult::Blind(format!("{}: {}", problem.cause, problem.gist)))
+}
+
+pub fn of_check(
+    run: &Run,
+    has_tests: bool,
+    blindness: Option<String>,
+    starts_tests: impl FnOnce() -> bool,
+) -> TrialResult {
+    let Some(failure) = &run.failure else {
+        return blindness.map_or(TrialResult::Works, TrialResult::Blind);
+    };
+    // Among the output of tests, such words belong to some test.
+    match (&failure.ending, lack_of_machine(&failure.output).filter(|_| !has_tests), blindness) {
+        (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
+        (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
+        (_, Some(lack), _) => lack,
+        (Ending::Exited(NOT_FOUND), ..) if !has_tests => {
+            TrialResult::Unavailable(format!("this machine lacks a program ({})", failure.gist()))
+        }
+        (_, _, Some(cause)) => TrialResult::Blind(cause),
+        (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
+        _ if !failure.is_whole && run.evidence.failures().next().is_none() => {
+            TrialResult::Blind(format!(
+                "it already fails, and prints too much to tell a new failure from an old one ({})",
+                failure.gist()
+            ))
+        }
+        // A script may lint first, and so notice any break without ever getting to its tests.
+        _ if !has_tests && starts_tests() => {
+            TrialResult::Blind(format!("it fails before it runs a test ({})", failure.gist()))
+        }
+        _ => {
+            let first = run.evidence.failures().next().filter(|_| has_tests);
+            let named = first.map(|(id, test)| {
+                let cause = test.cause.lines().next().map(|it| format!(" ({})", clip(it, 80)));
+                format!("{}{}", clip(&id.full_name(), 100), cause.unwrap_or_default())
+            });
+            TrialResult::AlreadyFails(named.unwrap_or_else(|| failure.gist()))
+        }
+    }
+}
+
+/// A failed test may leave a server open, and may fail only in the copy.
+fn of_stuck_suite(failure: &Failure) -> TrialResult {
+    let output = findings::read(&failure.output, "", &Default::default(), findings::Side::After);
+    let last = failure.output.trim_end().lines().last().unwrap_or_default();
+    match output.failures_counted {
+        0 if STUCK.after.iter().any(|word| last.contains(word)) => {
+            TrialResult::Blind("it prints its results, and then never exits".to_owned())
+        }
+        0 => TrialResult::TimedOut,
+        _ => TrialResult::Unavailable(
+            "in the spare copy some tests fail, and then it never exits. If they pass in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned(),
+        ),
+    }
+}
