@@ -12,7 +12,7 @@ use crate::process::{Ending, Log, Nesting, Script, Timer};
 use crate::report::{Failure, clean};
 use crate::shell::effects;
 use crate::store::{self, Cache};
-use crate::suites::{self, Evidence, Framework, Parts, Plugins, ReportFiles, TestId};
+use crate::suites::{Evidence, Framework, Parts, Plugins, ReportFiles, TestId};
 use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
 
 /// What every run of one round needs.
@@ -128,7 +128,7 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
                 evidence.unread = Some(format!("the test runner's report was not read: {why}"))
             }
         }
-        (output, evidence.parts, evidence.unreached) = parts.read(output, evidence.suites.len());
+        output = parts.read(output, &mut evidence);
     }
     if let Some(pattern) = &check.report {
         match ReportFiles::now(check, root).read_since(&reports_before) {
@@ -140,7 +140,7 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     evidence.selected = selected;
     evidence.mask(&tools.secrets());
     if is_watched && is_whole {
-        evidence.read_output(&output, suites::in_output);
+        evidence.read_output(&output);
     }
     let failure = (!passed).then(|| {
         let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
@@ -193,7 +193,7 @@ pub fn can_narrow(planned: &PlannedRun, tests: &[TestId]) -> bool {
                     && !test.name.is_empty()
                     && !is_doc_test
             }
-            Framework::Other => false,
+            Framework::Mocha | Framework::Tap | Framework::Other => false,
         })
 }
 

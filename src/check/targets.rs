@@ -5,12 +5,39 @@ use crate::compare::Run;
 use crate::config::Check;
 use crate::git::Git;
 use crate::suites::Framework;
+use crate::text::some_of;
 
 const TARGET_OPTIONS: [&str; 6] =
     ["--lib", "--bin", "--bins", "--test", "--tests", "--all-targets"];
 
-/// Why the run is blind, if the sources hold tests of a target that comes after the failed one.
+/// Why the run is blind, if the sources hold a target that Cargo has not come to.
 pub fn left_out(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
+    behind_library(checkout, check, run).or_else(|| behind_tests(checkout, check, run))
+}
+
+/// A lint that is an error keeps a library from being built, and so all that uses it.
+fn behind_library(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
+    let library = run
+        .output()
+        .lines()
+        .find_map(|line| line.strip_prefix("error: could not compile `")?.split_once("` (lib)"))?
+        .0;
+    let needs = format!(r"(^|[^[:alnum:]_:]){}::", library.replace('-', "_"));
+    let users = Git(checkout)
+        .line(&[
+            "grep",
+            "--untracked",
+            "-lE",
+            &format!("^[^/]*{needs}|^{}::", library.replace('-', "_")),
+            "--",
+            check.dir.join("*.rs").as_str(),
+        ])
+        .ok()?;
+    let users: Vec<_> = users.lines().map(str::to_owned).collect();
+    Some(format!("the library `{library}` fails, so Cargo skips what uses it: {}", some_of(&users)))
+}
+
+fn behind_tests(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
     let (id, _) = run.evidence.failures().find(|(id, _)| id.framework == Framework::Cargo)?;
     let is_target = |word: &&str| TARGET_OPTIONS.contains(word);
     let named: Vec<_> = check.run.text.split_whitespace().filter(is_target).collect();

@@ -1,19 +1,23 @@
 //! Whether a failing run stopped before it could see the work.
 
-use std::path::Path;
+use std::collections::HashSet;
 
 use super::{Run, findings};
 use crate::process::NOT_FOUND;
 use crate::report;
 use crate::suites::{Evidence, Framework, State, Test};
-use crate::text::clip;
+use crate::text::{clip, some_of};
 
 /// Words with which a tool says that it gave up, each with what that means.
-const STOPS: [(&str, &str); 10] = [
+const STOPS: [(&str, &str); 14] = [
+    ("Parsing error: ", "it cannot parse a file"),
+    ("invalid-syntax", "it cannot parse a file"),
+    ("Failed to parse ", "it cannot parse a file"),
+    (". SKIPPED", "Maven skips the modules that need a failed one"),
     ("errors prevented further checking", "mypy checks nothing past this error"),
     ("error[E0", "the code does not compile"),
     ("[build failed]", "the code does not compile"),
-    ("\nvet: ", "the code does not compile"),
+    ("vet: ", "the code does not compile"),
     ("Oops! Something went wrong", "ESLint could not start"),
     ("not run due to", "it stops at its first failure. Add `--no-fail-fast` to keep it going"),
     (
@@ -72,8 +76,8 @@ pub const NO_NETWORK: [&str; 11] = [
 /// Options with which a runner whose report does not tell ends at its first failure.
 const FAIL_FAST: [&str; 3] = ["-failfast", "--failfast", "--bail"];
 
-/// The cause, in words for the user. `script` is the check's, and `changed` names the work's files.
-pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
+/// The cause, in words for the user. `script` is the check's.
+pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     let (evidence, lines) = (&run.evidence, run.output().lines());
     let gist = || report::gist(run.output());
     let quote = |line: &str| clip(line.trim(), 200).into_owned();
@@ -108,10 +112,38 @@ pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
         let cause = cause.or_else(|| (!evidence.has_run_a_test()).then(gist));
         return Some(cause.map_or(stopped.clone(), |cause| format!("{stopped} ({cause})")));
     }
-    let hides_work =
-        |(id, test): &(_, &Test)| !evidence.has_run_a_test() || is_about(id, test, changed);
-    if let Some((id, test)) = broken().find(hides_work) {
-        return Some(format!("the tests of {} cannot run ({})", id.group, why(test)));
+    let mut hidden = broken().map(|(id, test)| format!("{} ({})", id.full_name(), why(test)));
+    if let Some(first) = hidden.next() {
+        let others = broken().skip(1).map(|(id, _)| id.full_name());
+        return Some(format!(
+            "the tests of {} cannot run",
+            some_of(&[first].into_iter().chain(others).collect::<Vec<_>>())
+        ));
+    }
+    let of_tests: HashSet<_> =
+        evidence.failures().flat_map(|(_, test)| test.output.lines().map(str::trim)).collect();
+    let mut own_lines = lines.clone().filter(|line| !of_tests.contains(line.trim()));
+    let says = |line: &str, sign: &str| {
+        let is_inside_word = |at: usize| {
+            sign.starts_with(char::is_alphabetic) && line[..at].ends_with(char::is_alphabetic)
+        };
+        line.match_indices(sign).any(|(at, _)| !is_inside_word(at))
+    };
+    if let Some((line, meaning)) =
+        own_lines.find_map(|line| Some((line, STOPS.iter().find(|(sign, _)| says(line, sign))?.1)))
+    {
+        let file = findings::lints::extract(run.output())
+            .0
+            .into_iter()
+            .find(|it| it.text.contains(line))
+            .map(|it| format!("{}: ", it.file));
+        return Some(format!(
+            "{meaning} ({}{})",
+            file.filter(|it| !line.contains(it.trim_end()))
+                .unwrap_or_default()
+                .replace(&format!("{}/", run.root), ""),
+            quote(line)
+        ));
     }
     let echoed: Vec<&str> =
         lines.clone().take(8).map(|line| line.trim_start_matches(['>', '$', ' '])).collect();
@@ -135,9 +167,6 @@ pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
     if let Some(line) = lines.clone().find(|line| is_syntax_error(line)) {
         return Some(format!("tsc checks no types past this error ({})", quote(line)));
     }
-    if let Some((_, meaning)) = STOPS.iter().find(|(sign, _)| run.output().contains(sign)) {
-        return Some(format!("{meaning} ({})", gist()));
-    }
     if findings::shows_tests(run.output()) {
         return None;
     }
@@ -145,7 +174,8 @@ pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
         return Some(format!("it cannot download what it needs ({})", quote(line)));
     }
     let says_so = |line: &&str| {
-        !starts_with_place(line) && CANNOT_START.iter().any(|it| line.to_lowercase().contains(it))
+        findings::lints::place(line).is_none()
+            && CANNOT_START.iter().any(|it| line.to_lowercase().contains(it))
     };
     if let Some(line) = lines.take(12).filter(says_so).last() {
         return Some(format!("it cannot start ({})", quote(line)));
@@ -158,25 +188,9 @@ pub fn of_failure(run: &Run, script: &str, changed: &[&str]) -> Option<String> {
     is_suite.then(|| format!("it ran no test ({})", gist()))
 }
 
-/// Whether it failed for want of the network. Which download it then names is a matter of chance.
-pub fn is_offline(run: &Run) -> bool {
-    NO_NETWORK.iter().any(|sign| run.output().contains(sign))
-        && !has_run_a_test(&run.evidence, run.output())
-}
-
 /// By a runner's report, or else by its output.
 pub fn has_run_a_test(evidence: &Evidence, output: &str) -> bool {
     evidence.has_run_a_test() || findings::shows_tests(output)
-}
-
-/// Whether this part of an offline run's output still tells of the code.
-pub fn is_about_code(text: &str, changed: &[&str]) -> bool {
-    text.lines().any(starts_with_place)
-        || changed.iter().filter_map(|path| path.rsplit('/').next()).any(|name| text.contains(name))
-}
-
-fn starts_with_place(line: &str) -> bool {
-    line.split(':').nth(1).is_some_and(|it| it.parse::<u32>().is_ok())
 }
 
 /// The error with which an installed tool died in its own code, before it had reported anything.
@@ -195,22 +209,6 @@ fn crash(output: &str) -> Option<&str> {
     ["node_modules", "site-packages"].iter().any(|it| innermost.contains(it)).then_some(error)
 }
 
-/// Whether the tests that could not run are the ones for a changed file.
-fn is_about(id: &crate::suites::TestId, test: &Test, changed: &[&str]) -> bool {
-    changed.iter().map(Path::new).any(|file| {
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        let folder = file.parent().unwrap_or(file).to_string_lossy();
-        match id.framework {
-            Framework::Go if folder.is_empty() => {
-                let name = id.group.rsplit('/').next().unwrap_or_default();
-                !test.output.contains(&format!("{name}/")) || !id.group.contains('/')
-            }
-            Framework::Go => id.group.ends_with(&*folder),
-            _ => id.group.rsplit('/').next().is_some_and(|name| name.contains(&*stem)),
-        }
-    })
-}
-
 /// A package script or `make` ends at its first failure, and says which command or target that was.
 fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
     let mut lines = run.output().lines();
@@ -226,9 +224,7 @@ fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
         });
         let has_run = is_echoed
             || (has_failing_test
-                && (Framework::started_by(last).is_some()
-                    || last.contains("test")
-                    || last.contains("mocha")));
+                && (Framework::started_by(last).is_some() || last.contains("test")));
         return (!has_run).then(|| {
             format!(
                 "`{}` may never run, because it comes after `&&`. Make it a check of its own",

@@ -1,5 +1,6 @@
 //! What one run of a check's command did.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -62,12 +63,25 @@ impl Run {
             || self.evidence.failures().any(|(_, test)| test.cause.contains(text))
     }
 
+    /// What this part of the output holds beside the test runners' own lines, if those are known.
+    pub fn outside_runners(&self, range: Range<usize>) -> Option<String> {
+        let gaps = self.evidence.gaps_in(range.clone());
+        (gaps != [range])
+            .then(|| gaps.into_iter().filter_map(|gap| self.output().get(gap)).collect())
+    }
+
     /// Passes its output, and each test's cause, through `change`.
     pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
         let Some(Failure { output, .. }) = &mut self.failure else { return };
-        for part in &mut self.evidence.parts {
+        for range in self
+            .evidence
+            .parts
+            .iter_mut()
+            .map(|part| &mut part.text)
+            .chain(&mut self.evidence.runners)
+        {
             let offset = |at: usize| change(&output[..at]).len();
-            part.text = offset(part.text.start)..offset(part.text.end);
+            *range = offset(range.start)..offset(range.end);
         }
         *output = change(output);
         let tests = self.evidence.suites.iter_mut().flat_map(|suite| &mut suite.tests);

@@ -2,78 +2,50 @@
 //!
 //! Tests are compared by their reports. What a script's other commands print is compared as text.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
 
 use super::findings::{Finding, Noise, beside_tests};
 use super::text::{self, Output};
-use super::{Run, blindness, causes};
+use super::{Comparison, Noises, Run, accounts, blindness, causes};
 use crate::git::Diff;
 use crate::suites::{self, TestId};
 
-/// What varies in each test's message, by the test's full name. The empty name is for all other text.
-pub type Noises = BTreeMap<String, Noise>;
-
-#[derive(Debug, Default)]
-pub struct Comparison {
-    /// These passed before, or did not exist.
-    pub new: Vec<Finding>,
-    /// These failed before too, but differently.
-    pub changed: Vec<Finding>,
-    pub old: Vec<Finding>,
-    /// What the earlier run said where it differs.
-    pub formerly: String,
-    /// Why there may be a new failure that does not show.
-    pub doubt: Option<String>,
-    /// Some failure might be an old one in words that vary, which a second earlier run would show.
-    pub may_be_noise: bool,
+/// One command of the script that failed.
+struct Failed<'a> {
+    command: &'a str,
+    /// In the output.
+    range: Range<usize>,
+    /// Failing tests account for that.
+    is_tested: bool,
 }
 
-impl Comparison {
-    pub fn is_old(&self) -> bool {
-        self.new.is_empty() && self.changed.is_empty() && self.doubt.is_none()
-    }
-
-    pub fn may_hold_a_clock(&self) -> bool {
-        self.new
-            .iter()
-            .chain(&self.changed)
-            .any(|it| it.text.bytes().filter(u8::is_ascii_digit).count() >= 6)
-    }
-
-    fn add(&mut self, mut other: Self) {
-        self.may_be_noise |= other.may_be_noise;
-        self.new.append(&mut other.new);
-        self.changed.append(&mut other.changed);
-        self.old.append(&mut other.old);
-        self.formerly += &other.formerly;
-        self.doubt = self.doubt.take().or(other.doubt);
-    }
-
-    fn doubt(&mut self, why: &str) {
-        self.doubt.get_or_insert_with(|| why.to_owned());
-    }
-}
-
-/// The text of each command that failed, with whether failing tests account for that.
-fn failed_commands(run: &Run) -> Vec<(&str, &str, bool)> {
+fn failed_commands(run: &Run) -> Vec<Failed<'_>> {
     let has_failing_test = run.evidence.failures().next().is_some();
-    let parts = run.evidence.parts.iter().filter(|part| part.has_failed);
-    let parts = parts.filter_map(|part| {
-        Some((
-            &*part.command,
-            run.output().get(part.text.clone())?,
-            part.has_report && has_failing_test,
-        ))
-    });
-    let parts: Vec<_> = parts.collect();
-    if parts.is_empty() { vec![("", run.output(), has_failing_test)] } else { parts }
+    let parts = run
+        .evidence
+        .parts
+        .iter()
+        .filter(|part| part.has_failed && run.output().get(part.text.clone()).is_some());
+    let parts: Vec<_> = parts
+        .map(|part| Failed {
+            command: &part.command,
+            range: part.text.clone(),
+            is_tested: part.has_report && has_failing_test,
+        })
+        .collect();
+    if parts.is_empty() {
+        vec![Failed { command: "", range: 0..run.output().len(), is_tested: has_failing_test }]
+    } else {
+        parts
+    }
 }
 
 fn output<'a>(text: &'a str, run: &'a Run) -> Output<'a> {
     let options = ["--max-warnings", "--warnings", "too many warnings"];
     let fails_on_warnings =
         options.iter().any(|it| run.command().contains(it) || text.contains(it));
-    Output { text, root: &run.root, fails_on_warnings }
+    Output { text, root: &run.root, fails_on_warnings, is_beside_tests: false }
 }
 
 fn beside_tests(run: &Run, text: &str) -> String {
@@ -131,67 +103,70 @@ pub fn runs(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Comparison
         comparison.new.retain(|finding| !finding.text.contains(suites::DIED));
         return comparison;
     }
-    if [before, now].iter().any(|run| {
-        run.failure.as_ref().is_some_and(|it| !it.is_whole)
-            && run.evidence.failures().next().is_none()
-    }) {
-        return Comparison { doubt: Some("checkrein could not compare it with the code before, since it printed too much to compare".to_owned()), ..Comparison::default() };
+    if [before, now].iter().any(|run| run.failure.as_ref().is_some_and(|it| !it.is_whole)) {
+        let mut comparison = causes::compare(before, now, diff, noises);
+        comparison.doubt("it printed too much to compare");
+        return comparison;
     }
     let mut comparison = compare_failures(before, now, diff, noises);
-    // With no network, chance decides which download fails first.
-    if blindness::is_offline(before) && blindness::is_offline(now) {
-        let changed = diff.new_paths();
-        comparison.new.retain(|finding| blindness::is_about_code(&finding.text, &changed));
-        comparison.doubt = None;
+    // With no network, chance decides which download fails first. Either way the check is blind.
+    let is_offline = |run: &Run| {
+        !run.is_of_tests() && blindness::NO_NETWORK.iter().any(|it| run.output().contains(it))
+    };
+    if is_offline(before) && is_offline(now) {
+        return Comparison { changed: Vec::new(), doubt: None, ..comparison };
+    }
+    let unread = now.evidence.unread.as_ref().or(before.evidence.unread.as_ref());
+    let (status, earlier) = (now.exit_code(), before.exit_code());
+    if let Some(why) = unread.filter(|it| !it.ends_with(suites::NOT_WRITTEN)) {
+        comparison.doubt(why);
+    } else if let Some(why) = accounts::shortfall(before, now, diff) {
+        comparison.doubt(&why);
+    } else if status > earlier || (status != earlier && (earlier >= 126 || status < 0)) {
+        comparison.doubt("it ended with another exit status than before");
     }
     comparison
 }
 
 fn compare_failures(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Comparison {
     let no_noise = Noise::default();
-    let as_text = |earlier: &str, text: &str| {
-        let [a, b] = [(earlier, before), (text, now)].map(|(text, run)| output(text, run));
+    let as_text = |earlier: &str, text: &str, is_beside_tests| {
+        let [a, b] = [(earlier, before), (text, now)]
+            .map(|(text, run)| Output { is_beside_tests, ..output(text, run) });
         text::compare(a, b, diff, noises.get("").unwrap_or(&no_noise))
     };
-    // The earlier run may lack its report for a reason of ours.
-    if before.evidence.suites.is_empty()
-        && !before.output().is_empty()
-        && !now.evidence.suites.is_empty()
-    {
-        let plain = as_text(before.output(), now.output());
-        if plain.is_old() && before.exit_code() == now.exit_code() {
-            return plain;
-        }
-    }
     let mut comparison = causes::compare(before, now, diff, noises);
-    let earlier: HashMap<_, _> =
-        failed_commands(before).into_iter().map(|it| (it.0, it.1)).collect();
-    for (command, text, is_tested) in failed_commands(now) {
-        let Some(earlier) =
-            earlier.get(command).copied().or(command.is_empty().then_some(before.output()))
+    // A run that we only watched has its runner's report, and no output.
+    if before.evidence.is_unheard || now.evidence.is_unheard {
+        return comparison;
+    }
+    let earlier = failed_commands(before);
+    for Failed { command, range, is_tested } in failed_commands(now) {
+        let text = &now.output()[range.clone()];
+        let whole = command.is_empty().then(|| 0..before.output().len());
+        let Some(old_range) =
+            earlier.iter().find(|it| it.command == command).map(|it| it.range.clone()).or(whole)
         else {
             let text =
                 if is_tested { beside_tests(now, text) } else { format!("$ {command}\n{text}") };
-            let new = (!text.is_empty()).then(|| Finding::of_text(command, None, text));
-            comparison.add(Comparison { new: new.into_iter().collect(), ..Comparison::default() });
+            comparison
+                .new
+                .extend((!text.is_empty()).then(|| Finding::of_text(command, None, text)));
             continue;
         };
-        comparison.add(match is_tested {
-            true => {
-                let found = as_text(&beside_tests(before, earlier), &beside_tests(now, text));
-                Comparison { doubt: None, old: Vec::new(), ..found }
-            }
-            false => as_text(earlier, text),
-        });
-    }
-    let has_stopped = |run: &Run| run.evidence.suites.iter().any(|it| it.stopped.is_some());
-    if has_stopped(now) && !has_stopped(before) {
-        comparison.doubt("this run ended before its last test, and the earlier one did not");
-    } else if now.exit_code() > before.exit_code()
-        || (now.exit_code() != before.exit_code()
-            && (before.exit_code() >= 126 || now.exit_code() < 0))
-    {
-        comparison.doubt("it ended with another exit status than before");
+        let old_text = &before.output()[old_range.clone()];
+        if !is_tested {
+            comparison.add(as_text(old_text, text, false));
+            continue;
+        }
+        let mut found = as_text(&beside_tests(before, old_text), &beside_tests(now, text), true);
+        found.new.append(&mut found.changed);
+        if let (true, Some(old_rest), Some(rest)) =
+            (found.new.is_empty(), before.outside_runners(old_range), now.outside_runners(range))
+        {
+            found = as_text(&old_rest, &rest, true);
+        }
+        comparison.add(found);
     }
     comparison
 }
@@ -200,9 +175,10 @@ fn compare_failures(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Co
 pub fn all_failures(run: &Run) -> Vec<Finding> {
     let tests = run.evidence.failures().map(|(id, test)| Finding::of_test(id, test));
     let mut findings: Vec<_> = tests.collect();
-    for (command, text, is_tested) in
+    for Failed { command, range, is_tested } in
         failed_commands(run).into_iter().filter(|_| run.evidence.failures().next().is_some())
     {
+        let text = &run.output()[range];
         let text = if is_tested { beside_tests(run, text) } else { format!("$ {command}\n{text}") };
         findings.extend((!text.is_empty()).then(|| Finding::of_text(command, None, text)));
     }
@@ -211,20 +187,26 @@ pub fn all_failures(run: &Run) -> Vec<Finding> {
 
 /// What differs between two runs of the same tree.
 pub fn noises(first: &Run, second: &Run) -> Noises {
-    let others: HashMap<_, _> = second.evidence.failures().collect();
+    let mut others: HashMap<_, VecDeque<_>> = HashMap::new();
+    second.evidence.failures().for_each(|(id, test)| others.entry(id).or_default().push_back(test));
+    // The two may have been made in different folders, which is no noise.
+    let between = |a: &str, b: &str| Noise::between(a, &b.replace(&second.root, &first.root));
     let of_tests = first.evidence.failures().filter_map(|(id, test)| {
-        Some((id.full_name(), Noise::between(&test.cause, &others.get(&id)?.cause)))
+        Some((id.full_name(), between(&test.cause, &others.get_mut(&id)?.pop_front()?.cause)))
     });
     let text = |run: &Run| -> String {
-        let commands = failed_commands(run).into_iter();
-        commands
-            .map(
-                |(_, text, is_tested)| {
-                    if is_tested { beside_tests(run, text) } else { text.into() }
+        let texts =
+            failed_commands(run).into_iter().map(
+                |Failed { range, is_tested, .. }| match is_tested {
+                    true => {
+                        beside_tests(run, &run.output()[range.clone()])
+                            + &run.outside_runners(range).unwrap_or_default()
+                    }
+                    false => run.output()[range].to_owned(),
                 },
-            )
-            .collect()
+            );
+        texts.collect()
     };
-    let of_text = (String::new(), Noise::between(&text(first), &text(second)));
+    let of_text = (String::new(), between(&text(first), &text(second)));
     of_tests.chain([of_text]).filter(|(_, noise)| !noise.is_empty()).collect()
 }

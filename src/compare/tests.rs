@@ -6,7 +6,6 @@ use super::{Comparison, Noises, Run, runs};
 use crate::git::Diff;
 use crate::process::{Ending, Log};
 use crate::report::Failure;
-use crate::suites;
 
 #[derive(Debug, PartialEq)]
 enum Verdict {
@@ -28,7 +27,7 @@ fn observed(text: &str, exit_code: i32) -> Run {
     let failure = Failure::new(String::new(), "", Ending::Exited(exit_code), Log::default())
         .with_output(text.into(), true, None);
     let mut run = Run { failure: Some(failure), root: "/project".into(), ..Run::default() };
-    run.evidence.read_output(text, suites::in_output);
+    run.evidence.read_output(text);
     run
 }
 
@@ -51,20 +50,24 @@ fn judge(pair: &Value, after: &str) -> Verdict {
     runs(&before, &output("after", after), &diff, &Noises::new()).into()
 }
 
+/// The old failures among the recorded pairs that still block.
+const NEEDLESS_BLOCKS: [&str; 2] =
+    ["old biome comment-beside-failure", "old prove one-of-two-fixed"];
+
 #[test]
 fn no_new_failure_passes_and_nearly_all_old_ones_do() {
-    let mut wrong = Vec::new();
+    let (mut wrong, mut details) = (Vec::new(), String::new());
     for pair in pairs().iter().filter(|pair| pair["verdict"] != "hidden") {
         let found = judge(pair, pair["after"]["output"].as_str().unwrap());
         if (found == Verdict::Old) != (pair["verdict"] == "old") {
-            wrong.push(format!(
-                "{} {} {}: {found:?}",
-                pair["verdict"], pair["tool"], pair["scenario"]
-            ));
+            wrong.push(
+                format!("{} {} {}", pair["verdict"], pair["tool"], pair["scenario"])
+                    .replace('"', ""),
+            );
+            details += &format!("{:.300}\n", format!("{}: {found:?}", wrong[wrong.len() - 1]));
         }
     }
-    let needless = wrong.iter().filter(|line| line.starts_with("\"old")).count();
-    assert!(needless == wrong.len() && needless <= 2, "{}", wrong.join("\n"));
+    assert_eq!(wrong, NEEDLESS_BLOCKS, "{details}");
 }
 
 fn plain(before: &str, after: &str) -> Verdict {
@@ -149,7 +152,7 @@ fn one_more_failure_anywhere_in_a_text_is_always_new() {
     let after = |pair: &Value| pair["after"]["output"].as_str().unwrap().to_owned();
     let mut pairs = pairs();
     pairs.retain(|it| {
-        judge(it, &after(it)) == Verdict::Old && suites::in_output(&after(it)).is_empty()
+        judge(it, &after(it)) == Verdict::Old && observed(&after(it), 1).evidence.suites.is_empty()
     });
     assert!(pairs.len() > 100);
     let seeds = std::env::var("SEEDS").map_or(8, |count| count.parse().unwrap());
@@ -162,4 +165,21 @@ fn one_more_failure_anywhere_in_a_text_is_always_new() {
         let after = lines.join("\n");
         assert_ne!(judge(pair, &after), Verdict::Old, "{failure} at {at} in:\n{after}");
     }
+}
+
+#[test]
+fn fifteen_thousand_old_findings_compare() {
+    let output = |shift: usize| {
+        (1..=15_000)
+            .map(|line| format!("F401 `m{line}` is unused\n --> a.py:{}:8\n  |\n\n", line + shift))
+            .collect::<String>()
+    };
+    let diff =
+        Diff::parse("diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -0,0 +1 @@\n+# note\n");
+    let found = runs(&observed(&output(0), 1), &observed(&output(1), 1), &diff, &Noises::new());
+    assert_eq!((found.is_old(), found.old.len()), (true, 15_000));
+    assert_eq!(
+        runs(&observed(&output(0), 1), &observed(&output(2), 1), &diff, &Noises::new()).new.len(),
+        1
+    );
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Comparison;
-use super::findings::{self, Clue, Finding, Noise, Reading, Side};
+use super::findings::{self, Clue, Finding, Noise, Places, Reading, Side};
 use crate::git::Diff;
 use crate::text::clip;
 
@@ -15,6 +15,8 @@ pub struct Output<'a> {
     pub root: &'a str,
     /// The tool was told to fail for a warning.
     pub fails_on_warnings: bool,
+    /// Failing tests are what failed the run, and this is the rest of its output.
+    pub is_beside_tests: bool,
 }
 
 pub fn compare(before: Output, after: Output, diff: &Diff, noise: &Noise) -> Comparison {
@@ -29,32 +31,66 @@ pub fn compare(before: Output, after: Output, diff: &Diff, noise: &Noise) -> Com
 }
 
 fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
-    let earlier = findings::read(before.text, before.root, diff, Side::Before);
-    let now = findings::read(after.text, after.root, diff, Side::After);
+    let [(old_lints, old_rest), (lints, rest)] =
+        [before, after].map(|output| findings::lints::extract(output.text));
+    let earlier = findings::read(&old_rest, before.root, diff, Side::Before);
+    let now = findings::read(&rest, after.root, diff, Side::After);
     let mut new = new_passages(&earlier, &now);
+
     // Where nothing but warnings failed the run, they do count.
-    let has_errors =
-        earlier.list.iter().any(|passage| !passage.is_warning && passage.kind.is_some());
+    let has_errors = after.is_beside_tests
+        || old_lints.iter().any(|it| !it.is_warning)
+        || earlier.list.iter().any(|passage| !passage.is_warning && passage.kind.is_some());
+    let counts = |is_warning: bool| after.fails_on_warnings || !(has_errors && is_warning);
     let all_new = new.len();
-    new.retain(|&index| {
-        after.fails_on_warnings || !(has_errors && now.list[index as usize].is_warning)
+    new.retain(|&index| counts(now.list[index as usize].is_warning));
+    let [old_counted, counted] = [&old_lints, &lints]
+        .map(|all| all.iter().filter(|it| counts(it.is_warning)).collect::<Vec<_>>());
+    let more_warnings = (all_new - new.len())
+        + (lints.len() - counted.len()).saturating_sub(old_lints.len() - old_counted.len());
+
+    let places = [(before, Side::Before), (after, Side::After)]
+        .map(|(output, side)| Places::new(diff, side, output.root, output.text));
+    let mut comparison = super::lints::compare(old_counted, counted, places.each_ref());
+    comparison.old.extend(old_findings(&now, &new, lints.is_empty()));
+    // Only text in a known layout is certain to be a failure.
+    let (known, unknown) = new.iter().partition(|&&index| {
+        now.list[index as usize].kind.is_some() || before.text.is_empty() && !after.is_beside_tests
     });
-    let doubt = if now.clues.is_empty() {
-        Some("it does not say what failed")
-    } else if has_ended_early(&earlier, &now) {
-        Some("this run lacks the ending that the earlier one had, so it may have died half-way")
-    } else if now.failures_counted > earlier.failures_counted + 2 * (all_new - new.len()) as u64 {
-        Some("it counts more failures than before, but does not show them")
-    } else {
-        None
-    };
-    Comparison {
-        may_be_noise: !new.is_empty() && !new_passages(&now, &earlier).is_empty(),
-        old: old_findings(&now, &new),
-        new: new_findings(&now, &new),
-        doubt: doubt.map(str::to_owned),
-        ..Comparison::default()
+    comparison.new.extend(new_findings(
+        &now,
+        if comparison.new.is_empty() && BTreeSet::is_empty(&known) { &known } else { &new },
+    ));
+    if comparison.new.is_empty() {
+        comparison.changed.extend(new_findings(&now, &unknown));
     }
+    let lost = new_passages(&now, &earlier);
+    comparison.may_be_noise = !new.is_empty() && !lost.is_empty();
+    comparison
+        .formerly
+        .extend(new_findings(&earlier, &lost).into_iter().take(20).map(|it| it.text));
+
+    if now.failures_counted > earlier.failures_counted + 2 * more_warnings as u64
+        && comparison.new.is_empty()
+        && !earlier.summaries.is_empty()
+    {
+        let text: String = now.summaries.iter().flat_map(|&at| [now.lines[at], "\n"]).collect();
+        comparison.new.push(Finding::of_text(
+            "count",
+            None,
+            format!("It counts more failures than before:\n{text}"),
+        ));
+    } else if after.is_beside_tests {
+        comparison.old.clear();
+    } else if now.clues.is_empty() && lints.is_empty() {
+        comparison.doubt = Some("it does not say what failed".to_owned());
+    } else if has_ended_early(&earlier, &now) {
+        comparison.doubt = Some(
+            "this run lacks the ending that the earlier one had, so it may have died half-way"
+                .to_owned(),
+        );
+    }
+    comparison
 }
 
 /// Each earlier clue excuses one clue of now, under the same failure.
@@ -131,7 +167,7 @@ fn new_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
 }
 
 /// Two kinds of passage may list the same failures, so only the largest kind counts.
-fn old_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
+fn old_findings(now: &Reading, new: &BTreeSet<u32>, are_named: bool) -> Vec<Finding> {
     let mut by_kind: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
     for (index, passage) in now.list.iter().enumerate() {
         if !new.contains(&(index as u32)) && !passage.is_warning {
@@ -140,14 +176,19 @@ fn old_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
     }
     let unknown =
         by_kind.remove(&None).filter(|_| now.list.iter().all(|passage| passage.kind.is_none()));
-    let indexes = by_kind.into_values().max_by_key(Vec::len).or(unknown).unwrap_or_default();
+    let indexes = by_kind
+        .into_values()
+        .max_by_key(Vec::len)
+        .or(unknown)
+        .filter(|_| are_named)
+        .unwrap_or_default();
     let finding = |index: usize, name| {
         Finding::of_text(now.lines[now.list[index].lines.start], name, String::new())
     };
     let others = (0..now.list.len())
         .filter(|index| !new.contains(&(*index as u32)) && indexes.binary_search(index).is_err());
     let others: Vec<_> = others.map(|index| finding(index, None)).collect();
-    // Mocha lists a numbered failure where it happens, and again at the end.
+    // Some runners list a numbered failure where it happens, and again at the end.
     let mut numbers = HashSet::new();
     let is_first = |finding: &Finding| {
         let number =

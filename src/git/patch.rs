@@ -148,9 +148,18 @@ impl FileDiff {
 
     /// What is now at `line`, if the change wrote it.
     pub fn written(&self, line: usize) -> Option<&str> {
-        let before = self.edits.partition_point(|edit| edit.new_start <= line);
-        let edit = self.edits[..before].last()?;
-        edit.added.get(line - edit.new_start).map(String::as_str)
+        let edit = &self.edits[self.edit_that_writes(line)?];
+        Some(&edit.added[line - edit.new_start])
+    }
+
+    pub fn edit_that_writes(&self, line: usize) -> Option<usize> {
+        let index = self.edits.partition_point(|edit| edit.new_start <= line).checked_sub(1)?;
+        (line < self.edits[index].ends().1).then_some(index)
+    }
+
+    pub fn edit_that_removes(&self, line: usize) -> Option<usize> {
+        let index = self.edits.partition_point(|edit| edit.old_start <= line).checked_sub(1)?;
+        (line < self.edits[index].ends().0).then_some(index)
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = &str> {

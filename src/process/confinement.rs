@@ -28,8 +28,8 @@ mod linux {
     use std::{fs, panic, thread};
 
     use landlock::{
-        ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
-        path_beneath_rules,
+        ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+        RulesetError, path_beneath_rules,
     };
 
     use super::Confinement;
@@ -59,7 +59,11 @@ mod linux {
             for folder in self.writable.iter().filter_map(|folder| folder.canonicalize().ok()) {
                 all_but(&folder, &unwritable, &mut writable);
             }
+            // Before its second version, Landlock refuses every rename between folders, which compilers need.
             Ruleset::default()
+                .set_compatibility(CompatLevel::HardRequirement)
+                .handle_access(AccessFs::Refer)?
+                .set_compatibility(CompatLevel::BestEffort)
                 .handle_access(AccessFs::from_all(VERSION))?
                 .create()?
                 // Tools list every folder above their own.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 /// How much of the start, and at least how much of the end, is kept.
-const KEPT: usize = 1 << 20;
+const KEPT: usize = 6 << 20;
 /// How much is kept of the failure lines in between.
 const SALVAGED: usize = 128 << 10;
 const FAILURE_STEMS: [&str; 6] = ["FAIL", "fail", "ERROR", "rror", "panic", "not ok"];

@@ -220,6 +220,15 @@ fn spawn(launch: Launch) -> io::Result<(Group, Receiver<Chunk>)> {
         Kind::Merged | Kind::Step => (None, stdout_end.try_clone()?),
         Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
     };
+    // Our plugins mark what their runner prints, but only where that comes straight to us.
+    #[cfg(unix)]
+    if kind == Kind::Merged {
+        let pipe = File::from(std::os::fd::OwnedFd::from(stdout.try_clone()?));
+        command.env(
+            "CHECKREIN_PIPE",
+            std::os::unix::fs::MetadataExt::ino(&pipe.metadata()?).to_string(),
+        );
+    }
     command.stdout(stdout_end).stderr(stderr_end);
     let group = Group::spawn(command, manner, confinement)?;
     if let Some(stderr) = stderr {

@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 use crate::checkout::Checkout;
 use crate::config::{Config, Patterns, RelativePath};
 use crate::digest;
-use crate::git::{Git, GitError};
+use crate::git::{self, Git, GitError};
 use crate::store::{Content, Tree};
 
 /// Claude Code's list of the files that its worktrees get.
@@ -18,10 +18,21 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 const SMALL: u64 = 1 << 20;
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_FILES: usize = 500;
+const MOST_IN_FOLDER: usize = 200;
+/// An install or a build, which would bring the work's own code into the copy.
+const MADE_BY_TOOLS: &str = "**/{node_modules,vendor,target,build,dist,out,lib,bin,obj,gen,generated,coverage,htmlcov,logs,*cache*,*.egg-info,.*}";
 
 /// The checkout's ignored files that go into the spare copy, as they are now.
 pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitError> {
-    let files = small_files(checkout, config)?.into_iter().filter_map(|path| {
+    let (listing, unwatched) = git::both(|| Git(checkout).ignored(), || Git(checkout).unwatched());
+    let listing = listing?;
+    let mut paths = small_among(checkout, config, &listing);
+    paths.extend(unwatched?.into_iter().map(BString::from));
+    let in_folders = listing
+        .iter()
+        .filter_map(|path| small_folder(checkout, config, path.strip_suffix(b"/")?))
+        .flatten();
+    let files = paths.into_iter().chain(in_folders.take(MOST_FILES)).filter_map(|path| {
         let (file, place) = (regular_file(&checkout.root, &path)?, path.to_path_lossy());
         let content = Content::of(&checkout.root.join(place), &file, digest::of_file);
         Some((path, content))
@@ -31,10 +42,43 @@ pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitEr
 
 /// The ignored files that a pattern names, and the small ones outside ignored folders.
 pub fn small_files(checkout: &Checkout, config: &Config) -> Result<Vec<BString>, GitError> {
-    let listing = Git(checkout).ignored()?;
+    Ok(small_among(checkout, config, &Git(checkout).ignored()?))
+}
+
+/// The files of an ignored folder, if it is small and looks like data. Half a folder would be worse than none.
+fn small_folder(checkout: &Checkout, config: &Config, folder: &[u8]) -> Option<Vec<BString>> {
+    let place = checkout.root.join(folder.to_path_lossy());
+    let mut outputs = config
+        .setup
+        .iter()
+        .flat_map(|step| step.outputs.iter().map(|it| step.dir.under(&checkout.root).join(it)));
+    let is_made = fast_glob::glob_match(MADE_BY_TOOLS, folder)
+        || outputs.any(|output| output.starts_with(&place));
+    if is_made
+        || config.cache_dir.under(&checkout.root).starts_with(&place)
+        || [".git", ".gitignore", "pyvenv.cfg", "CACHEDIR.TAG"]
+            .iter()
+            .any(|it| place.join(it).exists())
+    {
+        return None;
+    }
+    let files = walkdir::WalkDir::new(&place)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let files: Vec<_> = files.take(MOST_IN_FOLDER + 1).collect();
+    let bytes: u64 = files.iter().flat_map(|file| file.metadata()).map(|it| it.len()).sum();
+    let names = files
+        .iter()
+        .flat_map(|file| file.path().strip_prefix(&checkout.root))
+        .map(|name| name.to_string_lossy().replace('\\', "/").into());
+    (files.len() <= MOST_IN_FOLDER && bytes <= 4 * SMALL).then(|| names.collect())
+}
+
+fn small_among(checkout: &Checkout, config: &Config, listing: &[BString]) -> Vec<BString> {
     let text = fs::read_to_string(checkout.root.join(INCLUDE_FILE)).unwrap_or_default();
-    let mut paths = named(&checkout.root, &listing, &config.carry);
-    paths.extend(named(&checkout.root, &listing, &Patterns::of_lines(&text)));
+    let mut paths = named(&checkout.root, listing, &config.carry);
+    paths.extend(named(&checkout.root, listing, &Patterns::of_lines(&text)));
 
     let size = |path: &BString| regular_file(&checkout.root, path).map(|file| file.len());
     let sized = listing.iter().filter_map(|path| Some((size(path)?, path)));
@@ -48,7 +92,7 @@ pub fn small_files(checkout: &Checkout, config: &Config) -> Result<Vec<BString>,
     paths.extend(fitting.map(|(_, path)| path.clone()));
 
     paths.retain(|path| config.cache_dir.strip(path).is_none());
-    Ok(paths)
+    paths
 }
 
 /// A link to a file counts as that file.

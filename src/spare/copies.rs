@@ -1,8 +1,8 @@
 //! Where the spare copies of all repositories lie, and how long they stay.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use std::{env, fs};
 
 use etcetera::BaseStrategy;
 
@@ -18,8 +18,40 @@ pub const SECOND: &str = "-2";
 pub const USED: &str = "used";
 
 fn folder() -> Option<State> {
-    let cache = etcetera::choose_base_strategy().ok()?.cache_dir();
-    Some(State::at(cache.join("checkrein").join("spare")))
+    let cache = etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir();
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|it| it.is_absolute())
+        .unwrap_or(cache);
+    Some(State::at(
+        without_dot_folder(&cache).unwrap_or_else(|| cache.join("checkrein").join("spare")),
+    ))
+}
+
+/// Tools hide or refuse what lies under a folder such as `.cache`, so tests would fail there that
+/// pass in the checkout. In a temporary folder, only one that is ours alone will do.
+#[cfg(unix)]
+fn without_dot_folder(cache: &Path) -> Option<PathBuf> {
+    use std::os::unix::fs::MetadataExt;
+    if !cache.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return None;
+    }
+    let temporary = env::var_os("TMPDIR").map_or("/var/tmp".into(), PathBuf::from);
+    let folder = temporary.join(format!(
+        "checkrein-{}",
+        &digest::of_text(cache.as_os_str().as_encoded_bytes())[..12]
+    ));
+    let is_ours = |found: fs::Metadata| {
+        found.is_dir()
+            && found.uid() == rustix::process::geteuid().as_raw()
+            && found.mode() & 0o077 == 0
+    };
+    (temporary.is_dir() && fs::symlink_metadata(&folder).map_or(true, is_ours)).then_some(folder)
+}
+
+#[cfg(not(unix))]
+fn without_dot_folder(_: &Path) -> Option<PathBuf> {
+    None
 }
 
 /// The folder of all copies, and the name of this repository's in it.

@@ -8,6 +8,7 @@ mod files;
 mod populate;
 mod python;
 mod repository;
+mod surroundings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -92,11 +93,15 @@ impl Spare {
         }
         let lock = copies.lock(&name, || progress.waiting("run in the spare copy"))?;
         copies.write_bytes(&format!("{name}/{}", copies::USED), b"")?;
+        // Another user may have made the folder a moment before we did.
+        if copies::place(&checkout).is_none_or(|(now, _)| now.path("") != copies.path("")) {
+            return Err(SpareError::NoFolder);
+        }
         prune();
-
         let home = dunce::canonicalize(copies.path(&name))?;
         let (root, git_dir) = (home.join(COPY), home.join(COPY).join(".git"));
         let (isolation, temporary) = environment::isolation(&checkout, &home, &root)?;
+        surroundings::link_neighbours(&checkout, &home, &root);
         let copy = Checkout { root, git_dir: git_dir.clone(), common_dir: git_dir };
         let original = Original { checkout, isolation };
         let workspace = Workspace::in_spare(&copy, Arc::clone(&source.config), original);
@@ -122,7 +127,8 @@ impl Spare {
             return Ok(());
         }
         let tracked = Git(&self.workspace.checkout).tracked()?;
-        let tracked: std::collections::HashSet<_> = tracked.paths().collect();
+        let mut tracked: std::collections::HashSet<_> = tracked.paths().collect();
+        Git(source).unwatched()?.iter().for_each(|name| _ = tracked.remove(name.as_bytes()));
         let is_free =
             |name: &BString| !tracked.contains(&name[..]) && !tree.files.contains_key(name);
         let carried: Vec<_> = ignored.files.iter().filter(|(name, _)| is_free(name)).collect();
@@ -200,14 +206,26 @@ impl Spare {
         Err(SpareError::Setup { step: step.name().to_owned(), cause })
     }
 
-    /// `output`, as it would read if the copy had no temporary folder of its own.
-    pub fn as_in_checkout(&self, output: &str) -> String {
-        match &self.temporary {
-            Some(own) => {
-                output.replace(&*own.path().to_string_lossy(), &env::temp_dir().to_string_lossy())
-            }
-            None => output.to_owned(),
+    /// Gives commands a home in which what `said` names starts out empty, and is theirs to write.
+    /// Returns whether it names anything in the user's.
+    pub fn shadow_home(&mut self, said: &str) -> bool {
+        let shadow = self.home.join("own/home");
+        let is_needed = surroundings::shadow_home(&shadow, said).is_some();
+        if let Some(original) = self.workspace.copy_of.as_mut().filter(|_| is_needed) {
+            original.isolation.variables.insert("HOME".to_owned(), Some(shadow.into()));
         }
+        is_needed
+    }
+
+    /// `output`, as it would read if the copy had no temporary folder and no home of its own.
+    pub fn as_in_checkout(&self, output: &str) -> String {
+        let temporary = self.temporary.as_ref().map(|own| (own.path().to_owned(), env::temp_dir()));
+        let folders = temporary
+            .into_iter()
+            .chain(env::home_dir().map(|home| (self.home.join("own/home"), home)));
+        folders.fold(output.to_owned(), |text, (own, real)| {
+            text.replace(&*own.to_string_lossy(), &real.to_string_lossy())
+        })
     }
 }
 

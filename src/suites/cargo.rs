@@ -28,6 +28,14 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
     suites.collect::<Option<Vec<_>>>().filter(|suites| !has_more(suites)).unwrap_or_default()
 }
 
+pub fn is_own(line: &str) -> bool {
+    let starts = ["Running ", "Doc-tests ", "`--", "`-p ", "process didn't exit successfully"];
+    is_start(line)
+        || line.starts_with(RESULT)
+        || rerun_option(line).is_some()
+        || (line.starts_with(' ') && starts.iter().any(|it| line.trim_start().starts_with(it)))
+}
+
 fn is_start(line: &str) -> bool {
     let count = line.strip_prefix("running ").and_then(|rest| rest.split_once(" test"));
     count.is_some_and(|(number, rest)| number.parse::<u32>().is_ok() && rest.len() <= 1)

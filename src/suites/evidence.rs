@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::BufReader;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::parts::Part;
-use super::{Selected, State, Suite, Test, TestId, junit};
+use super::{Framework, Selected, State, Suite, Test, TestId, junit};
 use crate::config::Check;
 use crate::process::Secrets;
 
+pub const NOT_WRITTEN: &str = "this run did not write it";
 /// Folders that hold no report, and many files.
 const UNSEARCHED: [&str; 3] = [".git", "node_modules", ".venv"];
 
@@ -21,6 +23,10 @@ pub struct Evidence {
     pub suites: Vec<Suite>,
     /// Empty unless the script has several commands.
     pub parts: Vec<Part>,
+    /// Where the output is a test runner's own, in order.
+    pub runners: Vec<Range<usize>>,
+    /// The agent made the run, and its output went to the agent alone.
+    pub is_unheard: bool,
     /// The first command of the script that never ran.
     pub unreached: Option<String>,
     /// Why a report was not used.
@@ -66,15 +72,46 @@ impl Evidence {
             .for_each(|it| it.has_report = true);
     }
 
-    /// Adds the suites that `read` finds in the text of each command that wrote no report.
-    pub fn read_output(&mut self, output: &str, read: fn(&str) -> Vec<Suite>) {
-        if self.parts.is_empty() && self.suites.is_empty() {
-            self.suites = read(output);
+    /// The stretches of `range` that are no runner's own.
+    pub fn gaps_in(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        let (mut gaps, mut start) = (Vec::new(), range.start);
+        for own in self.runners.iter().filter(|own| own.start < range.end && own.end > range.start)
+        {
+            gaps.push(start..own.start.max(start));
+            start = own.end.min(range.end);
         }
-        for part in self.parts.iter_mut().filter(|part| !part.has_report) {
-            let mut suites = read(&output[part.text.clone()]);
-            part.has_report = !suites.is_empty();
-            self.suites.append(&mut suites);
+        gaps.push(start..range.end);
+        gaps
+    }
+
+    /// Adds the suites of the runners whose own output is their report.
+    pub fn read_output(&mut self, output: &str) {
+        let whole = Part {
+            command: String::new(),
+            text: 0..output.len(),
+            has_failed: true,
+            has_report: !self.suites.is_empty(),
+        };
+        let has_node = self.suites.iter().any(|suite| suite.framework == Framework::Node);
+        for at in 0..self.parts.len().max(1) {
+            let Part { text, has_report, .. } = self.parts.get(at).unwrap_or(&whole).clone();
+            let mut gaps = self.gaps_in(text.clone());
+            // Without knowing which lines are a runner's, what a test prints could pass for another runner.
+            if has_report && gaps == [text] {
+                continue;
+            }
+            while let Some(gap) = gaps.pop() {
+                let Some((mut suites, own)) = super::in_output(&output[gap.clone()], !has_node)
+                else {
+                    continue;
+                };
+                let own = gap.start + own.start..gap.start + own.end;
+                gaps.extend([gap.start..own.start, own.end..gap.end]);
+                self.runners.push(own);
+                self.suites.append(&mut suites);
+                self.parts.get_mut(at).into_iter().for_each(|part| part.has_report = true);
+            }
+            self.runners.sort_by_key(|own| own.start);
         }
     }
 
@@ -115,7 +152,7 @@ impl ReportFiles {
     pub fn read_since(&self, before: &Self) -> Result<Suite, String> {
         let written = self.0.iter().filter(|(file, stamp)| before.0.get(*file) != Some(stamp));
         let mut written = written.peekable();
-        written.peek().ok_or("this run did not write it")?;
+        written.peek().ok_or(NOT_WRITTEN)?;
         let open = |file| File::open(file).map(BufReader::new).map_err(|error| error.to_string());
         junit::read(written.map(|(file, _)| open(file)))
     }

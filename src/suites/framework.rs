@@ -22,15 +22,18 @@ pub enum Framework {
     Vitest,
     Jest,
     Node,
+    Mocha,
     Go,
     Cargo,
+    Tap,
     /// Known only by its JUnit XML.
     #[default]
     Other,
 }
 
 /// Each with its program, an argument that it must have, and how a rerun starts.
-const CALLS: [(Framework, &str, &str, &str); 7] = [
+const CALLS: [(Framework, &str, &str, &str); 8] = [
+    (Framework::Mocha, "mocha", "", "mocha"),
     (Framework::Pytest, "pytest", "", "pytest"),
     (Framework::Unittest, "unittest", "", "unittest"),
     (Framework::Vitest, "vitest", "", "vitest run"),
@@ -69,7 +72,7 @@ impl Framework {
         match self {
             Self::Pytest => "::",
             Self::Unittest | Self::Other => ".",
-            Self::Vitest | Self::Jest | Self::Node => " > ",
+            Self::Vitest | Self::Jest | Self::Node | Self::Mocha | Self::Tap => " > ",
             Self::Go | Self::Cargo => " ",
         }
     }
@@ -92,7 +95,7 @@ impl Framework {
                 let names = distinct(|test| test.name.clone());
                 [vec!["--".to_owned(), "--exact".to_owned()], names].concat()
             }
-            Self::Cargo | Self::Other => Vec::new(),
+            Self::Cargo | Self::Tap | Self::Other => Vec::new(),
             _ => groups,
         }
     }
@@ -150,7 +153,7 @@ pub fn is_loaded_by_every_test(path: &[u8], dir: &RelativePath) -> bool {
 }
 
 /// Programs that run tests whatever their arguments, and those that do if one is `test`.
-const TEST_RUNNERS: &str = "mocha ava tap karma tox nox rspec phpunit ctest prove bats";
+const TEST_RUNNERS: &str = "ava tap karma tox nox rspec phpunit ctest prove bats";
 const TASK_RUNNERS: &str = "npm pnpm yarn bun deno make just task rake mix mvn mvnw gradle gradlew dotnet turbo nx hatch \
     pdm composer playwright cargo manage.py swift";
 

@@ -78,6 +78,13 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
     has_package.then_some(suite).into_iter().collect()
 }
 
+pub fn is_own(line: &str) -> bool {
+    ["--- ", "=== ", "ok  \t", "?   \t", "FAIL\t", "# ", "{\"", "panic: "]
+        .iter()
+        .any(|start| line.starts_with(start))
+        || line == "FAIL"
+}
+
 fn is_crash(line: &str) -> bool {
     line.starts_with("panic: ") || line.starts_with("fatal error: ")
 }

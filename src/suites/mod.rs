@@ -11,19 +11,21 @@ mod go;
 pub mod junit;
 mod parts;
 mod plugins;
+mod tap;
 #[cfg(test)]
 mod tests;
 mod unittest;
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
+use crate::text::clip;
 pub use events::DIED;
-pub use evidence::{Evidence, ReportFiles};
+pub use evidence::{Evidence, NOT_WRITTEN, ReportFiles};
 pub use framework::{Framework, is_loaded_by_every_test, rerun_command, runs_tests};
 pub use parts::Parts;
 pub use plugins::Plugins;
-
-use crate::text::clip;
 
 const MAX_TEXT_BYTES: usize = 16 << 10;
 /// All that one run's reports may hold in memory.
@@ -160,12 +162,24 @@ impl TestId {
     }
 }
 
-/// The suites of the runners whose own output is their report.
-pub fn in_output(output: &str) -> Vec<Suite> {
+/// The suites of the first runner that is found in `output`, and the stretch that is its own.
+fn in_output(output: &str, may_be_tap: bool) -> Option<(Vec<Suite>, Range<usize>)> {
+    type Reader = (fn(&[&str]) -> Vec<Suite>, fn(&str) -> bool);
+    let readers: [Reader; 4] = [
+        (cargo::read, cargo::is_own),
+        (go::read, go::is_own),
+        (unittest::read, unittest::is_own),
+        (tap::read, tap::is_own),
+    ];
     let lines: Vec<&str> = output.lines().collect();
     // A test may print what another runner would, so the first reader that finds anything counts.
-    let readers = [cargo::read, go::read, unittest::read];
-    readers.iter().map(|read| read(&lines)).find(|suites| !suites.is_empty()).unwrap_or_default()
+    readers[..3 + usize::from(may_be_tap)].iter().find_map(|(read, is_own)| {
+        let (first, last) =
+            (lines.iter().find(|line| is_own(line))?, lines.iter().rfind(|line| is_own(line))?);
+        let offset = |line: &str| line.as_ptr().addr() - output.as_ptr().addr();
+        Some((read(&lines), offset(first)..(offset(last) + last.len() + 1).min(output.len())))
+            .filter(|(suites, _)| !suites.is_empty())
+    })
 }
 
 fn joined(lines: &[&str]) -> String {

@@ -8,8 +8,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Evidence;
 use crate::shell;
 
+/// Our plugins write `runs]` and `ran]` after it, around what their test runner prints.
 const MARK: &str = "[checkrein part ";
 /// These only steer the shell.
 const BUILTINS: &str = ": . [ cd echo exit export false printf read return set shift source test \
@@ -72,17 +74,30 @@ impl Parts {
         Self { script: marked, commands: commands.into_iter().map(named).collect() }
     }
 
-    /// The output without our lines, the commands that ran, and the last one if it never did.
-    /// `reports` is how many there were in the end.
-    pub fn read(&self, output: String, reports: usize) -> (String, Vec<Part>, Option<String>) {
-        if self.commands.is_empty() {
-            return (output, Vec::new(), None);
+    /// Returns the output without our lines, and adds what they tell to `evidence`, which has the plugins' reports.
+    pub fn read(&self, output: String, evidence: &mut Evidence) -> String {
+        if !output.contains(MARK) {
+            return output;
         }
+        let mut runners = 0_usize;
         let (mut clean, mut parts) = (String::new(), Vec::<Part>::new());
         let (mut is_open, mut counted, mut latest) = (false, 0, None);
         for line in output.split_inclusive('\n') {
             let (text, mark) = line.split_once(MARK).unwrap_or((line, ""));
             clean.extend([text, if text.is_empty() || mark.is_empty() { "" } else { "\n" }]);
+            // Runners that overlap make one stretch, and one that died makes a stretch to the end.
+            if mark.starts_with("runs") {
+                evidence.runners.extend((runners == 0).then(|| clean.len()..usize::MAX));
+                runners += 1;
+            } else if mark.starts_with("ran") || mark.starts_with("ended") {
+                runners = if mark.starts_with("ran") { runners.saturating_sub(1) } else { 0 };
+                evidence
+                    .runners
+                    .last_mut()
+                    .filter(|own| runners == 0 && own.end == usize::MAX)
+                    .into_iter()
+                    .for_each(|own| own.end = clean.len());
+            }
             let open = parts.last_mut().filter(|_| is_open);
             let numbers: Vec<usize> = mark.split([' ', ']']).flat_map(str::parse).collect();
             match (&numbers[..], open) {
@@ -100,10 +115,13 @@ impl Parts {
         }
         // `sh -e` ends at a failure, before our second line.
         if let Some(part) = parts.last_mut().filter(|_| is_open) {
-            (part.text.end, part.has_report) = (clean.len(), reports > counted);
+            (part.text.end, part.has_report) = (clean.len(), evidence.suites.len() > counted);
         }
+        evidence.runners.iter_mut().for_each(|own| own.end = own.end.min(clean.len()));
         let rest = &self.commands[latest.map_or(0, |number| number + 1)..];
         let unreached = rest.iter().find(|(_, is_fallback)| !is_fallback);
-        (clean, parts, unreached.map(|(command, _)| command.clone()))
+        (evidence.parts, evidence.unreached) =
+            (parts, unreached.map(|(command, _)| command.clone()));
+        clean
     }
 }

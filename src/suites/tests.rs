@@ -82,15 +82,25 @@ fn as_unittest(tests: &Tests) -> String {
     )
 }
 
-const FORMATS: [(Writer, Reader); 5] = {
-    let text: Reader =
-        |bytes| Some(in_output(&String::from_utf8_lossy(bytes))).filter(|it| !it.is_empty());
+fn as_tap(tests: &Tests) -> String {
+    let lines = tests.iter().zip(1..).map(|((name, message), number)| match message {
+        Some(message) => format!(
+            "not ok {number} - {name}\n  ---\n  duration_ms: 3\n  message: {message}\n  ...\n"
+        ),
+        None => format!("ok {number} - {name}\n"),
+    });
+    format!("TAP version 13\n{}1..{}", lines.collect::<String>(), tests.len())
+}
+
+const FORMATS: [(Writer, Reader); 6] = {
+    let text: Reader = |bytes| Some(in_output(&String::from_utf8_lossy(bytes), true)?.0);
     [
         (as_junit, |bytes| Some(vec![junit::read([Ok(bytes)].into_iter()).ok()?])),
         (as_events, |bytes| Some(vec![events::read(bytes, &mut Room::default()).ok()??])),
         (as_go, text),
         (as_cargo, text),
         (as_unittest, text),
+        (as_tap, text),
     ]
 };
 

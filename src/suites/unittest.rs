@@ -6,6 +6,14 @@ fn is_rule(line: &str, mark: &str) -> bool {
     line.ends_with(&mark.repeat(70))
 }
 
+pub fn is_own(line: &str) -> bool {
+    is_rule(line, "=")
+        || is_rule(line, "-")
+        || line.contains(") ... ")
+        || line.starts_with("FAILED (")
+        || line.starts_with("OK")
+}
+
 pub fn read(lines: &[&str]) -> Vec<Suite> {
     let (mut suites, mut start) = (Vec::new(), 0);
     for at in 1..lines.len() {

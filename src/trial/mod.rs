@@ -175,7 +175,7 @@ impl<'a> Trial<'a> {
             || run.failure.as_ref().is_some_and(|it| it.ending.is_success()))
         .then(|| run.clone());
         let blindness = match &observed {
-            Some(run) => compare::blindness(run, &planned.run.script, &[])
+            Some(run) => compare::blindness(run, &planned.run.script)
                 .or_else(|| targets::left_out(&copy.checkout, check, run)),
             None => run.is_empty_pass().then(|| "it passed without running a test".to_owned()),
         };

@@ -25,7 +25,7 @@ fn ignored_files_are_there_as_they_were_at_the_start_and_leave_after_the_run() {
         &["FAIL env.ignored"],
     );
     assert_already_failing(repo.write("env.ignored", "secret"));
-    assert_lacks(repo.sh("find ~/.cache"), &[".ignored"]);
+    assert_lacks(repo.sh("find $TMPDIR"), &[".ignored"]);
     assert_eq!(repo.sh("find .git/checkrein -type f -perm /077"), "");
 }
 

@@ -94,9 +94,9 @@ fn state_stays_bounded_and_an_idle_copy_goes() {
 
     let repo = failing();
     assert_already_failing(repo.write("b.txt", "edited"));
-    repo.sh("touch -t 202001010000 ~/.cache/checkrein/spare/*/used");
+    repo.sh("touch -t 202001010000 $TMPDIR/checkrein-*/*/used");
     repo.in_session("months later").start();
-    assert_lacks(repo.sh("find ~/.cache"), &["copy"]);
+    assert_lacks(repo.sh("find $TMPDIR"), &["copy"]);
 }
 
 #[test]

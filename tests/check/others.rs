@@ -94,7 +94,7 @@ fn what_passed_here_on_the_earlier_code_is_new_whatever_a_copy_would_say() {
     repo.write("a.txt", "one").stop().assert_silent();
     repo.home().write("down", "");
     assert_has(repo.write("a.txt", "two").stop().block(), &["did not fail before", "refused"]);
-    assert!(!repo.home().exists(".cache"));
+    assert_eq!(repo.sh("find $TMPDIR -name copy"), "");
 }
 
 #[test]

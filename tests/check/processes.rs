@@ -59,7 +59,7 @@ fn a_hundred_megabytes_of_output_is_a_pass_with_a_bounded_log() {
         changed(&check("loud", "echo first; yes chatter | head -c 100000000; echo last", ""));
     repo.stop().assert_silent();
     let log = fs::read(repo.path(".cache/checkrein/logs/check-loud.log")).unwrap();
-    assert!(log.len() < 3 << 20 && log.starts_with(b"first\n") && log.ends_with(b"last\n"));
+    assert!(log.len() < 16 << 20 && log.starts_with(b"first\n") && log.ends_with(b"last\n"));
 }
 
 #[test]

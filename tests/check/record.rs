@@ -71,12 +71,12 @@ fn a_first_failure_is_proven_new_by_its_test_alone_which_then_runs_first() {
 
 #[test]
 fn a_declined_failure_is_told_and_blocks_again_only_when_it_changes() {
-    let repo = begun("Sum Mail", "on = ['stop', 'push']");
+    let repo = begun("Sum Mail\n", "on = ['stop', 'push']");
     let stories = [
-        turn(&repo, "cases", "Sum Mail Red=todo"),
+        turn(&repo, "cases", "Sum Mail\nRed=todo"),
         story(&repo, repo.stop_again()),
         turn(&repo, "a.go", "1"),
-        turn(&repo, "cases", "Sum Mail Red=other"),
+        turn(&repo, "cases", "Sum Mail\nRed=other"),
     ];
     assert_snapshot!(stories.concat(), @"
     failed, blocked: here, copy ^(Red)$, here ^(Red)$
@@ -87,7 +87,7 @@ fn a_declined_failure_is_told_and_blocks_again_only_when_it_changes() {
     assert_snapshot!(repo.stop_again().notice(), @"checkrein: `test` still fails, and the agent has left it so: Red.");
     repo.prompt("go on");
     assert_lacks(repo.write("cases", "Sum=1 Mail Red=other").stop().block(), &["Red"]);
-    repo.write("cases", "Sum Mail Red=other").stop_again().notice();
+    repo.write("cases", "Sum Mail\nRed=other").stop_again().notice();
     let report = repo.checkrein(&["check", "--json"]).json();
     assert_eq!(
         (&report["ok"], &report["checks"][0]["verdict"]),
@@ -105,7 +105,7 @@ fn a_later_session_neither_blocks_on_an_unfixed_break_nor_calls_it_old() {
     next.start();
     assert_has(next.write("a.go", "1").stop().notice(), &["has left it so: Sum"]);
     next.edit("cases", "Sum");
-    next.stop().assert_silent();
+    assert!(!next.stop().is_block());
     next.write("cases", "Sum=1").stop().block();
 }
 

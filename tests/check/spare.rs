@@ -13,18 +13,18 @@ fn users_state(repo: &Repo) -> String {
 fn a_passing_stop_makes_no_copy() {
     let repo = failing();
     repo.write("a.txt", "fixed").stop().assert_silent();
-    assert!(!repo.home().exists(".cache"));
+    assert_eq!(repo.sh("find $TMPDIR -name copy"), "");
 }
 
 #[test]
 fn doctor_shows_the_copy_uninstall_removes_it_and_deleting_it_is_safe() {
     let repo = failing();
     assert_already_failing(repo.write("b.txt", "edited"));
-    repo.sh("rm -r ~/.cache/checkrein/spare/*/copy/.git/HEAD");
+    repo.sh("rm -r $TMPDIR/checkrein-*/*/copy/.git/HEAD");
     repo.checkrein(&["check", "--force"]).success();
     assert_has(repo.checkrein(&["doctor"]).stdout, &["the spare copy takes"]);
     assert_has(repo.checkrein(&["uninstall"]).success(), &["the spare copy"]);
-    assert_lacks(repo.sh("find ~/.cache"), &["copy"]);
+    assert_lacks(repo.sh("find $TMPDIR"), &["copy"]);
 }
 
 #[test]

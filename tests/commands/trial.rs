@@ -105,7 +105,8 @@ fn files_that_a_check_leaves_behind_are_named_until_git_ignores_them() {
 
 #[test]
 fn a_check_whose_old_failure_is_too_long_to_compare_would_block_every_stop() {
-    let repo = project(&[("lint", "yes 'old.txt:1: too long' | head -n 200000; exit 1")]);
+    let repo =
+        project(&[("lint", "yes \"old.txt:1: $(printf %09000d 0)\" | head -n 2000; exit 1")]);
     assert_has(repo.sh("checkrein init --try"), &["prints too much"]);
     assert_lacks(repo.read("checkrein.toml"), &["[[check]]"]);
 }

@@ -57,7 +57,7 @@ pub fn in_copy(
     progress: &dyn Progress,
 ) -> Result<(Run, Option<PathBuf>)> {
     let (check, progress) = (planned.check, &Labelled(progress));
-    let spare = Spare::holding(workspace, contents, progress)?;
+    let mut spare = Spare::holding(workspace, contents, progress)?;
     spare.install(&check.dir, Occasion::Start, progress)?;
     let (copy, mut there) = (&spare.workspace, planned.clone());
     if there.run.placeholder == Some(Placeholder::Dirs) {
@@ -74,24 +74,29 @@ pub fn in_copy(
         true => spare::pretend_changed(&copy.checkout, &there.files)?,
         false => contents.tree.commit.clone(),
     };
-    let (cache, tools) = (copy.cache()?, setup::tool_path(copy));
-    cache.claim()?;
-    let context = Context {
-        workspace: copy,
-        tools: &tools,
-        base: &base,
-        cache: &cache,
-        needs_graceful_cancel: true,
-        progress,
+    let run_in = |copy: &Workspace| -> Result<Run> {
+        let (cache, tools) = (copy.cache()?, setup::tool_path(copy));
+        cache.claim()?;
+        Ok(execute(
+            Context {
+                workspace: copy,
+                tools: &tools,
+                base: &base,
+                cache: &cache,
+                needs_graceful_cancel: true,
+                progress,
+            },
+            &there,
+        ))
     };
-    let mut run = execute(context, &there);
-    // A fixer may fail for what it has just fixed.
-    if check.fix && run.failure.as_ref().is_some_and(|it| it.ending.code().is_some()) {
-        run = execute(context, &there);
+    let mut run = run_in(copy)?;
+    // A fixer may fail for what it has just fixed, and a test for what it may not write in the user's home.
+    if (check.fix && run.exit_code() > 0) || spare.shadow_home(run.output()) {
+        run = run_in(&spare.workspace)?;
     }
     run.rewrite(|text| spare.as_in_checkout(text));
     verify(workspace, check, &run, now)?;
-    let record = Record::of(copy);
+    let record = Record::of(&spare.workspace);
     record.add(&planned, subject, &run);
     let log = record
         .now(&PlannedRun { key: subject.key.to_owned(), ..planned })

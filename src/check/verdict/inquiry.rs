@@ -188,18 +188,17 @@ impl<'a> Inquiry<'a> {
             self.before = Some(before.map_err(|error| error.to_string()));
         }
         let change = self.before.iter().flatten().map(|before| &before.change).next();
-        let changed = change.map(|change| change.diff.new_paths()).unwrap_or_default();
-        self.found.blindness = compare::blindness(run, &planned.run.script, &changed)
+        self.found.blindness = compare::blindness(run, &planned.run.script)
             .or_else(|| targets::left_out(snapshot.checkout(), planned.check, run));
         self.found.failing.is_blind = self.found.blindness.is_some();
         let is_open = |id: &TestId| {
             self.found.repeated.iter().all(|finding| finding.test.as_ref() != Some(id))
         };
         let alone: Vec<_> = run.evidence.failed_ids().filter(is_open).take(MOST_ALONE).collect();
-        // A renamed file's tests have other names on the earlier tree.
-        if self.found.failing.has_ended
-            && execute::can_narrow(&planned, &alone)
-            && !change.is_some_and(|it| it.has_renames())
+        // A test that may have been renamed has another name on the earlier tree.
+        let may_be_renamed =
+            change.is_some_and(|it| it.has_renames() || compare::may_be_renamed(run, &it.diff));
+        if self.found.failing.has_ended && execute::can_narrow(&planned, &alone) && !may_be_renamed
         {
             self.found.failing.tests = alone;
         }
@@ -438,6 +437,9 @@ impl<'a> Inquiry<'a> {
                 && (!is_all_new || !judgement.repeated_keys.is_empty())
             {
                 failure.output = texts.concat();
+            }
+            if judgement.failing_tests.is_empty() {
+                failure.output = compare::findings::without_passes(&failure.output);
             }
             failure.rerun = suites::rerun_command(
                 &judgement.failing_tests,

@@ -8,11 +8,10 @@ use super::streams;
 /// A line that starts with one of these is a tool's verdict.
 const VERDICTS: [&str; 4] = ["Would reformat: ", "would reformat ", "[warn] ", "Diff in "];
 /// The same anywhere in a line. Only these words count, since the line's figures follow the code.
-const LIMITS: [&str; 6] = [
+const LIMITS: [&str; 5] = [
     "FAIL Required test coverage",
-    "coverage threshold for",
-    "% line coverage does not meet",
-    "ERROR: Coverage for",
+    "threshold for",
+    "does not meet",
     "ESLint found too many warnings",
     "OpenHandles",
 ];
@@ -69,13 +68,11 @@ fn is_under_file(line: &str) -> bool {
 
 /// `a.py:1:2: message`, `a.py:1: error: message` or `a.ts(1,2): error`.
 fn is_located(line: &str) -> bool {
-    let Some((place, message)) = line.split_once(": ") else { return false };
-    let mut fields = place.split([':', '(', ',', ')']).filter(|field| !field.is_empty());
-    let is_file = fields.next().is_some_and(|file| file.contains('.') && !file.contains(' '));
-    let numbers: Vec<_> = fields.collect();
-    is_file
-        && numbers.iter().all(|number| is_number(number))
-        && (numbers.len() == 2 || (numbers.len() == 1 && message.starts_with("error")))
+    let place = super::lints::place(line.trim_start_matches("[ERROR] "));
+    !line.starts_with(' ')
+        && place.is_some_and(|(.., has_column, message)| {
+            (has_column && !message.is_empty()) || message.starts_with("error")
+        })
 }
 
 fn is_verdict(line: &str) -> bool {

@@ -5,6 +5,7 @@ pub mod beside_tests;
 mod counts;
 mod finding;
 mod frames;
+pub mod lints;
 mod noise;
 mod pattern;
 mod places;
@@ -57,6 +58,18 @@ pub struct Reading<'a> {
     /// How often each test runner had its last word.
     pub endings: BTreeMap<usize, usize>,
     pub passes: usize,
+}
+
+/// `output` without the lines that only say that a test has passed.
+pub fn without_passes(output: &str) -> String {
+    let is_pass = |line: &str| {
+        !line.is_empty()
+            && shapes::of(line).is_some_and(|shape| shape.role == shapes::Role::Pass)
+            && !reader::speaks_of_verdict(line)
+    };
+    let kept: String =
+        output.lines().filter(|line| !is_pass(line.trim())).flat_map(|line| [line, "\n"]).collect();
+    if kept.trim().is_empty() { output.to_owned() } else { kept }
 }
 
 /// Whether `output` shows that a known test runner ran tests.

@@ -37,6 +37,14 @@ pub struct Places<'a> {
     current: Option<&'a FileDiff>,
 }
 
+pub struct Location {
+    pub file: String,
+    /// `None` if it is gone.
+    pub line: Option<usize>,
+    /// Which of the file's edits has changed the line, if any has.
+    pub edit: Option<usize>,
+}
+
 #[derive(Default)]
 pub struct Placed {
     pub text: String,
@@ -116,9 +124,35 @@ impl<'a> Places<'a> {
 
     /// The line that an earlier line has become, unless the change has rewritten or moved it.
     pub fn unchanged_line(&self, file: &str, line: usize) -> Option<usize> {
-        let file = self.root.as_ref().and_then(|root| file.strip_prefix(root)).unwrap_or(file);
-        let Some((_, file)) = self.file(file) else { return Some(line) };
+        let Some((_, file)) = self.file(self.without_root(file)) else { return Some(line) };
         file.line_now(line).filter(|now| file.written(*now).is_none())
+    }
+
+    /// Whether the change has touched this file.
+    pub fn is_changed(&self, file: &str) -> bool {
+        self.file(self.without_root(file)).is_some()
+    }
+
+    fn without_root<'f>(&self, file: &'f str) -> &'f str {
+        self.root
+            .as_ref()
+            .and_then(|root| file.strip_prefix(root))
+            .unwrap_or(file)
+            .trim_start_matches(['.', '/'])
+    }
+
+    /// Where a line of this side is after the change.
+    pub fn locate(&self, file: &str, line: usize) -> Location {
+        let name = self.without_root(file);
+        let Some((_, own)) = self.file(name) else {
+            return Location { file: name.to_owned(), line: Some(line), edit: None };
+        };
+        let (home, now, edit) = match (self.side, own.moved(line)) {
+            (Side::Before, Some((index, line))) => (&self.diff.files[index], Some(line), None),
+            (Side::Before, None) => (own, own.line_now(line), own.edit_that_removes(line)),
+            (Side::After, _) => (own, Some(line), own.edit_that_writes(line)),
+        };
+        Location { file: home.new_path.clone().unwrap_or_default(), line: now, edit }
     }
 
     /// What the change has written at this line.
@@ -134,7 +168,9 @@ impl<'a> Places<'a> {
     }
 
     pub fn rewrite(&mut self, line: &str, names_test: bool) -> Placed {
-        let line = self.root.as_ref().map_or(line.to_owned(), |root| line.replace(root, "."));
+        let line = self.root.as_ref().map_or(line.to_owned(), |root| {
+            line.replace(root, ".").replace(&root.replace(' ', "%20"), ".")
+        });
         let mut placed = Placed::default();
         let mut rest = self.bare_line_number(&line, &mut placed).unwrap_or(&line);
         let mut last_file = None;

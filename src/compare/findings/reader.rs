@@ -353,7 +353,7 @@ impl Reader<'_, '_> {
 }
 
 /// A failure line can end in "ok", such as `FAILED test_ok`.
-fn speaks_of_verdict(text: &str) -> bool {
+pub fn speaks_of_verdict(text: &str) -> bool {
     ["FAIL", "ERROR", "E ", "not ok", "error:", "Error:"]
         .iter()
         .any(|start| text.starts_with(start))

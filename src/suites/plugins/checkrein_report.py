@@ -55,6 +55,21 @@ def forget_own_files(data_file: str) -> None:
         data.execute(f"DELETE FROM file WHERE id IN ({ours})", pattern)
 
 
+def mark_output() -> None:
+    """Tells checkrein which lines are pytest's, if they go straight to it."""
+    with suppress(OSError):
+        if all(str(os.fstat(it).st_ino) == os.environ.get("CHECKREIN_PIPE") for it in (1, 2)):
+            write(1, b"[checkrein part runs]\n")
+            atexit.register(end_output, os.getpid())
+
+
+def end_output(process: int) -> None:
+    with suppress(OSError, ValueError):
+        if os.getpid() == process:
+            sys.stdout.flush()
+            write(1, b"[checkrein part ran]\n")
+
+
 def clip(text: str) -> str:
     half = MOST_CHARACTERS // 2
     short = text if len(text) <= MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
@@ -66,6 +81,7 @@ class Recorder:
         self.root = str(config.rootpath)
         self.folder = os.getcwd()
         self.finished: set[str] = set()
+        self.failures = 0
         self.wanted = {(it["group"], it["name"]) for it in ONLY}
         self.files = {os.path.abspath(group) for group, _ in self.wanted}
         name = os.path.join(REPORTS, "events", f"{os.getpid()}-{id(self)}")
@@ -120,6 +136,7 @@ class Recorder:
             self.send("test", self.test(report.nodeid, state="passed"))
 
     def failure(self, report: pytest.TestReport | pytest.CollectReport, state: str) -> None:
+        self.failures += 1
         test, text = self.test(report.nodeid, state=state), report.longreprtext
         marked = "\n".join(line[1:].strip() for line in text.splitlines() if line[:2] == "E ")
         crash = getattr(report.longrepr, "reprcrash", None)
@@ -127,7 +144,8 @@ class Recorder:
         places = [getattr(it, "reprfileloc", None) for it in getattr(trace, "reprentries", ())]
         place = next(([str(it.path), it.lineno] for it in places if it), None)
         captured = [f"--- {title} ---\n{content[-2000:]}" for title, content in report.sections]
-        cause = clip(crash.message if crash else marked or text)
+        # A doctest's text has the lines around it, before the one that failed.
+        cause = clip(crash.message if crash else marked or text[max(text.find("\nExpected"), 0) :])
         output = clip("\n".join([text, *captured]))
         self.send("test", {**test, "cause": cause, "place": place, "output": output})
 
@@ -144,6 +162,9 @@ class Recorder:
                 stopped += ". Remove `-x` or `--maxfail` to keep it going"
             elif session.testsfailed:
                 stopped += ". Add `--continue-on-collection-errors` to keep it going"
+        if session.testsfailed > self.failures:
+            cause = "A plugin has failed the run, as pytest-cov does for too little coverage."
+            self.send("test", self.test("::the run as a whole", state="failed", cause=cause))
         self.send("end", {"stopped": stopped})
         yield
 
@@ -163,6 +184,8 @@ def pytest_configure(config: pytest.Config) -> None:
 # Older versions name the arguments of some hooks otherwise, and would refuse the plugin.
 if int(pytest.__version__.split(".")[0]) < 7:
     del pytest_configure
+else:
+    mark_output()
 hide("PYTHONPATH", HERE, os.pathsep)
 hide("PYTEST_PLUGINS", __name__, ",")
 hide_from_coverage()

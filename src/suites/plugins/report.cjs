@@ -1,9 +1,9 @@
-// Writes each test's result for checkrein, under vitest, jest and `node --test`.
+// Writes each test's result for checkrein, under vitest, jest, mocha and `node --test`.
 // Every Node process of a check loads this file, and all others are left as they are.
 // `events.rs` reads the lines.
 'use strict'
 
-const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require('node:fs')
+const { existsSync, fstatSync, openSync, readFileSync, realpathSync, writeSync } = require('node:fs')
 const Module = require('node:module')
 const path = require('node:path')
 
@@ -21,6 +21,13 @@ function clip(text) {
   const half = MOST_CHARACTERS / 2
   const short = text.length <= MOST_CHARACTERS ? text : `${text.slice(0, half)} […] ${text.slice(-half)}`
   return Buffer.from(short).toString()
+}
+
+/** Tells checkrein which lines are the runner's, if they go straight to it. */
+function markOutput() {
+  if (![1, 2].every((it) => String(fstatSync(it, { bigint: true }).ino) === process.env.CHECKREIN_PIPE)) return
+  process.stdout.write('[checkrein part runs]\n')
+  process.once('exit', () => process.stdout.write('[checkrein part ran]\n'))
 }
 
 class Recorder {
@@ -151,6 +158,7 @@ function watchJest(folder, hide) {
     const runCLI = async (options, projects) => {
       hide()
       if (options.listTests || options.showConfig || options.clearCache) return exported.runCLI(options, projects)
+      markOutput()
       const recorder = new Recorder(folder, 'jest')
       const only = { _: recorder.files, runTestsByPath: true, findRelatedTests: false, changedSince: undefined }
       const outcome = await exported.runCLI(recorder.files.length > 0 ? { ...options, ...only } : options, projects)
@@ -165,6 +173,28 @@ function watchJest(folder, hide) {
       return outcome
     }
     return { ...exported, runCLI }
+  })
+}
+
+/** @param {string} folder @param {string} program @param {() => void} hide */
+function watchMocha(folder, program, hide) {
+  /** @type {Recorder | undefined} */
+  let recorder
+  wrap(require(program.replace(/(.*[\\/]mocha)[\\/].*/, '$1')).Runner.prototype, 'emit', (self, emit, args) => {
+    const [event, test, error] = args
+    if (event === 'start' && !recorder) {
+      hide()
+      markOutput()
+      recorder = new Recorder(folder, 'mocha')
+    } else if (event === 'pass' || event === 'pending' || event === 'fail') {
+      const state = { pass: 'passed', pending: 'skipped', fail: test.type === 'hook' ? 'broken' : 'failed' }[String(event)]
+      // A hook is named after the test that it ran for, which may be any.
+      const titles = test.titlePath().map((/** @type {string} */ title) => title.replace(/^(".*" hook.*) (for|in) ".*"$/, '$1'))
+      recorder?.test(test.file ?? test.parent?.file ?? START, titles, String(state), error ? [described(error)] : [])
+    } else if (event === 'end') {
+      recorder?.end(self.failures > 0 && Boolean(self.suite.bail()))
+    }
+    return emit.apply(self, args)
   })
 }
 
@@ -221,7 +251,9 @@ function watch() {
   const options = process.env.NODE_OPTIONS ?? ''
   const quoted = options.match(OPTION)?.[1]
   const folder = quoted ? JSON.parse(quoted).split('/../../')[0] : ''
-  if (!process.argv[1] || !existsSync(folder) || !existsSync(process.argv[1])) return
+  if (!existsSync(folder)) return
+  if (process.execArgv.includes('--test') && !process.env.NODE_TEST_CONTEXT) return markOutput()
+  if (!process.argv[1] || !existsSync(process.argv[1])) return
   // Neither the tests nor a runner that they start may find this file.
   const hide = () => {
     process.env.NODE_OPTIONS = options.replace(OPTION, '').trim()
@@ -233,7 +265,10 @@ function watch() {
     watchNode(folder, program)
   } else if (path.basename(program) === 'vitest.mjs') {
     hide()
+    markOutput()
     watchVitest(folder, program).catch(() => {})
+  } else if (/[\\/]mocha[\\/](bin[\\/]_?mocha|lib[\\/]cli[\\/]cli)[^\\/]*$/.test(program)) {
+    watchMocha(folder, program, hide)
   } else if (/[\\/](jest|jest-cli|react-scripts|craco)[\\/](bin|scripts|dist)[\\/]/.test(program)) {
     watchJest(folder, hide)
   }
