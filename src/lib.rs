@@ -33,6 +33,7 @@ mod suites;
 mod text;
 mod trace;
 mod trial;
+mod watch;
 mod workspace;
 
 use std::process::ExitCode;

@@ -120,7 +120,7 @@ fn r6_a_failure_blocks_with_the_output() {
     a.txt:BROKEN
     Full log: /project/.cache/stop-hook/logs/check-pnpm-check.log
 
-    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.
+    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, the user wants this failure, or you are waiting for their answer, say so and stop. Either way, end with your whole answer again.
     ");
 }
 

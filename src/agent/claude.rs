@@ -10,9 +10,10 @@ use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Finish};
+use crate::hook::Purpose::{self, AfterTool, BeforeEdit, Core, End, Finish};
 use crate::hook::{Abilities, Event, Kind, Reply, Stop, StopForm};
 use crate::shell::Dialect;
+use crate::shell::options::listed;
 
 const SETTINGS: &str = ".claude/settings.json";
 const TOOLS: ToolNames = ToolNames {
@@ -21,6 +22,10 @@ const TOOLS: ToolNames = ToolNames {
     finish: "StructuredOutput",
     dialect: Dialect::Posix,
 };
+
+/// The hook sees for itself whether a shell command only reads.
+const READING_TOOLS: &str =
+    "Read Grep Glob LSP WebFetch WebSearch ToolSearch TodoWrite AskUserQuestion Bash";
 
 pub struct Claude;
 
@@ -71,6 +76,7 @@ impl Agent for Claude {
             ("PostToolUseFailure", Some("Bash|PowerShell"), AfterTool),
             ("SessionEnd", None, End),
             ("PreToolUse", Some("StructuredOutput|task_complete"), Finish),
+            ("Stop", None, Purpose::Wake),
         ];
         // Copilot runs these entries too, and on Windows it takes the `powershell` key.
         let fields = |trigger| entry::with_status(trigger, "powershell");
@@ -107,6 +113,21 @@ impl Agent for Claude {
         found
     }
 
+    fn can_be_woken(&self, checkout: &Checkout) -> bool {
+        let has = |name, value| std::env::var(name).is_ok_and(|it| it == value);
+        let has_entry = |it: Registration| {
+            it.read(&checkout.root).is_ok_and(|it| it.missing_events(Purpose::Wake).is_empty())
+        };
+        has("CLAUDE_CODE_SESSION_ATTENDED", "1")
+            && has("CLAUDE_CODE_ENTRYPOINT", "cli")
+            && self.registration().is_some_and(has_entry)
+    }
+
+    fn has_only_read(&self, transcript: &Path) -> bool {
+        let tools = super::transcript::tools_of_last_turn(transcript);
+        tools.is_some_and(|tools| tools.iter().all(|tool| listed(READING_TOOLS, tool)))
+    }
+
     fn project_variables(&self) -> &'static [&'static str] {
         &["CLAUDE_PROJECT_DIR"]
     }
@@ -120,6 +141,7 @@ impl Agent for Claude {
             blocks_prompts: true,
             asks: true,
             hears_before_tools: true,
+            can_be_watched: cfg!(unix),
             ..Abilities::default()
         }
     }

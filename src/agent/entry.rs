@@ -19,6 +19,8 @@ const NOT_INSTALLED: &str = "checkrein is not installed, so the agent hooks of t
 
 /// Starts an entry that asks the repository's script for the binary.
 const PINNED: &str = ": checkrein init --install;";
+/// Ends the agent's name in the entry that wakes it. A version that does not know this does nothing.
+pub const WAKE: &str = "-wake";
 pub const INSTALL_SCRIPT: &str = ".checkrein/hook.sh";
 
 pub struct Registration {
@@ -76,14 +78,14 @@ const HIDE_FROM_POWERSHELL: &str = "Set-Variable `# <#` 2>/dev/null; ";
 /// How an entry calls checkrein. Without the binary it does nothing, because some agents take a
 /// failing hook for a denial, or loop on it.
 pub struct Call {
-    agent: &'static str,
+    agent: String,
     /// Where the agent takes the notice that the binary is missing. None is given at a compaction.
     notice_key: Option<&'static str>,
 }
 
 impl Call {
-    pub fn new(agent: &'static str, notice_key: Option<&'static str>) -> Self {
-        Self { agent, notice_key }
+    pub fn new(agent: &str, notice_key: Option<&'static str>) -> Self {
+        Self { agent: agent.to_owned(), notice_key }
     }
 
     fn notice(&self) -> Option<String> {
@@ -113,8 +115,11 @@ impl Call {
     pub fn for_posix(&self, lookup: Lookup) -> String {
         let arguments = format!("hook --agent {}", self.agent);
         // Claude Code runs hooks where its shell is, which may be in a stranger's repository.
-        let start =
-            if self.agent == "claude" { "cd \"${CLAUDE_PROJECT_DIR:-.}\" || exit 0; " } else { "" };
+        let start = if self.agent.starts_with("claude") {
+            "cd \"${CLAUDE_PROJECT_DIR:-.}\" || exit 0; "
+        } else {
+            ""
+        };
         let to_root =
             format!("{start}until test -e .git || test . -ef ..; do cd -P .. || break; done;");
         let in_project = (lookup == Lookup::Project).then(|| format!(
@@ -131,7 +136,7 @@ impl Call {
         if lookup != Lookup::Pinned {
             return on_path;
         }
-        let (agent, key) = (self.agent, self.notice_key.unwrap_or("''"));
+        let (agent, key) = (&self.agent, self.notice_key.unwrap_or("''"));
         format!(
             "{PINNED} {to_root} if test -f {INSTALL_SCRIPT}; then set -- {agent} {key}; . ./{INSTALL_SCRIPT}; fi; {on_path}"
         )
@@ -190,7 +195,10 @@ pub fn entries(
         event,
         matcher,
         purpose,
-        call: Call::new(agent, (at == 0).then_some(notice_key)),
+        call: Call::new(
+            &[agent, if purpose == Purpose::Wake { WAKE } else { "" }].concat(),
+            (at == 0).then_some(notice_key),
+        ),
         fields: fields((event, matcher, purpose)),
     };
     triggers.iter().enumerate().map(entry).collect()
@@ -207,13 +215,20 @@ pub fn with_status(
         Purpose::Core | Purpose::Prompt if !event.ends_with("Stop") => "setting up",
         _ => "checking the changes",
     };
-    vec![
+    let mut fields = vec![
         ("type", fixed("command")),
         ("command", Field::Posix),
         ("timeout", fixed(timeout_seconds(purpose))),
         ("statusMessage", fixed(format!("checkrein: {status}"))),
         (windows_key, Field::PowerShell),
-    ]
+    ];
+    if purpose == Purpose::Wake {
+        fields.extend([
+            ("asyncRewake", fixed(true)),
+            ("rewakeSummary", fixed("checkrein: a check has failed")),
+        ]);
+    }
+    fields
 }
 
 /// An event, the tools that it is wanted for, and why.

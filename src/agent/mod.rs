@@ -16,6 +16,7 @@ mod plugin;
 mod qwen;
 mod settings;
 mod syntax;
+mod transcript;
 mod vscode;
 
 use std::path::{Path, PathBuf};
@@ -23,7 +24,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use entry::{INSTALL_SCRIPT, Lookup, Registration};
+pub use entry::{INSTALL_SCRIPT, Lookup, Registration, WAKE};
 pub use payload::{Payload, PayloadError};
 
 use crate::checkout::Checkout;
@@ -66,6 +67,16 @@ pub trait Agent: Sync + std::panic::RefUnwindSafe {
 
     fn abilities(&self, _payload: &Payload) -> Abilities {
         Abilities::default()
+    }
+
+    /// Whether a person is there, and a verdict after the stop can still send the agent back.
+    fn can_be_woken(&self, _checkout: &Checkout) -> bool {
+        false
+    }
+
+    /// Whether its transcript shows no tool in the last turn that could write without our knowing.
+    fn has_only_read(&self, _transcript: &Path) -> bool {
+        false
     }
 
     /// Its user approves each entry by its text, so that should stay as it was released.

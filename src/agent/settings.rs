@@ -31,6 +31,10 @@ impl Handler {
 
     /// A user's own way of calling us is taken as it is. Ours must have its matcher and its time.
     fn serves(&self, entry: &Entry) -> bool {
+        let wakes = self.fields["asyncRewake"] == true && self.command().contains(entry::WAKE);
+        if wakes != (entry.purpose == Purpose::Wake) {
+            return false;
+        }
         let group = self.group.to_serde_value().unwrap_or_default();
         let matcher = group["matcher"].as_str();
         if !entry::is_ours(self.command()) {
@@ -272,6 +276,7 @@ impl Settings {
 fn input(value: Value) -> CstInputValue {
     match value {
         Value::String(text) => CstInputValue::String(text),
+        Value::Bool(value) => CstInputValue::Bool(value),
         number => CstInputValue::Number(number.to_string()),
     }
 }

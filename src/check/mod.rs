@@ -27,9 +27,11 @@ pub mod weakening;
 pub use ahead::{Ahead, Order};
 pub use baseline::Baseline;
 pub use forced::Forced;
+pub use passes::Passes;
 pub use plan::{Scope, Skip};
 pub use request::{Aim, Request, Selection};
 pub use snapshot::{Base, Settings, Snapshot, Source, Start};
+pub use variables::SELECT_VARIABLE;
 pub use verdict::{
     Caveat, Driver, Judgement, Notes, Outcome, Status, Summary, Verdict, decline, raise,
 };

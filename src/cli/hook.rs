@@ -1,4 +1,4 @@
-//! `checkrein hook`. It exits 0 whatever happens, because agents read other codes as "block".
+//! `checkrein hook`. Agents read any exit status but 0 as "block", so only the entry that wakes one has another.
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -14,11 +14,16 @@ use crate::process;
 
 const TIME_LIMIT: Duration = Duration::from_secs(55 * 60);
 
-pub fn run(entry: Option<&str>, directory: Option<PathBuf>) -> ExitCode {
+pub fn run(entry: Option<&str>, directory: Option<PathBuf>, is_to_wake: bool) -> ExitCode {
     process::set_deadline(Instant::now() + time_limit());
     panic::set_hook(Box::new(|panic| complain(&format!("internal error: {panic}"))));
-    if let Ok(Err(error)) = panic::catch_unwind(|| answer(entry, directory)) {
-        complain(&format!("{error:#}"));
+    match panic::catch_unwind(|| answer(entry, directory, is_to_wake)) {
+        Ok(Ok(Some(failure))) => {
+            let _ = writeln!(io::stderr(), "{failure}");
+            return ExitCode::from(2);
+        }
+        Ok(Err(error)) => complain(&format!("{error:#}")),
+        _ => {}
     }
     ExitCode::SUCCESS
 }
@@ -34,12 +39,17 @@ pub fn complain(problem: &str) {
     let _ = writeln!(io::stderr(), "checkrein hook: {}", problem.replace('\n', " "));
 }
 
-fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
+/// Returns what to wake the agent with.
+fn answer(
+    entry: Option<&str>,
+    directory: Option<PathBuf>,
+    is_to_wake: bool,
+) -> Result<Option<String>> {
     let mut bytes = Vec::with_capacity(4096);
     io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
     let payload = Payload::parse(&bytes)?;
     let agent = agent::calling(&payload, entry);
-    let Some(event) = agent.decode(&payload)? else { return Ok(()) };
+    let Some(event) = agent.decode(&payload)? else { return Ok(None) };
 
     let path_in =
         |variable: &str| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -52,7 +62,7 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         },
     };
     if agent::is_duplicate(agent, &payload, entry, &project, &event.kind) {
-        return Ok(());
+        return Ok(None);
     }
 
     let shell_file = agent.shell_file_variable().and_then(path_in);
@@ -63,12 +73,20 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         abilities: agent.abilities(&payload),
         payload: bytes,
         diagnose: Box::new(|checkout| agent.diagnose(checkout)),
+        can_be_woken: Box::new(|checkout| agent.can_be_woken(checkout)),
+        has_only_read: {
+            let transcript = payload.text("transcript_path").map(PathBuf::from);
+            Box::new(move || transcript.as_ref().is_some_and(|file| agent.has_only_read(file)))
+        },
     };
+    if is_to_wake {
+        return Ok(hook::wake(&event, &caller).filter(|_| !process::interrupted()));
+    }
     let reply = panic::catch_unwind(|| hook::answer(&event, &caller)).unwrap_or_else(|_| {
         Reply::notice("an internal error kept this hook from running. Please report it.")
     });
     if process::interrupted() {
-        return Ok(());
+        return Ok(None);
     }
     let notice = reply.for_user.clone();
     let json = agent.encode(&event.kind, reply);
@@ -78,5 +96,5 @@ fn answer(entry: Option<&str>, directory: Option<PathBuf>) -> Result<()> {
         // The agent has no way to show it, so at least its hook log gets it.
         let _ = writeln!(io::stderr(), "{notice}");
     }
-    Ok(())
+    Ok(None)
 }

@@ -16,6 +16,7 @@ mod setup;
 mod stats;
 mod trial;
 mod uninstall;
+mod watch;
 
 use std::env;
 use std::ffi::OsString;
@@ -86,9 +87,14 @@ pub fn run() -> ExitCode {
     // The registered command runs before every shell command, so it goes around the parser.
     if let [_, hook, flag, name] = args.as_slice()
         && (hook == "hook" && flag == "--agent")
-        && let Some(agent) = name.to_str().and_then(agent::named)
+        && let Some(name) = name.to_str()
+        && let Some(agent) = agent::named(name.trim_end_matches(agent::WAKE))
     {
-        return hook::run(Some(agent.name()), None);
+        return hook::run(Some(agent.name()), None, name.ends_with(agent::WAKE));
+    }
+    if args.get(1).is_some_and(|it| it == crate::watch::SUBCOMMAND) {
+        watch::run(&args[2..]);
+        return ExitCode::SUCCESS;
     }
     // Only the hook starts this, so it is no part of the command line.
     if let [_, subcommand, agent] = args.as_slice()
@@ -100,7 +106,7 @@ pub fn run() -> ExitCode {
     }
     match parse(&args) {
         Ok(Cli { command: Command::Hook { agent }, directory }) => {
-            hook::run(agent.as_deref(), directory)
+            hook::run(agent.as_deref(), directory, false)
         }
         Ok(cli) => dispatch(cli).unwrap_or_else(|error| {
             output::error(&format!("{error:#}"));

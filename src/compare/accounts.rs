@@ -94,7 +94,18 @@ fn missing_tests(before: &Run, now: &Run, diff: &Diff) -> Vec<String> {
         .filter(|(_, test)| test.state == State::Skipped)
         .map(|(id, _)| id)
         .collect();
-    let removed: Vec<_> = diff.files.iter().flat_map(|file| file.removed_lines()).collect();
+    // The name stands less often in some file than it did.
+    let is_removed = |name: &str| {
+        let has = |line: &&str| {
+            line.match_indices(name).any(|(at, _)| {
+                !line[..at].ends_with(char::is_alphanumeric)
+                    && !line[at + name.len()..].starts_with(char::is_alphanumeric)
+            })
+        };
+        diff.files.iter().any(|file| {
+            file.removed_lines().filter(has).count() > file.added_lines().filter(has).count()
+        })
+    };
     let deleted: Vec<_> = diff
         .files
         .iter()
@@ -115,7 +126,7 @@ fn missing_tests(before: &Run, now: &Run, diff: &Diff) -> Vec<String> {
                 arrived.contains(name)
                     || (!names_passes && failed.contains(id))
                     || families.contains(name)
-                    || removed.iter().any(|line| line.contains(name))
+                    || is_removed(name)
                     || (skipped.contains(id) && earlier.is_in_changed_file(id, None))
             }
         }

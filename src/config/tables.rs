@@ -121,6 +121,8 @@ pub struct StopRules {
     pub jobs: Option<NonZeroUsize>,
     /// A failure that was there before the agent's work does not block.
     pub only_new: bool,
+    /// How long a person waits at a stop. Then the checks go on in the background.
+    pub wait: Timeout,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -203,6 +205,7 @@ impl Default for StopRules {
             skip_idle: true,
             jobs: None,
             only_new: true,
+            wait: Timeout(std::time::Duration::from_secs(30)),
         }
     }
 }

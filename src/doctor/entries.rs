@@ -21,6 +21,11 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
         (is_ahead, Purpose::AfterTool, "ahead"),
         (is_ahead, Purpose::End, "ahead"),
         (!config.check.is_empty(), Purpose::Finish, "a turn that ends with a tool"),
+        (
+            config.check.iter().any(|check| check.timeout.0 > config.stop.wait.0),
+            Purpose::Wake,
+            "wait",
+        ),
     ];
     needs
         .into_iter()
@@ -59,7 +64,7 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
             let missing = settings.missing_events(purpose);
             if !missing.is_empty() {
                 // Without these, `skip-idle` only checks more than it need, and most turns are still checked.
-                let is_minor = matches!(purpose, Purpose::Prompt | Purpose::Finish);
+                let is_minor = matches!(purpose, Purpose::Prompt | Purpose::Finish | Purpose::Wake);
                 let diagnosis = if is_minor { Diagnosis::warning } else { Diagnosis::error };
                 let subject =
                     if purpose == Purpose::Finish { key.to_owned() } else { format!("`{key}`") };

@@ -6,9 +6,10 @@ use crate::check::Ahead;
 use crate::config::Moment;
 use crate::gate;
 use crate::guard::{self, GitCall};
-use crate::session::Turn;
+use crate::session::{Change, Turn};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects};
+use crate::watch::shell_function;
 
 /// Whether the command only reads, or only stages, commits and pushes.
 fn leaves_files_alone(effects: &Effects) -> bool {
@@ -27,15 +28,20 @@ impl Handler<'_> {
             return reply;
         }
         // The agent's command and our run could clash over a port or a build folder.
-        if verdict.effects.started.is_empty() || !leaves_files_alone(&verdict.effects) {
+        let may_write = verdict.effects.started.is_empty() || !leaves_files_alone(&verdict.effects);
+        if may_write {
             Ahead(&self.workspace.state).cancel();
+        }
+        if self.caller.abilities.can_be_watched && dialect == Dialect::Posix {
+            let _ =
+                shell_function::prepare(&self.workspace, self.session_id, text, &verdict.effects);
         }
         self.follow_writes(&verdict.effects);
         // `checkrein check` follows the latest session, which must be this one.
         if text.contains("checkrein") {
             self.memory.touch();
         }
-        reply.add(self.prepare_for_command());
+        reply.add(self.prepare_for_command(may_write));
         self.note_generators(&verdict.effects);
         self.gate_git(&verdict.effects, &mut reply);
         reply
@@ -55,8 +61,11 @@ impl Handler<'_> {
         reply
     }
 
-    fn prepare_for_command(&self) -> Reply {
+    fn prepare_for_command(&self, may_write: bool) -> Reply {
         let session = self.memory.recall();
+        if may_write && session.as_ref().is_some_and(|session| session.tree_at_prompt.is_some()) {
+            self.remember([Change::Writing(Vec::new())]);
+        }
         if session
             .as_ref()
             .is_none_or(|session| session.turn == Turn::Closed || session.tree_left.is_some())

@@ -89,6 +89,9 @@ impl Handler<'_> {
             return Ok(());
         }
         let (_lock, session) = (gate::lock(workspace, &())?, self.session());
+        if session.is_check_waived {
+            return Ok(());
+        }
         let work = Work {
             snapshot: session.snapshot(workspace)?,
             session: Some((&self.memory, &session)),

@@ -15,6 +15,8 @@ pub struct Abilities {
     pub asks: bool,
     /// What we say before a tool runs reaches its model, also without a denial.
     pub hears_before_tools: bool,
+    /// Its shell reads a file of ours before each command.
+    pub can_be_watched: bool,
     /// It would wait for a run ahead, which on Windows inherits the hook's output.
     pub waits_for_children: bool,
 }
@@ -62,6 +64,8 @@ pub enum Purpose {
     /// A tool that ends the turn.
     Finish,
     End,
+    /// A verdict that comes after the stop.
+    Wake,
 }
 
 impl Kind {
@@ -85,6 +89,8 @@ pub struct Stop {
     pub has_running_subagents: bool,
     /// The agent says that a hook has already kept this turn going.
     pub is_continuing: bool,
+    /// It has gone through, and now its checks have ended.
+    pub is_late: bool,
     pub form: StopForm,
     /// From an agent whose own word on that cannot be relied on.
     pub exchange: Option<Exchange>,

@@ -4,6 +4,7 @@ mod ahead;
 mod command;
 mod edit;
 mod event;
+mod late;
 mod loop_rules;
 mod prepare;
 mod prompt;
@@ -41,10 +42,13 @@ pub struct Caller {
     /// As it was sent, for a rule's `when`.
     pub payload: Vec<u8>,
     /// Looks for what is wrong with the agent's settings.
-    pub diagnose: Box<Diagnose>,
+    pub diagnose: Box<Question<Vec<Diagnosis>>>,
+    pub can_be_woken: Box<Question<bool>>,
+    /// Whether the agent's own account of this turn shows nothing but reading and shell commands.
+    pub has_only_read: Box<dyn Fn() -> bool + Sync + RefUnwindSafe>,
 }
 
-type Diagnose = dyn Fn(&Checkout) -> Vec<Diagnosis> + Sync + RefUnwindSafe;
+type Question<T> = dyn Fn(&Checkout) -> T + Sync + RefUnwindSafe;
 
 /// One call of the hook, in one checkout.
 struct Handler<'a> {
@@ -59,6 +63,14 @@ struct Handler<'a> {
     started: Instant,
     /// How much of this call's time the journal has.
     noted: Mutex<Duration>,
+}
+
+/// For the entry that may wake the agent after a stop: what to wake it with.
+pub fn wake(event: &Event, caller: &Caller) -> Option<String> {
+    let Kind::Stop(stop) = &event.kind else { return None };
+    let (checkout, _) = Checkout::containing(&caller.project)?
+        .locate(event.cwd.as_ref().unwrap_or(&caller.project));
+    Handler::new(terms::open(&checkout, &event.session).ok()??, caller, &event.session).wake(stop)
 }
 
 pub fn answer(event: &Event, caller: &Caller) -> Reply {

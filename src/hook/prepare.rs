@@ -1,6 +1,7 @@
 //! The events that call for setup, and who hears of a failure.
 
 use super::{Handler, Reply, shell_file};
+use crate::config::Moment;
 use crate::process::Tools;
 use crate::session::terms::{self, Boundary};
 use crate::session::{Arrival, Change, Memory, Session};
@@ -11,6 +12,7 @@ use crate::{git, shell};
 
 /// An entry sets this to the binary's folder, if that is not on `PATH`.
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
+const HOW_TO_VERIFY: &str = "`checkrein check` is the cheapest way to verify your work: it runs only what your changes need, and nothing runs again when you stop.";
 pub(super) const WAIVER: &str = "[skip setup]";
 
 impl Handler<'_> {
@@ -41,6 +43,13 @@ impl Handler<'_> {
         }
         let told = summary.outcomes.iter().filter(|outcome| !outcome.told.is_empty());
         told.for_each(|outcome| reply.tell_agent(&outcome.told));
+        // Without `only-new`, as in the `renovate` preset, the start says what the plain hooks said.
+        if self.workspace.has_only_new() && self.gates(Moment::Stop) {
+            reply.tell_agent(HOW_TO_VERIFY);
+        }
+        if !is_compaction {
+            self.tell_of_late_checks(&mut reply);
+        }
         let shell_file = self.caller.shell_file.clone();
         self.remember([self.set_up_by(&summary), Change::SetupAtStart { is_failed, shell_file }]);
         if !is_compaction && let Err(error) = self.memory.verify_writable() {
@@ -241,8 +250,13 @@ impl Handler<'_> {
         summary: &Summary,
         reply: &mut Reply,
     ) {
+        let is_watched = self.caller.abilities.can_be_watched
+            && self.workspace.config.check.iter().any(|check| !check.fix);
+        let functions = is_watched
+            .then(|| crate::watch::shell_function::file(&self.workspace, self.session_id));
         if let Some(file) = file
-            && let Err(error) = shell_file::share(file, &with_own_folder(summary))
+            && let Err(error) =
+                shell_file::share(file, &with_own_folder(summary), functions.as_deref())
         {
             reply.tell_user(format!(
                 "the agent's shell lacks the tools, as {} cannot be written: {error}",

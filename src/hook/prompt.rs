@@ -9,9 +9,11 @@ use crate::setup::Occasion;
 use crate::store::Trees;
 use crate::workspace::SETUP;
 
+const CHECK_WAIVER: &str = "[skip check]";
+
 impl Handler<'_> {
     pub(super) fn prompt(&self, text: &str) -> Reply {
-        let reply = if self.caller.abilities.blocks_prompts {
+        let mut reply = if self.caller.abilities.blocks_prompts {
             self.retry_setup(text)
         } else {
             Reply::default()
@@ -37,7 +39,13 @@ impl Handler<'_> {
             self.settle_users_edits(&session);
             // The agent never sees a blocked prompt, and the user may now go and repair the setup.
             if reply.refusal.is_none() {
-                self.remember([Change::TurnOpened]);
+                let is_check_waived = text.to_lowercase().contains(CHECK_WAIVER);
+                self.remember([if is_block(text) {
+                    Change::TurnOpened
+                } else {
+                    Change::Prompted { is_check_waived }
+                }]);
+                reply.add(self.unsaid(&session));
             }
         }
         reply

@@ -12,14 +12,21 @@ use crate::shell::quote;
 const MARK: &str = " # checkrein\n";
 
 /// The file is kept across compactions and may be shared, so our lines replace those that we wrote before.
-pub fn share(file: &Path, Tools { folders, variables }: &Tools) -> io::Result<()> {
+pub fn share(
+    file: &Path,
+    Tools { folders, variables }: &Tools,
+    functions: Option<&Path>,
+) -> io::Result<()> {
     let before = match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read?,
     };
     let others = before.lines_with_terminator().filter(|line| !line.ends_with_str(MARK));
     let mut text = others.collect::<Vec<_>>().concat();
-    if !(text.is_empty() || text.ends_with(b"\n") || (folders.is_empty() && variables.is_empty())) {
+    if !(text.is_empty()
+        || text.ends_with(b"\n")
+        || (folders.is_empty() && variables.is_empty() && functions.is_none()))
+    {
         text.push(b'\n');
     }
     for (name, value) in variables {
@@ -28,6 +35,9 @@ pub fn share(file: &Path, Tools { folders, variables }: &Tools) -> io::Result<()
     if !folders.is_empty() {
         let words: String = folders.iter().map(|folder| word(folder) + ":").collect();
         text.extend_from_slice(format!("export PATH={words}\"$PATH\"{MARK}").as_bytes());
+    }
+    if let Some(file) = functions.map(word) {
+        text.extend_from_slice(format!("[ ! -r {file} ] || . {file}{MARK}").as_bytes());
     }
     if text == before {
         return Ok(());

@@ -10,6 +10,9 @@ use crate::{report, shell};
 
 const FIX_IT: &str = "Fix this before you finish; `checkrein ";
 
+/// A headless caller gets only the agent's last message.
+const WAY_OUT: &str = "If your work is not the cause, the user wants this failure, or you are waiting for their answer, say so and stop. Either way, end with your whole answer again.";
+
 /// Some agents hand a block back to us as a prompt.
 pub(super) fn is_block(prompt: &str) -> bool {
     prompt.contains(FIX_IT)
@@ -97,9 +100,7 @@ impl Handler<'_> {
             });
             let note =
                 rewritten.as_ref().map(|note| format!("Note that {note}\n")).unwrap_or_default();
-            let closing = format!(
-                "{note}{FIX_IT}{option}check` runs the checks again. If your work is not the cause, say so."
-            );
+            let closing = format!("{note}{FIX_IT}{option}check` runs the checks again. {WAY_OUT}");
             let room = ((report::MAX_BYTES + 2) / blocking).saturating_sub(opening.len() + 2);
             reports.push(
                 opening + &report::render(&failures.iter().collect::<Vec<_>>(), &closing, room),

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::late::Waited;
 use super::loop_rules::{self, Decision, Facts};
 use super::{Handler, Stop, StopForm};
 use crate::check::weakening::{self, Weakening};
@@ -91,6 +92,13 @@ impl Handler<'_> {
             let _ = self.memory.set_blocked(workspace, None);
         }
         let blocked = self.memory.blocked(workspace).filter(|_| facts.is_continuing);
+        if let Some(commit) = workspace.git().commit_in_conflict()? {
+            let notice = "a rebase has stopped at conflicts, so nothing was checked. Resolve them and run `git rebase --continue`, or `git rebase --abort`.";
+            return Ok(Ruling {
+                notices: self.untold([commit]).iter().map(|_| notice.to_owned()).collect(),
+                ..self.let_through("a rebase has conflicts")
+            });
+        }
         let unwritable = facts.is_continuing.then(|| self.memory.verify_writable().err()).flatten();
         facts.can_count = unwritable.is_none();
 
@@ -101,13 +109,22 @@ impl Handler<'_> {
             _ => gate::lock(workspace, &())?,
         };
         let snapshot = session.snapshot(workspace)?;
+        if session.is_check_waived {
+            self.remember([Change::Settled(Some(snapshot.digest()), Turn::Closed)]);
+            return Ok(Ruling {
+                tree: self.tree_left(&snapshot),
+                ..self.let_through("the prompt asked to skip the checks")
+            });
+        }
         if workspace.config.stop.skip_idle || blocked.is_some() || !is_here {
             let state = snapshot.digest();
             let is_left_alone = !is_here && session.turn == Turn::Closed;
             facts.is_unchanged_since_block =
                 blocked.as_ref().is_some_and(|block| block.state == state);
             facts.is_idle = (workspace.config.stop.skip_idle || !is_here)
-                && (is_left_alone || session.is_idle(&state));
+                && (is_left_alone
+                    || session.is_idle(&state)
+                    || (session.tree_at_prompt.is_some() && (self.caller.has_only_read)()));
         }
         let mut gate = Gate::at(workspace, Moment::Stop);
         if facts.is_idle && is_here && gate.checks.iter().any(|check| !check.cache) {
@@ -127,7 +144,20 @@ impl Handler<'_> {
             Decision::GiveUp => self.give_up(facts, blocked, unwritable, snapshot),
             Decision::Check | Decision::CheckWithoutBlocking => {
                 let work = Work { snapshot, session: Some((&self.memory, &session)) };
-                let summary = gate.judge(Subject::WorkTree(work))?;
+                let may_be_late = is_here
+                    && decision == Decision::Check
+                    && stop.form == StopForm::Hook
+                    && stop.subagent.is_none()
+                    && !stop.is_late;
+                let summary = match self.judge_in_time(gate, work, may_be_late)? {
+                    Waited::Judged(summary) => summary,
+                    Waited::TooLong(notice) => {
+                        self.record(STOP, "late", &notice);
+                        self.remember([Change::Settled(None, Turn::Open)]);
+                        let tree = self.tree_left(&session.snapshot(workspace)?);
+                        return Ok(Ruling { tree, ..Ruling::notice(notice) });
+                    }
+                };
                 if workspace.config.check.iter().any(|check| check.ahead) {
                     self.record(STOP, "waited", "for its checks");
                 }
@@ -159,10 +189,9 @@ impl Handler<'_> {
     /// Nothing runs, and nothing is said.
     fn idle(&self, session: &Session, snapshot: Snapshot) -> Result<Ruling, JobError> {
         self.remember([Change::Settled(session.state_settled.clone(), Turn::Closed)]);
-        Ok(Ruling {
-            tree: self.tree_left(&snapshot),
-            ..self.let_through("nothing changed (skip-idle)")
-        })
+        // What has changed while the agent only read is the user's.
+        let tree = session.tree_at_prompt.clone().or_else(|| self.tree_left(&snapshot));
+        Ok(Ruling { tree, ..self.let_through("nothing changed (skip-idle)") })
     }
 
     fn give_up(

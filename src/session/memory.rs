@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use super::{Blocked, Change, Session};
+use super::{Blocked, Change, Late, Session};
 use crate::checkout::Checkout;
 use crate::store::{self, KEPT_FOR, State, Trees};
 use crate::workspace::Workspace;
@@ -41,6 +41,12 @@ impl Memory {
         let mut all: Vec<_> = Self::active_since(checkout, SystemTime::UNIX_EPOCH).collect();
         all.sort_by_key(|(last, _)| std::cmp::Reverse(*last));
         all.iter().filter_map(|(_, memory)| memory.recall()).collect()
+    }
+
+    /// Those of the sessions that have left a check without a verdict.
+    pub fn with_late_checks(checkout: &Checkout) -> impl Iterator<Item = (Self, Late)> {
+        let all = Self::active_since(checkout, SystemTime::now() - KEPT_FOR);
+        all.filter_map(|(_, memory)| memory.recall()?.late.map(|late| (memory, late)))
     }
 
     /// Each with the time of its last event.

@@ -69,8 +69,21 @@ pub struct Session {
     pub head_before_command: Option<String>,
     /// The checks that wrote files while they ran ahead, each with a notice for the user.
     pub not_ahead: BTreeMap<String, String>,
+    /// A stop has gone through before these checks had a verdict.
+    pub late: Option<Late>,
+    /// What came to light when nobody could be told.
+    pub unsaid: Option<String>,
+    /// The work tree at a prompt that found nothing due, for as long as the agent has only read.
+    pub tree_at_prompt: Option<TreeId>,
+    pub is_check_waived: bool,
     /// Digests of the notices that the user has had.
     pub notices: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub struct Late {
+    pub since: SystemTime,
+    pub checks: Vec<String>,
 }
 
 /// Where the agent's turn stands in this checkout.
@@ -143,6 +156,7 @@ impl Session {
         self.baseline
             .trees()
             .chain(&self.tree_left)
+            .chain(&self.tree_at_prompt)
             .chain(&self.users_work.kept)
             .chain(&self.users_work.lost)
     }

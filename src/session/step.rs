@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::{Blocked, Reflog, Session, Turn, UsersWork};
+use super::{Blocked, Late, Reflog, Session, Turn, UsersWork};
 use crate::check::baseline::Accepted;
 use crate::check::{Baseline, Settings};
 use crate::config::RelativePath;
@@ -36,6 +36,12 @@ pub enum Change {
     SetupWaived,
 
     TurnOpened,
+    /// The user has begun a turn.
+    Prompted {
+        is_check_waived: bool,
+    },
+    Late(Option<Late>),
+    Unsaid(Option<String>),
     Generating(Vec<String>),
     Postponed(Option<String>),
     /// The agent is about to write these files.
@@ -89,7 +95,14 @@ impl Session {
             Change::SetupWaived => self.is_setup_waived = true,
 
             Change::TurnOpened => (self.turn, self.tree_left) = (Turn::Open, None),
+            Change::Prompted { is_check_waived } => {
+                self.tree_at_prompt = self.tree_left.take().filter(|_| self.turn == Turn::Closed);
+                (self.turn, self.is_check_waived) = (Turn::Open, is_check_waived);
+            }
+            Change::Late(late) => self.late = late,
+            Change::Unsaid(text) => self.unsaid = text,
             Change::Writing(files) => {
+                self.tree_at_prompt = None;
                 let room = MOST_EDITS.saturating_sub(self.written.len());
                 self.written.extend(files.into_iter().take(room));
             }
@@ -104,7 +117,9 @@ impl Session {
             Change::Committing(head) => self.head_before_command = head,
             Change::WroteAhead { check, notice } => _ = self.not_ahead.insert(check, notice),
 
-            Change::Settled(state, turn) => (self.state_settled, self.turn) = (state, turn),
+            Change::Settled(state, turn) => {
+                (self.state_settled, self.turn, self.tree_at_prompt) = (state, turn, None)
+            }
             Change::TurnEnded(tree) => {
                 self.tree_left = Some(tree);
                 if self.turn == Turn::Closed && self.failing.is_empty() {

@@ -70,6 +70,8 @@ fn target(lines: &[&str]) -> Option<Suite> {
     for name in lines[list..end].iter().filter_map(|line| line.strip_prefix("    ")) {
         let own = sections.get(name).map_or(&[][..], Vec::as_slice);
         let (cause, place) = cause_in(own);
+        // A documentation test's lines are those of a program that was made from it.
+        let place = place.filter(|_| !name.contains(" (line "));
         let test = Test::new(group, name, State::Failed);
         suite.tests.push(Test { cause, place, output: joined(own), ..test });
     }

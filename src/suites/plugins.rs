@@ -4,11 +4,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
-use tempfile::TempDir;
 
 use super::{Room, Suite, events};
 use crate::store::State;
@@ -26,9 +26,9 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The folders of one run. They are new each time, so no report can be an earlier run's.
 pub struct Plugins {
-    reports: TempDir,
+    reports: PathBuf,
     /// It lies outside the project, since a Python linter may look even into the git folder.
-    python: TempDir,
+    python: PathBuf,
 }
 
 impl Plugins {
@@ -49,12 +49,22 @@ impl Plugins {
         for (name, text) in PYTEST_PLUGIN.into_iter().chain([("reports.txt", &*folder)]) {
             fs::write(python.path().join(name), text)?;
         }
-        Ok(Self { reports, python })
+        Ok(Self { reports: reports.keep(), python: python.keep() })
+    }
+
+    /// Leaves the folders to another process.
+    pub fn keep(self) -> [PathBuf; 2] {
+        let own = ManuallyDrop::new(self);
+        [own.reports.clone(), own.python.clone()]
+    }
+
+    pub fn kept([reports, python]: [PathBuf; 2]) -> Self {
+        Self { reports, python }
     }
 
     /// Each variable, what to put at its start, and what stands between that and the rest.
     pub fn variables(&self) -> [(&'static str, String, &'static str); 2] {
-        let [folder, python] = [&self.reports, &self.python].map(|it| it.path().to_string_lossy());
+        let [folder, python] = [&self.reports, &self.python].map(|it| it.to_string_lossy());
         // Node settles the `..` without a look at the disk. So a daemon that keeps this option
         // still finds the plugin when the run's folder is gone.
         let plugin = Value::from(format!("{folder}/../../{}", NODE_PLUGIN.0));
@@ -66,7 +76,7 @@ impl Plugins {
 
     /// Holds one file for each runner that has started.
     pub fn events_folder(&self) -> PathBuf {
-        self.reports.path().join(EVENTS)
+        self.reports.join(EVENTS)
     }
 
     /// The suites that ran inside `root`, with their folders counted from `dir`.
@@ -90,6 +100,12 @@ impl Plugins {
         let order = |it: &Suite| (it.folder.clone(), it.tests.first().map(|it| it.group.clone()));
         suites.sort_by_cached_key(order);
         Ok(suites)
+    }
+}
+
+impl Drop for Plugins {
+    fn drop(&mut self) {
+        let _ = (fs::remove_dir_all(&self.reports), fs::remove_dir_all(&self.python));
     }
 }
 

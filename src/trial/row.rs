@@ -203,7 +203,7 @@ fn of_stuck_suite(failure: &Failure) -> TrialResult {
         }
         0 => TrialResult::TimedOut,
         _ => TrialResult::Unavailable(
-            "in the spare copy some tests fail, and then it never exits. If they pass in your checkout, set XDG_CACHE_HOME to a path with no dot-folder".to_owned(),
+            "in the spare copy some tests fail, and then it never exits".to_owned(),
         ),
     }
 }

@@ -57,7 +57,8 @@ fn what_a_stopped_rebase_brings_is_no_change() {
     let repo = Repo::new(LINT);
     land_theirs(&repo, "refs/heads/topic");
     repo.write("b.txt", "ours\n").commit().sh("! git rebase topic");
-    assert_eq!(ran_at_stop(repo.write("b.txt", "both")), ["lint b.txt"]);
+    repo.write("b.txt", "both").sh("git add b.txt");
+    assert_eq!(ran_at_stop(&repo), ["lint b.txt"]);
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn other_repository_formats_work() {
 
 #[test]
 fn during_a_conflict_no_fixer_runs_and_the_user_is_told() {
-    for operation in ["merge", "rebase"] {
+    for operation in ["merge", "cherry-pick"] {
         let repo = both_kinds();
         repo.write("a.txt", "ours\n").commit().sh("git checkout -q main");
         repo.write("a.txt", "theirs\n").land().sh("git checkout -q work");

@@ -13,6 +13,7 @@ mod fingerprints;
 mod fixers;
 mod harm;
 pub mod isolation;
+mod late;
 mod loops;
 mod moments;
 mod only_new;
@@ -31,6 +32,7 @@ mod surroundings;
 mod teardown;
 mod trust_in_passes;
 mod turns;
+mod watched;
 mod weakening;
 
 use crate::support::Repo;

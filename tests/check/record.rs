@@ -124,7 +124,7 @@ fn an_unclear_failure_is_shown_once_with_both_sides() {
     down
     Full log: /project/.cache/checkrein/logs/check-test.log
 
-    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.
+    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, the user wants this failure, or you are waiting for their answer, say so and stop. Either way, end with your whole answer again.
     ");
     assert_eq!(repo.checkrein(&["check", "--json"]).json()["checks"][0]["verdict"], "unclear");
     repo.write("a.go", "1").stop_again().notice();

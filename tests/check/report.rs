@@ -25,7 +25,7 @@ fn a_silent_or_missing_program_is_named_with_its_command_and_status() {
     $ no-such-tool 2>&-
     It printed nothing.
 
-    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.
+    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, the user wants this failure, or you are waiting for their answer, say so and stop. Either way, end with your whole answer again.
     ");
 }
 
@@ -44,7 +44,7 @@ fn colour_redraws_and_bad_bytes_are_cleaned() {
     bad � byte
     Full log: /project/.cache/checkrein/logs/check-a.log
 
-    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, say so.
+    Fix this before you finish; `checkrein check` runs the checks again. If your work is not the cause, the user wants this failure, or you are waiting for their answer, say so and stop. Either way, end with your whole answer again.
     ");
 }
 

@@ -79,7 +79,7 @@ fn init_fixes_an_entry_that_no_longer_works() {
     repo.write(".claude/settings.json", registered.replace("Bash|Monitor|PowerShell", "bash"));
     repo.checkrein(&["doctor"]).exits(1);
     repo.sh("checkrein init; checkrein doctor");
-    assert_eq!(repo.read(".claude/settings.json").matches("exec checkrein hook").count(), 13);
+    assert_eq!(repo.read(".claude/settings.json").matches("exec checkrein hook").count(), 14);
 }
 
 #[test]

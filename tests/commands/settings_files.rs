@@ -104,7 +104,7 @@ fn a_users_own_call_of_checkrein_is_neither_doubled_nor_removed() {
     let own = THEIRS.replace("./notify.sh", "mise exec -- checkrein hook");
     let repo = with_settings(&own);
     repo.checkrein(&["init"]).success();
-    assert_eq!(repo.read(FILE).matches("exec checkrein hook").count(), 12);
+    assert_eq!(repo.read(FILE).matches("exec checkrein hook").count(), 13);
     repo.checkrein(&["uninstall"]).success();
     assert_eq!(repo.read(FILE), own);
 }

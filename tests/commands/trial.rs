@@ -265,7 +265,7 @@ fn a_suite_that_hangs_after_its_results_is_told_from_a_slow_one() {
         Repo::new(&format!("[[check]]\nname = 't'\nrun = '{run}'\ntimeout = '4s'\n"))
             .sh("checkrein doctor --try || true")
     };
-    assert_has(tried("3 passing \"(4s)\"; echo 2 failing"), &["never exits", "XDG_CACHE_HOME"]);
+    assert_has(tried("3 passing \"(4s)\"; echo 2 failing"), &["never exits"]);
     assert_has(tried("=== 3 passed in 0.10s ==="), &["prints its results, and then never exits"]);
     assert_has(tried("=== 3 passed in 0.10s ===; echo next suite"), &["did not finish"]);
     assert_has(tried("compiling"), &["did not finish"]);

@@ -136,7 +136,17 @@ impl Reply {
 
     #[track_caller]
     pub fn assert_silent(&self) {
-        assert!(self.run.stdout.is_empty() && self.run.stderr.is_empty(), "{}", self.run);
+        let tip =
+            self.json.pointer("/hookSpecificOutput/additionalContext").and_then(Value::as_str);
+        // Every start with checks has this one line.
+        let is_tip = tip.is_some_and(|it| {
+            it.starts_with("checkrein: `checkrein check` is") && !it.contains('\n')
+        }) && self.json["systemMessage"].is_null();
+        assert!(
+            (self.run.stdout.is_empty() || is_tip) && self.run.stderr.is_empty(),
+            "{}",
+            self.run
+        );
     }
 
     pub fn is_denial(&self) -> bool {

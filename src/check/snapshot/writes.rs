@@ -48,6 +48,21 @@ impl Snapshot {
             .all(|path| self.last_written(path).is_some_and(|written| written < time))
     }
 
+    /// The files that were written since `time`, even if that has been undone.
+    pub fn written_since(
+        &self,
+        workspace: &Workspace,
+        time: SystemTime,
+    ) -> Result<Vec<BString>, GitError> {
+        let changed = self.changes().filter(|(path, change)| {
+            !change.is_deleted() && self.last_written(path).is_none_or(|written| written >= time)
+        });
+        Ok(changed
+            .map(|(path, _)| path.clone())
+            .chain(tracked_written_since(workspace.git(), time)?)
+            .collect())
+    }
+
     /// For a file that is gone, only its folder can tell.
     fn last_written(&self, path: &[u8]) -> Option<SystemTime> {
         self.on_disk(path).ancestors().find_map(Stat::at).map(|stat| stat.written)

@@ -17,7 +17,8 @@ impl Lint<'_> {
     pub fn details(&self) -> impl Iterator<Item = &str> {
         let below = self.text.split_once(self.title).map_or("", |(_, below)| below);
         let is_quote = |line: &str| {
-            line.trim_start().starts_with(|c: char| c.is_ascii_digit()) && is_in_gutter(line)
+            line.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
+                && is_in_gutter(line)
         };
         below.lines().filter(move |line| {
             !is_quote(line) && !line.contains("--> ") && line.contains(char::is_alphabetic)

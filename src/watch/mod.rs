@@ -1,0 +1,13 @@
+//! The agent's own runs of a check, which count as ours.
+//!
+//! Before a command that runs a check, the hook defines a shell function with the program's name.
+//! It calls [`begin`], has the shell start the program as it would have, and calls [`end`].
+
+mod likeness;
+mod run;
+pub mod shell_function;
+
+pub use run::{begin, end};
+
+/// Only the shell function calls this, so it is no part of the command line.
+pub const SUBCOMMAND: &str = "watch-run";

@@ -1,0 +1,205 @@
+//! Before and after one watched run.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+use super::SUBCOMMAND;
+use super::likeness::{Place, Work, words_of};
+use crate::check::plan::{self, Plan, PlannedRun, Tests};
+use crate::check::record::Record;
+use crate::check::{Notes, Passes, Request, SELECT_VARIABLE, Scope, Snapshot};
+use crate::checkout::Checkout;
+use crate::compare::Run;
+use crate::config::Check;
+use crate::process::{Ending, Log};
+use crate::report::Failure;
+use crate::session::{Memory, terms};
+use crate::setup;
+use crate::shell::quote;
+use crate::suites::{DIED, Evidence, Plugins};
+use crate::workspace::Workspace;
+
+/// With a coverage threshold, a run may fail for more than its report shows.
+const THRESHOLDS: [&str; 5] =
+    ["fail_under", "fail-under", "coverageThreshold", "thresholds", "check-coverage"];
+const TEST_SETTINGS: &str = "{pyproject.toml,setup.cfg,tox.ini,pytest.*,.coveragerc,package.json,{jest,vitest,vite}.config.*}";
+
+/// What `begin` hands to `end`.
+#[derive(Deserialize, Serialize)]
+struct Begun {
+    time: SystemTime,
+    plugins: Option<[PathBuf; 2]>,
+    is_runner: bool,
+    checks: Vec<Watched>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Watched {
+    name: String,
+    key: String,
+    /// Otherwise the command runs some of the check's tests.
+    is_whole: bool,
+}
+
+fn open(checkout: &Checkout, session: &str) -> Option<(Workspace, Snapshot)> {
+    let workspace = terms::open(checkout, session).ok()??;
+    let snapshot = Memory::of(checkout, session).recall()?.snapshot(&workspace).ok()?;
+    Some((workspace, snapshot))
+}
+
+/// The run of all that `check` is about.
+fn planned<'a>(
+    workspace: &Workspace,
+    check: &'a Check,
+    snapshot: &Snapshot,
+) -> Option<PlannedRun<'a>> {
+    match plan::plan(workspace, check, snapshot, &Request::default(), |_| false).ok()? {
+        Plan::Run(planned) => Some(planned.with(&Tests::All)),
+        Plan::Skip(_) => None,
+    }
+}
+
+/// Returns the shell code that runs `words` and then calls [`end`], if that run may count.
+pub fn begin(
+    checkout: &Checkout,
+    session: &str,
+    hooks_path: &str,
+    words: &[String],
+) -> Option<String> {
+    let workspace = terms::open(checkout, session).ok()??;
+    let (root, folder, path) =
+        (workspace.root(), dunce::canonicalize(".").ok()?, env::var_os("PATH")?);
+    let work = Work::of(words, Place { root, folder: &folder, path: &path })?;
+    let tools = setup::stamped_tool_path(&workspace);
+    let is_whole = |check: &Check| {
+        let mut tools = tools.in_dir(&check.dir);
+        tools.variables.extend(check.env.clone());
+        tools.variables.remove(SELECT_VARIABLE);
+        let has_variables =
+            tools.variables.iter().all(|(name, value)| env::var(name).as_ref() == Ok(value));
+        let path =
+            env::join_paths(tools.folders.into_iter().chain(env::split_paths(hooks_path))).ok()?;
+        let script = &check.run_all.as_ref().map_or(&check.run, |all| &all.0).script;
+        let own = Work::of(&words_of(script)?, Place { root, folder: &folder, path: &path })?;
+        let is_whole = own == work && has_variables && check.cache;
+        (is_whole || (work.framework().is_some() && own.framework() == work.framework()))
+            .then_some(is_whole)
+    };
+    let checks = workspace
+        .config
+        .check
+        .iter()
+        .filter(|it| !it.fix && !it.fail_on_output && it.dir.under(root) == folder);
+    let checks: Vec<_> = checks.filter_map(|check| Some((check, is_whole(check)?))).collect();
+    if checks.is_empty() || setup::is_outdated(&workspace).ok()? {
+        return None;
+    }
+    let snapshot = Memory::of(checkout, session).recall()?.snapshot(&workspace).ok()?;
+    let watched = |(check, is_whole): (&Check, bool)| {
+        Some(Watched {
+            name: check.name().to_owned(),
+            key: planned(&workspace, check, &snapshot)?.key,
+            is_whole,
+        })
+    };
+    let checks = Some(checks.into_iter().filter_map(watched).collect::<Vec<_>>())
+        .filter(|it| !it.is_empty())?;
+    let plugins =
+        work.runs_tests().then(|| Plugins::provide(&workspace.state, &[])).transpose().ok()?;
+    let assignments = plugins.iter().flat_map(Plugins::variables).map(|(name, ours, separator)| {
+        format!("{name}={}\"${{{name}:+{separator}${name}}}\" ", quote(&ours))
+    });
+    let assignments: String = assignments.collect();
+    let begun = Begun {
+        time: SystemTime::now(),
+        plugins: plugins.map(Plugins::keep),
+        is_runner: work.framework().is_some(),
+        checks,
+    };
+    let [program, binary, session, begun] = [
+        &words[0],
+        env::current_exe().ok()?.to_str()?,
+        session,
+        &serde_json::to_string(&begun).ok()?,
+    ]
+    .map(quote);
+    Some(format!(
+        "{assignments}command {program} \"$@\" || checkrein_status=$?\n\
+         {binary} {SUBCOMMAND} {session} end {begun} $checkrein_status </dev/null >/dev/null 2>&1 || :\n\
+         return $checkrein_status"
+    ))
+}
+
+/// Puts the run on record for each check whose content has stayed the same.
+pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Option<()> {
+    let begun: Begun = serde_json::from_str(begun).ok()?;
+    let (took, plugins) = (begun.time.elapsed().ok()?, begun.plugins.map(Plugins::kept));
+    let (workspace, snapshot) = open(checkout, session)?;
+    let (root, written) = (workspace.root(), snapshot.written_since(&workspace, begun.time).ok()?);
+    let cache = workspace.cache().ok()?;
+    for Watched { name, key, is_whole } in begun.checks {
+        let check = workspace.config.check.iter().find(|check| check.name() == name)?;
+        let (mut scope, dir) = (Scope::of(check), check.dir.under(root));
+        let planned = planned(&workspace, check, &snapshot).filter(|it| it.key == key);
+        let Some(planned) =
+            planned.filter(|_| !written.iter().any(|path| scope.covers_either(path)))
+        else {
+            continue;
+        };
+        let suites =
+            plugins.as_ref().map_or(Ok(Vec::new()), |plugins| plugins.read(root, &dir)).ok()?;
+        let mut evidence = Evidence { suites, is_unheard: true, ..Evidence::default() };
+        evidence.mask(&setup::stamped_tool_path(&workspace).in_dir(&check.dir).secrets());
+        // Only the report tells what has failed, so a failure that it does not explain is of no use.
+        let is_explained = status == 1
+            && evidence.failures().next().is_some()
+            && evidence.failures().all(|(_, test)| !test.cause.contains(DIED));
+        if !is_explained && (status != 0 || !is_whole) {
+            continue;
+        }
+        let may_hide_more = !begun.is_runner
+            || evidence.suites.iter().any(|it| it.stopped.is_some())
+            || has_threshold(&dir, &planned.run.script);
+        evidence.is_partial = !is_whole || (is_explained && may_hide_more);
+        let failure = is_explained.then(|| {
+            let output = evidence
+                .failures()
+                .map(|(id, test)| format!("FAILED {}\n{}\n", id.full_name(), test.output))
+                .collect();
+            Failure::new(
+                format!("Check `{name}`"),
+                &planned.run.text,
+                Ending::Exited(status),
+                Log::default(),
+            )
+            .with_output(output, true, None)
+        });
+        let run = Run { failure, evidence, took, root: root.display().to_string() };
+        Record::of(&workspace).add_now(&planned, &snapshot, &run);
+        if is_whole && !run.is_empty_pass() {
+            cache.claim().ok()?;
+            let (mut passes, mut notes) = (Passes::read(&cache), Notes::read(&workspace, check));
+            if status == 0 {
+                passes.add(key, &name)
+            } else {
+                passes.remove(&key)
+            }
+            passes.write(&cache);
+            notes.took = notes.took.or(Some(took).filter(|_| !run.evidence.is_partial));
+            notes.write(&workspace, check);
+        }
+    }
+    Some(())
+}
+
+fn has_threshold(dir: &Path, script: &str) -> bool {
+    let files = fs::read_dir(dir).into_iter().flatten().flatten();
+    let files = files
+        .filter(|file| fast_glob::glob_match(TEST_SETTINGS, file.file_name().as_encoded_bytes()));
+    let mut texts =
+        files.flat_map(|file| fs::read_to_string(file.path())).chain([script.to_owned()]);
+    texts.any(|text| THRESHOLDS.iter().any(|word| text.contains(word)))
+}
