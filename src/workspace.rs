@@ -1,12 +1,13 @@
 //! A checkout with its configuration and state: what every job is handed.
 
+use std::collections::BTreeMap;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::checkout::Checkout;
-use crate::config::{Config, ConfigError, RelativePath, Rule};
+use crate::config::{Config, ConfigError, FILE_NAME, RelativePath, Rule};
 use crate::git::{Git, GitError};
 use crate::process::{Halt, Isolation, Nesting, Tools};
 use crate::store::{Cache, CacheError, State};
@@ -15,6 +16,8 @@ use crate::store::{Cache, CacheError, State};
 pub const SETUP: &str = "setup";
 pub const GUARD: &str = "guard";
 pub const CHECK: &str = "check";
+
+pub const SLOT: &str = "CHECKREIN_SLOT";
 
 pub struct Workspace {
     pub checkout: Checkout,
@@ -48,9 +51,13 @@ pub enum JobError {
 impl Workspace {
     /// `None` without a configuration. A linked worktree that has none uses the main checkout's.
     pub fn open(checkout: &Checkout) -> Result<Option<Self>, ConfigError> {
-        let config = match (Config::load(&checkout.root)?, checkout.main_root()) {
-            (None, Some(main)) => Config::load(main)?,
-            (own, _) => own,
+        let config = match checkout.main_root() {
+            Some(main) if checkout.root.join(FILE_NAME).exists() => {
+                Config::load_beside(&checkout.root, main)?
+            }
+            Some(main) => Config::load(main)?
+                .map_or_else(|| Config::load(&checkout.root), |it| Ok(Some(it)))?,
+            None => Config::load(&checkout.root)?,
         };
         Ok(config.map(|config| Self::with_config(checkout, config.into())))
     }
@@ -112,6 +119,35 @@ impl Workspace {
 
     pub fn cache(&self) -> Result<Cache<'_>, CacheError> {
         Cache::open(&self.checkout, &self.config.cache_dir)
+    }
+
+    /// 0 in the main checkout. Each other one, and the spare copy, keeps the lowest number that was free.
+    pub fn slot(&self) -> usize {
+        if !self.checkout.is_linked() && self.copy_of.is_none() {
+            return 0;
+        }
+        let (state, own) = (self.shared_state(), Some(self.root().to_owned()));
+        let _lock = state.lock("slots", || ());
+        let mut holders: Vec<Option<PathBuf>> = state.read("slots.json").unwrap_or_default();
+        if !holders.contains(&own) {
+            match holders.iter_mut().find(|it| it.as_ref().is_none_or(|root| !root.exists())) {
+                Some(free) => free.clone_from(&own),
+                None => holders.push(own.clone()),
+            }
+            let _ = state.write("slots.json", &holders);
+        }
+        holders.iter().position(|it| *it == own).map_or(0, |at| at + 1)
+    }
+
+    /// `env` as a step or a check gets it.
+    pub fn with_slot(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        env.clone().into_iter().chain([(SLOT.to_owned(), self.slot().to_string())]).collect()
+    }
+
+    /// The roots of the other work trees that lie inside this one.
+    pub fn nested_worktrees(&self) -> Vec<PathBuf> {
+        let roots = self.checkout.siblings().into_iter().map(|other| other.root);
+        roots.filter(|root| root.starts_with(self.root())).collect()
     }
 
     pub fn has_only_new(&self) -> bool {

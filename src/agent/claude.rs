@@ -16,6 +16,7 @@ use crate::shell::Dialect;
 use crate::shell::options::listed;
 
 const SETTINGS: &str = ".claude/settings.json";
+const PERSONAL_SETTINGS: &str = ".claude/settings.local.json";
 const TOOLS: ToolNames = ToolNames {
     shell: "Bash Monitor",
     edit: "Edit Write NotebookEdit",
@@ -77,6 +78,7 @@ impl Agent for Claude {
             ("SessionEnd", None, End),
             ("PreToolUse", Some("StructuredOutput|task_complete"), Finish),
             ("Stop", None, Purpose::Wake),
+            ("PreToolUse", Some("Read|Grep"), Purpose::BeforeRead),
         ];
         // Copilot runs these entries too, and on Windows it takes the `powershell` key.
         let fields = |trigger| entry::with_status(trigger, "powershell");
@@ -88,6 +90,10 @@ impl Agent for Claude {
         })
     }
 
+    fn personal_file(&self) -> Option<&'static str> {
+        Some(PERSONAL_SETTINGS)
+    }
+
     fn trust_step(&self) -> &'static str {
         "Start Claude Code at the repository's root: started in a subfolder, it loads no hooks."
     }
@@ -96,7 +102,7 @@ impl Agent for Claude {
         let user = super::user_folder("CLAUDE_CONFIG_DIR", ".claude");
         let managed = managed_files(&user);
         let own = [
-            checkout.root.join(".claude/settings.local.json"),
+            checkout.root.join(PERSONAL_SETTINGS),
             checkout.root.join(SETTINGS),
             user.join("settings.json"),
         ];
@@ -120,7 +126,7 @@ impl Agent for Claude {
         };
         has("CLAUDE_CODE_SESSION_ATTENDED", "1")
             && has("CLAUDE_CODE_ENTRYPOINT", "cli")
-            && self.registration().is_some_and(has_entry)
+            && super::places_of(self).any(has_entry)
     }
 
     fn has_only_read(&self, transcript: &Path) -> bool {
@@ -195,7 +201,7 @@ pub(super) fn encode(kind: &Kind, reply: Reply) -> Value {
         Kind::WorktreeEntered | Kind::AfterEdit(_) | Kind::AfterCommand { .. } => "PostToolUse",
         Kind::SessionEnd => "SessionEnd",
         Kind::SubagentStart(_) => "SubagentStart",
-        Kind::Command(..) | Kind::BeforeEdit(_) => "PreToolUse",
+        Kind::Command(..) | Kind::BeforeEdit(_) | Kind::BeforeRead(_) => "PreToolUse",
         Kind::Stop(Stop { form: StopForm::Tool, .. }) => "PreToolUse",
         Kind::Stop(_) => "Stop",
     };

@@ -65,6 +65,7 @@ impl Agent for Copilot {
         match kind {
             Kind::Command(..)
             | Kind::BeforeEdit(_)
+            | Kind::BeforeRead(_)
             | Kind::Stop(Stop { form: StopForm::Tool, .. }) => super::object([
                 ("permissionDecision", super::permission(&reply)),
                 ("permissionDecisionReason", reply.refusal.or(reply.question).map(Value::from)),

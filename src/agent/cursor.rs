@@ -67,7 +67,7 @@ impl Agent for Cursor {
             if let Kind::Command(..) = kind { super::context_as_refusal(reply) } else { reply };
         match kind {
             // Any reply short of a permission may count as malformed, which blocks the command.
-            Kind::Command(..) | Kind::BeforeEdit(_) => super::object([
+            Kind::Command(..) | Kind::BeforeEdit(_) | Kind::BeforeRead(_) => super::object([
                 ("permission", super::permission(&reply)),
                 ("agent_message", reply.refusal.clone().map(Value::from)),
                 ("user_message", reply.refusal.or(reply.question).map(Value::from)),

@@ -8,7 +8,7 @@ use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
+use crate::hook::Purpose::{self, AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Event, Kind, Reply};
 
 const TOOLS: ToolNames = ToolNames {
@@ -46,6 +46,7 @@ impl Agent for Droid {
             ("Stop", None, Core),
             ("UserPromptSubmit", None, Prompt),
             ("PreToolUse", Some("Create|Edit|MultiEdit|ApplyPatch"), BeforeEdit),
+            ("PreToolUse", Some("Read|Grep"), Purpose::BeforeRead),
             ("PostToolUse", Some("Create|Edit|MultiEdit|ApplyPatch|Execute"), AfterTool),
             ("SessionEnd", None, End),
         ];

@@ -211,6 +211,7 @@ pub fn with_status(
 ) -> Vec<(&'static str, Field)> {
     let status = match purpose {
         Purpose::BeforeEdit | Purpose::AfterTool => "checking the edit",
+        Purpose::BeforeRead => "checking the file",
         Purpose::Core if event == "PreToolUse" => "checking the command",
         Purpose::Core | Purpose::Prompt if !event.ends_with("Stop") => "setting up",
         _ => "checking the changes",

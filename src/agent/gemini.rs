@@ -12,7 +12,7 @@ use super::{Agent, Payload, PayloadError, Registration};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
 use crate::git::Git;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Prompt};
+use crate::hook::Purpose::{self, AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Abilities, Event, Kind, Reply, Stop};
 use crate::session::Exchange;
 
@@ -60,6 +60,9 @@ impl Agent for Gemini {
             ("BeforeTool", Some("write_file" | "replace")) => {
                 Some(Kind::BeforeEdit(edited_files(payload)))
             }
+            ("BeforeTool", Some(tool)) if super::payload::is_reading(tool) => {
+                Some(payload.before_read("tool_input"))
+            }
             ("AfterTool", Some("write_file" | "replace")) => {
                 Some(Kind::AfterEdit(edited_files(payload)))
             }
@@ -81,7 +84,7 @@ impl Agent for Gemini {
             Kind::AfterEdit(_) | Kind::AfterCommand { .. } => {
                 return super::claude_style_reply("AfterTool", reply);
             }
-            Kind::Command(..) | Kind::BeforeEdit(_) => "deny",
+            Kind::Command(..) | Kind::BeforeEdit(_) | Kind::BeforeRead(_) => "deny",
             _ => "block",
         };
         super::object([
@@ -98,6 +101,7 @@ impl Agent for Gemini {
             ("AfterAgent", None, Core),
             ("BeforeAgent", None, Prompt),
             ("BeforeTool", Some("write_file|replace"), BeforeEdit),
+            ("BeforeTool", Some("read_file|grep_search|search_file_content"), Purpose::BeforeRead),
             ("AfterTool", Some("write_file|replace|run_shell_command"), AfterTool),
             ("SessionEnd", None, End),
         ];

@@ -48,6 +48,11 @@ pub trait Agent: Sync + std::panic::RefUnwindSafe {
     fn encode(&self, kind: &Kind, reply: Reply) -> Value;
     /// `None` if it is for its user to connect.
     fn registration(&self) -> Option<Registration>;
+    /// Settings in the project that are one person's, and take the same entries.
+    fn personal_file(&self) -> Option<&'static str> {
+        None
+    }
+
     /// What its user must do before it runs the hooks.
     fn trust_step(&self) -> &'static str;
     /// What `doctor` should know, beyond whether the entries are there.
@@ -125,6 +130,21 @@ pub fn registrations<'a>(agents: &[&'a dyn Agent]) -> Vec<(&'a dyn Agent, Regist
     let mut files = std::collections::HashSet::new();
     let all = agents.iter().filter_map(|agent| Some((*agent, agent.registration()?)));
     all.filter(|(_, registration)| files.insert(registration.file)).collect()
+}
+
+fn places_of(agent: &dyn Agent) -> impl Iterator<Item = Registration> + use<> {
+    let personal = agent
+        .personal_file()
+        .zip(agent.registration())
+        .map(|(file, shared)| Registration { file, ..shared });
+    agent.registration().into_iter().chain(personal)
+}
+
+/// Every file in which entries of ours can be, once.
+pub fn places() -> Vec<(&'static dyn Agent, Registration)> {
+    let mut files = std::collections::HashSet::new();
+    let all = ALL.into_iter().flat_map(|agent| places_of(agent).map(move |place| (agent, place)));
+    all.filter(|(_, place)| files.insert(place.file)).collect()
 }
 
 /// The entry's `--agent` decides, unless the payload is from an agent that borrows that entry.

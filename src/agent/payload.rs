@@ -95,6 +95,7 @@ impl Payload {
                 self.command(&format!("{arguments}.command"), dialect)
             }
             _ if listed(tools.edit, tool) => Some(Kind::BeforeEdit(self.edited_files(arguments))),
+            _ if is_reading(tool) => Some(self.before_read(arguments)),
             _ if listed(tools.finish, tool) => {
                 Some(Kind::Stop(Stop { form: StopForm::Tool, subagent, ..self.stop() }))
             }
@@ -165,6 +166,17 @@ impl Payload {
         files_in_patch(patch.unwrap_or_default()).map(PathBuf::from).collect()
     }
 
+    /// A search reads the files that its `glob` or `include` names, even those that git ignores.
+    pub(super) fn before_read(&self, arguments: &str) -> Kind {
+        let (files, arguments) = (self.edited_files(arguments), self.get(arguments));
+        let globs = ["glob", "include", "include_pattern", "absolute_path"]
+            .iter()
+            .filter_map(|key| arguments[key].as_str());
+        let folder = files.first().cloned().unwrap_or_default();
+        let named = globs.map(|glob| folder.join(glob.trim_start_matches("**/")));
+        Kind::BeforeRead(named.chain(files).collect())
+    }
+
     pub(super) fn prompt(&self) -> Kind {
         Kind::Prompt(self.text("prompt").unwrap_or_default().to_owned())
     }
@@ -174,6 +186,11 @@ impl Payload {
         let session = self.text(session).or(self.text("sessionId")).unwrap_or_default().to_owned();
         Some(Event { session, cwd: self.text("cwd").map(PathBuf::from), kind: kind? })
     }
+}
+
+/// Whether any agent shows a file's content with a tool of this name.
+pub(super) fn is_reading(tool: &str) -> bool {
+    listed("read grep view read_file grep_search search_file_content", &tool.to_lowercase())
 }
 
 /// The shell of an agent that has one tool for every system.

@@ -8,7 +8,7 @@ use super::syntax::Extension;
 use super::{Agent, Payload, PayloadError, Registration, claude};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
-use crate::hook::Purpose::{AfterTool, BeforeEdit, Core, End, Finish, Prompt};
+use crate::hook::Purpose::{self, AfterTool, BeforeEdit, Core, End, Finish, Prompt};
 use crate::hook::{Abilities, Event, Kind, Reply};
 
 const SETTINGS: &str = ".qwen/settings.json";
@@ -48,6 +48,7 @@ impl Agent for Qwen {
             ("Stop", None, Core),
             ("UserPromptSubmit", None, Prompt),
             ("PreToolUse", Some("^(write_file|edit|notebook_edit)$"), BeforeEdit),
+            ("PreToolUse", Some("^(read_file|grep_search)$"), Purpose::BeforeRead),
             ("PostToolUse", Some("^(write_file|edit|notebook_edit|run_shell_command)$"), AfterTool),
             ("PostToolUseFailure", Some("^run_shell_command$"), AfterTool),
             ("PreToolUse", Some("^structured_output$"), Finish),

@@ -80,11 +80,18 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let Context { workspace, progress, .. } = context;
     let (check, root) = (planned.check, workspace.root());
     let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
-    let mut env = check.env.clone();
+    let mut env = workspace.with_slot(&check.env);
+    let nested = workspace.nested_worktrees();
+    env.extend(
+        nested
+            .first()
+            .map(|_| ("CHECKREIN_HIDDEN".to_owned(), serde_json::json!(nested).to_string())),
+    );
     env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
     let is_watched = !check.fix && !check.fail_on_output;
     env.remove(selector::VARIABLE);
-    let plugins = is_watched.then(|| Plugins::provide(&workspace.state, &planned.only));
+    let plugins = (is_watched || (check.fix && !nested.is_empty()))
+        .then(|| Plugins::provide(&workspace.state, &planned.only));
     let plugins = plugins.and_then(Result::ok);
     let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
     for (name, ours, separator) in &additions {

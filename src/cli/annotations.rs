@@ -1,9 +1,10 @@
 //! Failures as GitHub Actions shows them beside a pull request.
 
-use crate::check::{Outcome, Summary};
+use crate::check::Summary;
+use crate::compare::findings::lints;
 
 /// GitHub shows no more than this many errors of one step.
-const MOST_PLACES: usize = 10;
+const MOST_ERRORS: usize = 10;
 const ROOM: usize = 3000;
 
 fn data(text: &str) -> String {
@@ -14,39 +15,46 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// One workflow command for each failing or blind check, and one for each place that it names.
+/// One workflow command for each failing or blind check, and then one for each place that they name.
 pub fn of(summary: &Summary) -> Vec<String> {
-    let mut lines = Vec::new();
+    let (mut checks, mut places) = (Vec::new(), Vec::new());
     for outcome in &summary.outcomes {
         let title = property(&format!("checkrein: {}", outcome.check.name()));
         if let Some(failure) = outcome.failure() {
             let text = format!("{}\n{}", failure.cause(), failure.excerpt(ROOM));
-            lines.push(format!("::error title={title}::{}", data(text.trim_end())));
-            let places = failure.output.lines().filter_map(|line| place(summary, outcome, line));
-            lines.extend(places.take(MOST_PLACES).map(|(file, line, text)| {
-                format!(
-                    "::error file={},line={line},title={title}::{}",
-                    property(&file),
-                    data(text)
-                )
-            }));
+            checks.push(format!("::error title={title}::{}", data(text.trim_end())));
+            let (lints, rest) = lints::extract(&failure.output);
+            let others = rest
+                .lines()
+                .filter_map(|line| lints::place(line.trim().trim_start_matches("--> ")));
+            let found = lints
+                .iter()
+                .map(|it| (it.file, it.line, it.message))
+                .chain(others.map(|(file, line, _, text)| (file, line, text)));
+            let root = &summary.snapshot.checkout().root;
+            places.extend(
+                found
+                    .filter_map(|(file, line, text)| {
+                        let file =
+                            outcome.check.dir.under(root).join(file.trim_start_matches("./"));
+                        let file = file
+                            .strip_prefix(root)
+                            .ok()
+                            .filter(|_| file.is_file())?
+                            .to_string_lossy()
+                            .replace('\\', "/");
+                        Some(format!(
+                            "::error file={},line={line},title={title}::{}",
+                            property(&file),
+                            data(text.trim())
+                        ))
+                    })
+                    .take(MOST_ERRORS),
+            );
         } else if let Some(cause) = outcome.blindness() {
-            lines
+            checks
                 .push(format!("::error title={title}::{}", data(&format!("It is blind: {cause}"))));
         }
     }
-    lines
-}
-
-/// The parts of a `file:line: message`, if there is such a file.
-fn place<'a>(
-    summary: &Summary,
-    outcome: &Outcome,
-    line: &'a str,
-) -> Option<(String, u32, &'a str)> {
-    let (file, rest) = line.trim().split_once(':')?;
-    let (number, message) = rest.split_once(':')?;
-    let file = outcome.check.dir.join(file.trim_start_matches("./"));
-    let is_there = file.under(&summary.snapshot.checkout().root).is_file();
-    is_there.then_some((file.to_string(), number.parse().ok()?, message.trim()))
+    checks.into_iter().chain(places).take(MOST_ERRORS).collect()
 }

@@ -7,7 +7,7 @@ use super::progress::Lines;
 use super::{annotations, check_json, git_hook};
 use crate::check::{Base, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, Moment};
-use crate::gate::{self, Gate, Push, Shipment, Subject, Work, ci};
+use crate::gate::{self, Gate, Push, Shipment, Subject, Update, Work, ci};
 use crate::git::Stage;
 use crate::journal::Journal;
 use crate::report;
@@ -77,11 +77,20 @@ pub fn run(args: &Args) -> Result<bool> {
     }
     let _lock = if args.dry_run { None } else { gate::lock(&workspace, progress)? };
 
-    // With `--base`, and in CI, the question is about the branch and not about a session.
-    let memory = Memory::latest(&workspace.checkout).filter(|_| args.base.is_none() && !in_ci);
+    // With `--base`, and in CI unless an agent is at work there, the question is about the branch and not about a session.
+    let memory = Memory::latest(&workspace.checkout).filter(|_| args.base.is_none());
+    let has_agents_edits = in_ci
+        && memory.is_some()
+        && Snapshot::since_head(&workspace, false)?.changes().next().is_some();
+    let memory = memory.filter(|_| !in_ci || has_agents_edits);
     let session = memory.as_ref().and_then(Memory::recall);
     let mut last = None;
-    for subject in subjects(&workspace, args, in_ci, memory.as_ref().zip(session.as_ref()))? {
+    for subject in subjects(
+        &workspace,
+        args,
+        in_ci && !has_agents_edits,
+        memory.as_ref().zip(session.as_ref()),
+    )? {
         if !args.json {
             print_changes(subject.snapshot(), args.dry_run);
         }
@@ -184,13 +193,13 @@ fn subjects<'s>(
             vec![Shipment::commit(workspace, &stage, base(None)?)?]
         }
         Some(Moment::Push) => {
-            let (push, head) = (Push::to(git, None)?, Base::head(git)?);
+            let (push, head) = (Push::to(git, git_hook::remote().as_deref())?, Base::head(git)?);
             let mut shipments = Vec::new();
-            for tip in git_hook::pushed_commits().unwrap_or_else(|| vec!["HEAD".to_owned()]) {
-                let Some(tip) = git.commit(&tip)? else { continue };
+            for update in git_hook::updates().unwrap_or_else(|| vec![Update::of("HEAD")]) {
+                let Some(tip) = git.commit(&update.tip)? else { continue };
                 shipments.extend(match &given {
                     Some(base) => Some(Shipment::commits(workspace, &tip, base.clone())?),
-                    None => push.of(workspace, &tip)?,
+                    None => push.of_update(workspace, &Update { tip, ..update })?,
                 });
             }
             if shipments.is_empty() {

@@ -36,6 +36,9 @@ pub struct Args {
     /// Run the proposal in a spare copy first, and keep what works
     #[arg(long = "try")]
     tries: bool,
+    /// For you alone: change no tracked file, and leave nothing to commit
+    #[arg(long, conflicts_with = "install")]
+    local: bool,
     /// Show the changes and make none
     #[arg(long)]
     dry_run: bool,
@@ -63,6 +66,7 @@ pub fn run(args: &Args) -> Result<bool> {
         agents: &agents,
         install: args.install.as_deref(),
         force: args.force,
+        is_local: args.local,
     };
     let mut plan = init::plan(&checkout, wishes, args.tries.then_some(progress))?;
     if args.tries {
@@ -84,7 +88,7 @@ pub fn run(args: &Args) -> Result<bool> {
         }
     }
     if !args.dry_run {
-        plan.apply(&checkout)?;
+        plan.apply(&checkout, args.local)?;
     }
     let is_ok = plan.detected.failed_step.is_none();
     if args.json {
@@ -175,7 +179,16 @@ fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
             }
             _ => format!("Read {FILE_NAME}, then try it: checkrein doctor --try"),
         };
-        let own_steps = [first, format!("Commit {}.", written.join(", "))];
+        let first = first
+            .replace("init --try", if args.local { "init --local --try" } else { "init --try" });
+        let own_steps = [
+            first,
+            if args.local {
+                "To share it with your team later, run `checkrein init`.".to_owned()
+            } else {
+                format!("Commit {}.", written.join(", "))
+            },
+        ];
         let steps =
             own_steps.into_iter().chain(agents.iter().map(|agent| agent.trust_step().to_owned()));
         for (number, step) in (1..).zip(steps) {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Config, ConfigError, FILE_NAME};
+use super::{Config, ConfigError, FILE_NAME, LOCAL_FILE_NAME};
 
 /// Files that extend each other in a diamond are read once for each way, so their number needs a limit.
 const MOST_FILES: usize = 64;
@@ -21,9 +21,16 @@ pub fn resolve(
     root: &Path,
     read_file: &dyn Fn(&Path) -> io::Result<String>,
 ) -> Result<Config, ConfigError> {
-    let file = Path::new(FILE_NAME);
-    let text = read_file(file).map_err(ConfigError::Unreadable)?;
-    Resolver { root, read_file, chain: Vec::new(), files_read: 0 }.read(file, &text)
+    let mut resolver = Resolver { root, read_file, chain: Vec::new(), files_read: 0 };
+    let [shared, personal] = [FILE_NAME, LOCAL_FILE_NAME].map(|name| {
+        let text = read_file(Path::new(name)).map_err(ConfigError::Unreadable)?;
+        resolver.read(Path::new(name), &text)
+    });
+    let is_absent = |error: &ConfigError| matches!(error, ConfigError::Unreadable(it) if it.kind() == io::ErrorKind::NotFound);
+    match (shared, personal) {
+        (only, Err(error)) | (Err(error), only) if is_absent(&error) => only,
+        (shared, personal) => Ok(personal?.over(shared?)),
+    }
 }
 
 impl Resolver<'_> {
@@ -65,6 +72,27 @@ impl Resolver<'_> {
 }
 
 impl Config {
+    /// The personal file keeps each setting of the shared one that it does not name.
+    fn over(mut self, mut shared: Self) -> Self {
+        let table = |config: &Self, file| {
+            config.sources[Path::new(file)].parse::<toml::Table>().unwrap_or_default()
+        };
+        let (own, theirs) = (table(&self, LOCAL_FILE_NAME), table(&shared, FILE_NAME));
+        let stop =
+            [&theirs, &own].into_iter().filter_map(|it| it.get("stop")?.as_table()).flatten();
+        let stop: toml::Table = stop.map(|(key, value)| (key.clone(), value.clone())).collect();
+        self.stop = stop.try_into().expect("each key was valid in its own file");
+        self.base = self.base.or(shared.base.take());
+        if !own.contains_key("cache-dir") {
+            self.cache_dir = shared.cache_dir.clone();
+        }
+        if !own.contains_key("carry") {
+            self.carry = std::mem::take(&mut shared.carry);
+        }
+        self.put_after(shared);
+        self
+    }
+
     fn put_after(&mut self, mut earlier: Self) {
         replace_or_add(&mut earlier.setup, &mut self.setup, |step| step.name());
         replace_or_add(&mut earlier.check, &mut self.check, |check| check.name());

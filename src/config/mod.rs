@@ -23,6 +23,8 @@ pub use values::ANY_PROGRAM;
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
+/// One person's additions, which come after the shared file.
+pub const LOCAL_FILE_NAME: &str = "checkrein.local.toml";
 
 /// The hooks that keep a coding agent on the rails in this repository.
 #[derive(Debug, Deserialize)]
@@ -74,6 +76,15 @@ impl Config {
     /// Reads the configuration at a checkout's root, if it has one.
     pub fn load(root: &Path) -> Result<Option<Self>, ConfigError> {
         Self::read(root, &|file| fs::read_to_string(root.join(file)))
+    }
+
+    /// The same for a linked worktree, which shares the personal file of the checkout at `main`.
+    pub fn load_beside(root: &Path, main: &Path) -> Result<Option<Self>, ConfigError> {
+        let is_shared =
+            |file: &Path| file == Path::new(LOCAL_FILE_NAME) && !root.join(file).exists();
+        Self::read(root, &|file| {
+            fs::read_to_string(if is_shared(file) { main } else { root }.join(file))
+        })
     }
 
     /// The configuration as it once was.
@@ -167,12 +178,17 @@ impl Config {
                 );
             }
         }
-        if let Some(index) =
-            self.deny.iter().position(|rule| rule.commands.is_empty() && rule.edits.is_empty())
-        {
+        if let Some(index) = self.deny.iter().position(|rule| {
+            rule.commands.is_empty() && rule.edits.is_empty() && rule.reads.is_empty()
+        }) {
             let span =
                 text.match_indices("[[deny]]").nth(index).map(|(at, header)| at..at + header.len());
-            return Err(ConfigError::at(file, text, span, "a rule needs `commands` or `edits`"));
+            return Err(ConfigError::at(
+                file,
+                text,
+                span,
+                "a rule needs `commands`, `edits` or `reads`",
+            ));
         }
         for check in &self.check {
             if check.ahead && check.fix {

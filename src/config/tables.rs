@@ -69,6 +69,9 @@ pub struct Rule {
     /// Files that the agent may not change.
     #[serde(default)]
     pub edits: Patterns,
+    /// Files that the agent may not read.
+    #[serde(default)]
+    pub reads: Patterns,
     /// The command to use in their place, or the one that generates the files.
     pub instead: Option<String>,
     /// Why, in words for the agent.

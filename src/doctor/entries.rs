@@ -18,6 +18,7 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
             Purpose::AfterTool,
             "on = [\"edit\"]",
         ),
+        (config.deny.iter().any(|rule| !rule.reads.is_empty()), Purpose::BeforeRead, "reads"),
         (is_ahead, Purpose::AfterTool, "ahead"),
         (is_ahead, Purpose::End, "ahead"),
         (!config.check.is_empty(), Purpose::Finish, "a turn that ends with a tool"),
@@ -37,7 +38,7 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
 pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
     let mut is_any_in_use = false;
-    for (agent, registration) in agent::registrations(&agent::ALL) {
+    for (agent, registration) in agent::places() {
         let (topic, file) = (agent.name(), registration.file);
         let settings = match registration.read(&checkout.root) {
             Ok(settings) if settings.is_in_use() => settings,
@@ -52,12 +53,18 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
             }
         };
         is_any_in_use = true;
+        let is_personal =
+            agent.personal_file() == Some(file) || crate::init::personal::is_hidden(checkout, file);
+        let remedy = format!(
+            "Run `checkrein init{} --agent {topic}`.",
+            if is_personal { " --local" } else { "" }
+        );
         diagnoses.push(match settings.missing_events(Purpose::Core).as_slice() {
             [] => Diagnosis::ok(topic, format!("the hooks are registered in {file}")),
             missing => Diagnosis::error(
                 topic,
                 format!("{file} lacks a working entry for {}", missing.join(", ")),
-                format!("Run `checkrein init --agent {topic}`."),
+                remedy.clone(),
             ),
         });
         for (purpose, key) in config.map(needs).unwrap_or_default() {
@@ -72,11 +79,7 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
                     "{subject} needs an entry for {}, which {file} lacks",
                     missing.join(", ")
                 );
-                diagnoses.push(diagnosis(
-                    topic,
-                    problem,
-                    format!("Run `checkrein init --agent {topic}`."),
-                ));
+                diagnoses.push(diagnosis(topic, problem, remedy.clone()));
             }
         }
         if cfg!(windows) && settings.has_posix_only_entry() {
@@ -91,7 +94,7 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
                 .obstacle()
                 .map(|obstacle| Diagnosis::error(topic, obstacle, "Save it as plain JSON.")),
         );
-        if Git(checkout).ignores(file).unwrap_or(false) {
+        if !is_personal && Git(checkout).ignores(file).unwrap_or(false) {
             let remedy = format!("Stop ignoring it, or commit it with `git add -f {file}`.");
             diagnoses.push(Diagnosis::error(
                 topic,

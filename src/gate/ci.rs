@@ -10,8 +10,28 @@ use crate::check::{Base, Source};
 use crate::git::{Git, GitError};
 use crate::workspace::Workspace;
 
+/// These services do not set `CI`: Azure, Jenkins, TeamCity, CodeBuild and Bamboo.
+const OWN_VARIABLES: [&str; 5] =
+    ["TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "bamboo_buildKey"];
+/// The branch that a pull request is for, on GitHub, Azure, Bitbucket, Buildkite and Jenkins.
+const TARGET_BRANCHES: [&str; 5] = [
+    "GITHUB_BASE_REF",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+    "CHANGE_TARGET",
+];
+
 pub fn is_set() -> bool {
-    env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.to_lowercase().as_str()))
+    // People set `JENKINS_URL` on their own machines too.
+    let is_in_job = |name: &&str| {
+        env::var_os(name).is_some()
+            && (*name != "JENKINS_URL" || env::var_os("BUILD_NUMBER").is_some())
+    };
+    env::var("CI").map_or_else(
+        |_| OWN_VARIABLES.iter().any(is_in_job),
+        |value| !["", "0", "false"].contains(&value.to_lowercase().as_str()),
+    )
 }
 
 pub fn is_github() -> bool {
@@ -24,6 +44,8 @@ struct CiCommits {
     targets: Vec<String>,
     /// The branch before a push.
     before: Option<String>,
+    /// A pull request's last commit, where the job does not check that out by itself.
+    proposed: Option<String>,
 }
 
 impl CiCommits {
@@ -39,12 +61,20 @@ impl CiCommits {
             is_merge.then(|| "HEAD^1".to_owned()),
             field("/pull_request/base/sha"),
             field("/merge_group/base_sha"),
+            // GitLab sets this one only for a merged result.
+            variable("CI_MERGE_REQUEST_TARGET_BRANCH_SHA"),
             variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"),
-            variable("GITHUB_BASE_REF").map(|branch| format!("origin/{branch}")),
+            TARGET_BRANCHES
+                .into_iter()
+                .find_map(variable)
+                .map(|branch| format!("origin/{}", branch.trim_start_matches("refs/heads/"))),
         ];
+        let proposed = head.filter(|_| {
+            variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "pull_request_target")
+        });
         let before = field("/before").or(variable("CI_COMMIT_BEFORE_SHA"));
         let before = before.filter(|commit| commit.bytes().any(|digit| digit != b'0'));
-        Ok(Self { targets: targets.into_iter().flatten().collect(), before })
+        Ok(Self { targets: targets.into_iter().flatten().collect(), before, proposed })
     }
 }
 
@@ -61,6 +91,13 @@ fn named_by_event(git: Git, revisions: &[String]) -> Result<Option<Base>, GitErr
 pub fn shipment(workspace: &Workspace, given: Option<Base>) -> Result<(Option<Shipment>, Base)> {
     let git = workspace.git();
     let (event, head) = (CiCommits::read(git)?, Base::head(git)?.commit);
+    if let Some(proposed) = &event.proposed
+        && Base::with(git, proposed)?.is_none_or(|base| base.commit != *proposed)
+    {
+        bail!(
+            "under `pull_request_target` the checkout lacks the pull request, so nothing would be checked: use `pull_request`"
+        );
+    }
     let mut base =
         match given.map_or_else(|| named_by_event(git, &event.targets), |it| Ok(Some(it)))? {
             Some(base) => base,

@@ -1,5 +1,6 @@
 //! Works out what a shell command would commit and push, without running it.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::push::Push;
@@ -54,6 +55,8 @@ pub struct Rehearsal<'a> {
     stage: Stage<'a>,
     /// What `HEAD` stands for, after any `git switch`.
     head: String,
+    /// The branches and tags that the command makes, each with where it starts.
+    made: HashMap<String, String>,
     /// The command has committed what `stage` holds.
     has_committed: bool,
 }
@@ -61,7 +64,13 @@ pub struct Rehearsal<'a> {
 impl<'a> Rehearsal<'a> {
     pub fn begin(workspace: &'a Workspace) -> Result<Self, GitError> {
         let stage = Stage::new(workspace.git(), None)?;
-        Ok(Self { workspace, stage, head: "HEAD".to_owned(), has_committed: false })
+        Ok(Self {
+            workspace,
+            stage,
+            head: "HEAD".to_owned(),
+            made: HashMap::new(),
+            has_committed: false,
+        })
     }
 
     /// What the call ships, if a check at that moment could care.
@@ -80,13 +89,34 @@ impl<'a> Rehearsal<'a> {
             return self.pushed(call);
         } else if listed("switch checkout", &call.subcommand) {
             let target = call.operands.first().filter(|_| !call.args.contains(&"--".to_owned()));
+            let target =
+                target.map(|name| self.meaning_of(if name == "-" { "@{-1}" } else { name }));
             if let Some(name) = target.filter(|name| matches!(git.commit(name), Ok(Some(_)))) {
-                self.head.clone_from(name);
+                self.head = name;
             }
+            self.made.extend(
+                call.value("-b -B -c -C --create").map(|name| (name.to_owned(), self.head.clone())),
+            );
+        } else if let ("branch" | "tag", [name, start @ ..]) =
+            (call.subcommand.as_str(), &call.operands[..])
+        {
+            let start = self.meaning_of(start.first().map_or("HEAD", String::as_str));
+            self.made
+                .extend((!call.has("-d -D --delete -l --list")).then(|| (name.clone(), start)));
         } else {
             self.stage_as(call, &folder);
         }
         Ok(Vec::new())
+    }
+
+    /// What `name` stands for at this point of the command.
+    fn meaning_of(&self, name: &str) -> String {
+        let short = name.trim_start_matches("refs/heads/").trim_start_matches("refs/tags/");
+        if name == "HEAD" {
+            self.head.clone()
+        } else {
+            self.made.get(short).map_or(name, String::as_str).to_owned()
+        }
     }
 
     /// A call that fails here would fail for the agent too, and stage nothing.
@@ -136,10 +166,15 @@ impl<'a> Rehearsal<'a> {
         let push = Push::to(git, named.filter(|name| effects::is_known(name)))?;
         let own = [Some("HEAD".to_owned()), Some("@".to_owned()), git.current_branch()?];
         let mut shipments = Vec::new();
-        for source in push.sources(call)? {
-            let source = if source == "HEAD" { &self.head } else { &source };
+        let made = self
+            .made
+            .keys()
+            .filter(|_| call.has("--all --branches --tags --mirror --follow-tags"))
+            .cloned();
+        for source in push.sources(call)?.into_iter().chain(made) {
+            let source = &self.meaning_of(&source);
             let name = source.trim_start_matches("refs/heads/");
-            // A branch or a tag that does not exist yet is made by this very command.
+            // What does not exist yet is made in some other way by this very command.
             let tip = git.commit(source)?;
             let is_head = tip.is_none() || own.iter().flatten().any(|own| own == name);
             let Some(tip) = tip.or(git.commit("HEAD")?) else { continue };

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Case, Gate, Status};
+use super::{Case, Gate, Status, Summary};
 use crate::check::{Aim, Driver, Outcome, Request, Selection, Skip, Snapshot};
 use crate::config::{Check, Placeholder};
 use crate::setup::Occasion;
 use crate::spare::{Contents, Spare, SpareError, carry};
 use crate::text::clip;
-use crate::workspace::JobError;
+use crate::workspace::{JobError, Workspace};
 
 /// A check with no outcome here is left for the checkout.
 #[derive(Default)]
@@ -57,6 +57,28 @@ pub fn run<'a>(
         }
     }
     Ok(found)
+}
+
+/// The checks whose failure names a worktree inside this checkout. The spare copy holds none.
+pub fn strayed<'a>(workspace: &Workspace, summary: &Summary<'a>) -> Vec<&'a Check> {
+    let names_one = |outcome: &&Outcome| {
+        let dir = outcome.check.dir.under(workspace.root());
+        let output = outcome.judgement().and_then(|it| it.failure.as_ref()).map(|it| &it.output);
+        output.is_some_and(|output| {
+            workspace
+                .nested_worktrees()
+                .iter()
+                .flat_map(|root| root.strip_prefix(&dir))
+                .any(|name| output.contains(&format!("{}/", name.display())))
+        })
+    };
+    summary
+        .outcomes
+        .iter()
+        .filter(|it| !it.check.fix)
+        .filter(names_one)
+        .map(|it| it.check)
+        .collect()
 }
 
 /// Returns the checks that could not start there, each with the cause.

@@ -30,7 +30,7 @@ use crate::report::Failure;
 use crate::session::{self, Change, Memory, Session};
 use crate::store::{Lock, Tree};
 use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
-pub use push::Push;
+pub use push::{Push, Update};
 pub use shipment::Shipment;
 
 pub struct Gate<'a, 'p> {
@@ -150,7 +150,12 @@ impl<'a> Gate<'a, '_> {
             .checks
             .retain(|check| found.outcomes.iter().all(|it| it.check.name() != check.name()));
         let baseline = case.request.baseline.clone();
-        let mut summary = Driver::new(workspace, case.request, snapshot, self.progress)?.run()?;
+        let mut summary =
+            Driver::new(workspace, case.request.clone(), snapshot, self.progress)?.run()?;
+        let strayed = elsewhere::strayed(workspace, &summary);
+        let mut again = elsewhere::run(self, &case, &summary.snapshot, &strayed)?.outcomes;
+        summary.outcomes.retain(|it| again.iter().all(|own| own.check.name() != it.check.name()));
+        summary.outcomes.append(&mut again);
         summary.notes.append(&mut found.notes);
         summary.outcomes.append(&mut found.outcomes);
         let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());

@@ -1,7 +1,7 @@
 //! Which commits a push sends.
 
 use super::shipment::Shipment;
-use crate::check::Base;
+use crate::check::{Base, Source};
 use crate::git::{Git, GitError};
 use crate::guard::GitCall;
 use crate::shell::effects;
@@ -12,6 +12,19 @@ pub struct Push<'a> {
     git: Git<'a>,
     remote: String,
     settings: Vec<(String, String)>,
+}
+
+/// One ref that a push moves.
+pub struct Update {
+    pub tip: String,
+    /// The ref's name on the remote and its commit there, if git has said.
+    pub target: Option<(String, String)>,
+}
+
+impl Update {
+    pub fn of(tip: &str) -> Self {
+        Self { tip: tip.to_owned(), target: None }
+    }
 }
 
 impl<'a> Push<'a> {
@@ -72,6 +85,32 @@ impl<'a> Push<'a> {
 
     pub fn base(&self, workspace: &Workspace, tip: &str) -> Result<Base, GitError> {
         Base::of_push(self.git, workspace.config.base.as_deref(), &self.remote, tip)
+    }
+
+    /// Git's own word on what the remote holds comes before what was last fetched, and from whichever remote.
+    pub fn of_update(
+        &self,
+        workspace: &Workspace,
+        Update { tip, target }: &Update,
+    ) -> Result<Option<Shipment>, JobError> {
+        let Some((name, before)) = target else { return self.of(workspace, tip) };
+        let mut base = self.base(workspace, tip)?;
+        if let Some(before) = self.git.commit(before)? {
+            let is_main_line = ["/main", "/master"].iter().any(|it| name.ends_with(it));
+            if is_main_line || base.commit == *tip {
+                base = Base::at(before, Source::Parent);
+            }
+        } else {
+            let remotes = self
+                .settings
+                .iter()
+                .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
+            let lacks = |remote| self.git.is_unpushed(tip, Some(remote)).unwrap_or(true);
+            if !remotes.chain([self.remote.as_str()]).any(lacks) {
+                return Ok(None);
+            }
+        }
+        Shipment::commits(workspace, tip, base).map(Some)
     }
 
     /// `None` if the remote has that commit.

@@ -1,5 +1,7 @@
 //! Chooses what to tell the agent to run, and makes sure that no rule denies that too.
 
+use std::path::Path;
+
 use super::rules::{self, Judge, Offence};
 use super::{Advice, Place, replacements};
 use crate::shell::Dialect;
@@ -49,7 +51,17 @@ impl Adviser<'_> {
             let args = invocation.args.iter().map(Arg::typed);
             Some(std::iter::once(instead.to_owned()).chain(args).collect::<Vec<_>>().join(" "))
         } else {
-            replacements::find(invocation, instead, place)
+            // The project's manager would install into the project.
+            let is_ours = |path: &Path| place.checkout.locate_file(path).is_some();
+            let mut programs = offence.launchers.iter().filter(|it| {
+                it.contains('/') && !it.starts_with("/usr/") && !it.starts_with("/bin/")
+            });
+            let is_elsewhere = !is_ours(&folder.join("any"))
+                || programs.any(|it| !is_ours(&super::resolve(&folder, Path::new(it))));
+            match replacements::find(invocation, instead, place) {
+                Some(_) if is_elsewhere => return None,
+                found => found,
+            }
         };
         let replacement = replacement.filter(|text| text.len() <= MAX_REPLACEMENT_BYTES);
         Some(replacement.map_or_else(|| Advice::General(instead.to_owned()), Advice::Replacement))

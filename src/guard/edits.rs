@@ -1,30 +1,43 @@
-//! Matches the files that the agent would write against `edits`.
+//! Matches the files that the agent would write or read against the rules.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::rules;
+use super::{Offending, rules};
 use crate::checkout::Checkout;
 use crate::config::{RelativePath, Rule};
 use crate::git::Git;
 use crate::shell::effects::{self, Invocation, Write};
 use crate::shell::options::listed;
 
-/// A file that a rule's `edits` match.
+/// A file that a rule's `edits` or `reads` match.
 pub struct Protected<'a> {
     pub rule: &'a Rule,
     pub checkout: Checkout,
     /// From that checkout's root.
     pub file: String,
+    pub kind: Offending,
 }
 
-/// The rules that protect the file at `path`, up to the first that is sure to deny its change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    Remove,
+}
+
+/// The rules that protect the file at `path`, up to the first that is sure to deny the access.
 pub fn protecting<'a>(
     rules: &'a [Rule],
     project: &Checkout,
     path: &Path,
-    removes: bool,
+    access: Access,
 ) -> Vec<Protected<'a>> {
+    let (removes, kind) = (
+        access == Access::Remove,
+        if access == Access::Read { Offending::Read } else { Offending::Edit },
+    );
+    let patterns = |rule: &'a Rule| if access == Access::Read { &rule.reads } else { &rule.edits };
     // A write goes through a link, and a removal takes the link itself.
     let followed =
         (!removes && path.is_symlink()).then(|| dunce::canonicalize(path).ok()).flatten();
@@ -34,8 +47,8 @@ pub fn protecting<'a>(
         let is_folder = path.is_dir();
         let inside =
             (removes && is_folder).then(|| Git(&checkout).tracked_in(&name).ok()).flatten();
-        for rule in rules.iter().filter(|rule| !rule.edits.is_empty()) {
-            let mut edits = rule.edits.matcher(&RelativePath::default());
+        for rule in rules.iter().filter(|rule| !patterns(rule).is_empty()) {
+            let mut edits = patterns(rule).matcher(&RelativePath::default());
             let file = match edits.matches(name.as_bytes(), is_folder) {
                 true => Some(name.as_bytes()),
                 false => {
@@ -45,7 +58,7 @@ pub fn protecting<'a>(
             let Some(file) = file.map(|it| String::from_utf8_lossy(it).into_owned()) else {
                 continue;
             };
-            found.push(Protected { rule, checkout: checkout.clone(), file });
+            found.push(Protected { rule, checkout: checkout.clone(), file, kind });
             if rule.is_absolute() {
                 return found;
             }
@@ -64,6 +77,10 @@ pub fn targets(write: &Write, cwd: &Path) -> Vec<PathBuf> {
     {
         path.push(name);
     }
+    with_matches(path)
+}
+
+pub fn with_matches(path: PathBuf) -> Vec<PathBuf> {
     let glob = path
         .file_name()
         .and_then(|name| name.to_str())

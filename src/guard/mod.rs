@@ -6,6 +6,7 @@ mod conditions;
 mod edits;
 mod git_call;
 mod kinds;
+mod reads;
 mod replacements;
 mod rules;
 mod violation;
@@ -24,6 +25,7 @@ use crate::text::clip;
 use crate::workspace::Workspace;
 use advice::Adviser;
 use conditions::Conditions;
+use edits::Access;
 pub use edits::runs_generator;
 pub use git_call::GitCall;
 pub use kinds::reads;
@@ -92,7 +94,12 @@ impl<'a> Guard<'a> {
             };
             let targets = edits::targets(write, self.folder);
             let found = targets.iter().flat_map(|path| {
-                edits::protecting(rules, self.place().checkout, path, write.removes)
+                edits::protecting(
+                    rules,
+                    self.place().checkout,
+                    path,
+                    if write.removes { Access::Remove } else { Access::Write },
+                )
             });
             for protected in found.filter(|it| !edits::is_allowed(it.rule, write, &effects.started))
             {
@@ -108,17 +115,31 @@ impl<'a> Guard<'a> {
                 }
             }
         }
+        if rules.iter().any(|rule| !rule.reads.is_empty()) {
+            violations.extend(self.judge_read(&reads::shown_by(&effects, self.place())).violations);
+        }
         Verdict { effects, violations, limit: None, problems: conditions.problems }
     }
 
     /// For an edit tool that is about to write `files`.
     pub fn judge_edit(self, files: &[PathBuf]) -> Verdict<'a> {
+        self.judge_files(files, Access::Write)
+    }
+
+    /// A file that is not there shows nothing.
+    pub fn judge_read(self, files: &[PathBuf]) -> Verdict<'a> {
+        let files = files.iter().flat_map(|file| edits::with_matches(self.folder.join(file)));
+        self.judge_files(&files.filter(|file| file.exists()).collect::<Vec<_>>(), Access::Read)
+    }
+
+    fn judge_files(self, files: &[PathBuf], access: Access) -> Verdict<'a> {
         let (rules, mut violations) = (self.workspace.rules(), Vec::new());
         let mut conditions = Conditions::new(self.workspace, self.payload, None);
-        let has_edits = rules.iter().any(|rule| !rule.edits.is_empty());
-        for file in files.iter().take_while(|_| has_edits) {
+        let has_patterns =
+            rules.iter().any(|rule| !rule.edits.is_empty() || !rule.reads.is_empty());
+        for file in files.iter().take_while(|_| has_patterns) {
             for protected in
-                edits::protecting(rules, self.place().checkout, &self.folder.join(file), false)
+                edits::protecting(rules, self.place().checkout, &self.folder.join(file), access)
             {
                 if has_room(&violations, protected.rule) {
                     violations.extend(protected.violation(&mut conditions, || protected.branch()));
@@ -191,7 +212,7 @@ impl<'a> edits::Protected<'a> {
             denied: clip(&self.file, MAX_QUOTED_BYTES).into_owned(),
             command: String::new(),
             advice: self.rule.instead.clone().map(Advice::General),
-            kind: Offending::Edit,
+            kind: self.kind,
             grounds: conditions.grounds(
                 self.rule,
                 (&self.checkout.root, Some(&self.file)),

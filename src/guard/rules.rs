@@ -15,6 +15,8 @@ pub struct Offence<'rule, 'command> {
     pub index: usize,
     pub form: &'rule CommandForm,
     pub invocation: &'command Invocation,
+    /// The program and each one around it, as they were written.
+    pub launchers: Vec<&'command str>,
 }
 
 pub struct Judge<'a> {
@@ -40,7 +42,9 @@ impl<'a> Judge<'a> {
                     exempts(form.words(), invocation, started, self.place)
                         && has_variables(form, invocation)
                 });
-                (!exempt).then_some(Offence { rule, index, form, invocation })
+                let launchers =
+                    outwards(invocation, started).map(|it| it.written.as_str()).collect();
+                (!exempt).then_some(Offence { rule, index, form, invocation, launchers })
             })
         })
     }

@@ -21,8 +21,9 @@ pub enum Offending {
     Command,
     /// It would install the very tool that the rule advises.
     Bootstrap,
-    /// `denied` is then a file.
+    /// For these two, `denied` is a file.
     Edit,
+    Read,
 }
 
 pub enum Advice {
@@ -43,6 +44,7 @@ impl Violation<'_> {
     pub fn rule_name(&self) -> String {
         match self.kind {
             Offending::Edit => format!("changing {}", self.rule.edits.first_text()),
+            Offending::Read => format!("reading {}", self.rule.reads.first_text()),
             _ => self
                 .rule
                 .commands
@@ -61,7 +63,11 @@ impl fmt::Display for Violation<'_> {
             Action::Ask => "needs the user's approval for",
             Action::Warn => "advises against",
         };
-        let verb = if self.kind == Offending::Edit { "changing " } else { "" };
+        let verb = match self.kind {
+            Offending::Edit => "changing ",
+            Offending::Read => "reading ",
+            _ => "",
+        };
         write!(formatter, "This repository {stance} {verb}`{}`", self.denied)?;
         match &self.grounds.branch {
             Some(branch) => write!(formatter, " on the branch `{branch}`.")?,

@@ -30,7 +30,7 @@ const VALUES: [(&str, &str, &str); 12] = [
 const SINGLE_DASHED: &str = "find go java javac gcc g++ cc clang ffmpeg terraform tofu xcodebuild openssl mvn pwsh powershell";
 
 /// Each costs a look at the disk.
-const MOST_PATHS: usize = 200;
+pub(super) const MOST_PATHS: usize = 200;
 
 pub(super) enum Word<'a> {
     Option(String, Option<&'a str>),
@@ -126,7 +126,9 @@ pub fn hold(wanted: &[String], invocation: &Invocation, place: Option<Place>) ->
             }),
             Word::Operand(text) => operands.next() == Some(text),
             Word::Option(name, value) => found.iter().any(|own| {
-                matches!(own, Word::Option(own, has) if fits(name, own) && value.is_none_or(|value| has.is_some_and(|has| fits(value, has))))
+                // In `-b origin/develop**`, the second word may be meant for any operand.
+                let is_operand = |value: &str| value.ends_with("**") && found.iter().any(|it| matches!(it, Word::Operand(text) if fits(value, text)));
+                matches!(own, Word::Option(own, has) if fits(name, own) && value.is_none_or(|value| has.is_some_and(|has| fits(value, has)) || is_operand(value)))
             }),
         })
     };

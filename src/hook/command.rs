@@ -42,6 +42,7 @@ impl Handler<'_> {
             self.memory.touch();
         }
         reply.add(self.prepare_for_command(may_write));
+        reply.add(self.prepare_other_checkouts(&verdict.effects));
         self.note_generators(&verdict.effects);
         self.gate_git(&verdict.effects, &mut reply);
         reply
@@ -80,6 +81,23 @@ impl Handler<'_> {
         }
         // With no memory, every command would look like the first from its folder.
         if self.memory.verify_writable().is_ok() { self.set_up_folder() } else { Reply::default() }
+    }
+
+    /// A command may work in a worktree that the agent never enters.
+    fn prepare_other_checkouts(&self, effects: &Effects) -> Reply {
+        let working = (0..effects.started.len().min(50)).filter(|&at| !guard::reads(effects, at));
+        let folders = working.filter_map(|at| self.guard().place().folder_of(&effects.started[at]));
+        let folders: Vec<_> =
+            folders.filter(|folder| *folder != self.cwd).map(|folder| folder.join("any")).collect();
+        let mut reply = Reply::default();
+        self.in_checkouts_of(&folders, |hook, _| {
+            if hook.workspace.checkout != self.workspace.checkout
+                && hook.workspace.checkout.is_linked()
+            {
+                reply.add(hook.prepare_for_command(true));
+            }
+        });
+        reply
     }
 
     /// The files become the agent's own, and a write that reaches into another checkout makes that one due at the stop.

@@ -43,6 +43,8 @@ pub enum Kind {
     Command(String, Dialect),
     /// An edit tool is about to write these files, named from the agent's folder.
     BeforeEdit(Vec<PathBuf>),
+    /// The same for a tool that reads or searches. A name may be a glob.
+    BeforeRead(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
     AfterCommand {
         text: String,
@@ -60,6 +62,7 @@ pub enum Purpose {
     Core,
     Prompt,
     BeforeEdit,
+    BeforeRead,
     AfterTool,
     /// A tool that ends the turn.
     Finish,
@@ -73,6 +76,7 @@ impl Kind {
         match self {
             Self::Prompt(_) => Purpose::Prompt,
             Self::BeforeEdit(_) => Purpose::BeforeEdit,
+            Self::BeforeRead(_) => Purpose::BeforeRead,
             Self::AfterEdit(_) | Self::AfterCommand { .. } => Purpose::AfterTool,
             Self::SessionEnd => Purpose::End,
             Self::Stop(Stop { form: StopForm::Tool, .. }) => Purpose::Finish,

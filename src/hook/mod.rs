@@ -126,6 +126,7 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         }
         Kind::Command(text, dialect) => handler.command(text, *dialect),
         Kind::BeforeEdit(files) => handler.before_edit(files),
+        Kind::BeforeRead(files) => handler.reply_to(&handler.guard().judge_read(files)),
         // The settings may take effect at once, and then no stop reaches us.
         Kind::AfterEdit(files)
             if files.iter().any(|it| it.to_string_lossy().contains("settings")) =>

@@ -6,9 +6,8 @@ use crate::process::Tools;
 use crate::session::terms::{self, Boundary};
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
-use crate::spare::{self, carry};
-use crate::workspace::{JobError, SETUP};
-use crate::{git, shell};
+use crate::workspace::{JobError, SETUP, SLOT};
+use crate::{git, shell, spare};
 
 /// An entry sets this to the binary's folder, if that is not on `PATH`.
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
@@ -155,8 +154,15 @@ impl Handler<'_> {
 
     /// If that fails, the step or check that needs the file says so.
     pub(super) fn carry_into_worktree(&self) {
-        if let Err(error) = carry::into_worktree(&self.workspace.checkout, &self.workspace.config) {
-            self.record(SETUP, "error", &format!("`carry` could not copy a file: {error}"));
+        if !self.workspace.is_untrusted
+            && let Err(error) =
+                spare::worktree::furnish(&self.workspace.checkout, &self.workspace.config)
+        {
+            self.record(
+                SETUP,
+                "error",
+                &format!("the worktree lacks a file or a submodule: {error}"),
+            );
         }
     }
 
@@ -250,13 +256,14 @@ impl Handler<'_> {
         summary: &Summary,
         reply: &mut Reply,
     ) {
+        let (mut tools, slot) = (with_own_folder(summary), self.workspace.slot());
+        tools.variables.extend((slot > 0).then(|| (SLOT.to_owned(), slot.to_string())));
         let is_watched = self.caller.abilities.can_be_watched
             && self.workspace.config.check.iter().any(|check| !check.fix);
         let functions = is_watched
             .then(|| crate::watch::shell_function::file(&self.workspace, self.session_id));
         if let Some(file) = file
-            && let Err(error) =
-                shell_file::share(file, &with_own_folder(summary), functions.as_deref())
+            && let Err(error) = shell_file::share(file, &tools, functions.as_deref())
         {
             reply.tell_user(format!(
                 "the agent's shell lacks the tools, as {} cannot be written: {error}",

@@ -38,13 +38,16 @@ is_installing() {
         kill -0 "$pid" 2>/dev/null
 }
 
-fetch() {
+# It works outside the project, whose pinned Rust, Python or Node may be too old.
+fetch() (
+    # The project's own settings may name its registry.
+    test ! -f .npmrc || cp .npmrc "$1"
+    case $source in ./*) source=$PWD/$source ;; esac
+    cd "$1" || exit
     case $installer in
     npm)
-        # The project's own settings may name its registry.
-        test ! -f .npmrc || cp .npmrc "$1"
-        case $source in ./*) source=$PWD/$source ;; esac
-        (cd "$1" && npm install --prefix . --no-save --ignore-scripts --no-audit --no-fund -- "$source")
+        # From version 12, npm must be allowed to take a URL.
+        npm_config_allow_remote=all npm install --prefix . --no-save --ignore-scripts --no-audit --no-fund -- "$source"
         ;;
     pip)
         if command -v uv >/dev/null; then
@@ -55,13 +58,16 @@ fetch() {
         ;;
     git)
         case $source in
-        *\#*) cargo install --locked --root "$1" --git "${source%\#*}" --rev "${source##*\#}" checkrein ;;
+        *\#*)
+            cargo install --locked --root "$1" --git "${source%\#*}" --rev "${source##*\#}" checkrein ||
+                cargo install --locked --root "$1" --git "${source%\#*}" --branch "${source##*\#}" checkrein
+            ;;
         *) cargo install --locked --root "$1" --git "$source" checkrein ;;
         esac
         ;;
     cargo) cargo install --locked --root "$1" --path "$source" ;;
     esac
-}
+)
 
 # The package may hold a binary for each platform. The one that runs here is kept.
 install() {

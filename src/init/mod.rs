@@ -9,6 +9,7 @@ mod detect;
 mod forms;
 mod install;
 mod members;
+pub mod personal;
 mod plain;
 mod proposal;
 mod role;
@@ -31,12 +32,15 @@ pub use uninstall::uninstall;
 
 use crate::agent::{self, Agent, INSTALL_SCRIPT, Lookup};
 use crate::checkout::Checkout;
+use crate::config::LOCAL_FILE_NAME;
 use crate::config::{Config, FILE_NAME};
 use crate::digest;
 use crate::git::Git;
+use crate::hook::Purpose;
 use crate::store::{self, Draft, State};
 use crate::text::{count, quoted};
 use crate::workspace::Progress;
+use anyhow::ensure;
 
 /// Starts the last line of a file whose trial did not get past the install.
 pub const UNTRIED: &str = "# No check here is proven, because the install failed. `checkrein init --try` replaces this file while it is unedited: ";
@@ -69,6 +73,8 @@ pub struct Wishes<'a> {
     pub agents: &'a [&'a dyn Agent],
     pub install: Option<&'a str>,
     pub force: bool,
+    /// No tracked file changes, and git sees no new one.
+    pub is_local: bool,
 }
 
 pub struct Edit {
@@ -137,8 +143,16 @@ pub fn plan(
         plan.origin = origin;
         plan.edits.insert(0, Edit { file: FILE_NAME, summary, before, after });
     }
-    for Edit { file, .. } in &plan.edits {
-        if Git(checkout).ignores(file).unwrap_or(false) {
+    for edit @ Edit { file, .. } in &plan.edits {
+        if wishes.is_local {
+            let is_tracked = Git(checkout).tracked_in(file)?.paths().next().is_some();
+            ensure!(
+                !is_tracked || !edit.changes_anything(),
+                "--local changes no tracked file, and {file} is one. Put settings of your own into {LOCAL_FILE_NAME}, or leave out --local"
+            );
+        } else if !personal::is_hidden(checkout, file)
+            && Git(checkout).ignores(file).unwrap_or(false)
+        {
             plan.warnings
                 .push(format!("{file} is git-ignored, so worktrees and teammates will lack it"));
         }
@@ -214,7 +228,13 @@ impl Plan {
         let others =
             agent::ALL.into_iter().filter(|it| wishes.install.is_some() && is_registered(it));
         let agents: Vec<_> = wishes.agents.iter().copied().chain(others).collect();
-        for (agent, registration) in agent::registrations(&agents) {
+        let has_reads = |config: Config| config.deny.iter().any(|rule| !rule.reads.is_empty());
+        let has_reads = Config::load(&checkout.root).ok().flatten().is_some_and(has_reads);
+        for (agent, mut registration) in agent::registrations(&agents) {
+            // Each entry for a read tool would cost a process at every read.
+            registration.entries.retain(|entry| has_reads || entry.purpose != Purpose::BeforeRead);
+            registration.file =
+                agent.personal_file().filter(|_| wishes.is_local).unwrap_or(registration.file);
             let (file, mut hooks) = (registration.file, registration.read(&checkout.root)?);
             let was_in_use = hooks.is_in_use();
             hooks.register(match agent.needs_approval() && !is_dependency(checkout) {
@@ -251,7 +271,13 @@ impl Plan {
     }
 
     /// Makes every edit, or none if one of them cannot be written.
-    pub fn apply(&self, checkout: &Checkout) -> Result<()> {
+    pub fn apply(&self, checkout: &Checkout, is_local: bool) -> Result<()> {
+        let files = self.edits.iter().map(|edit| edit.file).chain([FILE_NAME]);
+        for file in files.chain(is_local.then_some(LOCAL_FILE_NAME)) {
+            let hides = is_local && Git(checkout).tracked_in(file)?.paths().next().is_none();
+            personal::set_hidden(checkout, file, hides)
+                .context("cannot write .git/info/exclude")?;
+        }
         let edits = || self.edits.iter().filter(|edit| edit.changes_anything());
         let cannot_write = |edit: &Edit| format!("cannot write {}", edit.file);
         let drafts = edits().map(|edit| {

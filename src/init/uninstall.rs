@@ -18,7 +18,7 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
     let state = State::in_git_dir(&checkout.git_dir);
     // Every file is understood before any is changed.
     let mut edits = Vec::new();
-    for (agent, registration) in agent::registrations(&agent::ALL) {
+    for (agent, registration) in agent::places() {
         let file = registration.file;
         let mentions_us = fs::read(checkout.root.join(file))
             .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("checkrein"));
@@ -42,6 +42,9 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         }
         .with_context(|| format!("cannot change {file}"))?;
         removed.push(format!("the hooks in {file}"));
+        if !path.exists() {
+            super::personal::set_hidden(checkout, file, false)?;
+        }
     }
     for checkout in checkout.siblings().iter().chain([checkout]) {
         let state = State::in_git_dir(&checkout.git_dir);

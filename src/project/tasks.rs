@@ -37,7 +37,7 @@ impl Repository<'_> {
     }
 
     fn follow(&self, dir: &RelativePath, script: &str, depth: usize, all: &mut Vec<Started>) {
-        let Ok(Effects { started, writes }) = effects::of(script, Dialect::Posix, &[]) else {
+        let Ok(Effects { started, writes, .. }) = effects::of(script, Dialect::Posix, &[]) else {
             return;
         };
         for (at, call) in started.iter().enumerate().filter(|_| depth < MAX_DEPTH) {

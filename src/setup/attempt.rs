@@ -191,7 +191,7 @@ impl Attempt<'_> {
         let script = Script {
             text,
             dir: &self.dir(),
-            env: &self.step.env,
+            env: &self.workspace.with_slot(&self.step.env),
             tools: self.tools,
             nesting,
             isolation: self.workspace.isolation(),

@@ -126,21 +126,6 @@ fn named(root: &Path, listing: &[BString], patterns: &Patterns) -> Vec<BString> 
     found
 }
 
-/// Copies the files that `carry` names from the main checkout into a linked one that lacks them.
-pub fn into_worktree(worktree: &Checkout, config: &Config) -> Result<(), GitError> {
-    let main = worktree.main_root().and_then(Checkout::at).filter(|_| !config.carry.is_empty());
-    let Some(main) = main else { return Ok(()) };
-    for path in named(&main.root, &Git(&main).ignored()?, &config.carry) {
-        // Where git does not ignore it, a secret could be committed.
-        if regular_file(&main.root, &path).is_some()
-            && Git(worktree).ignores(&path.to_str_lossy()).is_ok_and(|is| is)
-        {
-            copy_privately(&main.root.join(path.to_path_lossy()), &worktree.root, &path)?;
-        }
-    }
-    Ok(())
-}
-
 /// Writes neither over a file nor through a link. Returns whether it made the file.
 pub(super) fn copy_privately(source: &Path, root: &Path, name: &BString) -> io::Result<bool> {
     let name = name.to_path_lossy();

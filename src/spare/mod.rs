@@ -9,6 +9,7 @@ mod populate;
 mod python;
 mod repository;
 mod surroundings;
+pub mod worktree;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -8,8 +8,11 @@ import { ask } from './call.js'
  * @property {{ promptAsync(options: object): Promise<unknown> }} session
  */
 
-/** @param {{ client: Client, directory: string }} plugin */
-export async function Checkrein({ client, directory }) {
+/**
+ * For version 1.
+ * @param {{ client: Client, directory: string }} plugin
+ */
+async function server({ client, directory }) {
   /**
    * @param {string} session
    * @param {Omit<Parameters<typeof ask>[1], 'session' | 'cwd'>} request
@@ -67,3 +70,58 @@ export async function Checkrein({ client, directory }) {
     },
   }
 }
+
+/**
+ * For version 2. A notice for the user goes into the conversation when the turn ends.
+ * @param {any} context
+ */
+async function setup({ location: { directory }, session, tool }) {
+  /** @type {Set<string>} */
+  const started = new Set()
+  /** @type {Map<string, string>} What the user has not heard yet. */
+  const unsaid = new Map()
+  /** @param {string} id @returns {Promise<string>} A subagent's work is its parent's. */
+  async function rootOf(id) {
+    const { parentID } = await session.get({ sessionID: id }).catch(() => ({}))
+    return parentID ? rootOf(parentID) : id
+  }
+  /**
+   * @param {string} id
+   * @param {Omit<Parameters<typeof ask>[1], 'session' | 'cwd'>} request
+   */
+  async function send(id, request) {
+    const root = await rootOf(id)
+    if (root !== id && request.event !== 'before' && request.event !== 'after') return {}
+    const reply = await ask(directory, { session: root, cwd: directory, ...request })
+    if (reply.user) unsaid.set(root, `${unsaid.get(root) ?? ''}${reply.user}\n`)
+    return reply
+  }
+
+  await session.hook('prompt', async (/** @type {any} */ { sessionID, prompt }) => {
+    const start = started.has(sessionID) ? {} : await send(sessionID, { event: 'start' })
+    started.add(sessionID)
+    await send(sessionID, { event: 'prompt', prompt: prompt.text })
+    if (start.agent) prompt.text += `\n\n${start.agent}`
+  })
+  await tool.hook('execute.before', async (/** @type {any} */ { sessionID, tool, input }) => {
+    const { refuse } = await send(sessionID, { event: 'before', tool, input })
+    if (refuse) throw new Error(refuse)
+  })
+  await tool.hook('execute.after', async (/** @type {any} */ call) => {
+    const { agent } = await send(call.sessionID, { event: 'after', tool: call.tool, input: call.input })
+    if (!agent || !call.result) return
+    const { content = [] } = call.result
+    const parts = typeof content === 'string' ? [{ type: 'text', text: content }] : content
+    call.result = { ...call.result, content: [...parts, { type: 'text', text: agent }] }
+  })
+  await session.hook('experimental.idle', async (/** @type {any} */ { sessionID, background }) => {
+    if (background.some((/** @type {Part & { kind: string }} */ it) => it.kind === 'subagent')) return
+    const { refuse } = await send(sessionID, { event: 'stop' })
+    const notice = unsaid.get(sessionID)
+    unsaid.delete(sessionID)
+    if (notice) await session.synthetic({ sessionID, text: notice, description: notice, resume: false })
+    if (refuse) await session.synthetic({ sessionID, text: refuse })
+  })
+}
+
+export default { id: 'checkrein', server, setup }

@@ -8,6 +8,7 @@ mod variables;
 mod writes;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::shell::options::listed;
@@ -96,6 +97,8 @@ pub struct Invocation {
 pub struct Effects {
     pub started: Vec<Invocation>,
     pub writes: Vec<Write>,
+    /// The files after a `<`.
+    pub inputs: Vec<PathBuf>,
 }
 
 impl Invocation {
@@ -128,6 +131,7 @@ pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, 
     let mut shell = Interpreter {
         started: Vec::new(),
         writes: Vec::new(),
+        inputs: Vec::new(),
         watched: watched.iter().map(|&name| name.into()).collect(),
         variables: Variables::default(),
         functions: HashMap::new(),
@@ -143,7 +147,7 @@ pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, 
     for trap in std::mem::take(&mut shell.traps) {
         shell.script(&trap)?;
     }
-    Ok(Effects { started: shell.started, writes: shell.writes })
+    Ok(Effects { started: shell.started, writes: shell.writes, inputs: shell.inputs })
 }
 
 /// The words of every command that a POSIX script would run, through launchers too.
@@ -168,6 +172,7 @@ type Printed = Result<String, Limit>;
 struct Interpreter {
     started: Vec<Invocation>,
     writes: Vec<Write>,
+    inputs: Vec<PathBuf>,
     watched: Vec<Rc<str>>,
     variables: Variables,
     /// A function has no body while it runs, which ends recursion.
@@ -284,6 +289,7 @@ impl Interpreter {
                 Redirect::InputFile(file) => {
                     let file =
                         self.expand(std::slice::from_ref(file))?.into_iter().flatten().next();
+                    self.inputs.extend(file.iter().map(|file| PathBuf::from(&file.text)));
                     input = file.and_then(|file| file.content);
                 }
                 Redirect::Output(file) => {

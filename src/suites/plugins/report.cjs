@@ -274,7 +274,29 @@ function watch() {
   }
 }
 
+/** Leaves the worktrees that lie inside this checkout out of every listing of a folder. */
+function hideWorktrees() {
+  /** @type {string[]} */
+  const hidden = JSON.parse(process.env.CHECKREIN_HIDDEN ?? '[]')
+  if (hidden.length === 0) return
+  const fs = require('node:fs')
+  /** @param {unknown} folder @param {any[]} entries */
+  const shown = (folder, entries) =>
+    entries?.filter((entry) => {
+      const file = path.resolve(entry.parentPath ?? String(folder), String(entry.name ?? entry)) + path.sep
+      return !hidden.some((root) => file.startsWith(root + path.sep))
+    })
+  wrap(fs, 'readdirSync', (self, list, args) => shown(args[0], list.apply(self, args)))
+  wrap(fs.promises, 'readdir', async (self, list, args) => shown(args[0], await list.apply(self, args)))
+  wrap(fs, 'readdir', (self, list, args) => {
+    const done = args.pop()
+    return list.call(self, ...args, (/** @type {unknown} */ error, /** @type {any[]} */ entries) => done(error, shown(args[0], entries)))
+  })
+  Module.syncBuiltinESMExports()
+}
+
 try {
+  hideWorktrees()
   watch()
 } catch {
   // Without a report, checkrein reads the output.
