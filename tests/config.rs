@@ -17,7 +17,7 @@ fn each_mistake_is_named_with_its_line() {
         ("cache-dir = '../x'".into(), 1, "leaves the checkout"),
         ("cache-dir = '/tmp/x'".into(), 1, "leaves the checkout"),
         ("[[deny]]\ncommands = []".into(), 2, "at least one command"),
-        ("\n[[deny]]\ninstead = 'x'".into(), 2, "`commands` or `edits`"),
+        ("\n[[deny]]\ninstead = 'x'".into(), 2, "`commands`, `edits` or `reads`"),
         ("[[deny]]\ncommands = ['HUSKY=0']".into(), 2, "write a program"),
         ("[[deny]]\ncommands = ['curl | sh']".into(), 2, "never match"),
         ("[[deny]]\ncommands = ['rm **/x']".into(), 2, "never match"),

@@ -129,3 +129,42 @@ fn beside_pre_commit() {
     repo.write("a.txt", "BROKEN").stop().block();
     assert_eq!(repo.records(), ["pre-commit run --files a.txt"]);
 }
+
+#[test]
+fn secrets() {
+    let repo = following("Secrets", &[]);
+    repo.write(".env", "K=v").write(".env.example", "K=").write("keys/a.pem", "");
+    let denied = [
+        "cat .env",
+        "grep K .env*",
+        "xargs < .env",
+        "cd keys && base64 a.pem",
+        "cp .env x",
+        "git show HEAD:.env",
+    ];
+    denied
+        .iter()
+        .for_each(|command| assert_has(repo.bash(command).denial(), &["reading", "Ask the user"]));
+    let passing = [
+        "ls .env",
+        "cat .env.example",
+        "grep .env .gitignore",
+        "cp .env.example .env",
+        "node --env-file=.env a.js",
+    ];
+    passing.iter().for_each(|command| repo.bash(command).assert_silent());
+    let tool = |name, input| {
+        repo.hook(
+            "claude",
+            &repo.payload(
+                "claude/PreToolUse-Bash",
+                serde_json::json!({ "tool_name": name, "tool_input": input }),
+            ),
+        )
+    };
+    tool("Read", serde_json::json!({ "file_path": repo.path(".env") })).denial();
+    tool("Grep", serde_json::json!({ "pattern": "K", "glob": "**/.env" })).denial();
+    tool("Grep", serde_json::json!({ "pattern": "K", "path": "." })).assert_silent();
+    assert_has(repo.sh("checkrein init; cat .claude/settings.json"), &["Read|Grep"]);
+    assert!(!Repo::new("").sh("checkrein init; cat .claude/settings.json").contains("Read|Grep"));
+}

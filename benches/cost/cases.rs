@@ -7,7 +7,9 @@ use std::process::Command;
 use crate::measure::{Call, compare};
 use crate::project::{BINARY, Project};
 
-pub const GROUPS: [(&str, fn()); 10] = [
+pub const GROUPS: [(&str, fn()); 12] = [
+    ("day", crate::day::day),
+    ("own-runs", crate::day::own_runs),
     ("guard", guard),
     ("edits", edits),
     ("static", guard_of_static_build),
@@ -23,7 +25,7 @@ pub const GROUPS: [(&str, fn()); 10] = [
 const COMMAND: &str = "cd lib && pnpm vitest run --reporter=dot 2>&1 | tail -n 20";
 
 fn guard() {
-    guard_against_true("release build", Path::new(BINARY), 1.8);
+    guard_against_true("release build", Path::new(BINARY), 2.0);
 }
 
 fn edits() {

@@ -6,6 +6,8 @@
 #[cfg(unix)]
 mod cases;
 #[cfg(unix)]
+mod day;
+#[cfg(unix)]
 mod measure;
 #[cfg(unix)]
 mod project;

@@ -77,6 +77,7 @@ impl Project {
         let mut command = Command::new(which::which_in(program, Some(&path), &self.root).unwrap());
         command.args(args).current_dir(&self.root).env_clear().env("PATH", path);
         command.env("HOME", self.home.path()).env("CLAUDE_PROJECT_DIR", &self.root);
+        command.env("CLAUDE_ENV_FILE", self.home.path().join("env"));
         Call { command, input: "/dev/null".into() }
     }
 
@@ -90,6 +91,18 @@ impl Project {
 
     pub fn start(&self, session: &str) -> Call {
         self.hook(session, json!({ "hook_event_name": "SessionStart", "source": "startup" }))
+    }
+
+    pub fn prompt(&self) -> Call {
+        self.hook("bench", json!({ "hook_event_name": "UserPromptSubmit", "prompt": "go on" }))
+    }
+
+    pub fn after_tests(&self) -> Call {
+        let input = json!({ "command": "pytest one" });
+        self.hook(
+            "bench",
+            json!({ "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": input }),
+        )
     }
 
     pub fn guard(&self, command: &str) -> Call {

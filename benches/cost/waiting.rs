@@ -9,7 +9,7 @@ use crate::project::{BINARY, Project};
 
 const CHECK_TIME: Duration = Duration::from_secs(3);
 
-fn with_config(files: usize, config: &str) -> Project {
+pub fn with_config(files: usize, config: &str) -> Project {
     let project = Project::with_files(files, Path::new(BINARY));
     project.write("checkrein.toml", config);
     project.sh("git commit -qam config; git update-ref refs/remotes/origin/main HEAD; rm -r .git/checkrein");
@@ -18,12 +18,11 @@ fn with_config(files: usize, config: &str) -> Project {
 }
 
 /// A repository whose check takes `seconds`, and prints `bytes` of failures that a comment shifts.
-fn failing(seconds: u32, bytes: usize) -> Project {
+fn failing_among(files: usize, seconds: u32, bytes: usize) -> Project {
     let run = format!(
         "sleep {seconds}; cat ~/$(head -c 5 lib/area0/module0/file0.ts | tr -cd a-z); false"
     );
-    let project =
-        with_config(1000, &format!("[[check]]\nname = 'test'\nrun = '{run}'\nonly-new = true"));
+    let project = with_config(files, &format!("[[check]]\nname = 'test'\nrun = '{run}'"));
     for (word, shift) in [("expor", 0), ("no", 1)] {
         let failure = |number: usize| {
             format!(
@@ -41,23 +40,29 @@ fn failing(seconds: u32, bytes: usize) -> Project {
 }
 
 pub fn only_new() {
-    let project = failing(1, 2000);
+    let project = failing_among(1000, 1, 2000);
+    let touch = |project: &Project| project.sh("echo '// more' >> lib/area0/module0/file1.ts");
     let calls = [project.stop(), project.call("sleep", &["1"])];
     compare(
-        "stop with an old failure, earlier result stored; against its 1 s check",
+        "stop with a known old failure after an edit; against its 1 s check",
         calls,
         5,
-        Some(1.1),
-        || (),
+        Some(1.05),
+        || touch(&project),
     );
 
-    let [large, small] = [2 << 20, (2 << 20) / 10].map(|bytes| failing(0, bytes));
+    let project = failing_among(10_000, 0, 2000);
+    let calls = [project.stop(), project.call("git", &["status", "--porcelain"])];
+    let case = "stop whose old failure has its verdict, 10,000 files; against `git status`";
+    compare(case, calls, 50, Some(1.2), || ());
+
+    let [large, small] = [2 << 20, (2 << 20) / 10].map(|bytes| failing_among(1000, 0, bytes));
     compare(
         "stop that compares two outputs of 2 MiB; against a tenth",
         [large.stop(), small.stop()],
         5,
         Some(12.0),
-        || (),
+        || [&large, &small].into_iter().for_each(touch),
     );
 }
 
@@ -94,7 +99,7 @@ pub fn scaling_with_namesakes() {
 }
 
 fn slow_check(is_ahead: bool) -> Project {
-    let run = format!("echo >> ~/runs; sleep {}", CHECK_TIME.as_secs());
+    let run = format!("sleep {}", CHECK_TIME.as_secs());
     with_config(1000, &format!("[[check]]\nname = 'test'\nrun = '{run}'\nahead = {is_ahead}"))
 }
 
@@ -109,7 +114,7 @@ pub fn ahead() {
         let waits = projects.each_ref().map(|project| {
             let wait = |round| {
                 project.edit(1, &format!("{label} {round}"));
-                project.after_edit().output();
+                project.after_tests().output();
                 thread::sleep(pause);
                 let started = Instant::now();
                 assert_eq!(project.stop().output(), "");
@@ -118,7 +123,7 @@ pub fn ahead() {
             (0..3).map(wait).collect()
         });
         print_row(
-            &format!("stop {label} after the last edit; against `ahead` off"),
+            &format!("stop {label} after the agent's tests; against `ahead` off"),
             waits,
             Some(bound),
             "",
@@ -129,8 +134,8 @@ pub fn ahead() {
     let bare = || project.call("/bin/true", &[]);
     let cancel = || drop(project.guard("make").output());
     compare(
-        "edit that starts a run ahead; against `/bin/true`",
-        [project.after_edit(), bare()],
+        "command that starts a run ahead; against `/bin/true`",
+        [project.after_tests(), bare()],
         200,
         Some(5.0),
         cancel,
@@ -143,14 +148,4 @@ pub fn ahead() {
         Some(5.0),
         || (),
     );
-
-    project.sh(": > ~/runs");
-    for number in 0..20 {
-        project.edit(1, &format!("burst{number}"));
-        project.after_edit().output();
-        thread::sleep(Duration::from_millis(100));
-    }
-    project.stop().output();
-    let runs = project.call("sh", &["-c", "wc -l < ~/runs"]).output();
-    println!("| runs for twenty edits, 100 ms apart | | | {} | 2 | |", runs.trim());
 }

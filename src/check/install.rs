@@ -17,7 +17,7 @@ use crate::workspace::{JobError, Progress, Workspace};
 pub struct Install {
     pub has_run: bool,
     pub notes: Vec<String>,
-    /// The agent's own edit has just made a required step fail.
+    /// The agent's own edit has just made a step fail.
     pub broken: Option<Failure>,
     /// Why a required step fails, if it does so on the earlier code too.
     pub lacking: Option<String>,
@@ -41,18 +41,25 @@ pub fn refresh(
         }
         for outcome in &summary.outcomes {
             let Some(problem) = outcome.problem() else { continue };
-            if outcome.is_fatal()
+            let mut inputs = outcome.step.inputs.matcher(&outcome.step.dir);
+            let is_edited = request.own.iter().flatten().any(|path| inputs.matches(path, false));
+            let matters =
+                outcome.is_fatal() || (outcome.failure.is_some() && outcome.has_run() && is_edited);
+            if matters
                 && workspace.has_only_new()
                 && !request.is_strict
                 && install.lacking.is_none()
             {
-                let mut inputs = outcome.step.inputs.matcher(&outcome.step.dir);
-                let is_edited =
-                    request.own.iter().flatten().any(|path| inputs.matches(path, false));
-                match fails_before(workspace, request, snapshot, folder, progress) {
-                    Some(Some(cause)) => install.lacking = Some(cause),
+                match fails_before(
+                    workspace,
+                    request,
+                    snapshot,
+                    (folder, outcome.step.name()),
+                    progress,
+                ) {
+                    Some(Some(cause)) if outcome.is_fatal() => install.lacking = Some(cause),
                     Some(None) if is_edited && outcome.has_run() => {
-                        install.broken.clone_from(&problem.failure);
+                        install.broken = problem.failure.as_deref().cloned();
                         continue;
                     }
                     _ => {}
@@ -78,16 +85,11 @@ fn fails_before(
     workspace: &Workspace,
     request: &Request,
     snapshot: &Snapshot,
-    folder: &RelativePath,
+    step: (&RelativePath, &str),
     progress: &dyn Progress,
 ) -> Option<Option<String>> {
     let tree = request.start.clone().unwrap_or_else(|| request.baseline.base_tree(snapshot));
     let ignored = request.baseline.ignored_files(workspace).ok()?;
-    earlier::install_failure(
-        workspace,
-        Contents { tree: &tree, ignored: &ignored },
-        folder,
-        progress,
-    )
-    .ok()
+    earlier::install_failure(workspace, Contents { tree: &tree, ignored: &ignored }, step, progress)
+        .ok()
 }

@@ -30,17 +30,18 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, folder) = super::here()?;
     let mut diagnoses = doctor::examine(&checkout, &folder);
-    if args.tries
-        && let Ok(Some(workspace)) = Workspace::open(&checkout)
-    {
-        let lines = Lines::new("done");
+    let workspace = Workspace::open(&checkout).ok().flatten();
+    if let Some(workspace) = workspace.as_ref().filter(|_| args.tries) {
+        let lines = Lines::passing();
         let progress: &dyn Progress = if args.json { &() } else { &lines };
         let rows = Trial::begin(&checkout, Arc::clone(&workspace.config), progress)?.run_all()?;
         if !args.json {
             super::trial::print(&rows, &workspace.config);
         }
         diagnoses.extend(rows.iter().map(|row| doctor::of_trial(row, &workspace.config)));
-        for command in init::uncovered(&checkout, &workspace.config)? {
+    }
+    if let Some(workspace) = &workspace {
+        for command in init::uncovered(&checkout, &workspace.config).unwrap_or_default() {
             let problem = format!("no check covers `{}` ({})", command.text, command.source);
             diagnoses.push(Diagnosis::warning(
                 UNCOVERED,
@@ -48,7 +49,7 @@ pub fn run(args: &Args) -> Result<bool> {
                 "Add a check for it, unless only CI should run it.",
             ));
         }
-        if workspace.config.check.is_empty() {
+        if args.tries && workspace.config.check.is_empty() {
             diagnoses.push(Diagnosis::warning(
                 UNCOVERED,
                 "there is no check, so any work goes through",

@@ -20,6 +20,8 @@ Examples:
   checkrein init --agent claude --agent codex    Register with two agents
   checkrein init --preset renovate --dry-run     Show what a preset would write";
 
+const MOST_GAPS: usize = 3;
+
 /// Write checkrein.toml and register the hooks
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -45,6 +47,9 @@ pub struct Args {
     /// Replace an existing checkrein.toml
     #[arg(long)]
     force: bool,
+    /// Print a short guide with which an agent finishes checkrein.toml
+    #[arg(long, exclusive = true)]
+    guide: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -56,10 +61,14 @@ fn agent_names() -> PossibleValuesParser {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
+    if args.guide {
+        output::line(init::GUIDE.trim_end());
+        return Ok(true);
+    }
     let (checkout, _) = super::here()?;
     let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
-    let lines = Lines::new("done");
+    let lines = Lines::passing();
     let progress: &dyn Progress = if args.json { &() } else { &lines };
     let wishes = init::Wishes {
         preset: args.preset.as_deref(),
@@ -102,13 +111,17 @@ pub fn run(args: &Args) -> Result<bool> {
             "files": files.collect::<Vec<_>>(),
             "warnings": plan.warnings,
             "other_hooks": plan.other_hooks,
-            "prompt": account::prompt(&plan.detected.account),
-        }));
+            "prompt": has_left_out(&plan).then_some(account::PROMPT), }));
     } else {
         print_plan(&plan, args.dry_run);
         print_next(&plan, args, &agents);
     }
     Ok(is_ok)
+}
+
+fn has_left_out(plan: &Plan) -> bool {
+    matches!(plan.origin, Origin::Template)
+        || plan.detected.account.iter().any(|it| it.status == account::Status::LeftOut)
 }
 
 fn print_plan(plan: &Plan, is_dry: bool) {
@@ -126,9 +139,6 @@ fn print_plan(plan: &Plan, is_dry: bool) {
             format_args!("{FILE_NAME}, which is already there (--force replaces it)"),
         ),
     }
-    for (status, line) in account::lines(&plan.detected.account) {
-        output::status([GOOD, QUIET, WARY][status as usize], status.word(), line);
-    }
     for edit in &plan.edits {
         if !edit.changes_anything() {
             output::status(QUIET, "unchanged", format_args!("{}: {}", edit.file, edit.summary));
@@ -138,6 +148,26 @@ fn print_plan(plan: &Plan, is_dry: bool) {
         } else {
             output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
         }
+    }
+    let mut gaps: Vec<_> = plan.detected.account.iter().filter(|it| it.is_gap).collect();
+    gaps.dedup_by_key(|it| &it.command);
+    for gap in gaps.iter().take(MOST_GAPS) {
+        output::status(
+            WARY,
+            "left out",
+            format_args!(
+                "`{}`: {}",
+                gap.short_command(),
+                gap.reason.replace(char::is_control, " ")
+            ),
+        );
+    }
+    if gaps.len() > MOST_GAPS {
+        output::status(
+            WARY,
+            "left out",
+            format_args!("{} more, which `--json` lists", gaps.len() - MOST_GAPS),
+        );
     }
     for hooks in &plan.other_hooks {
         output::status(
@@ -194,12 +224,9 @@ fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
         for (number, step) in (1..).zip(steps) {
             output::line(format_args!("  {number}. {step}"));
         }
-        output::line("If anything seems off, `checkrein doctor` says what and how to fix it.");
     }
-    if let Some(prompt) = account::prompt(&plan.detected.account) {
-        output::line(format_args!(
-            "\n{STRONG}To have your agent add what was left out, give it this prompt:{STRONG:#}\n  {prompt}"
-        ));
+    if !matches!(plan.origin, Origin::Kept | Origin::Preset) {
+        output::line(format_args!("{STRONG}For your agent:{STRONG:#} {}", account::PROMPT));
     }
 }
 

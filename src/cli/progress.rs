@@ -14,8 +14,8 @@ const FRAME: Duration = Duration::from_millis(100);
 const SPINNER: [char; 4] = ['|', '/', '-', '\\'];
 
 pub struct Lines {
-    /// What to call a success.
-    success: &'static str,
+    /// What to call a success. Without it, nothing is printed that would stay.
+    success: Option<&'static str>,
     live: Option<Arc<Mutex<Live>>>,
 }
 
@@ -32,7 +32,11 @@ impl Lines {
                 }
             });
         }
-        Self { success, live }
+        Self { success: Some(success), live }
+    }
+
+    pub fn passing() -> Self {
+        Self { success: None, ..Self::new("") }
     }
 }
 
@@ -43,16 +47,19 @@ impl Progress for Lines {
 
     fn started(&self, name: &str) {
         let Some(mut live) = self.live.as_deref().map(lock) else {
-            return output::status(QUIET, "running", name);
+            return self.success.iter().for_each(|_| output::status(QUIET, "running", name));
         };
         live.running.push((name.to_owned(), Instant::now()));
         live.redraw_after(|| ());
     }
 
     fn finished(&self, name: &str, succeeded: bool, took: Duration) {
-        let (style, word) = if succeeded { (GOOD, self.success) } else { (BAD, "failed") };
-        let print =
-            || output::status(style, word, format_args!("{name} ({})", output::duration(took)));
+        let print = || {
+            if let Some(success) = self.success {
+                let (style, word) = if succeeded { (GOOD, success) } else { (BAD, "failed") };
+                output::status(style, word, format_args!("{name} ({})", output::duration(took)));
+            }
+        };
         let Some(mut live) = self.live.as_deref().map(lock) else { return print() };
         live.running.retain(|(running, _)| running != name);
         live.redraw_after(print);

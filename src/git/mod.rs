@@ -95,6 +95,13 @@ impl Git<'_> {
         succeeded(args, process::capture_writer(command, TIME_LIMIT))
     }
 
+    /// The same for a call that clones from a folder on this machine.
+    pub fn clone_locally(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+        let mut command = self.command(&[&NO_HOOKS, args].concat());
+        command.env("GIT_ALLOW_PROTOCOL", "file");
+        succeeded(args, process::capture_writer(command, TIME_LIMIT))
+    }
+
     pub fn output_for(self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
         with_input(self.command(args), args, input)
     }

@@ -14,7 +14,7 @@ use crate::workspace::{CHECK, JobError};
 const HEAD_START: Duration = Duration::from_secs(2);
 
 pub(super) enum Waited<'a> {
-    Judged(Summary<'a>),
+    Judged(Box<Summary<'a>>),
     /// With a notice for the user.
     TooLong(String),
 }
@@ -32,7 +32,9 @@ impl Handler<'_> {
         self.remember(late.map(|_| Change::Late(None)));
         let in_work_tree = |snapshot| Subject::WorkTree(Work { snapshot, session });
         if !may_be_late || !(self.caller.can_be_woken)(&workspace.checkout) {
-            return gate.judge(in_work_tree(work.snapshot)).map(Waited::Judged);
+            return gate
+                .judge(in_work_tree(work.snapshot))
+                .map(|summary| Waited::Judged(summary.into()));
         }
         let since = *gate.fresh_since.get_or_insert_with(SystemTime::now);
         let preview = |snapshot| {
@@ -73,7 +75,7 @@ impl Handler<'_> {
                 has_ended || !summary.names(is_due).contains(&check.name().to_owned())
             });
         }
-        gate.judge(in_work_tree(summary.snapshot)).map(Waited::Judged)
+        gate.judge(in_work_tree(summary.snapshot)).map(|summary| Waited::Judged(summary.into()))
     }
 
     /// Waits for a late verdict, and returns the block if there is one.

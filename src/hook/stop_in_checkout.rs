@@ -150,7 +150,7 @@ impl Handler<'_> {
                     && stop.subagent.is_none()
                     && !stop.is_late;
                 let summary = match self.judge_in_time(gate, work, may_be_late)? {
-                    Waited::Judged(summary) => summary,
+                    Waited::Judged(summary) => *summary,
                     Waited::TooLong(notice) => {
                         self.record(STOP, "late", &notice);
                         self.remember([Change::Settled(None, Turn::Open)]);

@@ -12,6 +12,9 @@ use crate::text::clip;
 pub enum Status {
     Used,
     Covered,
+    /// It is left out, and nothing is missing for that.
+    #[serde(rename = "left-out")]
+    Needless,
     LeftOut,
 }
 
@@ -26,16 +29,6 @@ pub struct Listed {
     pub is_gap: bool,
 }
 
-impl Status {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Used => "used",
-            Self::Covered => "covered",
-            Self::LeftOut => "left out",
-        }
-    }
-}
-
 impl Listed {
     pub fn short_command(&self) -> String {
         clip(&self.command.split_whitespace().collect::<Vec<_>>().join(" "), 100).into_owned()
@@ -46,7 +39,9 @@ impl Listed {
 pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, reason: String) {
     let Command { text, dir, source, rank, .. } = &candidate.command;
     // What we only guessed at is not the repository's, so only its use is news.
-    if status == Status::Covered && matches!(rank, Rank::Task | Rank::Default) {
+    if matches!(status, Status::Covered | Status::Needless)
+        && matches!(rank, Rank::Task | Rank::Default)
+    {
         return;
     }
     let own = Listed {
@@ -59,7 +54,7 @@ pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, rea
     let whole = candidate.whole.clone().map(|command| Listed {
         command,
         source: source.clone(),
-        status: Status::Covered,
+        status: if status == Status::Used { status } else { Status::Needless },
         reason: "its parts are listed one by one".to_owned(),
         is_gap: false,
     });
@@ -71,46 +66,5 @@ pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, rea
     }
 }
 
-/// One line for the commands of a source that share their status and reason.
-pub fn lines(entries: &[Listed]) -> Vec<(Status, String)> {
-    let mut groups: Vec<(&Listed, Vec<String>)> = Vec::new();
-    for entry in entries {
-        let command = format!("`{}`", entry.short_command());
-        let is_alike = |own: &Listed| {
-            (own.status, &own.reason, &own.source) == (entry.status, &entry.reason, &entry.source)
-        };
-        match groups.iter_mut().find(|(own, _)| is_alike(own)) {
-            Some((_, commands)) => commands.push(command),
-            None => groups.push((entry, vec![command])),
-        }
-    }
-    groups.sort_by_key(|(entry, _)| (entry.status as u8, entry.is_gap));
-    let line = |(entry, commands): (&Listed, Vec<String>)| {
-        let source = entry.source.trim_start_matches(".github/workflows/");
-        (
-            entry.status,
-            format!("{} ({source}): {}", commands.join(", "), entry.reason)
-                .replace(char::is_control, " "),
-        )
-    };
-    groups.into_iter().map(line).collect()
-}
-
-/// For the user to hand to their agent, if a command was left out.
-pub fn prompt(entries: &[Listed]) -> Option<String> {
-    entries.iter().find(|entry| entry.status == Status::LeftOut)?;
-    let gaps: Vec<_> = entries
-        .iter()
-        .filter(|it| it.is_gap)
-        .take(5)
-        .map(|it| format!("`{}`", it.short_command()))
-        .collect();
-    let first =
-        if gaps.is_empty() { String::new() } else { format!(", first of all {}", gaps.join(", ")) };
-    Some(format!(
-        "The end of checkrein.toml lists commands that were left out, each with its cause{first}. \
-         For each one that checks the code and can run locally, add a [[check]], and a [[setup]] step for what it needs. \
-         Add nothing that publishes, deploys or needs a secret. \
-         Then run `checkrein doctor --try`, and fix the file until it reports no error."
-    ))
-}
+/// For the user to hand to their agent.
+pub const PROMPT: &str = "Finish checkrein.toml: run `checkrein init --guide`, and follow it.";

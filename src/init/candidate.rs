@@ -1,8 +1,6 @@
 //! A command that might become a check, with what is known of it before any trial.
 
-use std::collections::BTreeSet;
-
-use super::call::Call;
+use super::job::{Call, Job};
 use super::role::{self, Reading, Role};
 use super::sources::{self, Written};
 use crate::project::command::{Command, Rank};
@@ -90,18 +88,6 @@ impl Candidate {
         self.calls.iter().filter_map(|call| call.tool)
     }
 
-    /// A `--cfg` for rustc turns on code that a run without it never compiles.
-    pub fn builds_all_of(&self, other: &Self) -> bool {
-        let settings = |it: &Self| {
-            let texts = it.command.env.values().chain([&it.command.text]);
-            let rests = texts.flat_map(|text| text.split("--cfg").skip(1));
-            let names =
-                rests.filter_map(|it| it.split([' ', '=', '\'', '"']).find(|it| !it.is_empty()));
-            names.map(str::to_owned).collect::<BTreeSet<_>>()
-        };
-        settings(other).is_subset(&settings(self))
-    }
-
     pub fn runs_as(&self, other: &Self) -> bool {
         let key = |it: &Command| (it.text.clone(), it.dir.clone(), it.env.clone());
         let all = |it: &Self| it.builds.iter().chain([&it.command]).map(key).collect::<Vec<_>>();
@@ -124,12 +110,16 @@ impl Candidate {
         self.calls.iter().cloned().chain(of_hooks).collect()
     }
 
-    /// Whether one of `calls` does the work of each of its own.
-    pub fn is_covered_by(&self, calls: &[&Call], is_loose: bool) -> bool {
+    pub fn jobs(&self, parts: &[Part], calls: &[Call]) -> Vec<Job> {
+        let family = self.part(parts).map_or("", |part| &part.stack.family);
         // Around a known tool, a task's other programs mostly prepare for it.
-        let only_tools = is_loose && self.tools().next().is_some();
-        let mut own = self.calls.iter().filter(|it| !only_tools || it.tool.is_some()).peekable();
-        own.peek().is_some() && own.all(|call| calls.iter().any(|it| it.covers(call, is_loose)))
+        let only_tools = self.command.rank > Rank::Workflow && self.tools().next().is_some();
+        let suite_of = (self.kind == Kind::Test && !self.has_tool_of(Kind::Test)).then_some(family);
+        calls
+            .iter()
+            .filter(|it| it.tool.is_some() || !(only_tools || role::is_install(&it.words)))
+            .map(|call| Job::of(call, suite_of))
+            .collect()
     }
 
     /// A tox environment's one suite or type checker, in the project's own environment.

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::account::Listed;
 use super::candidate::{self, Candidate};
 use super::choice::Choice;
-use super::cover::Kept;
+use super::choice::Kept;
+use super::job::Job;
 use super::proposal::Proposal;
 use super::role::Role;
 use super::tryout::Tryout;
@@ -50,6 +51,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         proposal: Proposal { steps, ..Proposal::default() },
         rows: Vec::new(),
         kept: Vec::new(),
+        spent_on_more: Default::default(),
     };
 
     let mut chosen = choice(Vec::new());
@@ -102,7 +104,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     })
 }
 
-/// The commands of the workflows that look like checks, and that no check of `config` covers.
+/// The workflows' checks, and the project's suites, whose job no check of `config` has.
 pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
     let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
     let parts = &parts_of(repository);
@@ -111,16 +113,24 @@ pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
         runs.map(|run| Command::new(&run.text, &check.dir, Rank::Workflow, ""))
     });
     let own = own.map(|command| Candidate::of(repository, parts, command, None));
-    let calls: Vec<_> = own.flat_map(|it| it.all_calls(repository)).collect();
+    let jobs: Vec<_> = own.flat_map(|it| it.jobs(parts, &it.all_calls(repository))).collect();
     let mut candidates = candidate::all(repository, parts);
     candidates.retain(|it| {
-        let is_tox = it.command.text.contains("tox") || it.is_pre_commit();
+        let is_wanted = it.command.rank == Rank::Workflow
+            || (it.kind == Kind::Test && !it.tools().any(|tool| tool.is_last_resort));
+        let is_done = |job: &Job| jobs.iter().any(|own| own.includes(job));
         it.role == Role::Check
-            && it.command.rank == Rank::Workflow
-            && !it.is_covered_by(&calls.iter().collect::<Vec<_>>(), is_tox)
+            && is_wanted
+            && !it.command.is_doubtful
+            && !it.jobs(parts, &it.calls).iter().all(is_done)
     });
-    let mut commands: Vec<_> = candidates.into_iter().map(|it| it.command).collect();
-    commands.sort_by(|a, b| (&a.dir, &a.text).cmp(&(&b.dir, &b.text)));
-    commands.dedup_by(|a, b| (&a.dir, &a.text) == (&b.dir, &b.text));
-    Ok(commands)
+    // One command is enough to name a job.
+    let mut named = Vec::new();
+    candidates.retain(|it| {
+        let own = it.jobs(parts, &it.calls);
+        let is_new = own.iter().any(|job| !named.contains(job));
+        named.extend(own);
+        is_new
+    });
+    Ok(candidates.into_iter().map(|it| it.command).collect())
 }

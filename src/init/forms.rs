@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::candidate::Candidate;
 use super::plain::Plain;
 use super::proposal::ProposedCheck;
-use super::steps::{LINTERS, in_cache, is_installed_apart, is_python_tool};
+use super::steps::{self, LINTERS, in_cache, is_installed_apart, is_python_tool};
 use super::{members, scope};
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Stack;
 use crate::project::tools::{Kind, Tool};
-use crate::project::words::WORDS;
+use crate::project::words::{WORDS, word_in};
 use crate::project::{Part, Repository, is_sample, launched, tox};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
@@ -32,7 +32,7 @@ impl Forms<'_> {
     }
 
     /// A workflow has its tools on `PATH`, and picks versions that this machine need not have.
-    fn started(&self, text: &str) -> String {
+    pub fn started(&self, text: &str) -> String {
         let text = tox::on_any_python(&WORDS.for_any_machine(text));
         let Some(part) = self.part() else { return text };
         if part.stack.family == "python" {
@@ -147,39 +147,23 @@ impl Forms<'_> {
 
     /// The check with the builds that its source runs before it.
     pub fn with_builds(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
-        let builds =
-            self.candidate.builds.iter().filter(|build| build.dir.holds(&check.dir)).map(|build| {
-                let settings = build.env.iter().filter(|it| check.env.get(it.0) != Some(it.1));
-                let text: String = settings
-                    .map(|(name, value)| format!("{name}={} ", shell::quote(value)))
-                    .chain([self.started(&build.text)])
-                    .collect();
-                let up = String::from_utf8_lossy(
-                    &check.dir.reach(build.dir.join(".").as_str().as_bytes()),
-                )
-                .into_owned();
-                if build.dir == check.dir {
-                    text
-                } else {
-                    format!("(cd {} && {text})", shell::quote(&up))
-                }
-            });
-        let builds = builds.reduce(|all, next| format!("{all} && {next}"))?;
-        Some(ProposedCheck {
-            run: format!("{builds} && {}", check.run),
-            lock: Some("build"),
-            ..check.clone()
-        })
+        let builds = self.candidate.builds.iter().filter(|build| build.dir.holds(&check.dir));
+        let builds: Vec<_> = builds
+            .map(|build| steps::of_build(self.repository, build, &self.started(&build.text)))
+            .collect();
+        (!builds.is_empty()).then(|| ProposedCheck { builds, ..check.clone() })
     }
 
     /// Without a trial, a build is kept before any suite that is not known to read the sources.
     pub fn may_need_builds(&self) -> bool {
+        let generates = |build: &Command| word_in(&build.text, "gen generate codegen").is_some();
         let reads_sources = |tool: &Tool| {
             tool.on_files.is_some() || tool.family != "javascript" || tool.name == "typecheck"
         };
         self.candidate.kind >= Kind::Types
             && self.candidate.builds.iter().all(|build| build.rank != Rank::Default)
-            && !self.candidate.calls.iter().all(|it| it.tool.is_some_and(reads_sources))
+            && (self.candidate.builds.iter().any(generates)
+                || !self.candidate.calls.iter().all(|it| it.tool.is_some_and(reads_sources)))
     }
 
     /// A linter on the changed files.

@@ -1,13 +1,12 @@
 //! What `init` would write, and how `uninstall` takes it out again.
 
 pub mod account;
-mod call;
 mod candidate;
 mod choice;
-mod cover;
 mod detect;
 mod forms;
 mod install;
+mod job;
 mod members;
 pub mod personal;
 mod plain;
@@ -45,6 +44,7 @@ use anyhow::ensure;
 /// Starts the last line of a file whose trial did not get past the install.
 pub const UNTRIED: &str = "# No check here is proven, because the install failed. `checkrein init --try` replaces this file while it is unedited: ";
 pub const PRESETS: [(&str, &str); 1] = [("renovate", include_str!("presets/renovate.toml"))];
+pub const GUIDE: &str = include_str!("guide.md");
 const TEMPLATE: &str = include_str!("template.toml");
 
 /// Where the configuration comes from.

@@ -1,14 +1,13 @@
 //! A `checkrein.toml` before it is written out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
 use super::account;
 use crate::config::RelativePath;
 use crate::project::tools::Kind;
 
 const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n\
-                       min-version = \"0.3.0\"\n";
+                       min-version = \"0.4.0\"\n";
 
 #[derive(Default)]
 pub struct Proposal {
@@ -34,6 +33,8 @@ pub struct ProposedCheck {
     pub dir: RelativePath,
     pub kind: Kind,
     pub comment: Option<String>,
+    /// What must be built or generated before it.
+    pub builds: Vec<ProposedStep>,
     pub run: String,
     pub run_all: Option<String>,
     pub env: BTreeMap<String, String>,
@@ -41,7 +42,7 @@ pub struct ProposedCheck {
     pub inputs: Vec<String>,
     pub fix: bool,
     pub fail_on_output: bool,
-    /// The one moment at which it runs, if that is not the stop.
+    /// The one moment at which it runs, if not at both the stop and the push.
     pub on: Option<&'static str>,
     pub ahead: bool,
     /// Checks with the same one take turns.
@@ -55,19 +56,17 @@ pub fn string(text: &str) -> String {
 
 pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
     let items: Vec<String> = texts.iter().map(|text| string(text.as_ref())).collect();
-    if items.concat().len() > 120 {
-        format!("[\n  {},\n]", items.join(",\n  "))
-    } else {
-        format!("[{}]", items.join(", "))
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut().filter(|line| line.len() + item.len() < 105) {
+            Some(line) => *line += &format!(", {item}"),
+            None => lines.push(item),
+        }
     }
+    format!("[{}]", lines.join(",\n  "))
 }
 
 impl ProposedCheck {
-    /// A selection can miss a test, so the whole suite runs before the work leaves the machine.
-    pub fn on_push(&self) -> Self {
-        Self { on: Some("push"), timeout: Some("45m"), ..self.clone() }
-    }
-
     fn keys(&self) -> String {
         let env: toml::Table =
             self.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
@@ -80,7 +79,7 @@ impl ProposedCheck {
             ("inputs", (!self.inputs.is_empty()).then(|| list(&self.inputs))),
             ("fix", flag(self.fix)),
             ("fail-on-output", flag(self.fail_on_output)),
-            ("on", self.on.map(|moment| list(&[moment]))),
+            ("on", Some(self.on.map_or(list(&["stop", "push"]), |moment| list(&[moment])))),
             // A formatter fails on half-written code, and an earlier run would only keep the agent waiting.
             ("only-new", (self.on == Some("edit")).then(|| "false".to_owned())),
             ("ahead", flag(self.ahead && !self.fix && self.on.is_none())),
@@ -132,10 +131,6 @@ impl Proposal {
             };
             check.name = match check.on {
                 None => name.to_owned(),
-                Some("push") => self.free_name(&ProposedCheck {
-                    name: format!("{name}-all"),
-                    ..ProposedCheck::default()
-                }),
                 Some(_) if self.checks.iter().any(is_same_formatter) => continue,
                 Some(_) => self.free_name(&check),
             };
@@ -143,47 +138,25 @@ impl Proposal {
         }
     }
 
-    /// The name of a check that first runs `build`.
-    pub fn user_of(&self, build: &str) -> Option<&str> {
-        let start = format!("{build} &&");
-        self.checks.iter().find(|it| it.run.contains(&start)).map(|it| it.name.as_str())
+    /// Whether a check has `command` run before it.
+    pub fn builds(&self, command: &str) -> bool {
+        self.checks.iter().flat_map(|it| &it.builds).any(|step| step.serves == command)
     }
 
     pub fn text(&self) -> String {
         let mut taken = BTreeSet::new();
-        let steps = self.steps.iter().map(|step| {
+        let mut steps: Vec<_> = self.steps.iter().collect();
+        for build in self.checks.iter().flat_map(|it| &it.builds) {
+            steps.extend((!steps.contains(&build)).then_some(build));
+        }
+        let steps = steps.into_iter().map(|step| {
             let name = unique(&step.name, &step.dir, &taken);
             taken.insert(name.clone());
             table("setup", &name, &step.dir, &step.keys)
         });
         let checks =
             self.checks.iter().map(|check| table("check", &check.name, &check.dir, &check.keys()));
-        let sections = [
-            (
-                "Run when an agent starts in a checkout, and skipped while their inputs are unchanged.",
-                steps.collect(),
-            ),
-            (
-                "Denied before they happen. The agent is told what to do in their place.",
-                self.rules.clone(),
-            ),
-            (
-                "Must pass before the agent stops. A pass is remembered until the files change.",
-                checks.collect::<Vec<_>>(),
-            ),
-        ];
-        let mut text = HEADING.to_owned();
-        for (comment, tables) in sections.iter().filter(|(_, tables)| !tables.is_empty()) {
-            let _ = write!(text, "\n# {comment}\n{}", tables.join("\n"));
-        }
-        for (number, (status, line)) in account::lines(&self.account).into_iter().enumerate() {
-            let heading = if number == 0 {
-                "\n# What became of each command that `init` found:\n"
-            } else {
-                ""
-            };
-            let _ = writeln!(text, "{heading}# {}: {line}", status.word());
-        }
-        text
+        let tables: Vec<_> = steps.chain(self.rules.iter().cloned()).chain(checks).collect();
+        format!("{HEADING}\n{}", tables.join("\n"))
     }
 }

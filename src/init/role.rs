@@ -1,6 +1,6 @@
 //! What a command is, judged by all that it would start: a check, something else, or unsafe.
 
-use super::call::Call;
+use super::job::Call;
 use crate::config::CheckRun;
 use crate::project::command::{Command, Rank};
 use crate::project::tasks::Started;
@@ -55,13 +55,19 @@ impl<'a> Reading<'a> {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        let words = self.written.iter().flatten();
+        // The `bundle` of `bundle exec` builds nothing.
+        let words = self
+            .written
+            .iter()
+            .flat_map(|words| &words[usize::from(words.get(1).is_some_and(|it| it == "exec"))..]);
         let operands = words.filter(|it| !it.starts_with('-') && !it.contains([' ', '\n']));
         operands.filter_map(|it| it.rsplit('/').next())
     }
 
     fn kind_by_name(&self) -> Option<Kind> {
-        self.names().filter_map(|name| WORDS.kind(name)).min()
+        let is_suite =
+            self.written.last().is_some_and(|words| WORDS.suites.contains(&words.join(" ")));
+        self.names().filter_map(|name| WORDS.kind(name)).min().or(is_suite.then_some(Kind::Test))
     }
 
     /// `None` if neither its tools nor its name tell.
@@ -78,7 +84,16 @@ impl<'a> Reading<'a> {
         match command.refusal.clone().or_else(|| refusal(started)) {
             Some(reason) => Role::Refused(reason),
             None if installs && (self.kind().is_none() || ends_in_install) => Role::Install,
-            None if calls.is_empty() && !command.text.contains("test -z") => Role::Chore,
+            // What an unknown command does with a secret, nobody can tell.
+            None if command.has_secret && self.kind().is_none() && !self.is_build() => {
+                refused("it needs a secret")
+            }
+            None if calls.is_empty()
+                && !command.text.contains("test -z")
+                && !(self.is_build() && started.len() > 1) =>
+            {
+                Role::Chore
+            }
             None if self.is_glue() => refused("it is a script for the workflow's own use"),
             None if let Some(why) = self.obstacle(repository, parts) => Role::Refused(why),
             None if let Some(file) = started.iter().flat_map(|it| &it.writes).next() => {
@@ -183,7 +198,11 @@ fn applies(refusal: &Refusal, words: &[String]) -> bool {
         _ => 3,
     };
     let names = words.iter().filter(|it| !it.starts_with('-')).take(telling);
-    let mut names = names.filter(|it| !it.contains(' ')).filter_map(|it| it.rsplit('/').next());
+    let is_data = |name: &str| {
+        name.rsplit_once('.').is_some_and(|(_, ending)| listed(&WORDS.data_endings, ending))
+    };
+    let mut names =
+        names.filter(|it| !it.contains(' ') && !is_data(it)).filter_map(|it| it.rsplit('/').next());
     // With no operand, `build` is a task's name and not Python's packager.
     refusal.calls.iter().any(|call| is_call(call, words) && words != ["build"])
         || words.iter().any(|word| listed(&refusal.options, word))

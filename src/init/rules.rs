@@ -13,6 +13,10 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
         .documented_commands()
         .iter()
         .flat_map(|text| effects::commands_in(text))
+        // A guide's way to install a tool for the whole machine says nothing of the project.
+        .filter(|words| {
+            !words.iter().any(|word| ["-g", "--global", "global"].contains(&word.as_str()))
+        })
         .collect();
     let folders = repository.folders();
     let main = || parts.iter().filter(|part| !part.is_side);
@@ -84,7 +88,7 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
     rules
 }
 
-/// What the repository's own guides and workflows say to run is never denied.
+/// What the repository's own guides say to run is never denied.
 fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Option<String> {
     const MOST_EXCEPTIONS: usize = 8;
     let mut exceptions = BTreeSet::new();
@@ -117,6 +121,12 @@ fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Op
         exceptions.extend(shortest.filter(|_| is_kept).cloned());
         is_kept
     });
+    let looks = STACKS.iter().flat_map(|stack| &stack.looks);
+    exceptions.extend(
+        looks
+            .filter(|form| form.split(' ').next().is_some_and(|it| commands.contains(&it)))
+            .cloned(),
+    );
     let except = if exceptions.is_empty() {
         String::new()
     } else {

@@ -25,9 +25,22 @@ pub fn files(
 ) -> Vec<String> {
     let dir = &candidate.command.dir;
     let own = &candidate.command.files;
+    let members = repository.members(dir);
+    // A workspace's own runner reaches only its members.
+    let is_of_members = !members.is_empty()
+        && candidate.part(parts).is_some_and(|it| it.stack.run_script.is_some())
+        && candidate.kind >= Kind::Types;
+    let is_outsider = |part: &Part| {
+        is_of_members
+            && members.iter().all(|it| !it.holds(&part.folder))
+            && !part.stack.lock_files.is_empty()
+            && part.stack.family != "rust"
+            && candidate.calls.iter().all(|it| !part.folder.holds(&it.dir))
+    };
     let is_other = |part: &&Part| {
         part.folder != *dir
             && (part.is_side
+                || is_outsider(part)
                 || tool.is_some_and(|it| {
                     it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
                 }))
@@ -107,7 +120,7 @@ pub fn excludes(
 }
 
 /// `!` patterns for the files below `folder` that its tests do not depend on.
-fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
+pub fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
     let is_code = |path: &&str| {
         !path.ends_with(".md")
             && (path.contains("test")
@@ -141,7 +154,12 @@ fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
     ["md", "rst"]
         .into_iter()
         .filter(is_unread)
-        .map(|ending| format!("!*.{ending}"))
+        .flat_map(|ending| {
+            let has_docs = repository.has_folder(&folder.join("docs"));
+            [format!("!/*.{ending}")]
+                .into_iter()
+                .chain(has_docs.then(|| format!("!/docs/**/*.{ending}")))
+        })
         .chain(ours)
         .collect()
 }

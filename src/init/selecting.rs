@@ -9,7 +9,7 @@ use crate::project::tools::Kind;
 
 pub fn form(forms: &Forms, whole: &ProposedCheck) -> Option<ProposedCheck> {
     let repository = forms.repository;
-    if whole.lock == Some("build") {
+    if !whole.builds.is_empty() {
         return None;
     }
     if let Some(commands) = members::commands(repository, forms.part(), &forms.candidate.command) {
@@ -34,7 +34,7 @@ fn on_related_tests(forms: &Forms, plain: &Plain, whole: &ProposedCheck) -> Opti
     let start =
         tool.on_files.as_ref().filter(|_| tool.arguments(&plain.words).operands.is_empty())?;
     Some(ProposedCheck {
-        run: plain.written(start, false, &tool.files_operand()),
+        run: forms.started(&plain.written(start, false, &tool.files_operand())),
         run_all: Some(whole.run.clone()),
         env: plain.command.env.clone(),
         // The tool follows imports, so any other file may be a fixture that a test reads.

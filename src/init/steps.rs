@@ -1,13 +1,16 @@
 //! The setup steps: each project's own install, with the tools that its checks need.
 
+use crate::project::command::Command;
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
 use super::proposal::{ProposedStep, list, string};
 use super::role::{Role, is_install};
+use super::scope;
 use crate::config::RelativePath;
+use crate::project::command::Rank;
 use crate::project::tools::{Kind, TOOLS};
-use crate::project::words::WORDS;
+use crate::project::words::{WORDS, word_in};
 use crate::project::{Part, Repository};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
@@ -112,7 +115,43 @@ pub fn propose(
         let is_new = steps.iter().all(|it| it.name != step.name);
         steps.extend(is_new.then_some(step));
     }
+    // What an install generates goes stale with its sources.
+    for (part, runner) in parts
+        .iter()
+        .filter(|it| !can_wait(it))
+        .filter_map(|it| Some((it, it.stack.run_script.as_ref()?)))
+    {
+        let generates = |name: &&str| {
+            repository
+                .script(&part.folder, name)
+                .is_some_and(|it| word_in(&it, "gen generate codegen").is_some())
+        };
+        let scripts = ["postinstall", "prepare"]
+            .into_iter()
+            .filter(generates)
+            .map(|name| format!("{runner} {name}"));
+        steps.extend(scripts.map(|text| ProposedStep {
+            serves: String::new(),
+            ..of_build(repository, &Command::new(&text, &part.folder, Rank::Task, ""), &text)
+        }));
+    }
     steps
+}
+
+/// It is optional, so that a build which is already broken keeps nobody from asking for its repair.
+pub fn of_build(repository: &Repository, build: &Command, run: &str) -> ProposedStep {
+    let env: toml::Table =
+        build.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+    let env =
+        if env.is_empty() { String::new() } else { format!("env = {}\n", toml::Value::Table(env)) };
+    let inputs = [vec!["*".to_owned()], scope::untested(repository, &build.dir)].concat();
+    let keys = format!("run = {}\n{env}inputs = {}\noptional = true\n", string(run), list(&inputs));
+    ProposedStep {
+        name: "build".to_owned(),
+        dir: build.dir.clone(),
+        keys,
+        serves: build.text.clone(),
+    }
 }
 
 fn linters(parts: &[Part], requirements: BTreeSet<String>) -> Option<ProposedStep> {

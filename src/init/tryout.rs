@@ -12,7 +12,7 @@ use crate::check::record::is_written_by_init;
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::Tool;
 use crate::trial::{Row, Trial, TrialResult};
 use crate::workspace::Progress;
 
@@ -38,10 +38,9 @@ pub fn untried(forms: &Forms) -> Tried {
     let whole = forms.whole();
     let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
     let selecting = selecting::form(forms, &whole).filter(|check| check.run_all.is_some());
-    let on_push = selecting.as_ref().filter(|_| whole.kind == Kind::Test).map(|_| whole.on_push());
     let check = selecting.or_else(|| forms.on_files()).unwrap_or(whole);
     let after_edit = forms.after_edit(&check);
-    let checks = [Some(check), on_push, after_edit].into_iter().flatten().collect();
+    let checks = [check].into_iter().chain(after_edit).collect();
     Tried { checks, row: None }
 }
 
@@ -63,6 +62,12 @@ impl<'a> Tryout<'a> {
         let trial = Trial::begin(checkout, config(steps, None)?.into(), progress)?;
         let rows = trial.set_up()?;
         Ok((Self { trial }, rows))
+    }
+
+    /// One run on the code as it stands.
+    pub fn observe(&mut self, check: &ProposedCheck, steps: &[ProposedStep]) -> Result<Row> {
+        let config = self.trial.configure(config(steps, Some(check))?);
+        self.trial.observe(&config.check[0])
     }
 
     fn prove(&mut self, check: &ProposedCheck, name: &str, steps: &[ProposedStep]) -> Result<Row> {
@@ -89,21 +94,27 @@ impl<'a> Tryout<'a> {
             if row.result == TrialResult::TimedOut {
                 row = self.prove(&whole, name, steps)?;
             } else {
-                let config = self.trial.configure(config(steps, Some(&whole))?);
-                row.took = self.trial.time(&config.check[0])?;
+                row.took = self.observe(&whole, steps)?.took;
             }
         }
         // A build notices any break, so it would make a check of a script that only packs its output.
         let is_only_packing = forms.candidate.command.is_doubtful && !row.has_failed();
-        if matches!(
-            row.result,
-            TrialResult::Idle | TrialResult::AlreadyFails(_) | TrialResult::Blind(_)
-        ) && !is_only_packing
+        let may_lack_something = row.skipped > 0
+            || matches!(
+                row.result,
+                TrialResult::Idle | TrialResult::AlreadyFails(_) | TrialResult::Blind(_)
+            );
+        if may_lack_something
+            && !is_only_packing
             && let Some(built) = forms.with_builds(&whole)
         {
             let again = self.prove(&built, name, steps)?;
-            if again.result == TrialResult::Works
-                || (again.can_see() && (!row.can_see() || again.failures < row.failures))
+            let is_mended = again.result == TrialResult::Works && row.result != TrialResult::Works;
+            if is_mended
+                || (again.can_see()
+                    && (!row.can_see()
+                        || again.failures < row.failures
+                        || again.skipped < row.skipped))
             {
                 (whole, row) = (built, again);
             }
@@ -133,8 +144,9 @@ impl<'a> Tryout<'a> {
             return Ok(tried);
         }
         let mut check = whole;
-        if let Some(narrow) =
-            forms.on_files().filter(|it| check.lock.is_none() && it.run != check.run)
+        if let Some(narrow) = forms
+            .on_files()
+            .filter(|it| check.lock.is_none() && check.builds.is_empty() && it.run != check.run)
         {
             let again = self.prove(&narrow, name, steps)?;
             let is_failing = |row: &Row| row.result != TrialResult::Works;
@@ -177,10 +189,6 @@ impl<'a> Tryout<'a> {
             "Only what a change can reach is checked. In the trial that took {:.0}% of the time.",
             share * 100.0
         ));
-        let on_push = (whole.kind == Kind::Test).then(|| whole.on_push());
-        Ok(Some(Tried {
-            checks: [check].into_iter().chain(on_push).collect(),
-            row: Some(row.clone()),
-        }))
+        Ok(Some(Tried { checks: vec![check], row: Some(row.clone()) }))
     }
 }

@@ -29,6 +29,8 @@ pub struct Command {
     pub files: Vec<String>,
     /// Its source also makes files, so unless its name or tool tells, only a trial shows that it is a check.
     pub is_doubtful: bool,
+    /// Its environment has a secret, which a check does not get.
+    pub has_secret: bool,
     /// Why it is never run.
     pub refusal: Option<String>,
 }
@@ -54,7 +56,7 @@ impl Command {
         self.listed().unwrap_or_else(|| vec![self.under_bash()])
     }
 
-    /// As a workflow runs it. A check's own shell is `sh`.
+    /// As a workflow runs it.
     fn under_bash(&self) -> Self {
         self.with_text(&format!("bash -eo pipefail -c {}", shell::quote(&self.text)))
     }
@@ -121,7 +123,7 @@ fn needs_bash(text: &str) -> bool {
     ["<(", ">(", "&>", "|&", " $'", "PIPESTATUS"].iter().any(|syntax| text.contains(syntax))
 }
 
-fn assignment(word: &str) -> Option<(String, String)> {
+pub(super) fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) =
         word.split_once('=').filter(|(name, _)| crate::config::is_variable_name(name))?;
     Some((name.to_owned(), value.to_owned()))

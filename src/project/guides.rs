@@ -4,7 +4,7 @@ use super::Repository;
 use crate::config::RelativePath;
 
 impl Repository<'_> {
-    /// Whatever the README, the guides for contributors and the workflows say to run.
+    /// Whatever the README and the guides for contributors say to run.
     pub fn documented_commands(&self) -> Vec<String> {
         let is_guide = |path: &&String| {
             let name = path.to_lowercase();
@@ -14,8 +14,7 @@ impl Repository<'_> {
                 && (["readme", "agents.", "claude."].iter().any(|start| name.starts_with(start))
                     || ["contribut", "develop", "hacking"].iter().any(|word| name.contains(word)))
         };
-        let mut commands: Vec<String> =
-            self.workflow_scripts().into_iter().map(|it| it.text).collect();
+        let mut commands = Vec::new();
         for text in self
             .files
             .iter()

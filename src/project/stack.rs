@@ -26,6 +26,7 @@ pub static STACKS: LazyLock<Vec<Stack>> = LazyLock::new(|| {
         include_str!("stacks/composer.toml"),
         include_str!("stacks/maven.toml"),
         include_str!("stacks/gradle.toml"),
+        include_str!("stacks/dotnet.toml"),
         include_str!("stacks/cmake.toml"),
     ];
     files.map(|text| toml::from_str(text).expect("a built-in stack is valid")).into()
@@ -55,6 +56,8 @@ pub struct Stack {
     pub relock: String,
     /// What to deny where a rival is used in its place.
     pub commands: Vec<String>,
+    /// The forms of those that only look, and are never denied.
+    pub looks: Vec<String>,
     /// Rivals' commands that its own users need.
     pub spares: Vec<String>,
     /// How it runs an installed tool.

@@ -59,8 +59,6 @@ pub struct Tool {
     pub selector: Option<String>,
     /// Options that take a value.
     pub values: String,
-    /// Options that change what it checks, so that two calls with different ones are two checks.
-    pub picks: String,
     /// Options that make it go on after a failure, or end after one run.
     pub adds: String,
     /// The starts of options that serve only CI, or that stop at the first failure.
@@ -133,8 +131,7 @@ impl Tool {
             if word == "--" {
                 found.rest = [word].into_iter().chain(words.by_ref()).collect();
             } else if word.starts_with('-') {
-                let takes_value =
-                    listed(&self.values, word) || listed(&self.picks, &format!("{word}="));
+                let takes_value = listed(&self.values, word);
                 found
                     .options
                     .push((word, words.next_if(|next| takes_value && !next.starts_with('-'))));

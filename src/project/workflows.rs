@@ -6,12 +6,11 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::Repository;
-use super::command::{Command, Rank, moved};
+use super::command::{Command, Rank, assignment, moved};
 use super::expressions::{as_text, evaluate, fill, is_true};
 use super::formats::{entries, items, strings};
-use super::matrix;
 use super::words::{WORDS, word_in};
+use super::{Repository, matrix};
 use crate::config::RelativePath;
 use crate::shell::options::listed;
 
@@ -45,7 +44,10 @@ impl StepContext {
                     place.context["env"][name] = value.as_str().into();
                     place.command.env.insert(name.clone(), value);
                 }
-                Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
+                Err(unknown) if is_secret(&unknown) => {
+                    place.command.has_secret = true;
+                    place.context["env"][name] = value.clone();
+                }
                 Err(_) => place.context["env"][name] = value.clone(),
             }
         }
@@ -190,7 +192,10 @@ impl Repository<'_> {
     fn read_steps(&self, steps: &[Value], mut job: StepContext, scripts: &mut Vec<Command>) {
         job.command.is_doubtful |=
             steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
-        for step in steps {
+        // The steps of a `parallel` group are read as if one followed the other.
+        for step in steps.iter().flat_map(|step| {
+            step["parallel"].as_array().map_or(std::slice::from_ref(step), Vec::as_slice)
+        }) {
             let (mut place, action) =
                 (job.for_step(step), step["uses"].as_str().unwrap_or_default());
             let name = action.split('@').next().unwrap_or_default();
@@ -203,17 +208,25 @@ impl Repository<'_> {
             let own = step["run"].as_str().or(step["run"].is_boolean().then_some("true"));
             let script = own.or(wrapped.filter(|_| is_wrapper));
             let mut text = script.map(str::to_owned).or(known).unwrap_or_default();
-            if let Some(local) = action.strip_prefix("./").filter(|_| place.depth < MAX_NESTING) {
+            if let Some(local) = action
+                .strip_prefix("./")
+                .or(action.strip_prefix("$/"))
+                .filter(|_| place.depth < MAX_NESTING)
+            {
                 let root = RelativePath::default();
                 let called = self.first_object(
                     &root,
                     &[local, &format!("{local}/action.yml"), &format!("{local}/action.yaml")],
                 );
-                let inner = place.calling(
+                let mut inner = place.calling(
                     called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]),
                     &step["with"],
                 );
-                self.read_workflow(&called, &inner, scripts);
+                // An action gets the job's variables and not its folder. A called workflow gets neither.
+                inner.command.dir = RelativePath::default();
+                let mut apart = inner.clone();
+                (apart.command.env, apart.context["env"]) = (BTreeMap::new(), json!({}));
+                self.read_workflow(&called, &apart, scripts);
                 self.read_steps(
                     &items(&called["runs"]["steps"]).cloned().collect::<Vec<_>>(),
                     inner,
@@ -243,6 +256,10 @@ impl Repository<'_> {
                 Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
             }
             scripts.extend((!text.is_empty()).then(|| place.command.with_text(&text)));
+            for (name, value) in handed_on(&text).filter(|_| place.command.refusal.is_none()) {
+                job.context["env"][&name] = value.as_str().into();
+                job.command.env.insert(name, value);
+            }
         }
     }
 
@@ -276,6 +293,17 @@ fn checkout_path(job: &Value) -> Option<&str> {
 fn works_in_another_repository(job: &Value) -> bool {
     checkout_path(job).is_some()
         && checkouts(job).any(|it| it["repository"].is_string() && it["path"].is_null())
+}
+
+/// The plain values that a script writes to `$GITHUB_ENV`, for the steps after it.
+fn handed_on(script: &str) -> impl Iterator<Item = (String, String)> {
+    script.lines().filter_map(|line| {
+        let (echo, _) = line
+            .strip_prefix("echo ")?
+            .split_once(">>")
+            .filter(|(_, file)| file.contains("GITHUB_ENV"))?;
+        assignment(shlex::split(echo)?.first()?).filter(|(_, value)| !value.contains(['$', '`']))
+    })
 }
 
 fn is_secret(expression: &str) -> bool {

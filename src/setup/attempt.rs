@@ -217,7 +217,7 @@ impl Attempt<'_> {
             gist: failure.gist(),
             report: report::render(&[&failure], "", room),
             log: failure.log.clone(),
-            failure: Some(failure.shortened(room)),
+            failure: Some(failure.shortened(room).into()),
         }
     }
 }

@@ -37,7 +37,7 @@ pub struct Problem {
     pub report: String,
     pub log: Option<PathBuf>,
     /// For the agent, if its command ran.
-    pub failure: Option<Failure>,
+    pub failure: Option<Box<Failure>>,
 }
 
 impl Stamp {

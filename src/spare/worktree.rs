@@ -42,9 +42,7 @@ fn clone_submodules(main: &Checkout, worktree: &Checkout) -> Result<(), GitError
             continue;
         };
         let url = format!("{}.url={}", key.trim_end_matches(".path"), source.root.display());
-        Git(worktree).write(&[
-            "-c",
-            "protocol.file.allow=always",
+        Git(worktree).clone_locally(&[
             "-c",
             &url,
             "submodule",

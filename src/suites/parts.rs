@@ -87,7 +87,7 @@ impl Parts {
             clean.extend([text, if text.is_empty() || mark.is_empty() { "" } else { "\n" }]);
             // Runners that overlap make one stretch, and one that died makes a stretch to the end.
             if mark.starts_with("runs") {
-                evidence.runners.extend((runners == 0).then(|| clean.len()..usize::MAX));
+                evidence.runners.extend((runners == 0).then_some(clean.len()..usize::MAX));
                 runners += 1;
             } else if mark.starts_with("ran") || mark.starts_with("ended") {
                 runners = if mark.starts_with("ran") { runners.saturating_sub(1) } else { 0 };

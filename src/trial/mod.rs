@@ -115,6 +115,16 @@ impl<'a> Trial<'a> {
         progress: &dyn Progress,
     ) -> Result<(Run, Vec<BString>)> {
         let copy = &self.spare.workspace;
+        // As at a stop, a build whose sources have changed runs again, and its failure counts.
+        let steps = self.spare.set_up(&planned.check.dir, Occasion::Entry, progress)?;
+        let broken = steps
+            .outcomes
+            .iter()
+            .filter(|it| it.has_run())
+            .find_map(|it| it.failure.as_ref()?.failure.as_deref().cloned());
+        if broken.is_some() {
+            return Ok((Run { failure: broken, ..Run::default() }, Vec::new()));
+        }
         let mut snapshot = Snapshot::since_head(copy, false)?;
         snapshot.pin();
         let (cache, tools, base) =
@@ -159,11 +169,14 @@ impl<'a> Trial<'a> {
                 .any(|it| it.kind != Kind::Test || Framework::started_by(&it.command).is_some())
     }
 
-    /// How long one more run takes.
-    pub fn time(&self, check: &Check) -> Result<Duration> {
-        let run = self.planned(check)?.map(|planned| self.run(&planned, None, self.progress));
-        self.restore()?;
-        Ok(run.transpose()?.map(|(run, _)| run.took).unwrap_or_default())
+    /// One run, with no proof that it can fail.
+    pub fn observe(&self, check: &Check) -> Result<Row> {
+        let mut row = Row::named(check.name());
+        if let Some(planned) = self.planned(check)? {
+            row.count_tests(&self.run(&planned, None, self.progress)?.0);
+            self.restore()?;
+        }
+        Ok(row)
     }
 
     /// Runs the check as the code stands, and then on broken code, which it must notice.
@@ -190,11 +203,8 @@ impl<'a> Trial<'a> {
         row.has_run_a_test = blindness::has_run_a_test(&run.evidence, run.output());
         row.result =
             row::of_check(&run, row.has_run_a_test, blindness, || self.starts_tests(check));
-        row.took = run.took;
-        row.failures = run.evidence.failures().count();
+        row.count_tests(&run);
         row.observed.clone_from(&observed);
-        row.framework = run.evidence.suites.first().map(|suite| suite.framework);
-        row.tests = run.evidence.passes().filter(|_| row.framework.is_some());
         self.restore()?;
         if !matches!(
             row.result,

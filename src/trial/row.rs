@@ -8,8 +8,9 @@ use crate::config::{Check, Config, Step};
 use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
 use crate::report::Failure;
 use crate::setup::Problem;
-use crate::suites::Framework;
+use crate::suites::{Framework, State, TestId};
 use crate::text::{clip, some_of};
+use std::collections::BTreeSet;
 
 /// What tools print when this machine lacks a program that a teammate's may have.
 const NO_PROGRAM: [&str; 10] = [
@@ -70,6 +71,9 @@ pub struct Row {
     pub has_run_a_test: bool,
     pub tests: Option<usize>,
     pub failures: usize,
+    pub skipped: usize,
+    /// `None` unless its runner names every test that it ran.
+    pub(super) test_ids: Option<BTreeSet<TestId>>,
     /// Its failure on the code as it stands.
     pub(super) observed: Option<Run>,
 }
@@ -88,6 +92,8 @@ impl Row {
             has_run_a_test: false,
             tests: None,
             failures: 0,
+            skipped: 0,
+            test_ids: None,
             observed: None,
         }
     }
@@ -98,6 +104,23 @@ impl Row {
 
     pub fn step<'a>(&self, config: &'a Config) -> Option<&'a Step> {
         config.setup.iter().find(|step| self.is_step && step.name() == self.name)
+    }
+
+    pub fn runs_all_of(&self, other: &Self) -> Option<bool> {
+        Some(other.test_ids.as_ref()?.is_subset(self.test_ids.as_ref()?))
+    }
+
+    pub(super) fn count_tests(&mut self, run: &Run) {
+        let evidence = &run.evidence;
+        self.took = run.took;
+        self.failures = evidence.failures().count();
+        self.skipped = evidence.tests().filter(|(_, test)| test.state == State::Skipped).count();
+        self.framework = evidence.suites.first().map(|suite| suite.framework);
+        self.tests = evidence.passes().filter(|_| self.framework.is_some());
+        let are_named = evidence.has_run_a_test()
+            && evidence.suites.iter().all(|it| it.unnamed_passes == Some(0));
+        self.test_ids =
+            are_named.then(|| evidence.passed_ids().chain(evidence.failed_ids()).collect());
     }
 
     pub fn can_see(&self) -> bool {

@@ -61,7 +61,7 @@ fn carry_serves_a_new_worktree_and_overwrites_nothing() {
     main.start();
     let worktree = main.worktree("w");
     worktree.write("own.ignored", "mine").send("PostToolUse-EnterWorktree");
-    assert_eq!(worktree.sh("cat *.ignored"), "secretmine");
+    assert_eq!(worktree.sh("cat *.ignored"), "secretminesecret");
     let mode = worktree.path("env.ignored").metadata().unwrap().permissions().mode();
     assert_eq!(mode & 0o077, 0);
 }

@@ -51,3 +51,34 @@ fn a_check_that_cannot_see_or_no_check_at_all_is_not_green() {
         repo.write("a.txt", "edited").commit().checkrein(&["check"]).exits(code);
     }
 }
+
+#[test]
+fn an_agent_in_a_job_has_its_edits_checked() {
+    let repo = Repo::with_defaults(LINT).with_env("CI", "true");
+    repo.write("a.txt", "fine").commit().start();
+    assert_has(repo.write("b.txt", "BROKEN").checkrein(&["check"]).exits(1), &["b.txt:BROKEN"]);
+}
+
+#[test]
+fn each_service_names_its_base_and_none_is_green_on_nothing() {
+    let repo = Repo::with_defaults(LINT);
+    assert_has(
+        repo.with_env("TF_BUILD", "True").checkrein(&["check"]).exits(2),
+        &["nothing would be checked"],
+    );
+    repo.write("b.txt", "BROKEN").commit().sh("git update-ref refs/remotes/origin/next HEAD");
+    let target = repo.sh("git rev-parse HEAD");
+    let job = repo.write("a.txt", "fine").commit().with_env("CI", "true");
+    job.checkrein(&["check"]).exits(1);
+    for (name, value) in [
+        ("SYSTEM_PULLREQUEST_TARGETBRANCH", "refs/heads/next"),
+        ("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", &target),
+    ] {
+        job.with_env(name, value).checkrein(&["check"]).success();
+    }
+    let event = serde_json::json!({ "pull_request": { "head": { "sha": target }, "base": { "sha": repo.sh("git checkout -q main; git rev-parse HEAD") } } });
+    let job = job
+        .with_env("GITHUB_EVENT_NAME", "pull_request_target")
+        .with_env("GITHUB_EVENT_PATH", repo.home().write("event", event.to_string()).path("event"));
+    assert_has(job.checkrein(&["check"]).exits(2), &["lacks the pull request"]);
+}

@@ -34,6 +34,7 @@ mod trust_in_passes;
 mod turns;
 mod watched;
 mod weakening;
+mod worktrees;
 
 use crate::support::Repo;
 

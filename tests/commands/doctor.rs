@@ -96,3 +96,16 @@ fn each_agent_is_told_its_trust_step() {
         assert_eq!(repo.checkrein(&["doctor"]).exits(0).contains(step), agent == "codex");
     }
 }
+
+#[test]
+fn it_is_not_ready_for_an_opencode_that_will_not_load_the_plugin() {
+    let repo = Repo::new("");
+    repo.sh("checkrein init --agent opencode");
+    let doctor =
+        |version: &str| repo.program("opencode", &format!("echo {version}")).checkrein(&["doctor"]);
+    assert_has(doctor("1.17.0").exits(1), &["Update OpenCode"]);
+    doctor("opencode v2.2.5").success();
+    repo.sh("sed -i 's/^export default.*/export { server }/' .opencode/plugins/checkrein.js");
+    assert_has(doctor("opencode v2.2.5").exits(1), &["OpenCode 2.2.5 does not load"]);
+    doctor("1.17.0").success();
+}

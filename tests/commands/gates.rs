@@ -31,7 +31,7 @@ fn make_and_just_targets_are_checks_unless_they_install() {
 fn a_target_that_a_variable_names_is_followed() {
     let makefile =
         "DIR = out\nPAGE = $(DIR)/page\ntest: $(PAGE)\n\texamine\n$(PAGE):\n\ttwine upload\n";
-    assert_has(proposed(&[("Makefile", makefile), ("go.mod", "")]), &["it publishes"]);
+    assert_lacks(proposed(&[("Makefile", makefile), ("go.mod", "")]), &["make"]);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_workspace_runs_the_changed_packages_and_their_dependents() {
             ("packages/a/package.json", r#"{"scripts": {"test": "node --test", "check": "a"}}"#),
         ]);
         assert_has(&text, &[expected, "run-all"]);
-        assert_eq!(text.matches("on = [\"push\"]").count(), 1, "{text}");
+        assert_lacks(text, &["on = [\"push\"]"]);
     }
 }
 
@@ -120,7 +120,7 @@ fn runs_that_build_a_workspaces_dependencies_take_turns() {
         ]);
         text.matches("\nlock = ").count()
     };
-    assert_eq!(locks(r#"{"tasks": {"test": {"dependsOn": ["^build"]}}}"#), 3);
+    assert_eq!(locks(r#"{"tasks": {"test": {"dependsOn": ["^build"]}}}"#), 2);
     assert_eq!(locks("{}"), 0);
 }
 
@@ -139,15 +139,15 @@ fn a_side_project_is_installed_only_when_the_agent_goes_there() {
 #[test]
 fn markdown_that_tests_read_is_tested() {
     let project = |test| proposed(&[("go.mod", ""), ("a_test.go", test)]);
-    assert_has(project(""), &["!*.md"]);
-    assert_lacks(project("os.ReadFile(\"README.md\")"), &["!*.md"]);
+    assert_has(project(""), &["!/*.md"]);
+    assert_lacks(project("os.ReadFile(\"README.md\")"), &["!/*.md"]);
 }
 
 #[test]
 fn what_the_guides_say_to_run_is_not_denied() {
     let guide = "Run:\n\n```sh\n$ npx create-shop my-shop\n```\n\nThen `yarn install`.\n";
     let text = proposed(&[("pnpm-lock.yaml", ""), ("CONTRIBUTING.md", guide)]);
-    assert_has(text, &["except = [\"npx create-shop my-shop\", \"yarn install\"]"]);
+    assert_has(text, &["\"npx create-shop my-shop\"", "\"yarn install\"", "\"npm view\""]);
 }
 
 #[test]

@@ -24,7 +24,6 @@ fn it_says_what_it_wrote_and_what_to_do_next() {
       1. Read checkrein.toml, then try it: checkrein doctor --try
       2. Commit checkrein.toml, .claude/settings.json.
       3. Start Claude Code at the repository's root: started in a subfolder, it loads no hooks.
-    If anything seems off, `checkrein doctor` says what and how to fix it.
     ");
     assert_eq!(repo.read("checkrein.toml"), PRESET);
 }

@@ -8,6 +8,7 @@ mod gates;
 mod git_hooks;
 mod init;
 mod install;
+mod local;
 mod log;
 mod proposals;
 mod scripts;

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use super::detection::proposed;
 use super::gates::{WORKFLOW, workflow};
-use crate::support::{Repo, assert_has};
+use crate::support::{Repo, assert_has, assert_lacks};
 
 const NPM: (&str, &str) = ("package-lock.json", "");
 const UV: [(&str, &str); 3] =
@@ -180,7 +180,8 @@ fn a_task_that_writes_a_tracked_file_is_no_check() {
     let makefile = "lint:\n\tsed -i s/a/b/ a.txt\n\tspell\ntest:\n\techo on > out.log\n\tverify\n";
     let steps = workflow("make lint\nmake test");
     let text = proposed(&[("Makefile", makefile), ("a.txt", ""), (WORKFLOW, &steps)]);
-    assert_has(text, &["`make lint` (ci.yml, job ci): it changes a.txt", "--keep-going test"]);
+    assert_has(&text, &["--keep-going test"]);
+    assert_lacks(text, &["lint"]);
 }
 
 #[test]
@@ -206,4 +207,48 @@ fn linters_that_the_project_does_not_declare_are_installed_apart() {
         (".pre-commit-config.yaml", hooks),
         (WORKFLOW, &steps)
     ]));
+}
+
+#[test]
+fn a_workflow_is_read_as_github_does() {
+    let steps = "on: pull_request
+jobs:
+  test:
+    env: { TOKEN: '${{ secrets.TOKEN }}' }
+    defaults: { run: { working-directory: web } }
+    strategy: { matrix: { shard: [1, 2] } }
+    steps:
+      - run: echo MODE=strict >> $GITHUB_ENV
+      - run: npx jest --shard=${{ matrix.shard }}/2
+      - run: ./tell-everyone
+      - uses: ./.github/actions/lint
+";
+    let action = (
+        ".github/actions/lint/action.yml",
+        "runs: { using: composite, steps: [{ run: typos, shell: bash }] }",
+    );
+    let text = proposed(&[
+        ("web/package.json", "{}"),
+        ("web/package-lock.json", ""),
+        action,
+        (WORKFLOW, steps),
+    ]);
+    assert_has(
+        &text,
+        &["name = \"typos\"\nrun", "run-all = \"npx jest\"\nenv = { MODE = \"strict\" }"],
+    );
+    assert_lacks(text, &["shard", "tell-everyone", "TOKEN"]);
+}
+
+#[test]
+fn one_suite_is_kept_for_maven_and_for_dotnet() {
+    let maven = workflow("mvn install -DskipTests\nmvn verify\nmvn verify -Pother");
+    let dotnet = workflow("dotnet restore\ndotnet test --no-build");
+    for (file, steps, run) in
+        [("pom.xml", maven, "mvn verify"), ("a.csproj", dotnet, "dotnet test")]
+    {
+        let text = proposed(&[(file, ""), (WORKFLOW, &steps)]);
+        assert_eq!(text.matches("[[check]]").count(), 1, "{text}");
+        assert_has(text, &[&format!("run = \"{run}\"")]);
+    }
 }

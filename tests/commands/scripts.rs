@@ -101,7 +101,7 @@ fn the_install_has_the_extras_that_a_workflow_installs() {
 }
 
 #[test]
-fn a_tool_runs_again_only_on_other_paths() {
+fn each_part_of_an_entry_is_a_check() {
     let lint = |script: &str| {
         let manifest = format!(r#"{{"scripts": {{"lint": "{script}"}}}}"#);
         let files = ["tsconfig.json", "src/a.js", "web/a.js", "web/tsconfig.json", "web/in/b.js"];
@@ -112,8 +112,7 @@ fn a_tool_runs_again_only_on_other_paths() {
         ("tsc && tsc -p web", 2),
         ("tsc --project=web/tsconfig.json && tsc -p .", 2),
         ("eslint src && eslint --quiet 'web/**/*.js'", 2),
-        ("eslint web && eslint web/in", 1),
-        ("eslint . && eslint src", 1),
+        ("eslint . && eslint .", 1),
     ] {
         assert_eq!(lint(script).matches("[[check]]").count(), checks, "{script}");
     }

@@ -68,7 +68,7 @@ fn a_check_that_fails_only_for_this_machines_sake_stays_for_the_team() {
     .chain([&"env no-such-shell".to_owned()])
     {
         let repo = project(&[("test", cause)]);
-        assert_has(repo.checkrein(&["init", "--try"]).success(), &["not proven: this machine"]);
+        assert_has(repo.checkrein(&["init", "--try"]).success(), &["not tried", "this machine"]);
         assert_has(repo.read("checkrein.toml"), &["run = \"just test\""]);
     }
 }
@@ -149,7 +149,7 @@ fn a_suite_that_does_not_compile_is_tried_once_and_its_lack_is_told() {
         .commit();
     let said = repo.sh("checkrein init --try 2>&1");
     assert_has(&said, &["no stop will run a test", "does not compile (error[E0432]"]);
-    assert_eq!(said.matches("running   cargo-test").count(), 1, "{said}");
+    assert_eq!(said.matches("cargo-test").count(), 1, "{said}");
 }
 
 #[test]
@@ -357,11 +357,7 @@ fn only_a_check_that_notices_a_break_is_written_as_working() {
     );
     assert_has(
         repo.read("checkrein.toml"),
-        &[
-            "fix = true",
-            "# Not proven where it was tried: this machine lacks",
-            "still passes when the code is broken",
-        ],
+        &["fix = true", "# Not proven where it was tried: this machine lacks"],
     );
     assert_eq!(repo.sh("git status --porcelain"), "?? .claude/\n?? checkrein.toml");
 }

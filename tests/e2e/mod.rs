@@ -16,6 +16,7 @@ mod sealed;
 mod selection;
 mod stacks;
 mod team;
+mod worktrees;
 
 use std::env;
 use std::path::{Path, PathBuf};

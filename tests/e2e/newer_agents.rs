@@ -90,6 +90,31 @@ const OPENCODE: Client = Client {
     },
 };
 
+const OPENCODE_2: Client = Client {
+    shell: |command| Turn::Call("shell", json!({ "command": command })),
+    create: |file, text| Turn::Call("write", json!({ "path": file, "content": text })),
+    run: |repo, url| {
+        let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": { "baseURL": url, "apiKey": "dummy" }, "models": { "m": {} } });
+        let settings = json!({ "provider": { "mock": provider }, "model": "mock/m" });
+        repo.home().write(".config/opencode/opencode.json", settings.to_string());
+        let program = super::tools().join("opencode-2/node_modules/.bin/opencode");
+        let repo = repo.with_env("OPENCODE_DISABLE_MODELS_FETCH", "1").with_env("PWD", &repo.cwd);
+        repo.run(
+            "timeout",
+            &[
+                "120",
+                program.to_str().unwrap(),
+                "run",
+                "--standalone",
+                "--auto",
+                "--title",
+                "test",
+                "go",
+            ],
+        )
+    },
+};
+
 fn project(agent: &str) -> Repo {
     let repo = with_tools(&Repo::new(&format!("{CONFIG}{LINT}files = ['*.txt']\n")));
     repo.checkrein(&["init", "--agent", agent]).success();
@@ -146,6 +171,11 @@ fn pi() {
 #[test]
 fn opencode() {
     sealed(|| assert_served("opencode", &OPENCODE));
+}
+
+#[test]
+fn opencode_2() {
+    sealed(|| assert_served("opencode", &OPENCODE_2));
 }
 
 #[test]

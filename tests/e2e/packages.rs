@@ -74,7 +74,7 @@ fn uv_pipx_npm_and_a_first_session_install_the_static_build() {
         let repo = machine().with_env("DIST", tools().join("dist"));
         let wheel =
             repo.sh(r#"cp -r "$DIST" ~/dist; mkdir tools; cp ~/dist/*.whl tools; ls tools/*.whl"#);
-        for source in [wheel.as_str(), "checkrein@0.3.0"] {
+        for source in [wheel.as_str(), "checkrein@0.4.0"] {
             repo.run(env!("CARGO_BIN_EXE_checkrein"), &["init", "--install", source]).success();
             play_first_session(&repo);
         }
@@ -111,9 +111,9 @@ fn play_first_session(repo: &Repo) {
 fn serve_package(repo: &Repo) -> String {
     let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
     let url = format!("http://{}", server.server_addr());
-    let release = json!({ "name": "checkrein", "version": "0.3.0", "dist": { "tarball": format!("{url}/it.tgz") } });
-    let index = json!({ "name": "checkrein", "dist-tags": { "latest": "0.3.0" }, "versions": { "0.3.0": release } });
-    let package = fs::read(repo.home().path("dist/checkrein-0.3.0.tgz")).unwrap_or_default();
+    let release = json!({ "name": "checkrein", "version": "0.4.0", "dist": { "tarball": format!("{url}/it.tgz") } });
+    let index = json!({ "name": "checkrein", "dist-tags": { "latest": "0.4.0" }, "versions": { "0.4.0": release } });
+    let package = fs::read(repo.home().path("dist/checkrein-0.4.0.tgz")).unwrap_or_default();
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
             let body = if request.url().ends_with(".tgz") {

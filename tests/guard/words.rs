@@ -142,3 +142,23 @@ fn explain_takes_a_command_unquoted() {
     );
     repo.at("..").checkrein(&["explain", "npm i", "-C", "my project"]).exits(1);
 }
+
+#[test]
+fn a_pattern_after_an_option_also_matches_a_later_operand() {
+    let repo = Repo::new("[[deny]]\ncommands = ['git checkout -b origin/develop**']\n");
+    repo.bash("git checkout -b f origin/develop").denial();
+    repo.bash("git checkout origin/develop; git checkout -b f main").assert_silent();
+}
+
+#[test]
+fn an_install_into_another_environment_gets_no_advice_for_the_project() {
+    let repo = Repo::new("[[deny]]\ncommands = ['pip install', 'npm']\ninstead = 'uv'\n");
+    assert!(repo.bash("pip install requests").denial().contains("uv add requests"));
+    for command in [
+        "~/other/bin/pip install requests",
+        "/opt/v/bin/python -m pip install requests",
+        "cd ~ && pip install requests",
+    ] {
+        assert!(!repo.bash(command).denial().contains("uv add"), "{command}");
+    }
+}

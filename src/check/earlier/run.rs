@@ -143,19 +143,19 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
     Ok(())
 }
 
-/// Why the install fails on this tree, if it does.
+/// Why this step, or a required one, fails on this tree, if one does.
 pub fn install_failure(
     workspace: &Workspace,
     contents: Contents,
-    folder: &RelativePath,
+    (folder, step): (&RelativePath, &str),
     progress: &dyn Progress,
 ) -> Result<Option<String>, SpareError> {
     let progress = &Labelled(progress);
-    match Spare::holding(workspace, contents, progress)?.install(folder, Occasion::Forced, progress)
-    {
-        Err(SpareError::Setup { step, cause }) => {
-            Ok(Some(format!("setup step `{step}` fails, also on the code before ({cause})")))
-        }
-        installed => installed.map(|()| None),
-    }
+    let spare = Spare::holding(workspace, contents, progress)?;
+    let summary = spare.set_up(folder, Occasion::Forced, progress)?;
+    let failed = summary.outcomes.iter().filter(|it| it.is_fatal() || it.step.name() == step);
+    let mut failed = failed.filter_map(|it| Some((it.step.name(), it.failure.as_ref()?)));
+    Ok(failed.next().map(|(step, it)| {
+        format!("setup step `{step}` fails, also on the code before ({}: {})", it.cause, it.gist)
+    }))
 }

@@ -1,0 +1,88 @@
+//! What work a command does. A folder gets one check for each job.
+
+use crate::config::RelativePath;
+use crate::project::Repository;
+use crate::project::tasks::Started;
+use crate::project::tools::{self, Kind, Tool};
+use crate::project::words::{WORDS, starts_with_any};
+use crate::shell::options::listed;
+
+/// One program that does a command's work.
+#[derive(Clone)]
+pub struct Call {
+    pub tool: Option<&'static Tool>,
+    pub words: Vec<String>,
+    pub dir: RelativePath,
+}
+
+#[derive(PartialEq)]
+pub struct Job {
+    dir: RelativePath,
+    work: Work,
+}
+
+#[derive(PartialEq)]
+enum Work {
+    /// A language has one suite, whatever runs it.
+    Tests(String),
+    Tool(&'static Tool),
+    Unknown(Vec<String>),
+}
+
+impl PartialEq for Tool {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.family) == (&other.name, &other.family)
+    }
+}
+
+impl Job {
+    /// `suite_of` is the language whose tests an unknown program is said to run, if any.
+    pub fn of(call: &Call, suite_of: Option<&str>) -> Self {
+        let work = match (call.tool, suite_of) {
+            (Some(tool), _) if tool.kind == Kind::Test => Work::Tests(tool.family.clone()),
+            (Some(tool), _) => Work::Tool(tool),
+            (None, Some(family)) => Work::Tests(family.to_owned()),
+            (None, None) => Work::Unknown(call.words.clone()),
+        };
+        Self { dir: call.dir.clone(), work }
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        let (Work::Tool(own), Work::Tool(theirs)) = (&self.work, &other.work) else {
+            return self == other;
+        };
+        // Only a linter looks into the projects below its own.
+        let reaches = self.dir == other.dir
+            || (own.kind < Kind::Types && !own.compiles() && self.dir.holds(&other.dir));
+        reaches && (own == theirs || listed(&theirs.part_of, &own.name))
+    }
+}
+
+impl Call {
+    pub fn of(repository: &Repository, Started { words, dir, .. }: &Started) -> Self {
+        Self { tool: tools::find(words, repository, dir), words: words.clone(), dir: dir.clone() }
+    }
+
+    /// It only prints, moves files about, or asks a program for its version.
+    pub fn is_chore(&self) -> bool {
+        listed(&WORDS.chores, &self.words[0])
+            || self.words.iter().any(|it| listed(&WORDS.questions, it))
+            || (self.tool.is_none() && self.words[1..] == ["-v"])
+    }
+
+    pub fn reformats(&self) -> bool {
+        self.tool.is_some_and(|it| it.kind == Kind::Format && it.rewrites_files(&self.words))
+    }
+
+    /// Whether it only builds, or is about only some files or tests.
+    pub fn is_limited(&self) -> bool {
+        self.tool.is_some_and(|tool| {
+            let arguments = tool.arguments(&self.words);
+            let narrows =
+                |(option, _): &(&str, _)| starts_with_any(option, &WORDS.narrowing_options);
+            tool.only_builds
+                || arguments.operands.iter().any(|it| !it.starts_with('.'))
+                || arguments.options.iter().any(narrows)
+        })
+    }
+}
