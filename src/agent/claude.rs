@@ -129,8 +129,10 @@ impl Agent for Claude {
             && super::places_of(self).any(has_entry)
     }
 
-    fn has_only_read(&self, transcript: &Path) -> bool {
-        let tools = super::transcript::tools_of_last_turn(transcript);
+    fn has_only_read(&self, payload: &Payload) -> bool {
+        let tools = payload
+            .text("transcript_path")
+            .and_then(|file| super::transcript::tools_of_last_turn(Path::new(file)));
         tools.is_some_and(|tools| tools.iter().all(|tool| listed(READING_TOOLS, tool)))
     }
 

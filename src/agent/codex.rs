@@ -46,7 +46,15 @@ impl Agent for Codex {
     }
 
     fn abilities(&self, _: &Payload) -> Abilities {
-        Abilities { hears_before_tools: true, ..Abilities::default() }
+        Abilities { hears_before_tools: true, records_status: true, ..Abilities::default() }
+    }
+
+    fn has_succeeded(&self, payload: &Payload) -> Option<bool> {
+        super::transcript::has_succeeded(
+            payload.text("transcript_path")?.as_ref(),
+            payload.text("tool_use_id")?,
+            payload.text("cwd")?,
+        )
     }
 
     fn needs_approval(&self) -> bool {

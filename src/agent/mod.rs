@@ -80,8 +80,13 @@ pub trait Agent: Sync + std::panic::RefUnwindSafe {
     }
 
     /// Whether its transcript shows no tool in the last turn that could write without our knowing.
-    fn has_only_read(&self, _transcript: &Path) -> bool {
+    fn has_only_read(&self, _payload: &Payload) -> bool {
         false
+    }
+
+    /// Whether its transcript shows that the command of this event has succeeded.
+    fn has_succeeded(&self, _payload: &Payload) -> Option<bool> {
+        None
     }
 
     /// Its user approves each entry by its text, so that should stay as it was released.

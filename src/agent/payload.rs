@@ -56,7 +56,7 @@ impl Payload {
         !self.get(path).is_null()
     }
 
-    pub fn text(&self, path: &str) -> Option<&str> {
+    pub(super) fn text(&self, path: &str) -> Option<&str> {
         self.get(path).as_str().filter(|text| !text.is_empty())
     }
 

@@ -1,4 +1,4 @@
-//! Claude Code's transcript: one JSON object a line.
+//! The transcripts of Claude Code and Codex: one JSON object a line.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -10,11 +10,39 @@ use serde_json::Value;
 /// A longer turn is taken to have written.
 const MOST_BYTES: u64 = 4 << 20;
 
-/// The tools that were used since the last prompt, if that is found.
-pub fn tools_of_last_turn(path: &Path) -> Option<Vec<String>> {
-    let (mut file, mut bytes, mut tools) = (File::open(path).ok()?, Vec::new(), Vec::new());
+fn end_of(path: &Path) -> Option<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(MOST_BYTES))).ok()?;
     file.read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// Whether Codex ran the command of this call in the session's own folder, and it succeeded.
+pub fn has_succeeded(path: &Path, call: &str, cwd: &str) -> Option<bool> {
+    let bytes = end_of(path)?;
+    let entries: Vec<Value> = bytes
+        .lines()
+        .filter(|line| line.contains_str(call))
+        .flat_map(serde_json::from_slice)
+        .collect();
+    let field = |name: &str| {
+        entries
+            .iter()
+            .filter(|it| it["payload"]["call_id"] == call)
+            .find_map(|it| it["payload"][name].as_str())
+    };
+    let arguments: Value = serde_json::from_str(field("arguments")?).ok()?;
+    // What follows this heading is the command's own text.
+    let (heading, _) = field("output")?.split_once("\nOutput:")?;
+    Some(
+        arguments["workdir"].as_str().is_none_or(|folder| folder == cwd)
+            && heading.lines().any(|line| line == "Process exited with code 0"),
+    )
+}
+
+/// The tools that Claude Code has used since the last prompt, if that is found.
+pub fn tools_of_last_turn(path: &Path) -> Option<Vec<String>> {
+    let (bytes, mut tools) = (end_of(path)?, Vec::new());
     for entry in bytes.lines().rev().flat_map(serde_json::from_slice::<Value>) {
         let content = &entry["message"]["content"];
         let parts = |kind: &'static str| {

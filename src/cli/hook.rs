@@ -8,8 +8,11 @@ use std::{env, panic};
 
 use anyhow::{Context, Result};
 
+use crate::agent::Agent;
 use crate::agent::{self, Payload};
-use crate::hook::{self, Caller, Reply};
+use crate::checkout::Checkout;
+use crate::diagnosis::Diagnosis;
+use crate::hook::{self, AskAgent, Caller, Reply};
 use crate::process;
 
 const TIME_LIMIT: Duration = Duration::from_secs(55 * 60);
@@ -37,6 +40,26 @@ fn time_limit() -> Duration {
 
 pub fn complain(problem: &str) {
     let _ = writeln!(io::stderr(), "checkrein hook: {}", problem.replace('\n', " "));
+}
+
+struct Asked(&'static dyn Agent, Payload);
+
+impl AskAgent for Asked {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
+        self.0.diagnose(checkout)
+    }
+
+    fn can_be_woken(&self, checkout: &Checkout) -> bool {
+        self.0.can_be_woken(checkout)
+    }
+
+    fn has_only_read(&self) -> bool {
+        self.0.has_only_read(&self.1)
+    }
+
+    fn has_succeeded(&self) -> bool {
+        self.0.has_succeeded(&self.1) == Some(true)
+    }
 }
 
 /// Returns what to wake the agent with.
@@ -72,12 +95,7 @@ fn answer(
         shell_file,
         abilities: agent.abilities(&payload),
         payload: bytes,
-        diagnose: Box::new(|checkout| agent.diagnose(checkout)),
-        can_be_woken: Box::new(|checkout| agent.can_be_woken(checkout)),
-        has_only_read: {
-            let transcript = payload.text("transcript_path").map(PathBuf::from);
-            Box::new(move || transcript.as_ref().is_some_and(|file| agent.has_only_read(file)))
-        },
+        ask: Box::new(Asked(agent, payload)),
     };
     if is_to_wake {
         return Ok(hook::wake(&event, &caller).filter(|_| !process::interrupted()));

@@ -37,7 +37,10 @@ impl Adviser<'_> {
     fn first_thought(&self, offence: &Offence) -> Option<Advice> {
         let instead = offence.rule.instead.as_deref()?.trim();
         let invocation = offence.invocation;
-        let folder = self.place.folder.join(invocation.folder.as_deref().unwrap_or_default());
+        let folder = super::resolve(
+            self.place.folder,
+            Path::new(invocation.folder.as_deref().unwrap_or_default()),
+        );
         let place = Place { folder: &folder, ..self.place };
 
         // When the advice only puts a launcher before the program, the arguments stay valid.

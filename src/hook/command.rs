@@ -9,7 +9,7 @@ use crate::guard::{self, GitCall};
 use crate::session::{Change, Turn};
 use crate::shell::Dialect;
 use crate::shell::effects::{self, Effects};
-use crate::watch::shell_function;
+use crate::watch::{self, shell_function};
 
 /// Whether the command only reads, or only stages, commits and pushes.
 fn leaves_files_alone(effects: &Effects) -> bool {
@@ -36,6 +36,11 @@ impl Handler<'_> {
             let _ =
                 shell_function::prepare(&self.workspace, self.session_id, text, &verdict.effects);
         }
+        if self.caller.abilities.records_status
+            && !shell_function::programs(&self.workspace, &verdict.effects).is_empty()
+        {
+            watch::expect(&self.workspace, self.session_id, &self.cwd, text);
+        }
         self.follow_writes(&verdict.effects);
         // `checkrein check` follows the latest session, which must be this one.
         if text.contains("checkrein") {
@@ -50,6 +55,11 @@ impl Handler<'_> {
 
     pub(super) fn after_command(&self, text: &str, dialect: Dialect, has_failed: bool) -> Reply {
         let mut reply = Reply::default();
+        if self.caller.abilities.records_status {
+            watch::conclude(&self.workspace, self.session_id, text, || {
+                self.caller.ask.has_succeeded()
+            });
+        }
         if !self.runs_ahead() && !self.gates(Moment::Commit) && !self.gates(Moment::Push) {
             return reply;
         }

@@ -17,6 +17,8 @@ pub struct Abilities {
     pub hears_before_tools: bool,
     /// Its shell reads a file of ours before each command.
     pub can_be_watched: bool,
+    /// Its transcript has each command's exit status.
+    pub records_status: bool,
     /// It would wait for a run ahead, which on Windows inherits the hook's output.
     pub waits_for_children: bool,
 }

@@ -31,7 +31,7 @@ impl Handler<'_> {
         gate.fresh_since = late.map(|late| late.since);
         self.remember(late.map(|_| Change::Late(None)));
         let in_work_tree = |snapshot| Subject::WorkTree(Work { snapshot, session });
-        if !may_be_late || !(self.caller.can_be_woken)(&workspace.checkout) {
+        if !may_be_late || !self.caller.ask.can_be_woken(&workspace.checkout) {
             return gate
                 .judge(in_work_tree(work.snapshot))
                 .map(|summary| Waited::Judged(summary.into()));
@@ -81,7 +81,7 @@ impl Handler<'_> {
     /// Waits for a late verdict, and returns the block if there is one.
     pub(super) fn wake(&self, stop: &Stop) -> Option<String> {
         let (state, started) = (&self.workspace.state, Instant::now());
-        (self.caller.can_be_woken)(&self.workspace.checkout).then_some(())?;
+        self.caller.ask.can_be_woken(&self.workspace.checkout).then_some(())?;
         let is_late = || self.memory.recall().is_some_and(|session| session.late.is_some());
         while !is_late() && started.elapsed() < HEAD_START {
             thread::sleep(HEAD_START / 20);

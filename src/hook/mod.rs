@@ -41,14 +41,16 @@ pub struct Caller {
     pub abilities: Abilities,
     /// As it was sent, for a rule's `when`.
     pub payload: Vec<u8>,
-    /// Looks for what is wrong with the agent's settings.
-    pub diagnose: Box<Question<Vec<Diagnosis>>>,
-    pub can_be_woken: Box<Question<bool>>,
-    /// Whether the agent's own account of this turn shows nothing but reading and shell commands.
-    pub has_only_read: Box<dyn Fn() -> bool + Sync + RefUnwindSafe>,
+    pub ask: Box<dyn AskAgent>,
 }
 
-type Question<T> = dyn Fn(&Checkout) -> T + Sync + RefUnwindSafe;
+/// What costs a look at the agent's own files, and so is asked only when it matters.
+pub trait AskAgent: Sync + RefUnwindSafe {
+    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis>;
+    fn can_be_woken(&self, checkout: &Checkout) -> bool;
+    fn has_only_read(&self) -> bool;
+    fn has_succeeded(&self) -> bool;
+}
 
 /// One call of the hook, in one checkout.
 struct Handler<'a> {
@@ -234,7 +236,7 @@ impl<'a> Handler<'a> {
 
     /// Tells the user if the agent's settings now turn the hooks off.
     fn warn_of_settings(&self, mut reply: Reply) -> Reply {
-        let problems = (self.caller.diagnose)(&self.workspace.checkout).into_iter();
+        let problems = self.caller.ask.diagnose(&self.workspace.checkout).into_iter();
         let off = problems.filter(|it| it.message.contains("disableAllHooks"));
         let notices = off.map(|it| {
             format!("{}, so from now on nothing is checked. Remove that key.", it.message)

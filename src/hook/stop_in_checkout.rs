@@ -124,7 +124,7 @@ impl Handler<'_> {
             facts.is_idle = (workspace.config.stop.skip_idle || !is_here)
                 && (is_left_alone
                     || session.is_idle(&state)
-                    || (session.tree_at_prompt.is_some() && (self.caller.has_only_read)()));
+                    || (session.tree_at_prompt.is_some() && self.caller.ask.has_only_read()));
         }
         let mut gate = Gate::at(workspace, Moment::Stop);
         if facts.is_idle && is_here && gate.checks.iter().any(|check| !check.cache) {

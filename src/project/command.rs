@@ -29,7 +29,7 @@ pub struct Command {
     pub files: Vec<String>,
     /// Its source also makes files, so unless its name or tool tells, only a trial shows that it is a check.
     pub is_doubtful: bool,
-    /// Its environment has a secret, which a check does not get.
+    /// Its own step is given a secret, which a check does not get.
     pub has_secret: bool,
     /// Why it is never run.
     pub refusal: Option<String>,

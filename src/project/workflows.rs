@@ -45,7 +45,7 @@ impl StepContext {
                     place.command.env.insert(name.clone(), value);
                 }
                 Err(unknown) if is_secret(&unknown) => {
-                    place.command.has_secret = true;
+                    place.command.has_secret |= table["run"].is_string();
                     place.context["env"][name] = value.clone();
                 }
                 Err(_) => place.context["env"][name] = value.clone(),

@@ -28,7 +28,6 @@ pub struct Failure {
     pub rerun: Option<String>,
     pub log: Option<PathBuf>,
     /// It succeeded, but only by rewriting the files that `output` lists.
-    #[serde(default)]
     pub has_rewritten: bool,
 }
 

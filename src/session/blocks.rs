@@ -11,10 +11,8 @@ pub struct Blocked {
     pub state: String,
     pub exchange: Option<ExchangeMark>,
     /// A prompt from the user has come since.
-    #[serde(default)]
     pub is_past: bool,
     /// The agent took it for a denied tool, and will not say that a hook kept its turn going.
-    #[serde(default)]
     pub is_denial: bool,
 }
 

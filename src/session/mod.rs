@@ -28,11 +28,9 @@ pub use step::Change;
 pub use users_work::UsersWork;
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
 pub struct Session {
     pub began: Option<SystemTime>,
     pub start: Option<Start>,
-    #[serde(rename = "before")]
     pub baseline: Baseline,
     pub reflog: Option<Reflog>,
     pub users_work: UsersWork,

@@ -1,5 +1,7 @@
 //! Before and after one watched run.
 
+use crate::store;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
@@ -62,18 +64,18 @@ fn planned<'a>(
     }
 }
 
-/// Returns the shell code that runs `words` and then calls [`end`], if that run may count.
-pub fn begin(
-    checkout: &Checkout,
+/// The checks that a run of `words` in `folder` would count for, and whether it runs tests.
+fn start(
+    workspace: &Workspace,
     session: &str,
-    hooks_path: &str,
+    folder: &Path,
+    hooks_path: &OsStr,
     words: &[String],
-) -> Option<String> {
-    let workspace = terms::open(checkout, session).ok()??;
+) -> Option<(Begun, bool)> {
     let (root, folder, path) =
-        (workspace.root(), dunce::canonicalize(".").ok()?, env::var_os("PATH")?);
+        (workspace.root(), dunce::canonicalize(folder).ok()?, env::var_os("PATH")?);
     let work = Work::of(words, Place { root, folder: &folder, path: &path })?;
-    let tools = setup::stamped_tool_path(&workspace);
+    let tools = setup::stamped_tool_path(workspace);
     let is_whole = |check: &Check| {
         let mut tools = tools.in_dir(&check.dir);
         tools.variables.extend(check.env.clone());
@@ -94,31 +96,71 @@ pub fn begin(
         .iter()
         .filter(|it| !it.fix && !it.fail_on_output && it.dir.under(root) == folder);
     let checks: Vec<_> = checks.filter_map(|check| Some((check, is_whole(check)?))).collect();
-    if checks.is_empty() || setup::is_outdated(&workspace).ok()? {
+    if checks.is_empty() || setup::is_outdated(workspace).ok()? {
         return None;
     }
-    let snapshot = Memory::of(checkout, session).recall()?.snapshot(&workspace).ok()?;
+    let snapshot = Memory::of(&workspace.checkout, session).recall()?.snapshot(workspace).ok()?;
     let watched = |(check, is_whole): (&Check, bool)| {
         Some(Watched {
             name: check.name().to_owned(),
-            key: planned(&workspace, check, &snapshot)?.key,
+            key: planned(workspace, check, &snapshot)?.key,
             is_whole,
         })
     };
     let checks = Some(checks.into_iter().filter_map(watched).collect::<Vec<_>>())
         .filter(|it| !it.is_empty())?;
-    let plugins =
-        work.runs_tests().then(|| Plugins::provide(&workspace.state, &[])).transpose().ok()?;
+    let begun = Begun {
+        time: SystemTime::now(),
+        plugins: None,
+        is_runner: work.framework().is_some(),
+        checks,
+    };
+    Some((begun, work.runs_tests()))
+}
+
+fn expected_name(session: &str) -> String {
+    format!("watch/{}.json", store::file_name(session))
+}
+
+/// Before a command whose status the agent will record. Only a plain command has its program's status.
+pub fn expect(workspace: &Workspace, session: &str, folder: &Path, text: &str) {
+    let begun = words_of(text)
+        .and_then(|words| start(workspace, session, folder, &env::var_os("PATH")?, &words));
+    let begun = begun.and_then(|(begun, _)| serde_json::to_string(&begun).ok());
+    let _ = workspace.state.write(&expected_name(session), &(text, begun));
+}
+
+pub fn conclude(
+    workspace: &Workspace,
+    session: &str,
+    text: &str,
+    has_succeeded: impl FnOnce() -> bool,
+) {
+    let expected: Option<(String, String)> = workspace.state.read(&expected_name(session));
+    if let Some((_, begun)) = expected.filter(|(own, _)| own == text) {
+        workspace.state.remove(&expected_name(session));
+        if has_succeeded() {
+            end(&workspace.checkout, session, &begun, 0);
+        }
+    }
+}
+
+/// Returns the shell code that runs `words` and then calls [`end`], if that run may count.
+pub fn begin(
+    checkout: &Checkout,
+    session: &str,
+    hooks_path: &str,
+    words: &[String],
+) -> Option<String> {
+    let workspace = terms::open(checkout, session).ok()??;
+    let (begun, runs_tests) =
+        start(&workspace, session, Path::new("."), hooks_path.as_ref(), words)?;
+    let plugins = runs_tests.then(|| Plugins::provide(&workspace.state, &[])).transpose().ok()?;
     let assignments = plugins.iter().flat_map(Plugins::variables).map(|(name, ours, separator)| {
         format!("{name}={}\"${{{name}:+{separator}${name}}}\" ", quote(&ours))
     });
     let assignments: String = assignments.collect();
-    let begun = Begun {
-        time: SystemTime::now(),
-        plugins: plugins.map(Plugins::keep),
-        is_runner: work.framework().is_some(),
-        checks,
-    };
+    let begun = Begun { plugins: plugins.map(Plugins::keep), ..begun };
     let [program, binary, session, begun] = [
         &words[0],
         env::current_exe().ok()?.to_str()?,

@@ -36,7 +36,7 @@ fn would_notice(text: &str) -> bool {
 }
 
 /// The programs, as the command names them, through which it may run a check.
-fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str> {
+pub fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str> {
     let checks = workspace.config.check.iter().filter(|check| !check.fix);
     let scripts = checks
         .flat_map(|check| [Some(&check.run), check.run_all.as_ref().map(|all| &all.0)])

@@ -162,7 +162,10 @@ fn what_cannot_be_compared_blocks_and_says_so() {
             "timed out",
         ),
         (check("test", "false", ""), "does not say what failed"),
-        (check("test", "yes failed | head -c 20000000; false", ""), "too much to compare"),
+        (
+            check("test", "yes failed $(printf %09000d 0) | head -c 20000000; false", ""),
+            "too much to compare",
+        ),
     ] {
         assert_has(
             failing_with(&config).write("b.txt", "edited").stop().block(),

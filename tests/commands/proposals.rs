@@ -220,7 +220,7 @@ jobs:
     steps:
       - run: echo MODE=strict >> $GITHUB_ENV
       - run: npx jest --shard=${{ matrix.shard }}/2
-      - run: ./tell-everyone
+      - { run: ./tell-everyone, env: { KEY: '${{ secrets.KEY }}' } }
       - uses: ./.github/actions/lint
 ";
     let action = (

@@ -40,6 +40,7 @@ on = ["edit", "commit"]
 [[check]]
 name = "slow"
 run = "record slow"
+env = { THE_AGENT = "lacks this" }
 files = ["*.md"]
 ahead = true
 "#;

@@ -35,7 +35,7 @@ fn tell(story: &Story, repo: &Repo) {
     assert_has(repo.write(file, &harmless).stop().notice(), story.already_failing);
 
     // In a second session the earlier code is known only from the spare copy.
-    repo.sh("git checkout -q .; rm -r .git/checkrein/records");
+    repo.sh("git checkout -q .; rm -r .git/checkrein/record");
     let repo = repo.in_session("second");
     repo.start().assert_silent();
     let reason = repo.write(file, harmless.replace(good, bad)).stop().block();

@@ -104,7 +104,7 @@ fn play_first_session(repo: &Repo) {
     let model = Model::playing(turns, vec![]);
     super::claude::run(&repo.with_env("npm_config_registry", registry), &model.url, &["-p", "go"])
         .success();
-    assert_has(model.heard(), &["does not allow `npm`", "checkrein 0.3", "a.txt:BROKEN"]);
+    assert_has(model.heard(), &["does not allow `npm`", "checkrein 0.4", "a.txt:BROKEN"]);
 }
 
 /// An npm registry on loopback that has only the package in `~/dist`.

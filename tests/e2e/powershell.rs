@@ -59,7 +59,9 @@ fn every_entry_runs_with_and_without_the_binary() {
             (fields["cursor_version"], fields["tool_name"]) = ("3".into(), "Shell".into());
         }
         let payload = repo.payload(recording, fields).to_string();
-        for (_, command) in commands(&repo, file) {
+        for (_, command) in
+            commands(&repo, file).into_iter().filter(|(_, it)| !it.contains("-wake"))
+        {
             assert_has(
                 Reply::of(pwsh(&repo, &command, &payload)).json.to_string(),
                 &["does not allow `npm`"],

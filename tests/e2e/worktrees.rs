@@ -1,8 +1,10 @@
-//! The real Claude Code in several worktrees, and its own runs of real test runners.
+//! Real agents in several worktrees, and their own runs of checks.
 
 use std::thread;
 
 use super::claude::{bash, play};
+use super::model::Model;
+use super::other_agents::CODEX;
 use super::sealed::sealed;
 use super::{TOOL_FOLDERS, with_tools, with_tools_in};
 use crate::recipes::recipe;
@@ -110,4 +112,26 @@ fn node_does_not_see_a_nested_worktree() {
     repo.worktree("w");
     repo.write("a.txt", "changed").stop().assert_silent();
     assert_eq!(repo.records(), ["ran"]);
+}
+
+#[test]
+fn under_codex_a_plain_run_that_succeeded_counts() {
+    sealed(|| {
+        for (command, runs) in [("lint a.txt", 1), ("lint a.txt | cat", 2)] {
+            let repo =
+                with_tools(&Repo::with_defaults("[[check]]\nname = 'lint'\nrun = 'lint a.txt'\n"));
+            repo.sh("checkrein init --agent codex");
+            let model = Model::playing(
+                vec![(CODEX.shell)("echo fine > a.txt"), (CODEX.shell)(command)],
+                vec![],
+            );
+            (CODEX.run)(repo.land(), &model.url).success();
+            assert_eq!(
+                repo.records().len(),
+                runs,
+                "{}",
+                repo.sh("cat ~/.codex/sessions/*/*/*/* | grep call_id")
+            );
+        }
+    });
 }

@@ -117,10 +117,12 @@ async function setup({ location: { directory }, session, tool }) {
   await session.hook('experimental.idle', async (/** @type {any} */ { sessionID, background }) => {
     if (background.some((/** @type {Part & { kind: string }} */ it) => it.kind === 'subagent')) return
     const { refuse } = await send(sessionID, { event: 'stop' })
-    const notice = unsaid.get(sessionID)
+    if (refuse) return session.synthetic({ sessionID, text: refuse })
+    const text = unsaid.get(sessionID)
     unsaid.delete(sessionID)
-    if (notice) await session.synthetic({ sessionID, text: notice, description: notice, resume: false })
-    if (refuse) await session.synthetic({ sessionID, text: refuse })
+    // Any message from within this hook would keep the turn going.
+    const tell = () => session.synthetic({ sessionID, text, description: text, resume: false })
+    if (text) session.wait({ sessionID }).then(tell).catch(() => {})
   })
 }
 

@@ -21,7 +21,6 @@ use crate::workspace::Workspace;
 
 /// What "before" means. With nothing in it, that is the base.
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
 pub struct Baseline {
     /// The commit and the uncommitted work from before the agent's, if we saw them in time.
     pub starting_tree: Option<TreeId>,
