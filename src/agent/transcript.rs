@@ -25,18 +25,15 @@ pub fn has_succeeded(path: &Path, call: &str, cwd: &str) -> Option<bool> {
         .filter(|line| line.contains_str(call))
         .flat_map(serde_json::from_slice)
         .collect();
-    let field = |name: &str| {
-        entries
-            .iter()
-            .filter(|it| it["payload"]["call_id"] == call)
-            .find_map(|it| it["payload"][name].as_str())
-    };
-    let arguments: Value = serde_json::from_str(field("arguments")?).ok()?;
-    // What follows this heading is the command's own text.
-    let (heading, _) = field("output")?.split_once("\nOutput:")?;
+    let payloads = || entries.iter().map(|entry| &entry["payload"]);
+    let arguments: Value =
+        serde_json::from_str(payloads().find(|it| it["call_id"] == call)?["arguments"].as_str()?)
+            .ok()?;
+    let ending =
+        &payloads().find(|it| it["type"] == "item_completed" && it["item"]["id"] == call)?["item"];
     Some(
         arguments["workdir"].as_str().is_none_or(|folder| folder == cwd)
-            && heading.lines().any(|line| line == "Process exited with code 0"),
+            && ending["exit_code"] == 0,
     )
 }
 

@@ -126,12 +126,7 @@ fn under_codex_a_plain_run_that_succeeded_counts() {
                 vec![],
             );
             (CODEX.run)(repo.land(), &model.url).success();
-            assert_eq!(
-                repo.records().len(),
-                runs,
-                "{}",
-                repo.sh("cat ~/.codex/sessions/*/*/*/* | grep call_id")
-            );
+            assert_eq!(repo.records().len(), runs, "{command}");
         }
     });
 }
