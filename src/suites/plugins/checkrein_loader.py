@@ -19,7 +19,9 @@ globals()["__file__"] = os.path.join("<checkrein>", os.path.basename(__file__))
 
 
 class Finder:
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> "ModuleSpec | None":
         # pytest imports this as it starts a run, and reads the variable soon after.
         if name == "_pytest.helpconfig":
             others = os.environ.get("PYTEST_PLUGINS")
