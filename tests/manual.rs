@@ -119,7 +119,7 @@ fn the_command_reference_is_the_help() {
 fn the_manual_stays_short() {
     let words = |page: &str| read(page).split_whitespace().count();
     let (readme, all) = (words("README.md"), pages().iter().map(|page| words(page)).sum::<usize>());
-    assert!(readme <= 700 && all <= 13_000, "{readme} words in the README, and {all} in all");
+    assert!(readme <= 700 && all <= 12_000, "{readme} words in the README, and {all} in all");
 }
 
 #[test]

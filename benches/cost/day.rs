@@ -23,7 +23,7 @@ enum Act {
     Refused,
 }
 
-/// Half of the turns that edit end with the agent's own run of the whole suite, as in public transcripts.
+/// In public transcripts, about half of the turns that edit end with the agent's own run of the whole suite.
 const DAY: [&[Act]; 9] = {
     use Act::{Edit, Note, Refused, Run};
     const PIPED: Act = Run("pytest 2>&1 | tail -n 20");

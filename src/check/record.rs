@@ -19,7 +19,9 @@ use crate::compare::Run;
 use crate::config::{Check, CheckRun, FILE_NAME};
 use crate::digest::Digest;
 use crate::store::{Content, State, Tree};
+use crate::suites::TestId;
 use crate::workspace::Workspace;
+use std::collections::HashSet;
 
 const FOLDER: &str = "record";
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -233,6 +235,17 @@ impl<'a> Record<'a> {
                     !scope.covers_either(path) || is_written_by_init(&path.to_str_lossy())
                 })
             })
+        })
+    }
+
+    /// Whether each of these tests has failed in one of the spare copy's last whole runs, of any command.
+    pub fn have_failed_in_copy(&self, tests: &[TestId]) -> bool {
+        let entries = self.files("").into_iter().filter_map(Entry::read);
+        let failed =
+            entries.filter(|it| it.is_from_copy() && !it.has_passed && !it.is_partial).take(3);
+        failed.filter_map(|entry| entry.run()).any(|run| {
+            let failed: HashSet<_> = run.evidence.failed_ids().collect();
+            tests.iter().all(|test| failed.contains(test))
         })
     }
 

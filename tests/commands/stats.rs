@@ -65,3 +65,30 @@ fn log_filters_by_session_and_job() {
     assert_eq!(outcomes(&["--session", "last"]), ["failed", "blocked"]);
     assert_eq!(outcomes(&["--session", "s", "--job", "check"]), ["failed", "passed", "cached"]);
 }
+
+#[test]
+fn what_version_0_3_stored_opens_whole() {
+    let repo = Repo::with_defaults(include_str!("../data/0.3.0/checkrein.toml"));
+    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+    let recent = |text| {
+        regex_lite::Regex::new(r"2027-01-01T[\d:]+Z").unwrap().replace_all(text, &now).into_owned()
+    };
+    repo.write(".git/checkrein/events.jsonl", recent(include_str!("../data/0.3.0/events.jsonl")));
+    repo.write(".git/checkrein/journal.jsonl", recent(include_str!("../data/0.3.0/journal.jsonl")))
+        .write(".claude/settings.json", include_str!("../data/0.3.0/claude.json"));
+    assert_eq!(repo.checkrein(&["log", "--json"]).json()["entries"].as_array().unwrap().len(), 11);
+    let stats = repo.checkrein(&["stats", "--json"]).json();
+    assert_eq!(
+        ["blocks", "fixed", "denials", "waited_ms"].map(|key| stats[key].as_u64().unwrap()),
+        [1, 1, 1, 310]
+    );
+    assert_has(
+        repo.checkrein(&["doctor"]).stdout,
+        &["the hooks are registered in .claude/settings.json", "`wait` needs an entry"],
+    );
+    repo.bash("git push -f").denial();
+    assert_eq!(
+        repo.sh("checkrein init >/dev/null; grep -c asyncRewake .claude/settings.json"),
+        "1"
+    );
+}

@@ -200,6 +200,9 @@ impl<'a> Inquiry<'a> {
             change.is_some_and(|it| it.has_renames() || compare::may_be_renamed(run, &it.diff));
         if self.found.failing.has_ended && execute::can_narrow(&planned, &alone) && !may_be_renamed
         {
+            // Alone they could only prove to be new, which is unlikely then.
+            self.policy.is_slow &=
+                !self.earlier.is_empty() || !Record::of(workspace).have_failed_in_copy(&alone);
             self.found.failing.tests = alone;
         }
         self.compare(scene, notes);
