@@ -5,7 +5,7 @@ use super::role::{self, Reading, Role};
 use super::sources::{self, Written};
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
-use crate::project::words::WORDS;
+use crate::project::words::{WORDS, word_in};
 use crate::project::{Part, Repository, part_of, tox};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
@@ -59,8 +59,13 @@ impl Candidate {
         command.env.retain(|name, value| !value.is_empty() && !WORDS.is_for_ci(name));
         let reading = Reading::of(repository, &command);
         let (role, kind, calls) = (reading.role(repository, parts), reading.kind(), reading.calls);
+        let says_check = |text: &String| word_in(text, "check checks validate").is_some();
         command.is_doubtful &= kind.is_none();
         let kind = kind.or_else(|| WORDS.kind(whole.as_ref()?.rsplit(' ').next()?));
+        // A workflow also prepares its machine, in more ways than anyone can list.
+        command.is_doubtful |= kind.is_none()
+            && command.rank == Rank::Workflow
+            && !whole.iter().chain([&command.text]).any(says_check);
         Self { command, whole, role, kind: kind.unwrap_or_default(), calls, builds: Vec::new() }
     }
 
@@ -113,7 +118,7 @@ impl Candidate {
     pub fn jobs(&self, parts: &[Part], calls: &[Call]) -> Vec<Job> {
         let family = self.part(parts).map_or("", |part| &part.stack.family);
         // Around a known tool, a task's other programs mostly prepare for it.
-        let only_tools = self.command.rank > Rank::Workflow && self.tools().next().is_some();
+        let only_tools = self.command.standing() > Rank::Workflow && self.tools().next().is_some();
         let suite_of = (self.kind == Kind::Test && !self.has_tool_of(Kind::Test)).then_some(family);
         calls
             .iter()

@@ -86,7 +86,7 @@ impl<'a> Choice<'a> {
         order.sort_by_key(|Candidate { command, role, calls, .. }| {
             // A call on everything goes before one on a few files.
             let is_limited = command.rank == Rank::Workflow && calls.iter().any(Call::is_limited);
-            (*role == Role::Build, command.rank, *role != Role::Check, is_limited)
+            (*role == Role::Build, command.standing(), *role != Role::Check, is_limited)
         });
         let mut failed: Vec<(&Candidate, String)> = Vec::new();
         for candidate in order {
@@ -131,7 +131,7 @@ impl<'a> Choice<'a> {
 
     /// The place in `kept` of a check that has the candidate's job, if each of its jobs is taken.
     fn holder(&self, candidate: &Candidate) -> Option<usize> {
-        let Command { rank, dir, .. } = &candidate.command;
+        let (rank, dir) = (&candidate.command.standing(), &candidate.command.dir);
         // A task only offers a way to do a job, so one of its kind is enough where a tool is hidden.
         let is_of_its_kind = |own: &Candidate| {
             let is_hidden = [own, candidate].iter().any(|it| !it.has_tool_of(it.kind));

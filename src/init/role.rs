@@ -173,6 +173,7 @@ fn unset_variable(Command { text, env, .. }: &Command) -> Option<&str> {
 pub fn is_install(words: &[String]) -> bool {
     WORDS.installs.iter().any(|call| is_call(call, &words[..words.len().min(4)]))
         || words == ["yarn"]
+        || (words.get(1).is_some_and(|it| it == "install") && !is_tool(words))
 }
 
 /// Why a command that starts these programs is never run.

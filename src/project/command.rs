@@ -56,6 +56,11 @@ impl Command {
         self.listed().unwrap_or_else(|| vec![self.under_bash()])
     }
 
+    /// Its rank, except that a script with logic of its own comes after the project's tasks.
+    pub fn standing(&self) -> Rank {
+        if self.text.starts_with("bash -eo") { self.rank.max(Rank::StagedFiles) } else { self.rank }
+    }
+
     /// As a workflow runs it.
     fn under_bash(&self) -> Self {
         self.with_text(&format!("bash -eo pipefail -c {}", shell::quote(&self.text)))

@@ -241,6 +241,15 @@ jobs:
 }
 
 #[test]
+fn what_only_prepares_the_machine_or_wraps_the_projects_own_entry_is_no_check() {
+    let steps = workflow("nvm install --default 4\napidiff -w old .\nif true; then npm test; fi");
+    let text =
+        proposed(&[NPM, ("package.json", r#"{"scripts": {"test": "ava"}}"#), (WORKFLOW, &steps)]);
+    assert_eq!(text.matches("[[check]]").count(), 1, "{text}");
+    assert_has(text, &["run = \"npm run test\""]);
+}
+
+#[test]
 fn one_suite_is_kept_for_maven_and_for_dotnet() {
     let maven = workflow("mvn install -DskipTests\nmvn verify\nmvn verify -Pother");
     let dotnet = workflow("dotnet restore\ndotnet test --no-build");
