@@ -56,6 +56,26 @@ pub fn side_by_side(context: Context, planned_runs: &[&PlannedRun]) -> Vec<Run> 
     runs.into_iter().map(|(_, run)| run).collect()
 }
 
+/// One run in the spare copy. `base` is the commit for `CHECKREIN_BASE`.
+pub fn in_copy(
+    copy: &Workspace,
+    planned: &PlannedRun,
+    base: &str,
+    progress: &dyn Progress,
+) -> Result<Run, crate::store::CacheError> {
+    let (cache, tools) = (copy.cache()?, crate::setup::tool_path(copy));
+    cache.claim()?;
+    let context = Context {
+        workspace: copy,
+        tools: &tools,
+        base,
+        cache: &cache,
+        needs_graceful_cancel: true,
+        progress,
+    };
+    Ok(execute(context, planned))
+}
+
 /// Waits for the check's lock, and for its turn among the runs of all worktrees. If a wait is cut short, so is the run.
 pub fn execute(context: Context, planned: &PlannedRun) -> Run {
     let Context { workspace, progress, .. } = context;

@@ -89,9 +89,11 @@ impl Git<'_> {
     /// The commit that a rebase could not apply.
     pub fn commit_in_conflict(self) -> Result<Option<String>, GitError> {
         let commit = std::fs::read_to_string(self.0.git_dir.join("REBASE_HEAD")).ok();
-        let is_rebasing =
-            || ["rebase-merge", "rebase-apply"].iter().any(|it| self.0.git_dir.join(it).exists());
-        Ok(if commit.is_some() && is_rebasing() && self.has_conflicts()? { commit } else { None })
+        Ok(if commit.is_some() && self.rebase().is_some() && self.has_conflicts()? {
+            commit
+        } else {
+            None
+        })
     }
 
     pub fn ignores(self, path: &str) -> Result<bool, GitError> {

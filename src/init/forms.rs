@@ -11,7 +11,7 @@ use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Stack;
 use crate::project::tools::{Kind, Tool};
-use crate::project::words::{WORDS, word_in};
+use crate::project::words::WORDS;
 use crate::project::{Part, Repository, is_sample, launched, tox};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
@@ -156,7 +156,7 @@ impl Forms<'_> {
 
     /// Without a trial, a build is kept before any suite that is not known to read the sources.
     pub fn may_need_builds(&self) -> bool {
-        let generates = |build: &Command| word_in(&build.text, "gen generate codegen").is_some();
+        let generates = |build: &Command| WORDS.is_generator(&build.text);
         let reads_sources = |tool: &Tool| {
             tool.on_files.is_some() || tool.family != "javascript" || tool.name == "typecheck"
         };

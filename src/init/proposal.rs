@@ -54,6 +54,13 @@ pub fn string(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
+/// An inline table, unless there are none.
+pub fn variables(env: &BTreeMap<String, String>) -> Option<String> {
+    let table: toml::Table =
+        env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+    (!table.is_empty()).then(|| toml::Value::Table(table).to_string())
+}
+
 pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
     let items: Vec<String> = texts.iter().map(|text| string(text.as_ref())).collect();
     let mut lines: Vec<String> = Vec::new();
@@ -68,13 +75,11 @@ pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
 
 impl ProposedCheck {
     fn keys(&self) -> String {
-        let env: toml::Table =
-            self.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         let flag = |is_set: bool| is_set.then(|| "true".to_owned());
         let keys = [
             ("run", Some(string(&self.run))),
             ("run-all", self.run_all.as_deref().map(string)),
-            ("env", (!env.is_empty()).then(|| toml::Value::Table(env).to_string())),
+            ("env", variables(&self.env)),
             ("files", (!self.files.is_empty() && self.files != ["*"]).then(|| list(&self.files))),
             ("inputs", (!self.inputs.is_empty()).then(|| list(&self.inputs))),
             ("fix", flag(self.fix)),

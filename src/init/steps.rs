@@ -1,6 +1,5 @@
 //! The setup steps: each project's own install, with the tools that its checks need.
 
-use crate::project::command::Command;
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
@@ -8,9 +7,9 @@ use super::proposal::{ProposedStep, list, string};
 use super::role::{Role, is_install};
 use super::scope;
 use crate::config::RelativePath;
-use crate::project::command::Rank;
+use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, TOOLS};
-use crate::project::words::{WORDS, word_in};
+use crate::project::words::WORDS;
 use crate::project::{Part, Repository};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
@@ -122,9 +121,7 @@ pub fn propose(
         .filter_map(|it| Some((it, it.stack.run_script.as_ref()?)))
     {
         let generates = |name: &&str| {
-            repository
-                .script(&part.folder, name)
-                .is_some_and(|it| word_in(&it, "gen generate codegen").is_some())
+            repository.script(&part.folder, name).is_some_and(|it| WORDS.is_generator(&it))
         };
         let scripts = ["postinstall", "prepare"]
             .into_iter()
@@ -140,10 +137,9 @@ pub fn propose(
 
 /// It is optional, so that a build which is already broken keeps nobody from asking for its repair.
 pub fn of_build(repository: &Repository, build: &Command, run: &str) -> ProposedStep {
-    let env: toml::Table =
-        build.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-    let env =
-        if env.is_empty() { String::new() } else { format!("env = {}\n", toml::Value::Table(env)) };
+    let env = super::proposal::variables(&build.env)
+        .map(|it| format!("env = {it}\n"))
+        .unwrap_or_default();
     let inputs = [vec!["*".to_owned()], scope::untested(repository, &build.dir)].concat();
     let keys = format!("run = {}\n{env}inputs = {}\noptional = true\n", string(run), list(&inputs));
     ProposedStep {

@@ -27,6 +27,7 @@ pub enum Kind {
 pub struct Words {
     other_topics: String,
     builds: String,
+    generators: String,
     pub chores: String,
     pub questions: String,
     pub narrowing_options: String,
@@ -100,6 +101,10 @@ impl Words {
 
     pub fn other_topic<'a>(&self, name: &'a str) -> Option<&'a str> {
         word_in(name, &self.other_topics).filter(|_| word_in(name, "ci and").is_none())
+    }
+
+    pub fn is_generator(&self, command: &str) -> bool {
+        word_in(command, &self.generators).is_some()
     }
 
     pub fn is_build(&self, task: &str) -> bool {

@@ -13,17 +13,16 @@ use plan::Tests;
 
 use super::suites::Framework;
 use crate::check::baseline::Delta;
-use crate::check::execute::{Context, execute};
 use crate::check::plan::{self, Plan, PlannedRun, Scope};
 use crate::check::record::{Record, Subject};
-use crate::check::{Request, Snapshot, targets};
+use crate::check::{Request, Snapshot, execute, targets};
 use crate::checkout::Checkout;
 use crate::compare::{self, Run, blindness};
 use crate::config::{Check, Config, RelativePath};
 use crate::process::{self, Halt};
 use crate::project::Repository;
 use crate::project::tools::{self, Kind};
-use crate::setup::{self, Occasion};
+use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare, carry};
 use crate::store::Tree;
 use crate::workspace::{Progress, Workspace};
@@ -127,25 +126,16 @@ impl<'a> Trial<'a> {
         }
         let mut snapshot = Snapshot::since_head(copy, false)?;
         snapshot.pin();
-        let (cache, tools, base) =
-            (copy.cache()?, setup::tool_path(copy), base.unwrap_or(snapshot.base.commit.clone()));
-        cache.claim()?;
-        let context = Context {
-            workspace: copy,
-            tools: &tools,
-            base: &base,
-            cache: &cache,
-            needs_graceful_cancel: true,
-            progress,
-        };
-        let mut run = execute(context, planned);
+        let base = base.unwrap_or(snapshot.base.commit.clone());
+        let execute = |planned: &PlannedRun| execute::in_copy(copy, planned, &base, progress);
+        let mut run = execute(planned)?;
         if run.is_empty_pass() && planned.tests() == Tests::Related {
-            run = execute(context, &planned.with(&Tests::All));
+            run = execute(&planned.with(&Tests::All))?;
         }
         let written = snapshot.refresh(copy)?.altered;
         // A fixer may fail for what it has just fixed.
         if planned.check.fix && run.failure.is_some() && !written.is_empty() {
-            run = execute(context, planned);
+            run = execute(planned)?;
         }
         if process::interrupted() {
             return Err(Halt::Interrupted.into());

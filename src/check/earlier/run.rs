@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use crate::check::execute::{Context, execute};
+use crate::check::execute;
 use crate::check::forced::Forced;
 use crate::check::plan::PlannedRun;
 use crate::check::record::{Record, Subject};
 use crate::compare::Run;
 use crate::config::{Check, Placeholder, RelativePath};
 use crate::process::{Ending, NOT_FOUND};
-use crate::setup::{self, Occasion};
+use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare, SpareError};
 use crate::workspace::{Progress, Workspace};
 
@@ -74,25 +74,10 @@ pub fn in_copy(
         true => spare::pretend_changed(&copy.checkout, &there.files)?,
         false => contents.tree.commit.clone(),
     };
-    let run_in = |copy: &Workspace| -> Result<Run> {
-        let (cache, tools) = (copy.cache()?, setup::tool_path(copy));
-        cache.claim()?;
-        Ok(execute(
-            Context {
-                workspace: copy,
-                tools: &tools,
-                base: &base,
-                cache: &cache,
-                needs_graceful_cancel: true,
-                progress,
-            },
-            &there,
-        ))
-    };
-    let mut run = run_in(copy)?;
+    let mut run = execute::in_copy(copy, &there, &base, progress)?;
     // A fixer may fail for what it has just fixed, and a test for what it may not write in the user's home.
     if (check.fix && run.exit_code() > 0) || spare.shadow_home(run.output()) {
-        run = run_in(&spare.workspace)?;
+        run = execute::in_copy(&spare.workspace, &there, &base, progress)?;
     }
     run.rewrite(|text| spare.as_in_checkout(text));
     verify(workspace, check, &run, now)?;
