@@ -1,6 +1,7 @@
 //! Small helpers for the wording of messages.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 /// `text` in at most `room` bytes, with its middle left out if need be.
 pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
@@ -32,4 +33,12 @@ pub fn count(number: usize, noun: &str) -> String {
 /// The names in backticks, with commas between them.
 pub fn quoted(names: &[String]) -> String {
     some_of(&names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>())
+}
+
+pub fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0 => format!("{} ms", time.as_millis()),
+        1..60 => format!("{:.1} s", time.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
 }

@@ -215,3 +215,20 @@ pub trait Progress: Sync {
 }
 
 impl Progress for () {}
+
+/// Tells the lines of one kind of run from those of another.
+pub struct Suffixed<'a>(pub &'a dyn Progress, pub &'static str);
+
+impl Progress for Suffixed<'_> {
+    fn waiting(&self, job: &str) {
+        self.0.waiting(job);
+    }
+
+    fn started(&self, name: &str) {
+        self.0.started(&format!("{name}{}", self.1));
+    }
+
+    fn finished(&self, name: &str, succeeded: bool, took: Duration) {
+        self.0.finished(&format!("{name}{}", self.1), succeeded, took);
+    }
+}

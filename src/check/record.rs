@@ -3,6 +3,7 @@
 //! Each run is one file, written in one step, so sessions need no lock. What cannot be read is a miss.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -16,12 +17,11 @@ use super::plan::{PlannedRun, Scope};
 use super::snapshot::{Settings, Snapshot};
 use super::variables;
 use crate::compare::Run;
-use crate::config::{Check, CheckRun, FILE_NAME};
+use crate::config::{Check, CheckRun, is_written_by_init};
 use crate::digest::Digest;
 use crate::store::{Content, State, Tree};
 use crate::suites::TestId;
 use crate::workspace::Workspace;
-use std::collections::HashSet;
 
 const FOLDER: &str = "record";
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -189,9 +189,8 @@ impl<'a> Record<'a> {
 
     /// The runs of this check that were made in this place, the latest first.
     pub fn here(&self, check: &Check) -> Vec<Entry> {
-        let commands = [&check.run].into_iter().chain(check.run_all.as_ref().map(|all| &all.0));
         let mut entries: Vec<_> =
-            commands.flat_map(|command| self.entries(check, command)).collect();
+            check.commands().flat_map(|command| self.entries(check, command)).collect();
         let place = self.place();
         entries.retain(|entry| entry.place == place);
         entries.sort_by_key(|entry| Reverse(entry.time));
@@ -255,22 +254,4 @@ impl<'a> Record<'a> {
             .into_iter()
             .find(|entry| entry.key == key && entry.is_partial && entry.is_from_copy())
     }
-}
-
-/// Where `init` registers the hooks. It writes there after its trial.
-const AGENT_FOLDERS: [&str; 10] = [
-    ".checkrein/",
-    ".claude/",
-    ".codex/",
-    ".cursor/",
-    ".factory/",
-    ".gemini/",
-    ".github/hooks/",
-    ".opencode/",
-    ".pi/",
-    ".qwen/",
-];
-
-pub fn is_written_by_init(path: &str) -> bool {
-    path == FILE_NAME || AGENT_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }

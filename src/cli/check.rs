@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::output::{self, QUIET, STRONG, WARY};
+use super::output::{self, QUIET, STRONG, WARY, status};
 use super::progress::Lines;
 use super::{annotations, check_json, git_hook};
 use crate::check::{Base, Snapshot, Status, Summary, weakening};
@@ -213,14 +213,10 @@ fn subjects<'s>(
 }
 
 fn print_changes(snapshot: &Snapshot, lists_files: bool) {
-    output::status(STRONG, "base", &snapshot.base);
-    output::status(STRONG, "changed", count(snapshot.changes().count(), "file"));
+    status!(STRONG, "base", "{}", snapshot.base);
+    status!(STRONG, "changed", "{}", count(snapshot.changes().count(), "file"));
     for (path, change) in snapshot.changes().filter(|_| lists_files) {
-        output::status(
-            QUIET,
-            "",
-            format_args!("{path}{}", if change.is_deleted() { " (deleted)" } else { "" }),
-        );
+        status!(QUIET, "", "{path}{}", if change.is_deleted() { " (deleted)" } else { "" });
     }
 }
 
@@ -229,19 +225,15 @@ fn print_summary(workspace: &Workspace, summary: &Summary) {
         let (check, reason) = (outcome.check, outcome.account());
         match outcome.status {
             Status::Skipped(_) => {
-                output::status(QUIET, "skipped", format_args!("{}: {reason}", check.name()))
+                status!(QUIET, "skipped", "{}: {reason}", check.name())
             }
             Status::WouldRun => {
                 let selection =
                     outcome.selection(workspace).map(|it| format!(". {it}")).unwrap_or_default();
-                output::status(
-                    WARY,
-                    "would run",
-                    format_args!("{}: {reason}{selection}", check.name()),
-                )
+                status!(WARY, "would run", "{}: {reason}{selection}", check.name())
             }
             Status::Judged(_) if outcome.took.is_zero() => {
-                output::status(QUIET, "known", format_args!("{}: {reason}", check.name()))
+                status!(QUIET, "known", "{}: {reason}", check.name())
             }
             Status::Judged(_) | Status::Outdated(_) => {}
         }
@@ -250,10 +242,10 @@ fn print_summary(workspace: &Workspace, summary: &Summary) {
         output::line("There is no check in checkrein.toml for this moment.");
     }
     if !summary.rewritten().is_empty() {
-        output::status(WARY, "rewrote", some_of(&summary.rewritten()));
+        status!(WARY, "rewrote", "{}", some_of(&summary.rewritten()));
     }
     for caveat in summary.caveats() {
-        output::status(WARY, "warning", caveat.text);
+        status!(WARY, "warning", "{}", caveat.text);
     }
     // A terminal has room to give each failure a whole report.
     for failure in summary.failures() {

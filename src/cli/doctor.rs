@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, BAD, GOOD, QUIET, WARY};
+use super::output::{self, BAD, GOOD, QUIET, WARY, status};
 use super::progress::Lines;
 use crate::diagnosis::{Diagnosis, Level};
 use crate::text::count;
@@ -35,26 +35,17 @@ pub fn run(args: &Args) -> Result<bool> {
         let lines = Lines::passing();
         let progress: &dyn Progress = if args.json { &() } else { &lines };
         let rows = Trial::begin(&checkout, Arc::clone(&workspace.config), progress)?.run_all()?;
-        if !args.json {
-            super::trial::print(&rows, &workspace.config);
-        }
         diagnoses.extend(rows.iter().map(|row| doctor::of_trial(row, &workspace.config)));
     }
     if let Some(workspace) = &workspace {
         for command in init::uncovered(&checkout, &workspace.config).unwrap_or_default() {
             let problem = format!("no check covers `{}` ({})", command.text, command.source);
-            diagnoses.push(Diagnosis::warning(
-                UNCOVERED,
-                problem,
-                "Add a check for it, unless only CI should run it.",
-            ));
+            let remedy = "Add a check for it, unless only CI should run it.";
+            diagnoses.push(Diagnosis::warning(UNCOVERED, problem, remedy));
         }
         if args.tries && workspace.config.check.is_empty() {
-            diagnoses.push(Diagnosis::warning(
-                UNCOVERED,
-                "there is no check, so any work goes through",
-                "Add a [[check]].",
-            ));
+            let problem = "there is no check, so any work goes through";
+            diagnoses.push(Diagnosis::warning(UNCOVERED, problem, "Add a [[check]]."));
         }
     }
     let errors = diagnoses.iter().filter(|diagnosis| diagnosis.level == Level::Error).count();
@@ -68,8 +59,8 @@ pub fn run(args: &Args) -> Result<bool> {
             Level::Warning => (WARY, "warning"),
             Level::Error => (BAD, "error"),
         };
-        output::status(style, word, format_args!("{topic}: {message}"));
-        remedy.iter().for_each(|remedy| output::status(QUIET, "", remedy));
+        status!(style, word, "{topic}: {message}");
+        remedy.iter().for_each(|remedy| status!(QUIET, "", "{remedy}"));
     }
     output::line(match errors {
         0 if diagnoses.iter().any(|it| it.topic == UNCOVERED) => {

@@ -5,7 +5,7 @@ use std::env;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, BAD, GOOD, STRONG, WARY};
+use super::output::{self, BAD, GOOD, STRONG, WARY, status};
 use crate::config::Action;
 use crate::guard::{Advice, Guard, Offending, Verdict};
 use crate::shell::{self, Dialect};
@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<bool> {
     } else {
         print(&verdict);
         if workspace.skips(GUARD) {
-            output::status(WARY, "warning", "CHECKREIN_SKIP turns off the guard");
+            status!(WARY, "warning", "CHECKREIN_SKIP turns off the guard");
         }
     }
     Ok(strictest(&verdict).is_none_or(|(action, _)| action == Action::Warn))
@@ -68,10 +68,10 @@ fn strictest(verdict: &Verdict) -> Option<(Action, String)> {
 
 fn print(verdict: &Verdict) {
     match strictest(verdict) {
-        Some((Action::Deny, text)) => output::status(BAD, "denied", text),
-        Some((Action::Ask, text)) => output::status(WARY, "asks", text),
-        Some((Action::Warn, text)) => output::status(WARY, "warns", text),
-        None => output::status(GOOD, "passes", "No rule stands against this command."),
+        Some((Action::Deny, text)) => status!(BAD, "denied", "{text}"),
+        Some((Action::Ask, text)) => status!(WARY, "asks", "{text}"),
+        Some((Action::Warn, text)) => status!(WARY, "warns", "{text}"),
+        None => status!(GOOD, "passes", "No rule stands against this command."),
     }
     for violation in &verdict.violations {
         let commands: Vec<String> =
@@ -81,11 +81,11 @@ fn print(verdict: &Verdict) {
         } else {
             format!("commands = {commands:?} matches `{}`", violation.command)
         };
-        output::status(STRONG, "rule", rule);
+        status!(STRONG, "rule", "{rule}");
     }
     let programs = verdict.programs();
     if !programs.is_empty() {
-        output::status(STRONG, "programs", programs.join(", "));
+        status!(STRONG, "programs", "{}", programs.join(", "));
     }
 }
 

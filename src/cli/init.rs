@@ -1,18 +1,17 @@
 //! `checkrein init`.
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::PossibleValuesParser;
+use serde_json::json;
 
-use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY};
+use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY, status};
 use super::progress::Lines;
 use crate::agent::{self, Agent};
-use crate::config::{Config, FILE_NAME};
+use crate::config::FILE_NAME;
 use crate::init::{self, Edit, Origin, Plan, account};
-use crate::trial::{Row, Trial};
+use crate::text::duration;
+use crate::trial::{Row, TrialResult};
 use crate::workspace::Progress;
-use serde_json::json;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,7 +19,8 @@ Examples:
   checkrein init --agent claude --agent codex    Register with two agents
   checkrein init --preset renovate --dry-run     Show what a preset would write";
 
-const MOST_GAPS: usize = 3;
+/// With the next steps, ten lines follow the result.
+const MOST_REMARKS: usize = 6;
 
 /// Write checkrein.toml and register the hooks
 #[derive(clap::Args)]
@@ -77,43 +77,26 @@ pub fn run(args: &Args) -> Result<bool> {
         force: args.force,
         is_local: args.local,
     };
-    let mut plan = init::plan(&checkout, wishes, args.tries.then_some(progress))?;
-    if args.tries {
-        let own = plan.edits.iter().find(|edit| edit.file == FILE_NAME);
-        let own = own.map(|edit| Config::parse(&edit.after));
-        let config = Arc::new(
-            own.or_else(|| Config::load(&checkout.root).transpose())
-                .context("there is nothing to try")??,
-        );
-        if !matches!(plan.origin, Origin::Detected) {
-            plan.detected.rows =
-                Trial::begin(&checkout, Arc::clone(&config), progress)?.run_all()?;
-            let is_fatal =
-                |row: &&Row| !row.can_see() && row.step(&config).is_some_and(|it| !it.optional);
-            plan.detected.failed_step = plan.detected.rows.iter().find(is_fatal).cloned();
-        }
-        if !args.json {
-            super::trial::print(&plan.detected.rows, &config);
-        }
-    }
+    let plan = init::plan(&checkout, wishes, args.tries.then_some(progress))?;
     if !args.dry_run {
         plan.apply(&checkout, args.local)?;
     }
-    let is_ok = plan.detected.failed_step.is_none();
+    let is_ok = plan.detected.failed_step().is_none();
     if args.json {
-        let files = plan.edits.iter().map(
-            |it| json!({ "path": it.file, "changed": it.changes_anything(), "text": it.after }),
-        );
+        let file = |it: &Edit| json!({ "path": it.file, "changed": it.changes_anything(), "text": it.after });
+        let row = |it: &Row| json!({ "name": it.name, "duration_ms": it.took.as_millis(), "remark": it.remark() });
         output::json(&json!({
             "ok": is_ok,
-            "error": plan.detected.failed_step.as_ref().map(Row::remark),
+            "error": plan.detected.failed_step().map(Row::remark),
             "commands": plan.detected.account,
-            "files": files.collect::<Vec<_>>(),
+            "tried": Vec::from_iter(plan.detected.rows.iter().map(row)),
+            "files": Vec::from_iter(plan.edits.iter().map(file)),
             "warnings": plan.warnings,
             "other_hooks": plan.other_hooks,
             "prompt": has_left_out(&plan).then_some(account::PROMPT), }));
     } else {
-        print_plan(&plan, args.dry_run);
+        print_result(&plan, args.dry_run);
+        print_remarks(&plan);
         print_next(&plan, args, &agents);
     }
     Ok(is_ok)
@@ -124,106 +107,99 @@ fn has_left_out(plan: &Plan) -> bool {
         || plan.detected.account.iter().any(|it| it.status == account::Status::LeftOut)
 }
 
-fn print_plan(plan: &Plan, is_dry: bool) {
-    match &plan.origin {
-        Origin::Detected => output::status(STRONG, "found", plan.detected.stacks.join(", ")),
-        Origin::Template => output::status(
-            WARY,
-            "found",
-            format_args!("no stack that checkrein knows, so {FILE_NAME} is a commented template"),
-        ),
-        Origin::Preset => {}
-        Origin::Kept => output::status(
-            QUIET,
-            "kept",
-            format_args!("{FILE_NAME}, which is already there (--force replaces it)"),
-        ),
-    }
-    for edit in &plan.edits {
-        if !edit.changes_anything() {
-            output::status(QUIET, "unchanged", format_args!("{}: {}", edit.file, edit.summary));
-        } else if is_dry {
-            output::status(WARY, "to write", format_args!("{}: {}", edit.file, edit.summary));
+fn print_result(plan: &Plan, is_dry: bool) {
+    for edit @ Edit { file, summary, .. } in &plan.edits {
+        let (style, word) = match edit.changes_anything() {
+            false => (QUIET, "unchanged"),
+            true if is_dry => (WARY, "to write"),
+            true => (GOOD, "wrote"),
+        };
+        status!(style, word, "{file}: {summary}");
+        if is_dry && edit.changes_anything() {
             print_diff(edit);
-        } else {
-            output::status(GOOD, "wrote", format_args!("{}: {}", edit.file, edit.summary));
         }
     }
-    let mut gaps: Vec<_> = plan.detected.account.iter().filter(|it| it.is_gap).collect();
-    gaps.dedup_by_key(|it| &it.command);
-    for gap in gaps.iter().take(MOST_GAPS) {
-        output::status(
-            WARY,
-            "left out",
-            format_args!(
-                "`{}`: {}",
-                gap.short_command(),
-                gap.reason.replace(char::is_control, " ")
-            ),
-        );
+    match &plan.origin {
+        Origin::Detected => status!(STRONG, "found", "{}", plan.detected.stacks.join(", ")),
+        Origin::Template => {
+            status!(WARY, "found", "no known stack, so {FILE_NAME} is a commented template")
+        }
+        Origin::Kept => {
+            status!(QUIET, "kept", "{FILE_NAME}, which is already there (--force replaces it)")
+        }
+        Origin::Preset => {}
     }
-    if gaps.len() > MOST_GAPS {
-        output::status(
-            WARY,
-            "left out",
-            format_args!("{} more, which `--json` lists", gaps.len() - MOST_GAPS),
-        );
-    }
-    for hooks in &plan.other_hooks {
-        output::status(
-            QUIET,
-            "kept",
-            format_args!("{hooks}. Remove what checkrein now does, or it runs twice."),
-        );
-    }
-    for warning in &plan.warnings {
-        output::status(WARY, "warning", warning);
+    let working =
+        plan.detected.rows.iter().filter(|row| row.result == TrialResult::Works && !row.is_step);
+    let working: Vec<_> =
+        working.map(|row| format!("{} ({})", row.name, duration(row.took))).collect();
+    if !working.is_empty() {
+        status!(GOOD, "works", "{}", working.join(", "));
     }
 }
 
+/// What matters most comes first.
+fn print_remarks(plan: &Plan) {
+    let is_written = |row: &&Row| !row.is_fatal && !row.remark().is_empty();
+    let of_rows = plan.detected.rows.iter().filter(is_written).map(|row| {
+        let word = if row.lack_of_machine().is_some() { "not tried" } else { "tried" };
+        (word, format!("{}: {}", row.name, row.remark()))
+    });
+    let mut gaps: Vec<_> = plan.detected.account.iter().filter(|it| it.is_gap).collect();
+    gaps.dedup_by_key(|it| &it.command);
+    let gaps =
+        gaps.iter().map(|it| ("left out", format!("`{}`: {}", it.short_command(), it.reason)));
+    let hooks = plan
+        .other_hooks
+        .iter()
+        .map(|it| ("kept", format!("{it}. Remove what checkrein now does, or it runs twice.")));
+    let warnings = plan.warnings.iter().map(|it| ("warning", it.clone()));
+    let mut remarks: Vec<_> = warnings.chain(of_rows).chain(hooks).chain(gaps).collect();
+    if remarks.len() > MOST_REMARKS {
+        let rest = remarks.drain(MOST_REMARKS - 1..).count();
+        remarks.push(("", format!("{rest} more, which `--json` lists")));
+    }
+    remarks
+        .iter()
+        .for_each(|(word, text)| status!(WARY, word, "{}", text.replace(char::is_control, " ")));
+}
+
 fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
-    if let Some(step) = &plan.detected.failed_step {
-        output::status(
+    let again = if args.local { "checkrein init --local --try" } else { "checkrein init --try" };
+    if let Some(step) = plan.detected.failed_step() {
+        status!(
             BAD,
             "error",
-            format_args!(
-                "the setup step `{}` failed, so no check was tried: {}",
-                step.name,
-                step.remark()
-            ),
+            "the setup step `{}` failed, so no check was tried: {}",
+            step.name,
+            step.remark()
         );
-        return output::line(
-            "\n`checkrein setup` shows all of its output. Fix that, and run `checkrein init --try` again.",
+        return status!(
+            STRONG,
+            "next",
+            "`checkrein setup` shows all of its output. Fix that, and run `{again}` again."
         );
     }
-    let written: Vec<&str> =
-        plan.edits.iter().filter(|edit| edit.changes_anything()).map(|edit| edit.file).collect();
+    let written: Vec<_> =
+        plan.edits.iter().filter(|it| it.changes_anything()).map(|it| it.file).collect();
     if !args.dry_run && !written.is_empty() {
-        output::line(format_args!("\n{STRONG}Next{STRONG:#}"));
         let first = match plan.origin {
-            Origin::Template => format!("Fill in {FILE_NAME}, then try it: checkrein doctor --try"),
-            _ if args.tries => format!("Read {FILE_NAME}."),
-            Origin::Detected => {
-                "Nothing has been run yet. Try it, and keep what works: checkrein init --try"
-                    .to_owned()
+            Origin::Template => {
+                format!("Fill in {FILE_NAME}, and try it with `checkrein doctor --try`.")
             }
-            _ => format!("Read {FILE_NAME}, then try it: checkrein doctor --try"),
+            _ if args.tries => format!("Read {FILE_NAME}."),
+            Origin::Detected => format!("Nothing has been run yet: `{again}` keeps what works."),
+            _ => format!("Read {FILE_NAME}, and try it with `checkrein doctor --try`."),
         };
-        let first = first
-            .replace("init --try", if args.local { "init --local --try" } else { "init --try" });
-        let own_steps = [
-            first,
-            if args.local {
-                "To share it with your team later, run `checkrein init`.".to_owned()
-            } else {
-                format!("Commit {}.", written.join(", "))
-            },
-        ];
-        let steps =
-            own_steps.into_iter().chain(agents.iter().map(|agent| agent.trust_step().to_owned()));
-        for (number, step) in (1..).zip(steps) {
-            output::line(format_args!("  {number}. {step}"));
+        match args.local {
+            true => status!(
+                STRONG,
+                "next",
+                "{first} To share it with your team later, run `checkrein init`."
+            ),
+            false => status!(STRONG, "next", "{first} Commit {}.", written.join(", ")),
         }
+        agents.iter().for_each(|agent| status!(STRONG, "", "{}", agent.trust_step()));
     }
     if !matches!(plan.origin, Origin::Kept | Origin::Preset) {
         output::line(format_args!("{STRONG}For your agent:{STRONG:#} {}", account::PROMPT));

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::output::{self, BAD, GOOD, QUIET, WARY};
 use crate::journal::{self, Line};
+use crate::text::duration;
 
 /// Show what recent hooks decided, why, and how long they took
 #[derive(clap::Args)]
@@ -56,7 +57,7 @@ pub fn run(args: &Args) -> Result<bool> {
             "skipped" | "cached" => QUIET,
             _ => WARY,
         };
-        let took = output::duration(Duration::from_millis(*duration_ms));
+        let took = duration(Duration::from_millis(*duration_ms));
         let name = name.as_ref().map_or_else(String::new, |name| format!("{name}: "));
         let place = if checkout.root == *root { String::new() } else { format!(" (in {root})") };
         let reason = reason.replace('\n', " ");

@@ -14,7 +14,6 @@ mod progress;
 mod restore;
 mod setup;
 mod stats;
-mod trial;
 mod uninstall;
 mod watch;
 

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 
@@ -17,7 +16,14 @@ pub fn line(text: impl Display) {
 }
 
 /// A line that starts with one coloured word, in a column of its own.
-pub fn status(style: Style, word: &str, text: impl Display) {
+macro_rules! status {
+    ($style:expr, $word:expr, $($text:tt)+) => {
+        $crate::cli::output::labelled($style, $word, format_args!($($text)+))
+    };
+}
+pub(super) use status;
+
+pub fn labelled(style: Style, word: &str, text: impl Display) {
     let text = text.to_string().replace('\n', &format!("\n{:10}", ""));
     line(format_args!("{style}{word:<9}{style:#} {text}"));
 }
@@ -32,12 +38,4 @@ pub fn error(text: &str) {
 
 pub fn warning(text: &str) {
     let _ = writeln!(anstream::stderr(), "{WARY}warning:{WARY:#} {text}");
-}
-
-pub fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        0 => format!("{} ms", time.as_millis()),
-        1..60 => format!("{:.1} s", time.as_secs_f64()),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
-    }
 }

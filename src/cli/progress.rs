@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use super::output::{self, BAD, GOOD, QUIET};
+use super::output::{BAD, GOOD, QUIET, status};
+use crate::text::duration;
 use crate::workspace::Progress;
 
 const FRAME: Duration = Duration::from_millis(100);
@@ -42,12 +43,12 @@ impl Lines {
 
 impl Progress for Lines {
     fn waiting(&self, job: &str) {
-        output::status(QUIET, "waiting", format_args!("for another {job} in this checkout"));
+        status!(QUIET, "waiting", "for another {job} in this checkout");
     }
 
     fn started(&self, name: &str) {
         let Some(mut live) = self.live.as_deref().map(lock) else {
-            return self.success.iter().for_each(|_| output::status(QUIET, "running", name));
+            return self.success.iter().for_each(|_| status!(QUIET, "running", "{name}"));
         };
         live.running.push((name.to_owned(), Instant::now()));
         live.redraw_after(|| ());
@@ -57,7 +58,7 @@ impl Progress for Lines {
         let print = || {
             if let Some(success) = self.success {
                 let (style, word) = if succeeded { (GOOD, success) } else { (BAD, "failed") };
-                output::status(style, word, format_args!("{name} ({})", output::duration(took)));
+                status!(style, word, "{name} ({})", duration(took));
             }
         };
         let Some(mut live) = self.live.as_deref().map(lock) else { return print() };

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 
-use super::output::{self, BAD, GOOD, QUIET, WARY};
+use super::output::{self, BAD, GOOD, QUIET, WARY, status};
 use super::{Checkout, PathBuf};
 use crate::config::RelativePath;
 use crate::session::Memory;
@@ -30,7 +30,7 @@ pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
     let (lost, others) = copies(&checkout)?;
     if args.paths.is_empty() {
-        lost.keys().for_each(|path| output::status(WARY, "lost", path));
+        lost.keys().for_each(|path| status!(WARY, "lost", "{path}"));
         output::line(match lost.is_empty() {
             true => "No uncommitted work of yours was lost in a recent session.",
             false => "\nTo bring a file back: checkrein restore PATH",
@@ -50,11 +50,7 @@ pub fn run(args: &Args) -> Result<bool> {
             wanted.extend(others.get_key_value(name.as_bytes().as_bstr()));
         }
         if wanted.is_empty() {
-            output::status(
-                BAD,
-                "no copy",
-                format_args!("{place}: no recent session found uncommitted work there"),
-            );
+            status!(BAD, "no copy", "{place}: no recent session found uncommitted work there");
             is_ok = false;
         }
         for (file, content) in wanted {
@@ -94,7 +90,7 @@ fn copies(checkout: &Checkout) -> Result<(Files, Files)> {
 fn bring_back(checkout: &Checkout, name: &BString, content: &Content) -> Result<bool> {
     let file = checkout.root.join(name.to_path_lossy());
     if Content::at(&file) == *content {
-        output::status(QUIET, "unchanged", format_args!("{name} is as you left it"));
+        status!(QUIET, "unchanged", "{name} is as you left it");
         return Ok(true);
     }
     let copy = match content {
@@ -104,11 +100,7 @@ fn bring_back(checkout: &Checkout, name: &BString, content: &Content) -> Result<
         _ => None,
     };
     let Some((copy, is_executable)) = copy else {
-        output::status(
-            BAD,
-            "no copy",
-            format_args!("{name}: it was too large, too old or no regular file"),
-        );
+        status!(BAD, "no copy", "{name}: it was too large, too old or no regular file");
         return Ok(false);
     };
     if fs::symlink_metadata(&file).is_ok() {
@@ -116,12 +108,12 @@ fn bring_back(checkout: &Checkout, name: &BString, content: &Content) -> Result<
         let kept =
             State::in_git_dir(&checkout.git_dir).prepare(&format!("replaced/{now}/{name}"))?;
         fs::copy(&file, &kept)?;
-        output::status(QUIET, "kept", format_args!("what {name} held, as {}", kept.display()));
+        status!(QUIET, "kept", "what {name} held, as {}", kept.display());
     }
     Draft::new(&file, fs::read(copy)?)?.put_in_place()?;
     if is_executable {
         carry::make_executable(&File::open(&file)?)?;
     }
-    output::status(GOOD, "restored", name);
+    status!(GOOD, "restored", "{name}");
     Ok(true)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::output::{self, QUIET, WARY};
+use super::output::{self, QUIET, WARY, status};
 use super::progress::Lines;
 use crate::journal::Journal;
 use crate::setup::{self, Occasion};
@@ -31,9 +31,9 @@ pub fn run(args: &Args) -> Result<bool> {
     summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"));
 
     for outcome in summary.outcomes.iter().filter(|outcome| !outcome.has_run()) {
-        output::status(QUIET, "skipped", format_args!("{}: {}", outcome.label, outcome.reason));
+        status!(QUIET, "skipped", "{}: {}", outcome.label, outcome.reason);
     }
-    summary.notes().for_each(|note| output::status(WARY, "note", note));
+    summary.notes().for_each(|note| status!(WARY, "note", "{note}"));
     for problem in summary.outcomes.iter().filter_map(|outcome| outcome.problem()) {
         output::line(format_args!("\n{}", problem.report));
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::output::{self, STRONG, WARY};
+use super::output::{self, STRONG, WARY, status};
 use crate::journal;
 use crate::journal::stats::{self, DAYS, Stats, Tally};
-use crate::text::count;
+use crate::text::{count, duration};
 
 /// Show what the hooks caught and cost in the last 30 days
 #[derive(clap::Args)]
@@ -33,21 +33,18 @@ pub fn run(args: &Args) -> Result<bool> {
 }
 
 fn print(stats: &Stats) {
-    let time = |ms| output::duration(Duration::from_millis(ms));
+    let time = |ms| duration(Duration::from_millis(ms));
     let Stats { blocks, fixed, denials, .. } = stats;
-    output::status(STRONG, "sessions", format_args!("{} in the last {DAYS} days", stats.sessions));
-    output::status(
+    status!(STRONG, "sessions", "{} in the last {DAYS} days", stats.sessions);
+    status!(
         STRONG,
         "blocks",
-        format_args!("{blocks}, of which {fixed} then fixed{}", most(&stats.blocks_by_check)),
+        "{blocks}, of which {fixed} then fixed{}",
+        most(&stats.blocks_by_check)
     );
-    output::status(STRONG, "denials", format_args!("{denials}{}", most(&stats.denials_by_rule)));
+    status!(STRONG, "denials", "{denials}{}", most(&stats.denials_by_rule));
     if stats.asks + stats.warnings > 0 {
-        output::status(
-            STRONG,
-            "rules",
-            format_args!("asked {}, warned {}", stats.asks, stats.warnings),
-        );
+        status!(STRONG, "rules", "asked {}, warned {}", stats.asks, stats.warnings);
     }
     for (word, what, tally) in [
         ("old", "let through as already failing", &stats.old_checks),
@@ -58,22 +55,16 @@ fn print(stats: &Stats) {
     ] {
         if !tally.is_empty() {
             let total: usize = tally.values().sum();
-            output::status(WARY, word, format_args!("{total} {what}{}", most(tally)));
+            status!(WARY, word, "{total} {what}{}", most(tally));
         }
     }
-    output::status(
-        STRONG,
-        "waited",
-        format_args!("{} for setup and checks", time(stats.waited_ms)),
-    );
-    output::status(
+    status!(STRONG, "waited", "{} for setup and checks", time(stats.waited_ms));
+    status!(
         STRONG,
         "saved",
-        format_args!(
-            "{}: skipped installs, and {} spared, each at the time of its last run",
-            time(stats.saved_ms),
-            count(stats.spared_runs, "run")
-        ),
+        "{}: skipped installs, and {} spared, each at the time of its last run",
+        time(stats.saved_ms),
+        count(stats.spared_runs, "run")
     );
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::output::{self, GOOD, QUIET};
+use super::output::{self, GOOD, QUIET, status};
 use crate::config::FILE_NAME;
 use crate::init;
 
@@ -10,13 +10,13 @@ pub fn run() -> Result<bool> {
     let (checkout, _) = super::here()?;
     let removed = init::uninstall(&checkout)?;
     for what in &removed {
-        output::status(GOOD, "removed", what);
+        status!(GOOD, "removed", "{what}");
     }
     if removed.is_empty() {
         output::line("There was nothing of checkrein's to remove.");
     }
     if checkout.root.join(FILE_NAME).exists() {
-        output::status(QUIET, "kept", format_args!("{FILE_NAME}, which is yours to delete"));
+        status!(QUIET, "kept", "{FILE_NAME}, which is yours to delete");
     }
     Ok(true)
 }

@@ -13,18 +13,32 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::shell::options::listed;
 pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
-use serde::Deserialize;
 pub use tables::{Action, Check, Rule, Step, StopRules};
-use toml::Spanned;
 pub use values::ANY_PROGRAM;
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
 /// One person's additions, which come after the shared file.
 pub const LOCAL_FILE_NAME: &str = "checkrein.local.toml";
+
+/// The folders, each after a dot, in which `init` registers the hooks.
+pub const AGENT_FOLDERS: &str = "claude codex cursor factory gemini github opencode pi qwen";
+
+/// `init` writes these after its trial, so they must not keep the trial's results from counting.
+pub fn is_written_by_init(path: &str) -> bool {
+    let folder = path.strip_prefix('.').and_then(|it| it.split_once('/'));
+    let is_ours = |(name, rest): (&str, &str)| {
+        listed(AGENT_FOLDERS, name) && (name != "github" || rest.starts_with("hooks/"))
+    };
+    path == FILE_NAME || path.starts_with(".checkrein/") || folder.is_some_and(is_ours)
+}
 
 /// The hooks that keep a coding agent on the rails in this repository.
 #[derive(Debug, Deserialize)]

@@ -192,6 +192,15 @@ impl Step {
 }
 
 impl Check {
+    /// Its `run-all`, or else its `run`.
+    pub fn run_on_all(&self) -> &CheckRun {
+        self.run_all.as_ref().map_or(&self.run, |all| &all.0)
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &CheckRun> {
+        [&self.run].into_iter().chain(self.run_all.as_ref().map(|all| &all.0))
+    }
+
     pub fn is_only_new(&self) -> bool {
         self.only_new == Some(true)
     }

@@ -2,9 +2,9 @@
 
 use crate::check::{Notes, Snapshot, selector};
 use crate::config::{Check, Config, FILE_NAME};
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, Level};
 use crate::init::UNTRIED;
-use crate::text::some_of;
+use crate::text::{duration, some_of};
 use crate::trial::{Row, TrialResult};
 use crate::workspace::{JobError, Workspace};
 
@@ -80,44 +80,39 @@ fn unknown_selector(check: &Check) -> Option<Diagnosis> {
 /// What a run in the spare copy says of one step or check.
 pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
     let check = row.check(config);
-    let is_optional = row.step(config).is_some_and(|step| step.optional);
+    let is_optional = row.is_step && !row.is_fatal;
     let said = format!("`{}`: {}", row.name, row.remark());
-    match row.result {
+    let (error, warning) = (Level::Error, Level::Warning);
+    let (level, remedy) = match row.result {
         TrialResult::Blind(_) | TrialResult::Unavailable(_) if is_optional => {
-            Diagnosis::warning("try", said, "Setup goes on without it.")
+            (warning, "Setup goes on without it.")
         }
-        TrialResult::Unavailable(_) => Diagnosis::error(
-            "try",
-            said,
-            "Install what it needs, by hand or in a setup step with `inputs`.",
-        ),
-        TrialResult::Blind(_) => Diagnosis::error(
-            "try",
-            said,
-            "Fix its command, or install what it needs in a setup step with `inputs`.",
-        ),
-        TrialResult::TimedOut => Diagnosis::error("try", said, "Raise its `timeout`."),
+        TrialResult::Unavailable(_) => {
+            (error, "Install what it needs, by hand or in a setup step with `inputs`.")
+        }
+        TrialResult::Blind(_) => {
+            (error, "Fix its command, or install what it needs in a setup step with `inputs`.")
+        }
+        TrialResult::TimedOut => (error, "Raise its `timeout`."),
         TrialResult::AlreadyFails(_) if check.is_some_and(Check::is_only_new) => {
-            Diagnosis::warning("try", said, "It does notice a break, and only new failures block.")
+            (warning, "It does notice a break, and only new failures block.")
         }
-        TrialResult::AlreadyFails(_) => {
-            Diagnosis::error("try", said, "Fix the failure, or set `only-new = true`.")
+        TrialResult::AlreadyFails(_) => (error, "Fix the failure, or set `only-new = true`."),
+        TrialResult::Idle => (warning, "See whether its `files` are right."),
+        _ if !row.rewritten.is_empty() && check.is_some_and(|it| !it.fix) => {
+            (warning, "Set `fix = true`.")
         }
-        _ if !row.rewritten.is_empty() && check.is_some_and(|check| !check.fix) => {
-            Diagnosis::warning("try", said, "Set `fix = true`.")
+        _ if !row.left_behind.is_empty() => {
+            (warning, "Add that to `.gitignore`. Until then a stop runs the check twice.")
         }
-        _ if !row.left_behind.is_empty() => Diagnosis::warning(
-            "try",
-            said,
-            "Add that to `.gitignore`. Until then a stop runs the check twice, with all of its tests.",
-        ),
-        TrialResult::Idle => Diagnosis::warning("try", said, "See whether its `files` are right."),
-        TrialResult::Works if row.is_step => {
-            Diagnosis::ok("try", format!("`{}` ran and succeeded", row.name))
+        _ if !row.unnoticed.is_empty() => (warning, "If it has tests, add a check that runs them."),
+        TrialResult::Works => {
+            let proof = if row.is_step { "" } else { ", and failed on broken code" };
+            return Diagnosis::ok(
+                "try",
+                format!("`{}` succeeded in {}{proof}", row.name, duration(row.took)),
+            );
         }
-        TrialResult::Works => Diagnosis::ok(
-            "try",
-            format!("`{}` ran and succeeded, and failed on broken code", row.name),
-        ),
-    }
+    };
+    Diagnosis { level, ..Diagnosis::warning("try", said, remedy) }
 }

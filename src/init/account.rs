@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::candidate::Candidate;
 use super::role::Role;
 use crate::project::command::{Command, Rank};
+use crate::project::tools::Kind;
 use crate::text::clip;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -44,14 +45,15 @@ pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, rea
     {
         return;
     }
+    let needs_service = candidate.kind == Kind::Test && !candidate.command.services.is_empty();
     let own = Listed {
         command: if dir.is_root() { text.clone() } else { format!("cd {dir} && {text}") },
         source: source.clone(),
         status,
         reason,
-        is_gap: status == Status::LeftOut && candidate.role == Role::Check,
+        is_gap: status == Status::LeftOut && (candidate.role == Role::Check || needs_service),
     };
-    let whole = candidate.whole.clone().map(|command| Listed {
+    let whole = candidate.entry.clone().map(|command| Listed {
         command,
         source: source.clone(),
         status: if status == Status::Used { status } else { Status::Needless },

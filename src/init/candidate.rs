@@ -6,45 +6,77 @@ use super::sources::{self, Written};
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
 use crate::project::words::{WORDS, word_in};
-use crate::project::{Part, Repository, part_of, tox};
+use crate::project::{Part, Repository, part_of, pre_commit, tasks};
+use crate::shell::effects;
 use crate::shell::options::listed;
-use crate::shell::{self, effects};
 
 #[derive(Clone)]
 pub struct Candidate {
     pub command: Command,
     /// The command that it is a piece of.
-    pub whole: Option<String>,
+    pub entry: Option<String>,
     pub role: Role,
     pub kind: Kind,
     pub calls: Vec<Call>,
+    /// Every program that it starts, launchers and tasks included.
+    pub programs: Vec<String>,
     /// The builds before it in its source.
     pub builds: Vec<Command>,
+    pub standing: Standing,
 }
 
+/// Which of two candidates for a job is tried first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// The workflow runs the project's own entry, or just what that runs.
+    Confirmed,
+    OwnEntry,
+    Workflow,
+    GitHook,
+    /// It does its job among other things, such as rewriting files.
+    Roundabout,
+    Usual,
+    /// It builds an environment of its own, only compiles, or is a suite by its name alone.
+    LastResort,
+}
+
+/// In the order in which they are tried.
 pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
     for Written { command, pieces } in sources::all(repository, parts) {
-        let is_split = pieces.len() != 1 || pieces[0].text != command.text;
-        let whole = is_split.then(|| command.text.clone());
+        let entry =
+            (pieces.len() != 1 || pieces[0].text != command.text).then(|| command.text.clone());
         // A piece is as unsafe as the name of the script that holds it.
-        let refusal = whole.as_ref().and_then(|text| {
-            let mut started = repository.started_by(&command.dir, text);
-            started.truncate(effects::commands_in(text).len().min(2));
-            role::refusal(&started)
-        });
+        let mut started = tasks::started_by(repository, &command.dir, &command.text);
+        started.truncate(effects::commands_in(&command.text).len().min(2));
+        let refusal = entry.as_ref().and_then(|_| role::refusal(&started));
         for mut piece in pieces {
             piece.refusal = piece.refusal.or(refusal.clone());
             let earlier = candidates.iter().filter(|it| it.command.source == piece.source);
-            let mut builds: Vec<_> =
-                earlier.filter(|it| it.is_build(&whole)).map(|it| it.command.clone()).collect();
-            let own = Candidate::of(repository, parts, piece, whole.clone());
-            if builds.is_empty() && own.command.rank == Rank::Task {
-                builds.extend(own.usual_build(repository, parts));
-            }
-            candidates.push(Candidate { builds, ..own });
+            let builds =
+                earlier.filter(|it| it.is_build(&entry)).map(|it| it.command.clone()).collect();
+            candidates.push(Candidate {
+                builds,
+                ..Candidate::of(repository, parts, piece, entry.clone())
+            });
         }
     }
+    let checks: Vec<_> = candidates.iter().filter(|it| it.role == Role::Check).cloned().collect();
+    for own in &mut candidates {
+        let rivals = |rank| checks.iter().filter(move |it| it.command.rank == rank);
+        match own.command.rank {
+            Rank::Workflow if rivals(Rank::Task).any(|task| own.confirms(task)) => {
+                own.standing = own.standing_as(Standing::Confirmed)
+            }
+            Rank::Task => own.prepare_like(rivals(Rank::Workflow), repository, parts),
+            _ => {}
+        }
+    }
+    // A call on everything goes before one on a few files.
+    let is_limited = |it: &Candidate| it.standing == Standing::Workflow && it.is_limited();
+    candidates.sort_by_key(|it| {
+        (it.role == Role::Build, it.standing, it.role != Role::Check, is_limited(it))
+    });
     candidates
 }
 
@@ -52,40 +84,108 @@ impl Candidate {
     pub fn of(
         repository: &Repository,
         parts: &[Part],
-        command: Command,
-        whole: Option<String>,
+        mut command: Command,
+        entry: Option<String>,
     ) -> Self {
-        let mut command = tox::with_environment_named(command);
         command.env.retain(|name, value| !value.is_empty() && !WORDS.is_for_ci(name));
         let reading = Reading::of(repository, &command);
-        let (role, kind, calls) = (reading.role(repository, parts), reading.kind(), reading.calls);
-        let says_check = |text: &String| word_in(text, "check checks validate").is_some();
+        let (role, kind) = (reading.role(repository, parts), reading.kind());
+        let programs = reading.started.into_iter().map(|mut it| it.words.swap_remove(0)).collect();
+        let calls = reading.calls;
         command.is_doubtful &= kind.is_none();
-        let kind = kind.or_else(|| WORDS.kind(whole.as_ref()?.rsplit(' ').next()?));
+        let kind = kind.or_else(|| WORDS.kind(entry.as_ref()?.rsplit(' ').next()?));
         // A workflow also prepares its machine, in more ways than anyone can list.
-        command.is_doubtful |= kind.is_none()
-            && command.rank == Rank::Workflow
-            && !whole.iter().chain([&command.text]).any(says_check);
-        Self { command, whole, role, kind: kind.unwrap_or_default(), calls, builds: Vec::new() }
+        let says_check = entry
+            .iter()
+            .chain([&command.text])
+            .any(|it| word_in(it, "check checks validate").is_some());
+        command.is_doubtful |= kind.is_none() && command.rank == Rank::Workflow && !says_check;
+        let (kind, builds, standing) = (kind.unwrap_or_default(), Vec::new(), Standing::Usual);
+        let own = Self { command, entry, role, kind, calls, programs, builds, standing };
+        let standing = match own.command.rank {
+            Rank::Workflow => own.standing_as(Standing::Workflow),
+            Rank::GitHook => Standing::GitHook,
+            Rank::Task => own.standing_as(Standing::OwnEntry),
+            Rank::Default => own.standing_as(Standing::Usual).max(Standing::Usual),
+        };
+        Self { standing, ..own }
     }
 
-    /// A task does not say what must be built before it, so the trial may try the project's own build.
-    fn usual_build(&self, repository: &Repository, parts: &[Part]) -> Option<Command> {
-        let (dir, runner) = (&self.command.dir, self.part(parts)?.stack.run_script.as_ref()?);
-        let name =
-            ["build", "compile"].into_iter().find(|it| repository.script(dir, it).is_some())?;
-        let build = Command::new(&format!("{runner} {name}"), dir, Rank::Default, "");
-        let role = Reading::of(repository, &build).role(repository, parts);
-        (!matches!(role, Role::Refused(_))).then_some(build)
+    fn standing_as(&self, usual: Standing) -> Standing {
+        let is_unclear = self.command.is_script || !self.has_tool_of(Kind::Test);
+        let is_named_suite = usual == Standing::Workflow && self.kind == Kind::Test && is_unclear;
+        let only_builds = self.calls.iter().all(|call| call.tool.is_some_and(|it| it.only_builds));
+        let is_mixed = self.has_tool_of(Kind::Test)
+            && self.tools().any(|it| it.kind != Kind::Test && !it.only_builds);
+        if is_named_suite || only_builds || self.installs_itself() {
+            Standing::LastResort
+        } else if self.command.is_script
+            || is_mixed
+            || (usual == Standing::OwnEntry && self.rewrites())
+        {
+            Standing::Roundabout
+        } else {
+            usual
+        }
+    }
+
+    fn confirms(&self, task: &Self) -> bool {
+        let is_same = self
+            .calls
+            .iter()
+            .map(|it| (&it.dir, &it.words))
+            .eq(task.calls.iter().map(|it| (&it.dir, &it.words)));
+        is_same && self.programs.len() <= task.programs.len()
+    }
+
+    pub fn shares_job_with(&self, other: &Self) -> bool {
+        let is_shared =
+            self.kind == Kind::Test || self.tools().any(|own| other.tools().any(|it| it == own));
+        self.role == Role::Check
+            && self.command.dir == other.command.dir
+            && self.kind == other.kind
+            && is_shared
+    }
+
+    /// A task gets the variables and the builds of the workflow's command for its job, or else may
+    /// need the project's own build.
+    fn prepare_like<'c>(
+        &mut self,
+        mut workflow: impl Iterator<Item = &'c Self>,
+        repository: &Repository,
+        parts: &[Part],
+    ) {
+        let (like, dir) = (workflow.find(|it| it.shares_job_with(self)), &self.command.dir);
+        let usual_build = || {
+            let runner = self.part(parts)?.stack.run_script.as_ref()?;
+            let name = ["build", "compile"]
+                .into_iter()
+                .find(|it| tasks::script(repository, dir, it).is_some())?;
+            let build = Command::new(&format!("{runner} {name}"), dir, Rank::Default, "");
+            let role = Reading::of(repository, &build).role(repository, parts);
+            (!matches!(role, Role::Refused(_))).then_some(vec![build])
+        };
+        if self.builds.is_empty() {
+            self.builds = like
+                .map(|it| it.builds.clone())
+                .filter(|it| !it.is_empty())
+                .or_else(usual_build)
+                .unwrap_or_default();
+        }
+        self.command.env = like
+            .iter()
+            .flat_map(|it| it.command.env.clone())
+            .chain(self.command.env.clone())
+            .collect();
     }
 
     /// Within one script, a check such as `tsc` may also write what the next one reads.
-    fn is_build(&self, script: &Option<String>) -> bool {
+    fn is_build(&self, entry: &Option<String>) -> bool {
         let compiles = |call: &Call| {
             listed(&WORDS.compilers, &call.words[0])
                 && !call.words.iter().any(|it| it == "--noEmit")
         };
-        let is_in_script = self.role == Role::Check && script.is_some() && self.whole == *script;
+        let is_in_script = self.role == Role::Check && entry.is_some() && self.entry == *entry;
         self.role == Role::Build || (is_in_script && self.calls.iter().all(compiles))
     }
 
@@ -103,39 +203,42 @@ impl Candidate {
         self.tools().any(|tool| tool.kind == kind)
     }
 
-    pub fn is_pre_commit(&self) -> bool {
-        self.tools().any(Tool::runs_hooks)
+    pub fn is_limited(&self) -> bool {
+        self.calls.iter().any(Call::is_limited)
+    }
+
+    pub fn rewrites(&self) -> bool {
+        self.calls.iter().any(Call::rewrites)
+    }
+
+    pub fn installs_itself(&self) -> bool {
+        self.programs.iter().any(|it| listed(&WORDS.installing_runners, it))
+    }
+
+    pub fn runs_hooks(&self) -> bool {
+        self.tools().any(|tool| tool.runs_hooks)
     }
 
     /// Its calls, with those of pre-commit's hooks.
     pub fn all_calls(&self, repository: &Repository) -> Vec<Call> {
-        let hooks = repository.pre_commit_hooks().into_iter().filter(|_| self.is_pre_commit());
-        let started = hooks.flat_map(|it| repository.started_by(&self.command.dir, &it.command));
+        let hooks = if self.runs_hooks() { pre_commit::hooks(repository) } else { Vec::new() };
+        let started = hooks
+            .iter()
+            .flat_map(|it| tasks::started_by(repository, &self.command.dir, &it.command));
         let of_hooks = started.filter(|it| it.is_last).map(|it| Call::of(repository, &it));
         self.calls.iter().cloned().chain(of_hooks).collect()
     }
 
     pub fn jobs(&self, parts: &[Part], calls: &[Call]) -> Vec<Job> {
         let family = self.part(parts).map_or("", |part| &part.stack.family);
-        // Around a known tool, a task's other programs mostly prepare for it.
-        let only_tools = self.command.standing() > Rank::Workflow && self.tools().next().is_some();
         let suite_of = (self.kind == Kind::Test && !self.has_tool_of(Kind::Test)).then_some(family);
-        calls
+        // Around a known tool, a task's other programs mostly prepare for it.
+        let only_tools = (self.command.rank != Rank::Workflow || self.command.is_script)
+            && self.tools().next().is_some();
+        let working = calls
             .iter()
-            .filter(|it| it.tool.is_some() || !(only_tools || role::is_install(&it.words)))
-            .map(|call| Job::of(call, suite_of))
-            .collect()
-    }
-
-    /// A tox environment's one suite or type checker, in the project's own environment.
-    pub fn outside_tox(&self) -> Option<Command> {
-        let Self { command, calls, .. } = self;
-        let call = calls.iter().find(|it| it.tool.is_some_and(|tool| tool.kind >= Kind::Types))?;
-        let is_alone = self.tools().count() == 1 && command.text.split(' ').any(|it| it == "tox");
-        let words = call.words.iter().filter(|it| effects::is_known(it));
-        let words = words.map(|it| if it.contains(' ') { shell::quote(it) } else { it.clone() });
-        (is_alone && command.rank != Rank::Default)
-            .then(|| command.with_text(&words.collect::<Vec<_>>().join(" ")))
+            .filter(|it| it.tool.is_some() || !(only_tools || role::is_install(&it.words)));
+        working.map(|call| Job::of(call, suite_of)).collect()
     }
 
     /// The project whose tools it uses.

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::account::Listed;
 use super::candidate::{self, Candidate};
-use super::choice::Choice;
-use super::choice::Kept;
+use super::choice::{Choice, Kept};
 use super::job::Job;
 use super::proposal::Proposal;
 use super::role::Role;
@@ -17,7 +16,7 @@ use crate::git::Git;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::Kind;
 use crate::project::{Part, Repository};
-use crate::trial::{Row, TrialResult};
+use crate::trial::Row;
 use crate::workspace::Progress;
 
 #[derive(Default)]
@@ -29,8 +28,13 @@ pub struct Detected {
     pub account: Vec<Listed>,
     pub rows: Vec<Row>,
     pub warnings: Vec<String>,
-    /// A required step failed in the trial, so no check was tried.
-    pub failed_step: Option<Row>,
+}
+
+impl Detected {
+    /// A required step that failed in the trial, so that no check was tried.
+    pub fn failed_step(&self) -> Option<&Row> {
+        self.rows.iter().find(|row| row.is_fatal)
+    }
 }
 
 fn parts_of(repository: &Repository) -> Vec<Part> {
@@ -45,14 +49,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
     let parts = &parts_of(repository);
     let candidates = candidate::all(repository, parts);
-    let choice = |steps| Choice {
-        repository,
-        parts,
-        proposal: Proposal { steps, ..Proposal::default() },
-        rows: Vec::new(),
-        kept: Vec::new(),
-        spent_on_more: Default::default(),
-    };
+    let choice = |steps| Choice::new(repository, parts, Proposal { steps, ..Proposal::default() });
 
     let mut chosen = choice(Vec::new());
     chosen.choose(&candidates, None)?;
@@ -67,17 +64,11 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
         .chain(candidates.iter().filter(is_fallback))
         .collect();
     chosen.proposal.steps = steps::propose(repository, parts, &candidates, &wanted);
-    let mut failed_step = None;
     let has_work =
         !chosen.proposal.steps.is_empty() || candidates.iter().any(|it| it.role == Role::Check);
     if let Some(progress) = progress.filter(|_| has_work) {
         let (mut tryout, rows) = Tryout::begin(checkout, &chosen.proposal.steps, progress)?;
-        let config = Config::parse(&chosen.proposal.text())?;
-        let is_fatal = |row: &&Row| {
-            row.result != TrialResult::Works && row.step(&config).is_some_and(|it| !it.optional)
-        };
-        failed_step = rows.iter().find(is_fatal).cloned();
-        if failed_step.is_none() {
+        if !rows.iter().any(|row| row.is_fatal) {
             chosen = choice(chosen.proposal.steps);
             chosen.choose(&candidates, Some(&mut tryout))?;
         }
@@ -94,13 +85,14 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     });
     proposal.rules = rules::propose(repository, parts);
     Ok(Detected {
-        text: (!proposal.steps.is_empty() || !proposal.checks.is_empty() || !rows.is_empty())
-            .then(|| proposal.text()),
+        text: (!proposal.steps.is_empty()
+            || !proposal.checks.is_empty()
+            || (has_work && progress.is_some()))
+        .then(|| proposal.text()),
         stacks: parts.iter().filter(|part| !part.is_side).map(ToString::to_string).collect(),
         account: proposal.account,
         rows,
         warnings,
-        failed_step,
     })
 }
 
@@ -109,8 +101,7 @@ pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
     let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
     let parts = &parts_of(repository);
     let own = config.check.iter().flat_map(|check| {
-        let runs = [Some(&check.run), check.run_all.as_ref().map(|it| &it.0)].into_iter().flatten();
-        runs.map(|run| Command::new(&run.text, &check.dir, Rank::Workflow, ""))
+        check.commands().map(|run| Command::new(&run.text, &check.dir, Rank::Workflow, ""))
     });
     let own = own.map(|command| Candidate::of(repository, parts, command, None));
     let jobs: Vec<_> = own.flat_map(|it| it.jobs(parts, &it.all_calls(repository))).collect();

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
+
 use super::candidate::Candidate;
 use super::plain::Plain;
 use super::proposal::ProposedCheck;
-use super::steps::{self, LINTERS, in_cache, is_installed_apart, is_python_tool};
-use super::{members, scope};
+use super::steps::{self, LINTERS, is_installed_apart, is_python_tool};
+use super::{members, scope, selecting};
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Stack;
 use crate::project::tools::{Kind, Tool};
-use crate::project::words::WORDS;
-use crate::project::{Part, Repository, is_sample, launched, tox};
+use crate::project::words::{WORDS, starts_with_any};
+use crate::project::{Part, Repository, is_sample, launched, pre_commit, python};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
 
@@ -33,7 +35,7 @@ impl Forms<'_> {
 
     /// A workflow has its tools on `PATH`, and picks versions that this machine need not have.
     pub fn started(&self, text: &str) -> String {
-        let text = tox::on_any_python(&WORDS.for_any_machine(text));
+        let text = WORDS.for_any_machine(text);
         let Some(part) = self.part() else { return text };
         if part.stack.family == "python" {
             return self.in_python_environment(part, &text);
@@ -51,89 +53,81 @@ impl Forms<'_> {
     fn in_python_environment(&self, part: &Part, text: &str) -> String {
         let package = effects::commands_in(text).concat().into_iter().find(|it| is_python_tool(it));
         let Stack { exec, exec_with, .. } = part.stack;
-        match (package.filter(|it| !self.repository.declares(part, it)), exec_with) {
+        match (package.filter(|it| !python::declares(self.repository, part, it)), exec_with) {
             (Some(package), _)
                 if text.starts_with(&package) && is_installed_apart(part, &package) =>
             {
-                format!("{}/bin/{text}", in_cache(&self.candidate.command.dir, LINTERS))
+                format!(
+                    "{}/bin/{text}",
+                    self.candidate.command.dir.reach(LINTERS.as_bytes()).as_bstr()
+                )
             }
-            (Some(package), Some(with)) => {
-                launched(&format!("{exec} {with} {}", self.repository.requirement(&package)), text)
-            }
+            (Some(package), Some(with)) => launched(
+                &format!("{exec} {with} {}", python::requirement(self.repository, &package)),
+                text,
+            ),
             _ => launched(exec, text),
         }
     }
 
     fn check(&self, command: &Command, run: &str, tool: Option<&Tool>) -> ProposedCheck {
-        let Candidate { kind, calls, .. } = self.candidate;
-        let rewrites = |words: &Vec<String>| {
-            words.iter().any(|it| listed("--fix --write --apply --autocorrect", it))
-        };
-        let mut env = command.env.clone();
-        let skips_branch_rule = self.candidate.is_pre_commit()
-            && self.repository.pre_commit_hooks().iter().any(|it| it.id == "no-commit-to-branch");
-        env.extend(
-            skips_branch_rule.then(|| ("SKIP".to_owned(), "no-commit-to-branch".to_owned())),
-        );
+        let (kind, mut env) = (self.candidate.kind, command.env.clone());
+        const BRANCH_RULE: &str = "no-commit-to-branch";
+        if self.candidate.runs_hooks()
+            && pre_commit::hooks(self.repository).iter().any(|it| it.id == BRANCH_RULE)
+        {
+            env.insert("SKIP".to_owned(), BRANCH_RULE.to_owned());
+        }
+        let takes_turns = members::build_each_other(self.repository, self.candidate);
         ProposedCheck {
-            name: self.name(),
+            name: self.title(),
             dir: command.dir.clone(),
-            kind: *kind,
+            kind,
             run: self.started(run),
             env,
             files: scope::files(self.repository, self.parts, self.candidate, tool),
-            fix: calls.iter().any(|it| {
-                rewrites(&it.words) || it.tool.is_some_and(|tool| tool.rewrites_files(&it.words))
-            }),
+            fix: self.candidate.rewrites(),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
-            lock: members::build_each_other(self.repository, &self.candidate.command)
-                .then_some("packages"),
-            ahead: *kind >= Kind::Types
-                || tool.is_some_and(|tool| tool.family == "rust" && tool.kind == Kind::Lint),
+            lock: takes_turns.then_some("packages"),
+            ahead: kind >= Kind::Types
+                || tool.is_some_and(|it| it.compiles() && it.kind == Kind::Lint),
             ..ProposedCheck::default()
         }
     }
 
-    fn name(&self) -> String {
-        let names: BTreeSet<_> = self.candidate.tools().map(|tool| &tool.name).collect();
-        let words = effects::commands_in(&self.candidate.command.text).pop().unwrap_or_default();
-        let operands = words
-            .iter()
-            .take_while(|it| !it.starts_with("--manifest"))
-            .filter(|it| !it.starts_with('-'))
-            .filter_map(|it| it.rsplit('/').next()?.split('.').next());
-        let named = operands
-            .take(3)
-            .filter(|it| {
-                it.starts_with(char::is_alphanumeric)
-                    && !listed("run bash sh make just node tsx python exec", it)
-            })
-            .collect::<Vec<_>>()
-            .join("-");
-        let is_task = named.contains(':') || self.candidate.calls.len() > 1 || names.is_empty();
-        names
-            .first()
-            .filter(|_| !is_task || self.candidate.is_pre_commit())
-            .map_or(if named.is_empty() { "script".to_owned() } else { named }, |it| (*it).clone())
+    /// Its tool or its task, which tells it from another check of its kind.
+    pub fn title(&self) -> String {
+        let Candidate { calls, command, .. } = self.candidate;
+        let words = effects::commands_in(&command.text).pop().unwrap_or_default();
+        let operands = words.iter().filter(|it| !it.starts_with('-')).take(3);
+        let names = operands.filter_map(|it| it.rsplit('/').next()?.split('.').next());
+        let is_telling = |it: &&str| {
+            it.starts_with(char::is_alphanumeric)
+                && !listed("run bash sh make just node tsx python exec", it)
+        };
+        let task = names.filter(is_telling).collect::<Vec<_>>().join("-");
+        let tool =
+            self.candidate.tools().next().filter(|_| calls.len() == 1 && !task.contains(':'));
+        tool.map_or(task, |it| it.name.trim_end_matches("-run").to_owned())
+    }
+
+    /// The smallest form that it has, if it has a smaller one.
+    pub fn narrow(&self) -> Option<ProposedCheck> {
+        selecting::of_packages(self)
+            .or_else(|| selecting::of_tests(self))
+            .or_else(|| self.on_files())
     }
 
     /// The command as written, but for the options that keep its tool going.
-    pub fn whole(&self) -> ProposedCheck {
+    pub fn as_written(&self) -> ProposedCheck {
         let command = &self.candidate.command;
         let Some(plain) = self.plain() else {
-            let keeps_going = command
-                .text
-                .strip_prefix("make ")
-                .filter(|it| !it.contains("-k"))
-                .map(|it| format!("make --keep-going {it}"));
-            let members = members::commands(self.repository, self.part(), command).map(|it| it.all);
-            return self.check(
-                command,
-                keeps_going.or(members).as_deref().unwrap_or(&command.text),
-                None,
-            );
+            let goal = command.text.strip_prefix("make ").filter(|it| !it.contains("-k"));
+            let of_members = || Some(members::commands(self.repository, self.part(), command)?.all);
+            let text = goal.map(|it| format!("make --keep-going {it}")).or_else(of_members);
+            return self.check(command, text.as_ref().unwrap_or(&command.text), None);
         };
-        let text = match plain.tool.runs_hooks() {
+        let text = match plain.tool.runs_hooks {
             true => plain.command.text.clone(),
             false => plain.written(&plain.tool.command, true, ""),
         };
@@ -146,19 +140,20 @@ impl Forms<'_> {
     }
 
     /// The check with the builds that its source runs before it.
-    pub fn with_builds(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
+    pub fn built(&self) -> Option<ProposedCheck> {
+        let check = selecting::of_packages(self).unwrap_or_else(|| self.as_written());
         let builds = self.candidate.builds.iter().filter(|build| build.dir.holds(&check.dir));
         let builds: Vec<_> = builds
             .map(|build| steps::of_build(self.repository, build, &self.started(&build.text)))
             .collect();
-        (!builds.is_empty()).then(|| ProposedCheck { builds, ..check.clone() })
+        (!builds.is_empty()).then_some(ProposedCheck { builds, ..check })
     }
 
     /// Without a trial, a build is kept before any suite that is not known to read the sources.
     pub fn may_need_builds(&self) -> bool {
         let generates = |build: &Command| WORDS.is_generator(&build.text);
         let reads_sources = |tool: &Tool| {
-            tool.on_files.is_some() || tool.family != "javascript" || tool.name == "typecheck"
+            tool.on_files.is_some() || tool.family != "javascript" || tool.kind == Kind::Types
         };
         self.candidate.kind >= Kind::Types
             && self.candidate.builds.iter().all(|build| build.rank != Rank::Default)
@@ -167,81 +162,70 @@ impl Forms<'_> {
     }
 
     /// A linter on the changed files.
-    pub fn on_files(&self) -> Option<ProposedCheck> {
+    fn on_files(&self) -> Option<ProposedCheck> {
+        let Self { repository, candidate, .. } = *self;
         let plain = self
             .plain()
             .filter(|it| it.tool.kind != Kind::Test && !it.words.contains(&"{files}".into()))?;
         let (tool, words) = (plain.tool, shlex::split(&plain.words.join(" "))?);
-        // Its operands name hooks.
-        let is_pre_commit = tool.runs_hooks();
-        let run = plain.written(tool.on_files.as_ref()?, is_pre_commit, &tool.files_operand());
-        let mut check = self.check(&plain.command, &run, Some(tool));
-        let operands = tool.arguments(&words).operands;
-        check.files = scope::of_operands(
-            self.repository,
-            self.candidate,
-            tool,
-            if is_pre_commit { &[] } else { &operands },
-        )
-        .filter(|it| are_patterns(it))?;
-        check
-            .files
-            .extend(self.candidate.command.files.iter().filter(|it| it.starts_with('!')).cloned());
-        check.files.extend(scope::excludes(self.repository, &check.dir, tool, &words)?);
-        check.files.retain(|_| !is_pre_commit);
-        check.inputs = if check.fix {
-            Vec::new()
-        } else {
-            scope::configuration(self.repository, self.candidate, tool)
-        };
-        Some(check)
+        let run = plain.written(tool.on_files.as_ref()?, tool.runs_hooks, &tool.files_operand());
+        let mut check =
+            ProposedCheck { files: Vec::new(), ..self.check(&plain.command, &run, Some(tool)) };
+        if !tool.runs_hooks {
+            check.files =
+                scope::of_operands(repository, candidate, tool, &tool.arguments(&words).operands)?;
+            check
+                .files
+                .extend(candidate.command.files.iter().filter(|it| it.starts_with('!')).cloned());
+        }
+        if !check.fix {
+            check.inputs = scope::configuration(repository, candidate, tool);
+        }
+        (are_patterns(&check.files) && check.lock.is_none()).then_some(check)
     }
 
     /// The formatter that follows each edit, on the files that `check` is about.
     pub fn after_edit(&self, check: &ProposedCheck) -> Option<ProposedCheck> {
         let plain = self.plain()?;
-        let manifests = self
-            .repository
-            .files_in(&check.dir)
-            .filter(|it| it.ends_with("Cargo.toml") && !it.split('/').any(is_sample));
-        let editions = manifests.map(|it| self.repository.value(&check.dir, it)).flat_map(|it| {
-            [it["package"]["edition"].clone(), it["workspace"]["package"]["edition"].clone()]
-        });
-        let editions: BTreeSet<String> =
-            editions.filter_map(|it| Some(it.as_str()?.to_owned())).collect();
-        let run = plain.tool.on_edit.as_ref()?;
-        let (run, launcher) = match run.contains("{edition}") {
-            // Rustfmt must be told the edition, and there may be several.
-            true => (
-                run.replace(
-                    "{edition}",
-                    &shell::quote(editions.first().filter(|_| editions.len() == 1)?),
-                ),
-                "",
-            ),
-            false => (check.run.contains("{files}").then(|| run.clone())?, plain.launcher.as_str()),
-        };
-        let has_settings = plain.words.iter().any(|it| {
-            ["--config", "--ignore-path", "--parser", "--exclude"]
-                .iter()
-                .any(|own| it.starts_with(own))
-        });
-        let files = if launcher.is_empty() && !check.run.contains("{files}") {
-            vec![plain.tool.any_ending()]
+        let (mut run, mut files) = (plain.tool.on_edit.clone()?, check.files.clone());
+        let has_settings =
+            |it: &String| starts_with_any(it, "--config --ignore-path --parser --exclude");
+        if run.contains("{edition}") {
+            (run, files) =
+                (run.replace("{edition}", &self.edition()?), vec![plain.tool.any_ending()]);
+        } else if check.run.contains("{files}") && !plain.words.iter().any(has_settings) {
+            run.insert_str(0, &plain.launcher);
         } else {
-            check.files.clone()
-        };
-        let (name, run) =
-            (format!("{}-on-edit", plain.tool.name), self.started(&format!("{launcher}{run}")));
-        (!has_settings).then(|| ProposedCheck {
+            return None;
+        }
+        let (name, dir, run) = (check.name.clone(), check.dir.clone(), self.started(&run));
+        let on = Some("edit");
+        Some(ProposedCheck {
             name,
-            dir: check.dir.clone(),
+            dir,
             kind: Kind::Format,
             run,
             files,
             fix: true,
-            on: Some("edit"),
-            ..ProposedCheck::default()
+            on,
+            ..Default::default()
         })
+    }
+
+    /// Rustfmt must be told the edition, so all crates must have the same one.
+    fn edition(&self) -> Option<String> {
+        let dir = &self.candidate.command.dir;
+        let files = self
+            .repository
+            .files_in(dir)
+            .filter(|it| it.ends_with("Cargo.toml") && !it.split('/').any(is_sample));
+        let editions = files.map(|it| self.repository.value(dir, it)).filter_map(|it| {
+            it["package"]["edition"]
+                .as_str()
+                .or(it["workspace"]["package"]["edition"].as_str())
+                .map(shell::quote)
+        });
+        let mut editions = BTreeSet::from_iter(editions);
+        editions.pop_first().filter(|_| editions.is_empty())
     }
 }

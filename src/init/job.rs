@@ -47,9 +47,17 @@ impl Job {
         Self { dir: call.dir.clone(), work }
     }
 
+    pub fn is_suite(&self) -> bool {
+        matches!(self.work, Work::Tests(_))
+    }
+
     pub fn includes(&self, other: &Self) -> bool {
-        let (Work::Tool(own), Work::Tool(theirs)) = (&self.work, &other.work) else {
-            return self == other;
+        let (own, theirs) = match (&self.work, &other.work) {
+            (Work::Tests(family), Work::Tool(theirs)) => {
+                return self.dir == other.dir && theirs.only_builds && theirs.family == *family;
+            }
+            (Work::Tool(own), Work::Tool(theirs)) => (own, theirs),
+            _ => return self == other,
         };
         // Only a linter looks into the projects below its own.
         let reaches = self.dir == other.dir
@@ -70,18 +78,19 @@ impl Call {
             || (self.tool.is_none() && self.words[1..] == ["-v"])
     }
 
-    pub fn reformats(&self) -> bool {
-        self.tool.is_some_and(|it| it.kind == Kind::Format && it.rewrites_files(&self.words))
+    pub fn rewrites(&self) -> bool {
+        let is_told_to =
+            self.words.iter().any(|it| listed("--fix --write --apply --autocorrect", it));
+        is_told_to || self.tool.is_some_and(|it| it.rewrites_files(&self.words))
     }
 
-    /// Whether it only builds, or is about only some files or tests.
+    /// Whether it is about only some files or tests.
     pub fn is_limited(&self) -> bool {
         self.tool.is_some_and(|tool| {
             let arguments = tool.arguments(&self.words);
             let narrows =
                 |(option, _): &(&str, _)| starts_with_any(option, &WORDS.narrowing_options);
-            tool.only_builds
-                || arguments.operands.iter().any(|it| !it.starts_with('.'))
+            arguments.operands.iter().any(|it| !it.starts_with('.'))
                 || arguments.options.iter().any(narrows)
         })
     }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::candidate::Candidate;
 use crate::config::RelativePath;
 use crate::project::command::Command;
-use crate::project::{Part, Repository, is_sample, is_side_folder, launched};
-use crate::shell::{self, options::listed};
+use crate::project::{Part, Repository, is_sample, is_side_folder, launched, tasks};
+use crate::shell;
+use crate::shell::options::listed;
 
 pub struct Commands {
     /// For the changed packages and their dependents.
@@ -15,8 +17,8 @@ pub struct Commands {
 
 pub fn commands(repository: &Repository, part: Option<&Part>, own: &Command) -> Option<Commands> {
     let Command { dir, text, .. } = own;
-    let names = repository.only_scripts_called(dir, text);
-    let script = names.and_then(|it| repository.script(dir, it.first()?));
+    let names = tasks::only_scripts_called(repository, dir, text);
+    let script = names.and_then(|it| tasks::script(repository, dir, it.first()?));
     let text = launched(&part?.stack.exec, script.as_ref().unwrap_or(text));
     let has = |words: &str| text.split([' ', '=']).any(|word| listed(words, word));
     let missing = |options: &str| -> String {
@@ -57,10 +59,9 @@ fn filters_against_samples(repository: &Repository, dir: &RelativePath) -> Strin
 }
 
 /// Two such runs side by side would write the same outputs.
-pub fn build_each_other(repository: &Repository, Command { dir, text, .. }: &Command) -> bool {
-    let builds = |runner: &str| {
-        repository.text(dir, &format!("{runner}.json")).is_some_and(|it| it.contains("build\""))
-    };
-    let started = repository.started_by(dir, text);
-    started.iter().any(|it| listed("turbo nx", &it.words[0]) && builds(&it.words[0]))
+pub fn build_each_other(repository: &Repository, candidate: &Candidate) -> bool {
+    let runners = candidate.programs.iter().filter(|it| listed("turbo nx", it));
+    let mut settings =
+        runners.filter_map(|it| repository.text(&candidate.command.dir, &format!("{it}.json")));
+    settings.any(|text| text.contains("build\""))
 }

@@ -23,23 +23,21 @@ mod uninstall;
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-
-pub use detect::{Detected, uncovered};
-pub use uninstall::uninstall;
 
 use crate::agent::{self, Agent, INSTALL_SCRIPT, Lookup};
 use crate::checkout::Checkout;
-use crate::config::LOCAL_FILE_NAME;
-use crate::config::{Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME, LOCAL_FILE_NAME};
 use crate::digest;
 use crate::git::Git;
 use crate::hook::Purpose;
 use crate::store::{self, Draft, State};
 use crate::text::{count, quoted};
+use crate::trial::Trial;
 use crate::workspace::Progress;
-use anyhow::ensure;
+pub use detect::{Detected, uncovered};
+pub use uninstall::uninstall;
 
 /// Starts the last line of a file whose trial did not get past the install.
 pub const UNTRIED: &str = "# No check here is proven, because the install failed. `checkrein init --try` replaces this file while it is unedited: ";
@@ -48,14 +46,17 @@ pub const GUIDE: &str = include_str!("guide.md");
 const TEMPLATE: &str = include_str!("template.toml");
 
 /// Where the configuration comes from.
+#[derive(Default)]
 pub enum Origin {
     Preset,
     Detected,
     Template,
     /// It is already there.
+    #[default]
     Kept,
 }
 
+#[derive(Default)]
 pub struct Plan {
     pub origin: Origin,
     pub edits: Vec<Edit>,
@@ -102,13 +103,7 @@ pub fn plan(
     trial: Option<&dyn Progress>,
 ) -> Result<Plan> {
     let path = checkout.root.join(FILE_NAME);
-    let mut plan = Plan {
-        origin: Origin::Kept,
-        edits: Vec::new(),
-        warnings: Vec::new(),
-        detected: Detected::default(),
-        other_hooks: Vec::new(),
-    };
+    let mut plan = Plan::default();
     // A trial takes long, so whatever would stop `init` is found before it.
     plan.register(checkout, wishes)?;
     // What plain `init` wrote holds nothing of the user's, so a trial may improve on it.
@@ -133,15 +128,23 @@ pub fn plan(
             true => format!("no {noun}"),
             false => format!("{} ({})", count(names.len(), noun), names.join(", ")),
         };
-        let summary = format!(
-            "{}, {}, {}",
-            listed(steps, "setup step"),
-            count(config.deny.len(), "rule"),
-            listed(checks, "check")
-        );
+        let rules = count(config.deny.len(), "rule");
+        let summary =
+            format!("{}, {rules}, {}", listed(steps, "setup step"), listed(checks, "check"));
         let before = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         plan.origin = origin;
         plan.edits.insert(0, Edit { file: FILE_NAME, summary, before, after });
+    }
+    if let Some(progress) = trial.filter(|_| !matches!(plan.origin, Origin::Detected)) {
+        let own = plan
+            .edits
+            .iter()
+            .find(|edit| edit.file == FILE_NAME)
+            .map(|edit| Config::parse(&edit.after));
+        let config = own.or_else(|| Config::load(&checkout.root).transpose());
+        plan.detected.rows =
+            Trial::begin(checkout, config.context("there is nothing to try")??.into(), progress)?
+                .run_all()?;
     }
     for edit @ Edit { file, .. } in &plan.edits {
         if wishes.is_local {
@@ -170,11 +173,10 @@ fn configuration(
     }
     let mut detected = detect::detect(checkout, trial)?;
     Ok(match detected.text.take() {
-        Some(text) if detected.failed_step.is_some() => (
-            Origin::Detected,
-            format!("{text}{UNTRIED}{}\n", &digest::of_text(&text)[..8]),
-            detected,
-        ),
+        Some(text) if detected.failed_step().is_some() => {
+            let mark = &digest::of_text(&text)[..8];
+            (Origin::Detected, format!("{text}{UNTRIED}{mark}\n"), detected)
+        }
         Some(text) => (Origin::Detected, text, detected),
         None => (Origin::Template, TEMPLATE.to_owned(), detected),
     })
@@ -212,10 +214,8 @@ impl Plan {
         let script = fs::read_to_string(checkout.root.join(INSTALL_SCRIPT)).ok();
         let is_pinned = script.is_some() || wishes.install.is_some();
         if let Some(source) = wishes.install {
-            let (summary, after) = (
-                format!("installs checkrein from {source} where it is missing"),
-                install::script(&checkout.root, source)?,
-            );
+            let summary = format!("installs checkrein from {source} where it is missing");
+            let after = install::script(&checkout.root, source)?;
             self.edits.push(Edit { file: INSTALL_SCRIPT, summary, before: script, after });
         }
         // Every agent that is already registered gets the binary in the same way.
@@ -259,14 +259,13 @@ impl Plan {
         for (_, registration) in agent::registrations(&agent::ALL) {
             let (file, hooks) = (registration.file, registration.read(&checkout.root));
             let commands = hooks.map(|it| it.other_commands()).unwrap_or_default();
-            self.other_hooks.extend(
-                commands.first().map(|_| format!("other hooks in {file}: {}", quoted(&commands))),
-            );
+            if !commands.is_empty() {
+                self.other_hooks.push(format!("other hooks in {file}: {}", quoted(&commands)));
+            }
         }
-        let git_hooks = git_hooks(checkout);
-        self.other_hooks.extend(
-            git_hooks.first().map(|_| format!("the git hooks of {}", git_hooks.join(", "))),
-        );
+        let git_hooks =
+            git_hooks(checkout).into_iter().reduce(|all, next| format!("{all}, {next}"));
+        self.other_hooks.extend(git_hooks.map(|it| format!("the git hooks of {it}")));
         Ok(())
     }
 

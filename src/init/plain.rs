@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::project::command::Command;
 use crate::project::tools::{self, Tool};
-use crate::project::{Part, Repository, launched};
+use crate::project::{Part, Repository, launched, tasks};
 use crate::shell::{Dialect, effects};
 
 pub struct Plain {
@@ -19,16 +19,17 @@ pub struct Plain {
 impl Plain {
     /// The command, or the one command of the package script that it runs.
     pub fn of(repository: &Repository, part: Option<&Part>, command: &Command) -> Option<Self> {
-        let names = repository.only_scripts_called(&command.dir, &command.text);
+        let names = tasks::only_scripts_called(repository, &command.dir, &command.text);
         let Some([name]) = names.as_deref() else {
             return Self::of_call(repository, command);
         };
-        let [inner] = &command.with_text(&repository.script(&command.dir, name)?).pieces()[..]
+        let [inner] =
+            &command.with_text(&tasks::script(repository, &command.dir, name)?).pieces()[..]
         else {
             return None;
         };
         let text = launched(&part?.stack.exec, &inner.text);
-        let is_call = repository.only_scripts_called(&inner.dir, &text).is_none();
+        let is_call = tasks::only_scripts_called(repository, &inner.dir, &text).is_none();
         is_call.then(|| Self::of_call(repository, &inner.with_text(&text)))?
     }
 

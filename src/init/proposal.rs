@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use toml_edit::{Array, InlineTable, Table, Value};
+
 use super::account;
+use crate::check::selector;
 use crate::config::RelativePath;
 use crate::project::tools::Kind;
 
 const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n\
-                       min-version = \"0.4.0\"\n";
+    min-version = \"0.4.0\"\n";
+/// A longer list goes on in the next line.
+const LIST_WIDTH: usize = 105;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -50,96 +55,98 @@ pub struct ProposedCheck {
     pub timeout: Option<&'static str>,
 }
 
-pub fn string(text: &str) -> String {
-    toml::Value::from(text).to_string()
+/// The lines of a table, without the keys that have no value.
+pub fn keys<'k>(entries: impl IntoIterator<Item = (&'k str, Option<Value>)>) -> String {
+    Table::from_iter(entries.into_iter().filter_map(|(key, value)| Some((key, value?)))).to_string()
 }
 
-/// An inline table, unless there are none.
-pub fn variables(env: &BTreeMap<String, String>) -> Option<String> {
-    let table: toml::Table =
-        env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-    (!table.is_empty()).then(|| toml::Value::Table(table).to_string())
+pub fn variables(env: &BTreeMap<String, String>) -> Option<Value> {
+    (!env.is_empty()).then(|| InlineTable::from_iter(env).into())
 }
 
-pub fn list<T: AsRef<str>>(texts: &[T]) -> String {
-    let items: Vec<String> = texts.iter().map(|text| string(text.as_ref())).collect();
-    let mut lines: Vec<String> = Vec::new();
-    for item in items {
-        match lines.last_mut().filter(|line| line.len() + item.len() < 105) {
-            Some(line) => *line += &format!(", {item}"),
-            None => lines.push(item),
+pub fn list(texts: &[impl AsRef<str>]) -> Option<Value> {
+    let (mut items, mut width) = (Array::from_iter(texts.iter().map(AsRef::as_ref)), 0);
+    for item in items.iter_mut() {
+        let length = item.to_string().len() + ", ".len();
+        width += length;
+        if width > LIST_WIDTH.max(length) {
+            item.decor_mut().set_prefix("\n  ");
+            width = length;
         }
     }
-    format!("[{}]", lines.join(",\n  "))
+    (!texts.is_empty()).then(|| items.into())
 }
 
 impl ProposedCheck {
+    /// Whether it leaves out tests or packages that a change cannot reach.
+    pub fn selects(&self) -> bool {
+        self.run_all.is_some() || self.env.contains_key(selector::VARIABLE)
+    }
+
     fn keys(&self) -> String {
-        let flag = |is_set: bool| is_set.then(|| "true".to_owned());
-        let keys = [
-            ("run", Some(string(&self.run))),
-            ("run-all", self.run_all.as_deref().map(string)),
+        let flag = |is_set: bool| is_set.then(|| true.into());
+        let comment =
+            self.comment.iter().map(|it| format!("# {}\n", it.replace(char::is_control, " ")));
+        let keys = keys([
+            ("run", Some(Value::from(&self.run))),
+            ("run-all", self.run_all.as_ref().map(Value::from)),
             ("env", variables(&self.env)),
-            ("files", (!self.files.is_empty() && self.files != ["*"]).then(|| list(&self.files))),
-            ("inputs", (!self.inputs.is_empty()).then(|| list(&self.inputs))),
+            ("files", list(&self.files).filter(|_| self.files != ["*"])),
+            ("inputs", list(&self.inputs)),
             ("fix", flag(self.fix)),
             ("fail-on-output", flag(self.fail_on_output)),
-            ("on", Some(self.on.map_or(list(&["stop", "push"]), |moment| list(&[moment])))),
+            ("on", self.on.map_or(list(&["stop", "push"]), |moment| list(&[moment]))),
             // A formatter fails on half-written code, and an earlier run would only keep the agent waiting.
-            ("only-new", (self.on == Some("edit")).then(|| "false".to_owned())),
+            ("only-new", (self.on == Some("edit")).then(|| false.into())),
             ("ahead", flag(self.ahead && !self.fix && self.on.is_none())),
-            ("lock", self.lock.map(string)),
-            ("timeout", self.timeout.map(string)),
-        ];
-        let keys =
-            keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?)));
-        self.comment
-            .iter()
-            .map(|it| format!("# {}\n", it.replace(char::is_control, " ")))
-            .chain(keys)
-            .collect()
+            ("lock", self.lock.map(Value::from)),
+            ("timeout", self.timeout.map(Value::from)),
+        ]);
+        comment.chain([keys]).collect()
     }
 }
 
-fn table(kind: &str, name: &str, dir: &RelativePath, keys: &str) -> String {
-    let dir =
-        if dir.is_root() { String::new() } else { format!("dir = {}\n", string(dir.as_str())) };
-    format!("[[{kind}]]\nname = {}\n{dir}{keys}", string(name))
+fn table(kind: &str, name: &str, dir: &RelativePath, rest: &str) -> String {
+    let dir = (!dir.is_root()).then(|| dir.as_str().into());
+    format!("[[{kind}]]\n{}{rest}", keys([("name", Some(name.into())), ("dir", dir)]))
 }
 
-/// Names a table after its folder and, where that is not enough, with a number.
-fn unique(name: &str, dir: &RelativePath, taken: &BTreeSet<String>) -> String {
-    let whole = if dir.is_root() { name.to_owned() } else { format!("{dir}-{name}") };
-    let plain: String = whole.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-    let plain = plain[plain.ceil_char_boundary(plain.len().saturating_sub(60))..].trim_matches('-');
-    let plain = if ["", "setup", "guard", "check"].contains(&plain) {
-        format!("{plain}-script")
-    } else {
-        plain.to_owned()
+/// The first of `names` that is free, after its folder. Where none is, the last gets a number.
+fn unique(names: &[&str], dir: &RelativePath, taken: &BTreeSet<String>) -> String {
+    let plain = |name: &str| {
+        let name = format!("{}-{name}", dir.as_str()).replace(|c: char| !c.is_alphanumeric(), "-");
+        name[name.ceil_char_boundary(name.len().saturating_sub(60))..].trim_matches('-').to_owned()
     };
-    let mut names =
-        [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}-{number}")));
+    let numbered = (2..).map(|number| plain(&format!("{}-{number}", names[names.len() - 1])));
+    let mut names = names.iter().map(|name| plain(name)).chain(numbered);
     names.find(|name| !taken.contains(name)).expect("the names never end")
 }
 
 impl Proposal {
+    /// A name says the job, and where that is not enough, the tool or the task too.
     pub fn free_name(&self, check: &ProposedCheck) -> String {
-        unique(&check.name, &check.dir, &self.checks.iter().map(|it| it.name.clone()).collect())
+        let job = if check.on == Some("edit") { "format-on-edit" } else { check.kind.name() };
+        let detailed = if check.name.contains(job) {
+            check.name.clone()
+        } else {
+            format!("{job}-{}", check.name)
+        };
+        unique(
+            &[job, &detailed],
+            &check.dir,
+            &self.checks.iter().map(|it| it.name.clone()).collect(),
+        )
     }
 
-    /// Adds the check that runs at the stop as `name`, with those that go with it at other moments.
-    pub fn add_checks(&mut self, name: &str, checks: Vec<ProposedCheck>) {
-        for mut check in checks {
-            let is_same_formatter = |it: &ProposedCheck| {
-                it.on == Some("edit")
-                    && (it.on, &it.dir, &it.files) == (check.on, &check.dir, &check.files)
+    pub fn add_checks(&mut self, checks: Vec<ProposedCheck>) {
+        for check in checks {
+            let is_twin = |it: &ProposedCheck| {
+                (it.on, &it.dir, &it.files) == (check.on, &check.dir, &check.files)
             };
-            check.name = match check.on {
-                None => name.to_owned(),
-                Some(_) if self.checks.iter().any(is_same_formatter) => continue,
-                Some(_) => self.free_name(&check),
-            };
-            self.checks.push(check);
+            // One formatter is enough for a file.
+            if check.on.is_none() || !self.checks.iter().any(is_twin) {
+                self.checks.push(ProposedCheck { name: self.free_name(&check), ..check });
+            }
         }
     }
 
@@ -149,19 +156,17 @@ impl Proposal {
     }
 
     pub fn text(&self) -> String {
-        let mut taken = BTreeSet::new();
-        let mut steps: Vec<_> = self.steps.iter().collect();
-        for build in self.checks.iter().flat_map(|it| &it.builds) {
-            steps.extend((!steps.contains(&build)).then_some(build));
+        let (mut steps, mut taken, mut tables) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for step in self.steps.iter().chain(self.checks.iter().flat_map(|it| &it.builds)) {
+            if !steps.contains(&(&step.dir, &step.keys)) {
+                let name = unique(&[&step.name], &step.dir, &taken);
+                tables.push(table("setup", &name, &step.dir, &step.keys));
+                taken.insert(name);
+                steps.push((&step.dir, &step.keys));
+            }
         }
-        let steps = steps.into_iter().map(|step| {
-            let name = unique(&step.name, &step.dir, &taken);
-            taken.insert(name.clone());
-            table("setup", &name, &step.dir, &step.keys)
-        });
-        let checks =
-            self.checks.iter().map(|check| table("check", &check.name, &check.dir, &check.keys()));
-        let tables: Vec<_> = steps.chain(self.rules.iter().cloned()).chain(checks).collect();
+        tables.extend(self.rules.iter().cloned());
+        tables.extend(self.checks.iter().map(|it| table("check", &it.name, &it.dir, &it.keys())));
         format!("{HEADING}\n{}", tables.join("\n"))
     }
 }

@@ -3,14 +3,14 @@
 use super::job::Call;
 use crate::config::CheckRun;
 use crate::project::command::{Command, Rank};
-use crate::project::tasks::Started;
+use crate::project::tasks::{self, Started};
 use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::project::words::{Refusal, WORDS, is_call, word_in};
 use crate::project::{Part, Repository, is_sample, is_side_folder, part_of};
 use crate::shell::effects;
 use crate::shell::options::listed;
 
-const GLUE: [&str; 7] = ["bash -eo", "$(", "|", ">", " -c ", " -Ic ", " -e "];
+const GLUE: [&str; 6] = ["$(", "|", ">", " -c ", " -Ic ", " -e "];
 
 #[derive(Clone, PartialEq)]
 pub enum Role {
@@ -28,14 +28,14 @@ pub struct Reading<'a> {
     command: &'a Command,
     /// The programs that its own text starts, and those together with the ones behind its tasks.
     written: Vec<Vec<String>>,
-    started: Vec<Started>,
+    pub started: Vec<Started>,
     pub calls: Vec<Call>,
 }
 
 impl<'a> Reading<'a> {
     pub fn of(repository: &Repository, command: &'a Command) -> Self {
         let text = WORDS.for_any_machine(&command.text.replace("{files}", ""));
-        let started = repository.started_by(&command.dir, &text);
+        let started = tasks::started_by(repository, &command.dir, &text);
         let calls = |is_last| {
             let own = started.iter().filter(move |it| it.is_last == is_last);
             own.map(|it| Call::of(repository, it))
@@ -80,6 +80,8 @@ impl<'a> Reading<'a> {
         let Self { command, started, calls, .. } = self;
         let installs = started.iter().any(|it| is_install(&it.words));
         let ends_in_install = self.written.last().is_some_and(|it| is_install(it));
+        let reformats =
+            |it: &Call| it.tool.is_some_and(|it| it.kind == Kind::Format) && it.rewrites();
         let refused = |why: &str| Role::Refused(why.to_owned());
         match command.refusal.clone().or_else(|| refusal(started)) {
             Some(reason) => Role::Refused(reason),
@@ -101,10 +103,16 @@ impl<'a> Reading<'a> {
             }
             None if self.is_build() => Role::Build,
             None if command.rank == Rank::Task
-                && calls.len() > 1
-                && calls.iter().any(Call::reformats) =>
+                && calls.iter().any(reformats)
+                && (calls.len() > 1 || self.kind_by_name() != Some(Kind::Format)) =>
             {
                 refused("it reformats every file")
+            }
+            // Its variables would lead the tests to whatever the user has running at that address.
+            None if !command.services.is_empty()
+                && self.kind().is_none_or(|it| it == Kind::Test) =>
+            {
+                refused(&format!("it needs {}which the workflow starts", command.services))
             }
             None if installs && !self.has_own_packages() && command.rank != Rank::Workflow => {
                 refused("it installs packages each time")
@@ -120,8 +128,7 @@ impl<'a> Reading<'a> {
     /// In glue, a later word is a file or a pattern, and says nothing of its purpose.
     fn is_glue(&self) -> bool {
         let mut leading_words = self.written.iter().flat_map(|words| words.iter().take(2));
-        GLUE.iter().any(|it| self.command.text.contains(it))
-            && !self.command.text.contains("tox")
+        (self.command.is_script || GLUE.iter().any(|it| self.command.text.contains(it)))
             && !self.has_tool()
             && leading_words.all(|it| WORDS.kind(it).is_none())
     }
@@ -146,11 +153,12 @@ impl<'a> Reading<'a> {
             && !part.is_some_and(|it| !it.is_side && it.folder == *dir);
         let cannot_fail =
             text.contains(" || true") || text.contains(" || echo") && !text.contains("exit 1");
+        let entered =
+            self.calls.iter().map(|it| &it.dir).filter(|_| self.command.rank == Rank::Workflow);
+        let missing = [dir].into_iter().chain(entered).find(|it| !repository.has_folder(it));
         match unset_variable(self.command) {
             Some(name) => Some(format!("only the workflow sets `{name}`")),
-            None if !repository.has_folder(dir) => {
-                Some(format!("the repository has no folder {dir}"))
-            }
+            None if let Some(dir) = missing => Some(format!("the repository has no folder {dir}")),
             None if is_aside => Some(format!("it is for the side folder {dir}")),
             None if cannot_fail => Some("it cannot fail".to_owned()),
             None => CheckRun::try_from(text.clone()).err(),

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::proposal::{list, string};
+use super::proposal::{keys, list};
 use crate::project::globs::are_patterns;
 use crate::project::stack::{STACKS, Sign};
-use crate::project::{Part, Repository};
+use crate::project::{Part, Repository, guides};
 use crate::shell::effects;
 
 pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
-    let documented: Vec<Vec<String>> = repository
-        .documented_commands()
+    let documented: Vec<Vec<String>> = guides::documented_commands(repository)
         .iter()
         .flat_map(|text| effects::commands_in(text))
         // A guide's way to install a tool for the whole machine says nothing of the project.
@@ -37,17 +36,12 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
             .flat_map(|stack| &stack.commands)
             .filter(|command| used.iter().all(|used| !used.spares.contains(command)));
         // With several managers side by side, no single one is the right advice.
+        let names: Vec<_> = own.iter().map(ToString::to_string).collect();
         let advice = match own.iter().all(|part| part.stack.name == first.stack.name) {
-            true => format!("instead = {}", string(&first.stack.name)),
-            false => format!(
-                "reason = {}",
-                string(&format!(
-                    "It uses {}.",
-                    own.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-                ))
-            ),
+            true => ("instead", first.stack.name.clone()),
+            false => ("reason", format!("It uses {}.", names.join(", "))),
         };
-        rules.extend(rule(commands.map(String::as_str).collect(), &advice, &documented));
+        rules.extend(against_commands(commands.map(String::as_str).collect(), advice, &documented));
     }
 
     let uses = |tool: &str| {
@@ -61,35 +55,37 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
         && uses("vitest")
         && !uses("jest")
     {
-        let advice = format!("instead = {}", string(&format!("{} vitest run", part.stack.exec)));
-        rules.extend(rule(vec!["jest"], &advice, &documented));
+        let advice = ("instead", format!("{} vitest run", part.stack.exec));
+        rules.extend(against_commands(vec!["jest"], advice, &documented));
     }
 
     let locks = main().flat_map(|part| part.stack.lock_files.iter().map(move |file| (part, file)));
     for (part, file) in
         locks.filter(|(part, file)| repository.shows(&Sign::file(file), &part.folder))
     {
-        let pattern = [format!("/{}", part.folder.join(file))];
-        rules.extend(are_patterns(&pattern).then(|| {
-            format!(
-                "[[deny]]\nedits = {}\ninstead = {}\n",
-                list(&pattern),
-                string(&part.stack.relock)
-            )
-        }));
+        rules.extend(against_edits(
+            &[format!("/{}", part.folder.join(file))],
+            ("instead", &part.stack.relock),
+        ));
     }
-    let generated = repository.generated_patterns();
-    if !generated.is_empty() && are_patterns(&generated) {
-        rules.push(format!("[[deny]]\nedits = {}\nreason = \"It is generated: change its source, and generate it again.\"\n", list(&generated)));
-    }
-    rules.extend(
-        include_str!("guardrails.toml").split("\n\n").map(|rule| format!("{}\n", rule.trim())),
-    );
+    let advice = ("reason", "It is generated: change its source, and generate it again.");
+    rules.extend(against_edits(&guides::generated_patterns(repository), advice));
+    let guardrails = include_str!("guardrails.toml");
+    rules.extend(guardrails.split("\n\n").map(|rule| format!("{}\n", rule.trim())));
     rules
 }
 
+fn against_edits(patterns: &[String], (key, advice): (&str, &str)) -> Option<String> {
+    let edits = list(patterns).filter(|_| are_patterns(patterns))?;
+    Some(format!("[[deny]]\n{}", keys([("edits", Some(edits)), (key, Some(advice.into()))])))
+}
+
 /// What the repository's own guides say to run is never denied.
-fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Option<String> {
+fn against_commands(
+    mut commands: Vec<&str>,
+    (key, advice): (&str, String),
+    documented: &[Vec<String>],
+) -> Option<String> {
     const MOST_EXCEPTIONS: usize = 8;
     let mut exceptions = BTreeSet::new();
     commands.retain(|command| {
@@ -127,11 +123,9 @@ fn rule(mut commands: Vec<&str>, advice: &str, documented: &[Vec<String>]) -> Op
             .filter(|form| form.split(' ').next().is_some_and(|it| commands.contains(&it)))
             .cloned(),
     );
-    let except = if exceptions.is_empty() {
-        String::new()
-    } else {
-        format!("except = {}\n", list(&Vec::from_iter(exceptions)))
-    };
-    (!commands.is_empty())
-        .then(|| format!("[[deny]]\ncommands = {}\n{advice}\n{except}", list(&commands)))
+    let (commands, except) = (Some(list(&commands)?), list(&Vec::from_iter(exceptions)));
+    Some(format!(
+        "[[deny]]\n{}",
+        keys([("commands", commands), (key, Some(advice.into())), ("except", except)])
+    ))
 }

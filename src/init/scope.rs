@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::FILE_NAME;
 use super::candidate::Candidate;
-use crate::config::RelativePath;
-use crate::project::formats::entries;
+use crate::config::{AGENT_FOLDERS, RelativePath};
 use crate::project::globs::{are_patterns, bare, with_braces};
 use crate::project::stack::Sign;
 use crate::project::tools::{Kind, Tool};
@@ -95,30 +95,6 @@ pub fn of_operands(
     Some(patterns)
 }
 
-/// `!` patterns for the tool's `excludes_in`. `None` if its call has settings of its own for that.
-pub fn excludes(
-    repository: &Repository,
-    dir: &RelativePath,
-    tool: &Tool,
-    words: &[String],
-) -> Option<Vec<String>> {
-    let is_setting = |it: &String| it.contains("exclude") || it.contains("config");
-    let sections = tool.excludes_in.iter().map(|it| repository.value(dir, it)[&tool.name].clone());
-    let sections: Vec<_> = sections.collect();
-    let lists = sections.iter().flat_map(entries).filter(|(key, _)| key.ends_with("exclude"));
-    let globs = lists.filter_map(|it| it.1.as_str()).flat_map(|it| it.split([',', ' ', '\n']));
-    let patterns: Vec<_> = (globs.filter(|it| !it.is_empty()))
-        .map(|it| match it.trim_end_matches('/').contains('/') {
-            // Its `*` goes through folders.
-            true => format!("!/{}", bare(it).replace("*/", "**/")),
-            false => format!("!{}", bare(it)),
-        })
-        .collect();
-    let is_known =
-        !words.iter().any(is_setting) && are_patterns(&[&["*".to_owned()], &patterns[..]].concat());
-    (sections.is_empty() || is_known).then_some(patterns)
-}
-
 /// `!` patterns for the files below `folder` that its tests do not depend on.
 pub fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
     let is_code = |path: &&str| {
@@ -148,18 +124,10 @@ pub fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
             && !documents.any(|path| path.contains("test") || path.contains("fixture"))
             && !sources.iter().any(|text| text.lines().any(|line| reads(line.trim_start())))
     };
-    let ours =
-        ["!/.{claude,codex,cursor,factory,gemini,github,opencode,pi,qwen}/", "!/checkrein.toml"];
-    let ours = ours.into_iter().filter(|_| folder.is_root()).map(String::from);
-    ["md", "rst"]
-        .into_iter()
-        .filter(is_unread)
-        .flat_map(|ending| {
-            let has_docs = repository.has_folder(&folder.join("docs"));
-            [format!("!/*.{ending}")]
-                .into_iter()
-                .chain(has_docs.then(|| format!("!/docs/**/*.{ending}")))
-        })
-        .chain(ours)
-        .collect()
+    let ours = [format!("!/.{{{}}}/", AGENT_FOLDERS.replace(' ', ",")), format!("!/{FILE_NAME}")];
+    let places =
+        if repository.has_folder(&folder.join("docs")) { &["", "docs/**/"][..] } else { &[""] };
+    let unread = ["md", "rst"].into_iter().filter(is_unread);
+    let prose = unread.flat_map(|ending| places.iter().map(move |it| format!("!/{it}*.{ending}")));
+    prose.chain(ours.into_iter().filter(|_| folder.is_root())).collect()
 }

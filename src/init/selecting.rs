@@ -7,55 +7,40 @@ use super::{members, scope};
 use crate::check::selector;
 use crate::project::tools::Kind;
 
-pub fn form(forms: &Forms, whole: &ProposedCheck) -> Option<ProposedCheck> {
-    let repository = forms.repository;
-    if !whole.builds.is_empty() {
-        return None;
-    }
+/// For a JavaScript or a Cargo workspace.
+pub fn of_packages(forms: &Forms) -> Option<ProposedCheck> {
+    let (repository, mut check) = (forms.repository, forms.as_written());
     if let Some(commands) = members::commands(repository, forms.part(), &forms.candidate.command) {
-        return Some(ProposedCheck {
-            run: commands.changed,
-            run_all: Some(whole.run.clone()),
-            inputs: with_exceptions_of(whole, "/*.*".to_owned()),
-            ..whole.clone()
-        });
+        check.inputs = with_exceptions_of(&check, "/*.*".to_owned());
+        check.run_all = Some(std::mem::replace(&mut check.run, commands.changed));
+        return Some(check);
     }
-    let plain = forms.plain().filter(|it| it.tool.kind == Kind::Test)?;
-    if plain.tool.selector.as_deref() == Some("cargo") {
-        let manifests = repository.files_in(&whole.dir).filter(|it| it.ends_with("/Cargo.toml"));
-        let is_workspace = selector::can_pick_packages(&whole.run) && manifests.count() > 1;
-        return is_workspace.then(|| with_selector(whole, "cargo"));
-    }
-    on_related_tests(forms, &plain, whole)
+    check.env.insert(selector::VARIABLE.to_owned(), forms.plain()?.tool.selector.clone()?);
+    let manifests =
+        repository.files_in(&check.dir).filter(|it| it.ends_with("/Cargo.toml")).count();
+    (selector::can_pick_packages(&check.run) && manifests > 1).then_some(check)
 }
 
-fn on_related_tests(forms: &Forms, plain: &Plain, whole: &ProposedCheck) -> Option<ProposedCheck> {
+pub fn of_tests(forms: &Forms) -> Option<ProposedCheck> {
+    let (plain, all): (Plain, _) =
+        (forms.plain().filter(|it| it.tool.kind == Kind::Test)?, forms.as_written());
     let (tool, ending) = (plain.tool, plain.tool.any_ending());
     let start =
         tool.on_files.as_ref().filter(|_| tool.arguments(&plain.words).operands.is_empty())?;
-    Some(ProposedCheck {
-        run: forms.started(&plain.written(start, false, &tool.files_operand())),
-        run_all: Some(whole.run.clone()),
-        env: plain.command.env.clone(),
-        // The tool follows imports, so any other file may be a fixture that a test reads.
-        inputs: [
-            vec!["*".to_owned()],
-            with_exceptions_of(whole, format!("!{ending}")),
-            scope::configuration(forms.repository, forms.candidate, tool),
-        ]
-        .concat(),
-        files: with_exceptions_of(whole, ending),
-        ..whole.clone()
-    })
+    // The tool follows imports, so any other file may be a fixture that a test reads.
+    let mut inputs =
+        [vec!["*".to_owned()], with_exceptions_of(&all, format!("!{ending}"))].concat();
+    inputs.extend(scope::configuration(forms.repository, forms.candidate, tool));
+    let run = forms.started(&plain.written(start, false, &tool.files_operand()));
+    let (run_all, files) = (Some(all.run.clone()), with_exceptions_of(&all, ending));
+    Some(ProposedCheck { run, run_all, env: plain.command.env.clone(), inputs, files, ..all })
 }
 
-fn with_exceptions_of(whole: &ProposedCheck, pattern: String) -> Vec<String> {
-    let exceptions = whole.files.iter().filter(|it| it.starts_with('!'));
+pub fn picks_tests(check: &ProposedCheck) -> bool {
+    check.run_all.is_some() && check.run.contains("{files}")
+}
+
+fn with_exceptions_of(check: &ProposedCheck, pattern: String) -> Vec<String> {
+    let exceptions = check.files.iter().filter(|it| it.starts_with('!'));
     [pattern].into_iter().chain(exceptions.cloned()).collect()
-}
-
-fn with_selector(whole: &ProposedCheck, name: &str) -> ProposedCheck {
-    let mut check = whole.clone();
-    check.env.insert(selector::VARIABLE.to_owned(), name.to_owned());
-    check
 }

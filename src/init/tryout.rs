@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::candidate::Candidate;
 use super::forms::Forms;
 use super::proposal::{Proposal, ProposedCheck, ProposedStep};
 use super::selecting;
-use crate::check::record::is_written_by_init;
 use crate::checkout::Checkout;
 use crate::config::Config;
-use crate::project::command::{Command, Rank};
+use crate::config::is_written_by_init;
 use crate::project::tools::Tool;
 use crate::trial::{Row, Trial, TrialResult};
 use crate::workspace::Progress;
@@ -20,35 +18,26 @@ use crate::workspace::Progress;
 /// or a selection may yet make it quick.
 const TIMEOUTS: [&str; 2] = ["150s", "8m"];
 const COLD_BUILD: Duration = Duration::from_secs(30);
-/// Below this, no selection can save enough to be worth its risk.
+/// Below this, picking single tests cannot save enough to be worth its risk.
 const WORTH_SELECTING: Duration = Duration::from_secs(3);
 
 pub struct Tryout<'a> {
     trial: Trial<'a>,
+    steps: Vec<ProposedStep>,
 }
 
-pub struct Tried {
-    /// The check itself first.
-    pub checks: Vec<ProposedCheck>,
-    pub row: Option<Row>,
-}
-
-/// What is written without a trial.
-pub fn untried(forms: &Forms) -> Tried {
-    let whole = forms.whole();
-    let whole = forms.with_builds(&whole).filter(|_| forms.may_need_builds()).unwrap_or(whole);
-    let selecting = selecting::form(forms, &whole).filter(|check| check.run_all.is_some());
-    let check = selecting.or_else(|| forms.on_files()).unwrap_or(whole);
-    let after_edit = forms.after_edit(&check);
-    let checks = [check].into_iter().chain(after_edit).collect();
-    Tried { checks, row: None }
+/// What is written without a trial: the check, and the formatter that goes with it.
+pub fn untried(forms: &Forms) -> Vec<ProposedCheck> {
+    let check = forms.built().filter(|_| forms.may_need_builds()).or_else(|| forms.narrow());
+    let check = check.unwrap_or_else(|| forms.as_written());
+    [Some(check.clone()), forms.after_edit(&check)].into_iter().flatten().collect()
 }
 
 fn config(steps: &[ProposedStep], check: Option<&ProposedCheck>) -> Result<Config> {
     let check = check
         .map(|it| ProposedCheck { timeout: Some(TIMEOUTS[usize::from(it.ahead)]), ..it.clone() });
-    let proposal =
-        Proposal { steps: steps.to_vec(), checks: Vec::from_iter(check), ..Proposal::default() };
+    let mut proposal = Proposal { steps: steps.to_vec(), ..Proposal::default() };
+    proposal.add_checks(Vec::from_iter(check));
     Ok(Config::parse(&proposal.text())?)
 }
 
@@ -61,134 +50,66 @@ impl<'a> Tryout<'a> {
     ) -> Result<(Self, Vec<Row>)> {
         let trial = Trial::begin(checkout, config(steps, None)?.into(), progress)?;
         let rows = trial.set_up()?;
-        Ok((Self { trial }, rows))
+        Ok((Self { trial, steps: steps.to_vec() }, rows))
     }
 
     /// One run on the code as it stands.
-    pub fn observe(&mut self, check: &ProposedCheck, steps: &[ProposedStep]) -> Result<Row> {
-        let config = self.trial.configure(config(steps, Some(check))?);
+    pub fn observe(&mut self, check: &ProposedCheck) -> Result<Row> {
+        let config = self.trial.configure(config(&self.steps, Some(check))?);
         self.trial.observe(&config.check[0])
     }
 
-    fn prove(&mut self, check: &ProposedCheck, name: &str, steps: &[ProposedStep]) -> Result<Row> {
-        let config = self.trial.configure(config(
-            steps,
-            Some(&ProposedCheck { name: name.to_owned(), ..check.clone() }),
-        )?);
-        self.trial.prove(&config.check[0])
-    }
-
-    pub fn try_forms(
-        &mut self,
-        forms: &Forms,
-        name: &str,
-        steps: &[ProposedStep],
-    ) -> Result<Tried> {
-        // A usual tool that stands for a git hook knows nothing of that one's excludes.
-        let Command { rank, files, .. } = &forms.candidate.command;
-        let has_excludes = *rank == Rank::Default && !files.is_empty();
-        let mut whole = forms.on_files().filter(|_| has_excludes).unwrap_or_else(|| forms.whole());
-        let mut row = self.prove(&whole, name, steps)?;
-        // The first run has compiled every dependency, which no stop will do again.
-        if row.took >= COLD_BUILD && forms.candidate.tools().any(Tool::compiles) {
-            if row.result == TrialResult::TimedOut {
-                row = self.prove(&whole, name, steps)?;
-            } else {
-                row.took = self.observe(&whole, steps)?.took;
-            }
-        }
-        // A build notices any break, so it would make a check of a script that only packs its output.
-        let is_only_packing = forms.candidate.command.is_doubtful && !row.has_failed();
-        let may_lack_something = row.skipped > 0
-            || matches!(
-                row.result,
-                TrialResult::Idle | TrialResult::AlreadyFails(_) | TrialResult::Blind(_)
-            );
-        if may_lack_something
-            && !is_only_packing
-            && let Some(built) = forms.with_builds(&whole)
+    /// Returns the check, any formatter that goes with it, and how the check did.
+    pub fn try_forms(&mut self, forms: &Forms) -> Result<(Vec<ProposedCheck>, Option<Row>)> {
+        let mut best: Option<(ProposedCheck, Row)> = None;
+        for (form, is_built) in
+            [(forms.narrow(), false), (Some(forms.as_written()), false), (forms.built(), true)]
         {
-            let again = self.prove(&built, name, steps)?;
-            let is_mended = again.result == TrialResult::Works && row.result != TrialResult::Works;
-            if is_mended
-                || (again.can_see()
-                    && (!row.can_see()
-                        || again.failures < row.failures
-                        || again.skipped < row.skipped))
+            let Some(form) = form else { continue };
+            if best.as_ref().is_some_and(|(check, row)| !may_do_better(forms, is_built, check, row))
             {
-                (whole, row) = (built, again);
+                continue;
+            }
+            let mut row = self.observe(&form)?;
+            // The first run has compiled every dependency, which no stop will do again.
+            if row.took >= COLD_BUILD && forms.candidate.tools().any(Tool::compiles) {
+                row = self.observe(&form)?;
+            }
+            let is_better =
+                |row: &Row| best.as_ref().is_none_or(|(_, best)| row.flaws() < best.flaws());
+            if is_better(&row) {
+                self.trial.provoke(&mut row)?;
+            }
+            if is_better(&row) {
+                best = Some((form, row));
             }
         }
-        // Tox builds an environment of its own each time, and hides the tests from us.
-        let outside = forms
-            .candidate
-            .outside_tox()
-            .map(|it| Candidate::of(forms.repository, forms.parts, it, None));
-        let outside = outside.as_ref().map(|candidate| Forms { candidate, ..*forms });
-        let mut forms = forms;
-        if let Some(outside) = &outside {
-            let plain = outside.whole();
-            let again = self.prove(&plain, name, steps)?;
-            if again.can_see()
-                && (!row.can_see()
-                    || again.result == TrialResult::Works
-                        && row.tests.is_none_or(|it| Some(it) == again.tests))
-            {
-                (whole, row, forms) = (plain, again, outside);
-            }
+        let (mut check, row) = best.expect("every candidate has a form");
+        if row.took < WORTH_SELECTING && selecting::picks_tests(&check) {
+            check = forms.as_written();
         }
-        if !row.can_see() {
-            return Ok(Tried { checks: vec![forms.on_files().unwrap_or(whole)], row: Some(row) });
-        }
-        if let Some(tried) = self.selecting(forms, (&whole, &row), steps)? {
-            return Ok(tried);
-        }
-        let mut check = whole;
-        if let Some(narrow) = forms
-            .on_files()
-            .filter(|it| check.lock.is_none() && check.builds.is_empty() && it.run != check.run)
-        {
-            let again = self.prove(&narrow, name, steps)?;
-            let is_failing = |row: &Row| row.result != TrialResult::Works;
-            if again.can_see()
-                && is_failing(&again) == is_failing(&row)
-                && again.rewritten.len() <= row.rewritten.len()
-            {
-                (check, row) = (narrow, again);
-            }
-        }
-        let mut after_edit = forms.after_edit(&check);
-        if let Some(formatter) = &after_edit {
+        let mut formatter = forms.after_edit(&check).filter(|_| row.can_see());
+        if let Some(own) = formatter.as_ref().map(|it| self.observe(it)).transpose()? {
             // On code that is not formatted this way yet, it would bury each edit.
-            let own = self.prove(formatter, &formatter.name, steps)?;
-            after_edit.take_if(|_| {
+            formatter.take_if(|_| {
                 own.result != TrialResult::Works
                     || !own.rewritten.iter().all(|it| is_written_by_init(it))
             });
         }
-        Ok(Tried { checks: [check].into_iter().chain(after_edit).collect(), row: Some(row) })
+        Ok(([check].into_iter().chain(formatter).collect(), Some(row)))
     }
+}
 
-    fn selecting(
-        &mut self,
-        forms: &Forms,
-        (whole, row): (&ProposedCheck, &Row),
-        steps: &[ProposedStep],
-    ) -> Result<Option<Tried>> {
-        let Some(mut check) = selecting::form(forms, whole)
-            .filter(|_| row.took >= WORTH_SELECTING && row.result != TrialResult::TimedOut)
-        else {
-            return Ok(None);
-        };
-        check.name.clone_from(&row.name);
-        let config = self.trial.configure(config(steps, Some(&check))?);
-        let Some(share) = self.trial.prove_selection(&config.check[0], row)? else {
-            return Ok(None);
-        };
-        check.comment = Some(format!(
-            "Only what a change can reach is checked. In the trial that took {:.0}% of the time.",
-            share * 100.0
-        ));
-        Ok(Some(Tried { checks: vec![check], row: Some(row.clone()) }))
+/// Whether the next form is worth its time, after `row` for the `check` so far.
+fn may_do_better(forms: &Forms, is_built: bool, check: &ProposedCheck, row: &Row) -> bool {
+    match row.result {
+        TrialResult::Unavailable(_) | TrialResult::TimedOut => false,
+        // A build notices any break, so it would make a check of a script that only packs its output.
+        _ if is_built && forms.candidate.command.is_doubtful => row.has_failed(),
+        TrialResult::Works => is_built && (row.skipped > 0 || !row.unnoticed.is_empty()),
+        // On sound code, a selection has already run all of it.
+        TrialResult::AlreadyFails(_) => is_built || !check.selects(),
+        TrialResult::Blind(_) => is_built || !(check.selects() && row.has_failed()),
+        TrialResult::Idle => true,
     }
 }

@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use crate::config::RelativePath;
 use crate::shell::{self, options::listed};
 
-/// The kinds of place that commands come from, the most trusted first.
+/// The kinds of place that commands come from.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     #[default]
     Workflow,
     GitHook,
     Task,
-    /// A git hook that sees only some of the files.
-    StagedFiles,
     Default,
 }
 
@@ -31,6 +29,12 @@ pub struct Command {
     pub is_doubtful: bool,
     /// Its own step is given a secret, which a check does not get.
     pub has_secret: bool,
+    /// The services that its job has GitHub start, with commas between them.
+    pub services: String,
+    /// It has logic of its own, so it stays in one piece.
+    pub is_script: bool,
+    /// What its source installs for it, as a command.
+    pub install: String,
     /// Why it is never run.
     pub refusal: Option<String>,
 }
@@ -56,14 +60,10 @@ impl Command {
         self.listed().unwrap_or_else(|| vec![self.under_bash()])
     }
 
-    /// Its rank, except that a script with logic of its own comes after the project's tasks.
-    pub fn standing(&self) -> Rank {
-        if self.text.starts_with("bash -eo") { self.rank.max(Rank::StagedFiles) } else { self.rank }
-    }
-
     /// As a workflow runs it.
     fn under_bash(&self) -> Self {
-        self.with_text(&format!("bash -eo pipefail -c {}", shell::quote(&self.text)))
+        let text = format!("bash -eo pipefail -c {}", shell::quote(&self.text));
+        Self { is_script: true, ..self.with_text(&text) }
     }
 
     fn listed(&self) -> Option<Vec<Self>> {
@@ -81,14 +81,18 @@ impl Command {
             })
         };
         for (span, is_fallback) in outline.commands {
-            is_gap(script.get(end..span.start)?).then_some(())?;
+            if !is_gap(script.get(end..span.start)?) {
+                return None;
+            }
             end = span.end;
             match spans.last_mut() {
                 Some(last) if is_fallback => last.end = span.end,
                 _ => spans.push(span),
             }
         }
-        is_gap(&script[end..]).then_some(())?;
+        if !is_gap(&script[end..]) {
+            return None;
+        }
 
         let (mut state, mut pieces) = (self.clone(), Vec::new());
         for text in spans.into_iter().map(|span| script[span].trim()) {

@@ -5,30 +5,18 @@ use serde_json::Value;
 /// The error is the parser's.
 pub fn parse(name: &str, text: &str) -> Result<Value, String> {
     match name.rsplit('.').next().unwrap_or_default() {
-        "json" | "jsonc" => loose_json(text),
-        "js" | "cjs" | "mjs" | "ts" => {
-            Ok(exported_object(text).and_then(|it| loose_json(it).ok()).unwrap_or_default())
+        "json" | "jsonc" => {
+            let root = jsonc_parser::cst::CstRootNode::parse(text, &Default::default());
+            Ok(root.map_err(|error| error.to_string())?.to_serde_value().unwrap_or_default())
         }
         "toml" => toml::from_str(text).map_err(|error| error.message().to_owned()),
-        "ini" | "cfg" | "flake8" => Ok(ini(text)),
+        "ini" => Ok(ini(text)),
         _ => {
             // For GitHub, `on` and `no` are words.
             let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
             serde_saphyr::from_str_with_options(text, options).map_err(|error| error.to_string())
         }
     }
-}
-
-fn loose_json(text: &str) -> Result<Value, String> {
-    let root = jsonc_parser::cst::CstRootNode::parse(text, &Default::default());
-    Ok(root.map_err(|error| error.to_string())?.to_serde_value().unwrap_or_default())
-}
-
-/// A module that only exports an object of plain values reads as JSON does.
-fn exported_object(module: &str) -> Option<&str> {
-    let starts = ["export default {", "exports = {", "config = {"];
-    let start = starts.iter().find_map(|start| Some(module.find(start)? + start.len() - 1))?;
-    module.get(start..=module.rfind('}')?)
 }
 
 /// An indented line continues the value above it.

@@ -1,21 +1,21 @@
 //! What a repository uses, and where. Nothing of it is run.
 
-mod cmake;
+pub mod cmake;
 pub mod command;
 mod expressions;
 pub mod formats;
-pub mod git_hooks;
 pub mod globs;
-mod guides;
+pub mod guides;
 mod matrix;
-mod python;
+pub mod pre_commit;
+pub mod python;
 mod recipes;
 pub mod stack;
 pub mod tasks;
 pub mod tools;
 pub mod tox;
 pub mod words;
-mod workflows;
+pub mod workflows;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -235,7 +235,7 @@ impl<'a> Repository<'a> {
         )
     }
 
-    fn first_object(&self, folder: &RelativePath, names: &[&str]) -> Value {
+    pub fn first_object(&self, folder: &RelativePath, names: &[&str]) -> Value {
         let mut values = names.iter().map(|name| self.value(folder, name));
         values.find(Value::is_object).unwrap_or_default()
     }

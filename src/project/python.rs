@@ -1,231 +1,129 @@
 //! Where a Python project declares its tools, so that an install brings them.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::formats::entries;
-
-use super::{Part, Repository};
+use super::formats::{entries, items, strings};
+use super::{Part, Repository, pre_commit};
 use crate::shell::options::listed;
+use crate::shell::quote;
+
+/// The words in the name of a requirements file that development needs.
+const REQUIREMENTS: &str = "requirements txt base dev development test tests testing lint typing";
 
 /// Whether a list of requirements, however it is written, names the package.
 fn names(list: &str, package: &str) -> bool {
-    list.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
-        .any(|word| word.eq_ignore_ascii_case(package))
+    let mut words = list.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
+    words.any(|word| word.eq_ignore_ascii_case(package))
 }
 
-impl Repository<'_> {
-    /// The requirements files for development, from the part's folder.
-    fn requirements(&self, part: &Part) -> Vec<String> {
-        let files = self.files_in(&part.folder).filter(|path| {
-            let words: Vec<&str> = path.split(['/', '-', '_', '.']).collect();
-            let is_ours = words.iter().all(|word| {
-                [
-                    "requirements",
-                    "txt",
-                    "base",
-                    "dev",
-                    "development",
-                    "test",
-                    "tests",
-                    "testing",
-                    "lint",
-                    "typing",
-                ]
-                .contains(word)
-            });
-            is_ours && words.contains(&"requirements") && path.ends_with(".txt")
+fn requirements_files(repository: &Repository, part: &Part) -> BTreeSet<String> {
+    let files = repository.files_in(&part.folder).filter(|it| it.contains("requirements"));
+    let is_ours = |path: &&str| path.split(['/', '-', '_', '.']).all(|it| listed(REQUIREMENTS, it));
+    files.filter(|it| it.ends_with(".txt")).filter(is_ours).map(str::to_owned).collect()
+}
+
+/// Whether installing the project can bring `package`.
+pub fn declares(repository: &Repository, part: &Part, package: &str) -> bool {
+    let project = repository.value(&part.folder, "pyproject.toml");
+    let tables = "/project/dependencies /project/optional-dependencies /dependency-groups /tool/poetry \
+        /tool/pdm/dev-dependencies /tool/uv/dev-dependencies /tool/hatch/envs/default/dependencies";
+    let tables = tables.split(' ').filter_map(|it| project.pointer(it)).map(Value::to_string);
+    let files = requirements_files(repository, part).into_iter().chain(["Pipfile".into()]);
+    let mut lists = tables.chain(files.filter_map(|file| repository.text(&part.folder, &file)));
+    let mut locks = part.stack.lock_files.iter().filter_map(|it| repository.text(&part.folder, it));
+    lists.any(|it| names(&it, package))
+        || locks.any(|it| it.contains(&format!("\nname = \"{package}\"")))
+}
+
+/// The requirement for `package`, at the version that its pre-commit hook or a list of requirements
+/// pins. Another version might format the same code in another way.
+pub fn requirement(repository: &Repository, package: &str) -> String {
+    let is_own = |id: &str| matches!(id.strip_prefix(package), Some("" | "-check" | "-format"));
+    let mut hooks = pre_commit::hooks(repository).into_iter().filter(|hook| is_own(&hook.id));
+    let lists =
+        repository.files.iter().filter(|it| it.ends_with(".ini") || it.contains("requirements"));
+    let mut pins = lists.filter_map(|file| {
+        let text = repository.text(&Default::default(), file)?;
+        let mut words = text.split([' ', '\n', ';']);
+        words.find_map(|it| Some(it.strip_prefix(package)?.strip_prefix("==")?.to_owned()))
+    });
+    let version = hooks.find_map(|hook| hook.version).or_else(|| pins.next());
+    version.map_or(package.to_owned(), |version| format!("{package}=={version}"))
+}
+
+/// What the part's install needs beyond its defaults, to bring `tools` and what `installs` ask for.
+pub fn install_options(
+    repository: &Repository,
+    part: &Part,
+    tools: &BTreeSet<String>,
+    installs: &[Vec<String>],
+) -> Vec<String> {
+    let project = repository.value(&part.folder, "pyproject.toml");
+    let asked =
+        installs.concat().into_iter().filter(|it| !it.contains('/') && !it.ends_with(".txt"));
+    let asked = asked.collect::<Vec<_>>().join(" ");
+    let wanted = |tables: [&Value; 2], all: &str| -> BTreeSet<String> {
+        let lists = || tables.into_iter().flat_map(entries);
+        let holders = tools.iter().filter_map(|tool| {
+            let holders =
+                lists().filter(|(name, list)| *name == tool || names(&list.to_string(), tool));
+            holders.min_by_key(|(name, _)| !listed("dev test tests", name))
         });
-        files.map(str::to_owned).collect()
+        let named = lists().filter(|(name, _)| names(&asked, name) || listed(&asked, all));
+        holders.chain(named).map(|(name, _)| name.clone()).collect()
+    };
+    let (poetry, optional) =
+        (&project["tool"]["poetry"], &project["project"]["optional-dependencies"]);
+    let groups = wanted([&project["dependency-groups"], &poetry["group"]], "--all-groups");
+    let extras = wanted([optional, &poetry["extras"]], "--all-extras");
+    if let [group, extra] = &part.stack.asks_for[..] {
+        let options = groups.iter().filter(|it| *it != "dev").map(|it| (group, it));
+        let options = options.chain(extras.iter().map(|it| (extra, it)));
+        return options.map(|(option, name)| format!("{option} {}", quote(name))).collect();
     }
 
-    /// Whether installing the project can bring `package`.
-    pub fn declares(&self, part: &Part, package: &str) -> bool {
-        let project = self.value(&part.folder, "pyproject.toml");
-        let tool = &project["tool"];
-        let tables = [
-            &project["project"]["dependencies"],
-            &project["project"]["optional-dependencies"],
-            &project["dependency-groups"],
-            &tool["poetry"],
-            &tool["pdm"]["dev-dependencies"],
-            &tool["uv"]["dev-dependencies"],
-            &tool["hatch"]["envs"]["default"]["dependencies"],
-        ];
-        let locks = ["uv.lock", "poetry.lock", "pdm.lock"]
-            .iter()
-            .filter_map(|file| self.text(&part.folder, file));
-        let mut lists = self
-            .requirements(part)
-            .into_iter()
-            .chain(["Pipfile".into()])
-            .filter_map(|file| self.text(&part.folder, &file));
-        tables.iter().any(|table| names(&table.to_string(), package))
-            || locks.into_iter().any(|lock| lock.contains(&format!("\nname = \"{package}\"")))
-            || lists.any(|list| names(&list, package))
-    }
-
-    /// The Python requirement for `package`, at the version that its pre-commit hook or a list of
-    /// requirements pins. Another version might format the same code in another way.
-    pub fn requirement(&self, package: &str) -> String {
-        let hooks = self.pre_commit_hooks().into_iter();
-        let mut own = hooks.filter(|hook| {
-            matches!(hook.id.strip_prefix(package), Some("" | "-check" | "-format"))
-        });
-        let lists = self.files.iter().filter(|it| *it == "tox.ini" || it.contains("requirements"));
-        let mut pins = lists.filter_map(|file| {
-            let text = self.text(&Default::default(), file)?;
-            let mut words = text.split([' ', '\n', ';']);
-            words.find_map(|it| Some(it.strip_prefix(package)?.strip_prefix("==")?.to_owned()))
-        });
-        own.find_map(|hook| hook.version)
-            .or_else(|| pins.next())
-            .map_or(package.to_owned(), |version| format!("{package}=={version}"))
-    }
-
-    /// What the part's install command needs beyond its defaults, to bring `packages` and all that
-    /// the workflow's own `installs` bring.
-    pub fn install_options(
-        &self,
-        part: &Part,
-        packages: &[&str],
-        installs: &[Vec<String>],
-    ) -> String {
-        let asked = |options: &str, all: &str, declared: &Value| -> Vec<String> {
-            let is_asked = |name: &&String| {
-                installs.iter().any(|words| {
-                    let values = words
-                        .windows(2)
-                        .filter(|pair| listed(options, &pair[0]))
-                        .map(|pair| pair[1].as_str());
-                    let attached = words
-                        .iter()
-                        .filter_map(|it| {
-                            it.split_once(['=', '[']).filter(|it| listed(options, it.0))
-                        })
-                        .map(|it| it.1);
-                    values.chain(attached).any(|list| names(list, name))
-                        || words.iter().any(|word| word == all)
-                })
-            };
-            entries(declared).map(|(name, _)| name).filter(is_asked).cloned().collect()
-        };
-        let project = self.value(&part.folder, "pyproject.toml");
-        let holding = |table: &Value| -> Vec<String> {
-            let first = |package: &&str| {
-                let lists = entries(table)
-                    .filter(|(name, list)| name == package || names(&list.to_string(), package));
-                lists
-                    .map(|(name, _)| name)
-                    .min_by_key(|name| !["dev", "test", "tests"].contains(&name.as_str()))
-                    .cloned()
-            };
-            packages
-                .iter()
-                .filter_map(first)
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect()
-        };
-        let wanted = |options, all, declared: &Value| {
-            let names = [holding(declared), asked(options, all, declared)].concat();
-            Vec::from_iter(std::collections::BTreeSet::from_iter(names))
-        };
-        let groups = wanted("--group --only-group", "--all-groups", &project["dependency-groups"]);
-        let optional = &project["project"]["optional-dependencies"];
-        let extras = wanted("--extra --extras -E .", "--all-extras", optional);
-        let flags = |flag: &str, names: &[String]| {
-            names
-                .iter()
-                .map(|name| format!(" {flag} {}", crate::shell::quote(name)))
-                .collect::<String>()
-        };
-        match part.stack.name.as_str() {
-            "uv" => {
-                let defaults = project["tool"]["uv"]
-                    .get("default-groups")
-                    .map_or("dev".to_owned(), ToString::to_string);
-                let groups: Vec<_> =
-                    groups.into_iter().filter(|group| !names(&defaults, group)).collect();
-                flags("--group", &groups) + &flags("--extra", &extras)
-            }
-            "poetry" => {
-                let mut optional =
-                    wanted("--with --only", "--all-groups", &project["tool"]["poetry"]["group"]);
-                optional
-                    .retain(|group| project["tool"]["poetry"]["group"][group]["optional"] == true);
-                let own =
-                    wanted("--extras -E", "--all-extras", &project["tool"]["poetry"]["extras"]);
-                flags("--with", &optional) + &flags("--extras", &[extras, own].concat())
-            }
-            "pdm" => flags("--group", &extras),
-            _ => {
-                let mut files = self.requirements(part);
-                let pips = || installs.iter().filter(|words| words.iter().any(|it| it == "pip"));
-                for pair in pips()
-                    .flat_map(|words| words.windows(2))
-                    .filter(|it| listed("-r --requirement", &it[0]))
-                {
-                    let is_new =
-                        !files.contains(&pair[1]) && self.text(&part.folder, &pair[1]).is_some();
-                    files.extend(is_new.then(|| pair[1].clone()));
-                }
-                let is_listed = files
-                    .iter()
-                    .filter_map(|file| self.text(&part.folder, file))
-                    .any(|list| list.lines().any(|line| line.starts_with("-e .")));
-                let is_package = project["build-system"].is_object()
-                    || self.text(&part.folder, "setup.py").is_some();
-                let own = if extras.is_empty() {
-                    ".".to_owned()
-                } else {
-                    format!(".[{}]", extras.join(","))
-                };
-                let of_tox = self.tox_packages(&part.folder);
-                let of_tox = of_tox.iter().map(String::as_str).filter(|it| !packages.contains(it));
-                let mut wanted: Vec<String> = packages
-                    .iter()
-                    .copied()
-                    .chain(of_tox)
-                    .filter(|package| !self.declares(part, package))
-                    .map(|package| self.requirement(package))
-                    .collect();
-                let named =
-                    pips().flat_map(|words| words.windows(2).skip_while(|it| it[0] != "install"));
-                let named = named.filter(|it| {
-                    listed("install -U --upgrade -q", &it[0]) || !it[0].starts_with('-')
-                });
-                for name in named
-                    .map(|it| &it[1])
-                    .filter(|it| it.starts_with(char::is_alphabetic) && !it.contains(['/', '$']))
-                {
-                    wanted.extend(
-                        (!wanted.contains(name) && !listed("pip wheel setuptools uv", name))
-                            .then(|| name.clone()),
-                    );
-                }
-                // Only a recent pip knows `--group`, so what a group holds is listed.
-                let table = &project["dependency-groups"];
-                let included = groups
-                    .iter()
-                    .flat_map(|it| super::formats::items(&table[it]))
-                    .filter_map(|it| it["include-group"].as_str());
-                let lists =
-                    groups.iter().map(String::as_str).chain(included).map(|group| &table[group]);
-                let unpackaged = [&project["project"]["dependencies"]]
-                    .into_iter()
-                    .chain(extras.iter().map(|extra| &optional[extra]));
-                wanted.extend(
-                    lists
-                        .chain(unpackaged.filter(|_| !is_package))
-                        .flat_map(super::formats::strings)
-                        .map(str::to_owned),
-                );
-                let editable =
-                    if is_package && !is_listed { flags("-e", &[own]) } else { String::new() };
-                let options =
-                    flags("-r", &files) + &editable + &flags("", &wanted).replace("  ", " ");
-                if options.is_empty() { " pip".to_owned() } else { options }
-            }
+    // Pip is told each thing by name, since only a recent one knows `--group`.
+    let (mut files, mut packages) = (requirements_files(repository, part), BTreeSet::new());
+    let calls = installs.iter().filter(|words| words.iter().any(|it| it == "pip"));
+    for pair in calls.flat_map(|words| words.windows(2).skip_while(|it| it[0] != "install")) {
+        let is_operand = !pair[0].starts_with('-') || listed("-U --upgrade -q", &pair[0]);
+        if listed("-r --requirement", &pair[0]) && repository.text(&part.folder, &pair[1]).is_some()
+        {
+            files.insert(pair[1].clone());
+        } else if is_operand
+            && pair[1].starts_with(char::is_alphabetic)
+            && !pair[1].contains(['/', '$'])
+        {
+            packages.insert(pair[1].clone());
         }
     }
+    packages.retain(|it| !listed("pip wheel setuptools uv", it) && !it.starts_with("tox"));
+    let is_missing = |tool: &&String| {
+        !declares(repository, part, tool) && packages.iter().all(|it| !names(it, tool))
+    };
+    let missing: Vec<_> =
+        tools.iter().filter(is_missing).map(|it| requirement(repository, it)).collect();
+    let is_package =
+        project["build-system"].is_object() || repository.text(&part.folder, "setup.py").is_some();
+    let table = &project["dependency-groups"];
+    let included = groups
+        .iter()
+        .flat_map(|it| items(&table[it]))
+        .filter_map(|it| it["include-group"].as_str());
+    let mut lists: Vec<_> =
+        groups.iter().map(String::as_str).chain(included).map(|it| &table[it]).collect();
+    let own = extras.iter().map(|it| &optional[it]).chain([&project["project"]["dependencies"]]);
+    lists.extend(own.filter(|_| !is_package));
+    packages.extend(lists.into_iter().flat_map(strings).map(str::to_owned).chain(missing));
+    let is_listed = files
+        .iter()
+        .filter_map(|it| repository.text(&part.folder, it))
+        .any(|it| it.contains("-e ."));
+    let editable = format!(".[{}]", Vec::from_iter(extras).join(",")).replace("[]", "");
+    let editable = (is_package && !is_listed).then(|| format!("-e {}", quote(&editable)));
+    let options = files.iter().map(|it| format!("-r {}", quote(it))).chain(editable);
+    let options: Vec<_> = options.chain(packages.iter().map(|it| quote(it))).collect();
+    if options.is_empty() { vec!["pip".to_owned()] } else { options }
 }

@@ -18,7 +18,11 @@ pub fn parse(text: &str) -> Vec<(String, Recipe)> {
         if line.starts_with([' ', '\t']) {
             if let Some(index) = current {
                 let command = fill(line.trim().trim_start_matches(['@', '+', '-']), &variables);
-                recipes[index].1.body.extend([&command, "\n"]);
+                let may_fail = line.trim().trim_start_matches('@').starts_with('-');
+                recipes[index]
+                    .1
+                    .body
+                    .extend([&*command, if may_fail { " || true\n" } else { "\n" }]);
             }
             continue;
         }

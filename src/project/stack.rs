@@ -3,33 +3,19 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use toml_edit::DocumentMut;
+
+macro_rules! texts {
+    ($($name:literal)*) => { [$(include_str!(concat!("stacks/", $name, ".toml"))),*] };
+}
 
 /// In the order in which their setup steps run. Within a family, the first that fits a folder wins.
 pub static STACKS: LazyLock<Vec<Stack>> = LazyLock::new(|| {
-    let files = [
-        include_str!("stacks/mise.toml"),
-        include_str!("stacks/pnpm.toml"),
-        include_str!("stacks/yarn.toml"),
-        include_str!("stacks/yarn-classic.toml"),
-        include_str!("stacks/bun.toml"),
-        include_str!("stacks/npm.toml"),
-        include_str!("stacks/uv.toml"),
-        include_str!("stacks/poetry.toml"),
-        include_str!("stacks/pdm.toml"),
-        include_str!("stacks/pipenv.toml"),
-        include_str!("stacks/hatch.toml"),
-        include_str!("stacks/pip.toml"),
-        include_str!("stacks/cargo.toml"),
-        include_str!("stacks/go.toml"),
-        include_str!("stacks/deno.toml"),
-        include_str!("stacks/bundler.toml"),
-        include_str!("stacks/composer.toml"),
-        include_str!("stacks/maven.toml"),
-        include_str!("stacks/gradle.toml"),
-        include_str!("stacks/dotnet.toml"),
-        include_str!("stacks/cmake.toml"),
-    ];
-    files.map(|text| toml::from_str(text).expect("a built-in stack is valid")).into()
+    let texts = texts!(
+        "mise" "pnpm" "yarn" "yarn-classic" "bun" "npm" "uv" "poetry" "pdm" "pipenv" "hatch" "pip"
+        "cargo" "go" "deno" "bundler" "composer" "maven" "gradle" "dotnet" "cmake"
+    );
+    texts.map(|text| Stack::parse(text).expect("a built-in stack is valid")).into()
 });
 
 #[derive(Default, Deserialize)]
@@ -67,22 +53,25 @@ pub struct Stack {
     /// How it runs a script of `package.json`, and how it does so in each workspace member.
     pub run_script: Option<String>,
     pub run_members_script: Option<String>,
+    /// The options with which its install takes a group of Python packages, and an extra.
+    pub asks_for: Vec<String>,
+    /// Its install can take any Python package, declared or not.
+    pub takes_requirements: bool,
     /// How it installs Python packages into a new environment in `{folder}`, if not as pip does.
     pub install_apart: Option<String>,
+    /// The first that fits is taken.
     pub setup: Vec<StepTemplate>,
 }
 
-/// One step to propose. Of those with the same name, the first that fits is taken.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct StepTemplate {
     pub name: String,
     /// One of these must hold, if there are any.
     #[serde(default)]
     pub when: Vec<Sign>,
-
-    /// Its keys after `name` and `dir`, as they are written out. `{options}` brings the checks' tools.
-    pub keys: String,
+    /// Its other keys, with their comments. In `run`, `{options}` brings the checks' tools.
+    #[serde(skip)]
+    pub keys: toml_edit::Table,
 }
 
 /// Something that a folder shows.
@@ -95,6 +84,18 @@ pub struct Sign {
     pub has: Option<String>,
     /// A key that is set in the section which `has` opens.
     pub key: Option<String>,
+}
+
+impl Stack {
+    fn parse(text: &str) -> Option<Self> {
+        let (mut stack, document): (Self, DocumentMut) =
+            (toml::from_str(text).ok()?, text.parse().ok()?);
+        for (step, table) in stack.setup.iter_mut().zip(document["setup"].as_array_of_tables()?) {
+            step.keys = table.clone();
+            step.keys.retain(|key, _| key != "name" && key != "when");
+        }
+        Some(stack)
+    }
 }
 
 impl Sign {

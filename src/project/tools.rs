@@ -12,25 +12,45 @@ pub use super::words::Kind;
 use super::words::WORDS;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
+use toml::Table;
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    let tables: BTreeMap<String, Vec<toml::Table>> =
+    let families: BTreeMap<String, Table> =
         toml::from_str(include_str!("tools.toml")).expect("the built-in table is valid");
-    let entries = &tables["tool"];
-    let whole = |entry: &toml::Table| {
-        let model = entries.iter().rfind(|it| it.get("command") == entry.get("like"));
-        let mut keys = model.cloned().unwrap_or_default();
-        keys.extend(entry.clone());
-        keys.remove("like");
-        keys.try_into().expect("a built-in tool is valid")
-    };
-    entries.iter().map(whole).collect()
+    let mut tools = Vec::new();
+    for (family, mut shared) in families {
+        let jobs = ["format", "lint", "types", "test"].map(|kind| (kind, shared.remove(kind)));
+        let entries = |list: &'_ Option<toml::Value>| {
+            list.clone().map_or(Vec::new(), |it| it.try_into::<Vec<Table>>().expect("a list"))
+        };
+        let all: Vec<_> = jobs
+            .iter()
+            .flat_map(|(kind, list)| entries(list).into_iter().map(move |it| (kind, it)))
+            .collect();
+        for (kind, entry) in &all {
+            let model = all
+                .iter()
+                .rfind(|(_, it)| it.get("command") == entry.get("like"))
+                .map_or(entry, |it| &it.1);
+            let name = model["command"].as_str().unwrap_or_default().replace(' ', "-");
+            let mut keys = shared.clone();
+            keys.extend(
+                [("name", &*name), ("family", &family), ("kind", kind)]
+                    .map(|(key, it)| (key.to_owned(), it.into())),
+            );
+            keys.extend(
+                model.clone().into_iter().chain(entry.clone()).filter(|(key, _)| key != "like"),
+            );
+            tools.push(keys.try_into().expect("a built-in tool is valid"));
+        }
+    }
+    tools
 });
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Tool {
-    /// Also the name of its check. Entries with one name do the same job.
+    /// Entries with one name do the same job. By default it is the command, with dashes.
     pub name: String,
     /// The words that start it.
     pub command: String,
@@ -51,8 +71,6 @@ pub struct Tool {
     pub on_files: Option<String>,
     /// The option that takes those files, and every word after it.
     pub files_option: String,
-    /// Where it lists folders to leave out, which it forgets when it is given a file in one.
-    pub excludes_in: Vec<String>,
     /// The command that only formats `{files}`, for after an edit.
     pub on_edit: Option<String>,
     /// The value for `CHECKREIN_SELECT`.
@@ -69,6 +87,8 @@ pub struct Tool {
     pub only_reads_with: String,
     /// It only shows that the code compiles.
     pub only_builds: bool,
+    /// It runs the hooks of pre-commit's configuration, which its operands name.
+    pub runs_hooks: bool,
     pub fail_on_output: bool,
     /// The folders to keep from it, which it would not leave out by itself.
     pub walks_past: Vec<String>,
@@ -100,11 +120,6 @@ impl Tool {
 
     pub fn files_operand(&self) -> String {
         format!("{} {{files}}", self.files_option).trim().to_owned()
-    }
-
-    /// Whether it runs the hooks of pre-commit's configuration.
-    pub fn runs_hooks(&self) -> bool {
-        self.name == "pre-commit"
     }
 
     pub fn compiles(&self) -> bool {

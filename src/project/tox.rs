@@ -1,158 +1,117 @@
-//! Tox's environments, and their commands.
+//! Tox as a source of commands. They run in the project's own environment, since tox would build
+//! another one each time and hide the tests from us.
 
 use serde_json::Value;
 
 use super::Repository;
-use super::command::Command;
+use super::command::{Command, assignment};
 use super::formats::{entries, items, strings};
 use crate::config::RelativePath;
-use crate::shell::effects;
+use crate::shell::options::listed;
+use crate::shell::{self, effects};
 
-impl Repository<'_> {
-    fn tox_settings(&self, dir: &RelativePath) -> (Value, [Value; 2]) {
-        let of_project = self.value(dir, "pyproject.toml")["tool"]["tox"].take();
-        (self.value(dir, "tox.ini"), [self.value(dir, "tox.toml"), of_project])
-    }
-
-    /// Those that a plain `tox` runs, once for all versions of Python.
-    pub fn tox_environments(&self, dir: &RelativePath) -> Vec<String> {
-        let (ini, tables) = self.tox_settings(dir);
-        let lists =
-            tables.iter().chain([&ini["tox"]]).flat_map(|it| [&it["env_list"], &it["envlist"]]);
-        let list = lists.flat_map(strings).collect::<Vec<_>>().join(",").replace(' ', "");
-        // The shell expands braces as tox does.
-        let mut depth = 0;
-        let words = list.chars().map(|letter| {
-            depth += i32::from(letter == '{') - i32::from(letter == '}');
-            if depth == 0 && !letter.is_alphanumeric() && !"{}-_.".contains(letter) {
-                ' '
-            } else {
-                letter
-            }
-        });
-        let words = effects::commands_in(&format!("tox {}", String::from_iter(words))).concat();
-        let mut names = Vec::new();
-        for name in words.iter().skip(1).map(|it| for_any_python(it)) {
-            names.extend((!names.contains(&name)).then_some(name));
-        }
-        names
-    }
-
-    /// The names of the packages that every environment gets.
-    pub fn tox_packages(&self, dir: &RelativePath) -> Vec<String> {
-        let (ini, tables) = self.tox_settings(dir);
-        let lists = tables.iter().map(|it| &it["env_run_base"]).chain([&ini["testenv"]]);
-        let lines = lists.flat_map(|it| strings(&it["deps"])).flat_map(str::lines).map(str::trim);
-        let plain = lines
-            .filter(|it| it.starts_with(char::is_alphabetic) && !it.contains([':', '{', ';', '/']));
-        plain
-            .filter_map(|it| Some(it.split([' ', '<', '>', '=', '~', '!']).next()?.to_owned()))
-            .collect()
-    }
-
-    /// The commands of the tox environments with these names or factors.
-    pub fn tox_commands(&self, dir: &RelativePath, names: &str) -> Vec<String> {
-        let (ini, tables) = self.tox_settings(dir);
-        let of_ini = |name: &str| {
-            let own = entries(&ini).filter(|(section, _)| {
-                section
-                    .strip_prefix("testenv:")
-                    .is_some_and(|it| it == name || it.starts_with(&format!("{name}-")))
-            });
-            let text = own
-                .map(|(_, it)| it)
-                .chain([&ini["testenv"]])
-                .find_map(|it| it["commands"].as_str())?
-                .replace("\\\n", " ");
-            // A line may be meant only for environments with some factor.
-            let lines = text.lines().filter_map(|line| {
-                match line.split_once(": ").filter(|it| !it.0.contains(' ')) {
-                    Some((factors, command)) => (!name.starts_with("py")
-                        || factors
-                            .split([',', '-'])
-                            .any(|it| name.split('-').any(|own| own == it)))
-                    .then_some(command),
-                    None => Some(line),
-                }
-            });
-            Some(without_templates(&lines.collect::<Vec<_>>().join("\n")))
-        };
-        let of_toml = |name: &str| {
-            let commands = tables.iter().find_map(|tox| {
-                tox["env"][name].get("commands").or(tox["env_run_base"].get("commands"))
-            })?;
-            let words = |command| {
-                strings(command)
-                    .into_iter()
-                    .map(|word| without_templates(word).replace(' ', "\\ "))
-                    .collect::<Vec<_>>()
-            };
-            Some(
-                items(commands)
-                    .map(|command| words(command).join(" "))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            )
-        };
-        names
-            .split(',')
-            .filter_map(|name| of_ini(name).or_else(|| of_toml(name)))
-            .filter(|it| !it.trim().is_empty())
-            .collect()
-    }
+/// `tox.ini`, and the two tables that may stand in for it.
+fn settings(repository: &Repository, dir: &RelativePath) -> (Value, [Value; 2]) {
+    let of_project = repository.value(dir, "pyproject.toml")["tool"]["tox"].take();
+    (repository.value(dir, "tox.ini"), [repository.value(dir, "tox.toml"), of_project])
 }
 
-/// Writes the environment that a variable picks into the call.
-pub fn with_environment_named(mut command: Command) -> Command {
-    let picked = [command.env.remove("TOX_ENV"), command.env.remove("TOXENV")];
-    let text = &mut command.text;
-    if let Some(name) =
-        picked.iter().flatten().find(|_| text.contains("tox") && !text.contains(" -e"))
-    {
-        text.insert_str(text.find(" -- ").unwrap_or(text.len()), &format!(" -e {name}"));
+/// The environments that `command` has tox run, once for all versions of Python.
+pub fn environments(repository: &Repository, command: &Command) -> Option<Vec<String>> {
+    let words = effects::commands_in(&command.text).pop().filter(|words| words[0] == "tox")?;
+    let given = words.windows(2).find(|pair| listed("-e -f -m --env", &pair[0]));
+    let given = given.map(|pair| &pair[1]).or(command.env.get("TOXENV"));
+    let (ini, tables) = settings(repository, &command.dir);
+    let lists = tables.iter().chain([&ini["tox"]]).flat_map(|it| [&it["env_list"], &it["envlist"]]);
+    let usual = || lists.flat_map(strings).collect::<Vec<_>>().join(",");
+    let list = given.or(command.env.get("TOX_ENV")).cloned().unwrap_or_else(usual);
+    let mut names = Vec::new();
+    for name in expanded(&list).iter().map(|it| for_any_python(it)) {
+        names.extend((!names.contains(&name)).then_some(name));
     }
-    command
+    Some(if names.is_empty() { vec!["py".to_owned()] } else { names })
 }
 
-/// The command, with no version of Python in the name of its tox environment.
-pub fn on_any_python(text: &str) -> String {
-    if !text.contains("tox") {
-        return text.to_owned();
-    }
-    let mut words: Vec<String> = text.split(' ').map(str::to_owned).collect();
-    // A workflow may have the shell work the version out.
-    if let Some(at) = words.iter().position(|it| it.contains("py$(")) {
-        let end = words.iter().rposition(|it| it.ends_with(')')).unwrap_or(at).max(at);
-        let name = words[at].split('$').next().unwrap_or_default().to_owned();
-        words.splice(at..=end, [name]);
-    }
-    if let Some(name) = words.iter_mut().skip_while(|it| *it != "-e").nth(1) {
-        *name = for_any_python(name);
-    }
-    words.join(" ")
+/// The names in a list such as `lint, py{39,310}`. The shell expands braces as tox does.
+fn expanded(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let letters = list.chars().filter(|letter| *letter != ' ').map(|letter| {
+        depth += i32::from(letter == '{') - i32::from(letter == '}');
+        if depth > 0 || letter.is_alphanumeric() || "}-_.".contains(letter) { letter } else { ' ' }
+    });
+    let words = effects::commands_in(&format!("tox {}", String::from_iter(letters))).concat();
+    words.into_iter().skip(1).collect()
 }
 
 /// The name of an environment, with `py` for its version of Python.
 fn for_any_python(name: &str) -> String {
-    let is_version =
-        |it: &str| it.trim_start_matches("py").starts_with(|c: char| c.is_numeric() || c == '{');
+    let is_version = |it: &str| !it.trim_start_matches("py").starts_with(char::is_alphabetic);
     let mut factors: Vec<_> =
-        name.split('-').map(|it| if is_version(it) || it == "pypy" { "py" } else { it }).collect();
+        name.split('-').map(|it| if is_version(it) { "py" } else { it }).collect();
     factors.dedup();
     factors.join("-")
 }
 
-/// Tox and hatch write `{posargs:tests}` for arguments with a default. Other braces become unknown.
+/// One of an environment's settings, a line for each entry.
+fn setting(repository: &Repository, dir: &RelativePath, name: &str, key: &str) -> Vec<String> {
+    let (ini, tables) = settings(repository, dir);
+    let of_table =
+        tables.iter().find_map(|it| it["env"][name].get(key).or(it["env_run_base"].get(key)));
+    if let Some(list) = of_table {
+        let line =
+            |entry| strings(entry).iter().map(|it| it.replace(' ', "\\ ")).collect::<Vec<_>>();
+        return items(list).map(|entry| without_templates(&line(entry).join(" "))).collect();
+    }
+    let is_own = |title: &str| {
+        let names = title.strip_prefix("testenv:").map(expanded).unwrap_or_default();
+        names.iter().any(|it| {
+            it == name || (!name.starts_with("py") && it.starts_with(&format!("{name}-")))
+        })
+    };
+    let own = entries(&ini).filter(|(title, _)| is_own(title)).map(|(_, section)| section);
+    let text = own.chain([&ini["testenv"]]).find_map(|it| it[key].as_str()).unwrap_or_default();
+    // A line may be meant only for environments with some factor.
+    let applies = |factors: &str| factors.split(',').any(|it| listed(&name.replace('-', " "), it));
+    let text = text.replace("\\\n", " ");
+    let lines = text.lines().filter_map(|line| match line.split_once(": ") {
+        Some((factors, rest)) if !factors.contains(' ') => applies(factors).then_some(rest),
+        _ => Some(line),
+    });
+    lines.map(without_templates).filter(|line| !line.is_empty()).collect()
+}
+
+/// What `call` comes to in one environment.
+pub fn commands(repository: &Repository, call: &Command, name: &str) -> Vec<Command> {
+    let setting = |key| setting(repository, &call.dir, name, key);
+    let mut own = Command { is_doubtful: true, ..call.clone() };
+    own.env.retain(|name, _| !name.starts_with("TOX"));
+    let variables = [setting("setenv"), setting("set_env")].concat();
+    own.env.extend(variables.iter().filter_map(|line| assignment(&line.replacen(" = ", "=", 1))));
+    let packages = setting("deps").into_iter().map(|line| match line.strip_prefix("-r") {
+        Some(file) => format!("-r {}", shell::quote(file.trim_start_matches([' ', '\\']))),
+        None => shell::quote(&line.replace('\\', "")),
+    });
+    let named = [setting("extras"), setting("dependency_groups")].concat();
+    let wanted = packages.chain(named.iter().map(|it| format!("--group {}", shell::quote(it))));
+    own.install = format!("pip install {}", wanted.collect::<Vec<_>>().join(" "));
+    // Tox ignores the failure of a line that starts with a dash.
+    let lines = setting("commands").into_iter().filter(|line| !line.starts_with('-'));
+    lines.map(|line| own.with_text(&line)).collect()
+}
+
+/// Tox and hatch write `{posargs:tests}` for arguments with a default. A word with other braces goes.
 pub fn without_templates(text: &str) -> String {
     let mut parts = text.split('{');
     let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| {
+    let filled = parts.fold(start, |filled, part| {
         let (inside, rest) = part.split_once('}').unwrap_or((part, ""));
         let value = match inside.split_once(':').unwrap_or((inside, "")) {
             ("posargs" | "args", default) => default,
             ("envpython" | "env_python", _) => "python",
-            _ => "${UNKNOWN}",
+            ("toxinidir" | "tox_root", _) => ".",
+            _ => "{",
         };
         filled + value + rest
-    })
+    });
+    filled.split_whitespace().filter(|word| !word.contains('{')).collect::<Vec<_>>().join(" ")
 }

@@ -21,6 +21,12 @@ pub enum Kind {
     Test,
 }
 
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["format", "lint", "types", "test"][self as usize]
+    }
+}
+
 /// The table explains each key.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]

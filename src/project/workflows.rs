@@ -25,6 +25,8 @@ struct StepContext {
     context: Value,
     /// The folder into which the job checks the repository out, as it is written.
     checkout: String,
+    /// The shell that the workflow names for it, if any.
+    shell: String,
     /// The rows of the job's matrix that do the same work.
     rows: Rc<[Value]>,
     depth: usize,
@@ -57,10 +59,13 @@ impl StepContext {
         if evaluate(&as_text(&table["continue-on-error"]), &place.context) == Some(true.into()) {
             place.refuse("the workflow lets it fail");
         }
-        let folder = [table, &table["defaults"]["run"]]
-            .into_iter()
-            .find_map(|it| it["working-directory"].as_str())
-            .map(|it| self.within_checkout(it));
+        let setting = |key| table[key].as_str().or(table["defaults"]["run"][key].as_str());
+        place.shell = setting("shell").unwrap_or(&self.shell).to_owned();
+        place
+            .command
+            .services
+            .extend(entries(&table["services"]).map(|(name, _)| format!("{name}, ")));
+        let folder = setting("working-directory").map(|it| self.within_checkout(it));
         match folder.map(|it| moved(&RelativePath::default(), &fill(it, &place.context).ok()?)) {
             Some(Some(folder)) => place.command.dir = folder,
             Some(None) => place.refuse("it runs in a folder that only the workflow has"),
@@ -108,166 +113,175 @@ impl StepContext {
     }
 }
 
-impl Repository<'_> {
-    pub fn workflow_files(&self) -> impl Iterator<Item = &String> {
-        self.files
-            .iter()
-            .filter(|path| fast_glob::glob_match(".github/workflows/*.{yml,yaml}", path))
-    }
+fn files<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r String> {
+    repository
+        .files
+        .iter()
+        .filter(|path| fast_glob::glob_match(".github/workflows/*.{yml,yaml}", path))
+}
 
-    /// Each `run` of each workflow, as a script. Those that gate a pull request come first.
-    pub fn workflow_scripts(&self) -> Vec<Command> {
-        let context = json!({
-            "github": { "event_name": "pull_request", "ref": "refs/pull/1/merge", "workspace": "." },
-            "runner": { "os": "Linux", "arch": "X64" },
+/// Each `run` of each workflow, as a script. Those that gate a pull request come first.
+pub fn scripts(repository: &Repository) -> Vec<Command> {
+    let context = json!({
+        "github": { "event_name": "pull_request", "ref": "refs/pull/1/merge", "workspace": "." },
+        "runner": { "os": "Linux", "arch": "X64" },
+    });
+    let mut scripts = Vec::new();
+    for path in files(repository) {
+        let workflow = repository.value(&RelativePath::default(), path);
+        let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
+        let mut place = StepContext { command, context: context.clone(), ..Default::default() };
+        let is_called = mention(repository, &format!("./{path}"));
+        match trigger(&workflow["on"]) {
+            Some(event) => {
+                place.command.files =
+                    strings(&event["paths"]).iter().map(|it| anchored(it)).collect()
+            }
+            None if is_called => continue,
+            None => place.refuse("its workflow does not run for a pull request"),
+        }
+        read_workflow(repository, &workflow, &place, &mut scripts);
+    }
+    scripts.sort_by_key(|script| script.refusal.is_some());
+    scripts
+}
+
+fn read_workflow(
+    repository: &Repository,
+    workflow: &Value,
+    outer: &StepContext,
+    scripts: &mut Vec<Command>,
+) {
+    // Where two jobs run one command in different ways, the one called `test` has the usual way.
+    let mut jobs: Vec<_> = entries(&workflow["jobs"]).collect();
+    jobs.sort_by_key(|(name, _)| WORDS.kind(name).is_none());
+    for (name, job) in jobs {
+        let on_row = |row: &Value| {
+            let mut place = outer.within(workflow);
+            place.context["matrix"] = row.clone();
+            place.checkout = checkout_path(job).unwrap_or_default().to_owned();
+            place.command.source = format!("{}, job {name}", outer.command.source);
+            place.within(job)
+        };
+        let is_linux = |row: &Value| {
+            let system = fill(&as_text(&job["runs-on"]), &on_row(row).context)
+                .unwrap_or_default()
+                .to_lowercase();
+            !system.contains("windows") && !system.contains("mac")
+        };
+        let rows = matrix::rows(&job["strategy"]["matrix"], is_linux);
+        let no_row = rows.is_empty().then(|| vec![Value::Null]);
+        for (number, group) in rows.iter().chain(&no_row).enumerate() {
+            let mut place = StepContext { rows: group[..].into(), ..on_row(&group[0]) };
+            let file = outer.command.source.rsplit('/').next().unwrap_or_default();
+            let matrix = &job["strategy"]["matrix"];
+            if matrix.is_string() || matrix["include"].is_string() {
+                place.refuse("its matrix is known only on GitHub");
+            } else if rows.is_empty() {
+                place.refuse("its job does not run on Linux");
+            } else if works_in_another_repository(job) {
+                place.refuse("its job works in another repository");
+            } else if let Some(topic) = other_topic(name, file) {
+                place.refuse(format!("its job is about {topic}"));
+            }
+            place.command.source +=
+                &if number > 0 { format!(", row {}", number + 1) } else { String::new() };
+            read_steps(
+                repository,
+                if job["uses"].is_string() {
+                    std::slice::from_ref(job)
+                } else {
+                    job["steps"].as_array().map_or(&[], Vec::as_slice)
+                },
+                place,
+                scripts,
+            );
+        }
+    }
+}
+
+fn read_steps(
+    repository: &Repository,
+    steps: &[Value],
+    mut job: StepContext,
+    scripts: &mut Vec<Command>,
+) {
+    job.command.is_doubtful |=
+        steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
+    // The steps of a `parallel` group are read as if one followed the other.
+    for step in steps.iter().flat_map(|step| {
+        step["parallel"].as_array().map_or(std::slice::from_ref(step), Vec::as_slice)
+    }) {
+        let (mut place, action) = (job.for_step(step), step["uses"].as_str().unwrap_or_default());
+        let name = action.split('@').next().unwrap_or_default();
+        let known = WORDS.actions.get(name).map(|form| {
+            let given = place.calling(&Value::Null, &step["with"]).context;
+            fill(form, &given).unwrap_or_default()
         });
-        let mut scripts = Vec::new();
-        for path in self.workflow_files() {
-            let workflow = self.value(&RelativePath::default(), path);
-            let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
-            let mut place = StepContext { command, context: context.clone(), ..Default::default() };
-            let is_called = self.workflows_mention(&format!("./{path}"));
-            match trigger(&workflow["on"]) {
-                Some(event) => {
-                    place.command.files =
-                        strings(&event["paths"]).iter().map(|it| anchored(it)).collect()
-                }
-                None if is_called => continue,
-                None => place.refuse("its workflow does not run for a pull request"),
-            }
-            self.read_workflow(&workflow, &place, &mut scripts);
+        let wrapped = step["with"]["run"].as_str().or(step["with"]["command"].as_str());
+        let is_wrapper = word_in(name, &WORDS.wrapping_actions).is_some();
+        let own = step["run"].as_str().or(step["run"].is_boolean().then_some("true"));
+        let script = own.or(wrapped.filter(|_| is_wrapper));
+        let mut text = script.map(str::to_owned).or(known).unwrap_or_default();
+        if let Some(local) = action
+            .strip_prefix("./")
+            .or(action.strip_prefix("$/"))
+            .filter(|_| place.depth < MAX_NESTING)
+        {
+            let root = RelativePath::default();
+            let called = repository.first_object(
+                &root,
+                &[local, &format!("{local}/action.yml"), &format!("{local}/action.yaml")],
+            );
+            let mut inner = place.calling(
+                called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]),
+                &step["with"],
+            );
+            // An action gets the job's variables and not its folder. A called workflow gets neither.
+            (inner.command.dir, inner.shell) = Default::default();
+            let mut apart = inner.clone();
+            (apart.command.env, apart.context["env"]) = (BTreeMap::new(), json!({}));
+            read_workflow(repository, &called, &apart, scripts);
+            read_steps(
+                repository,
+                &items(&called["runs"]["steps"]).cloned().collect::<Vec<_>>(),
+                inner,
+                scripts,
+            );
+            continue;
+        } else if name.ends_with("download-artifact") {
+            job.refuse("it needs files that another job has made");
         }
-        scripts.sort_by_key(|script| script.refusal.is_some());
-        scripts
-    }
-
-    fn read_workflow(&self, workflow: &Value, outer: &StepContext, scripts: &mut Vec<Command>) {
-        // Where two jobs run one command in different ways, the one called `test` has the usual way.
-        let mut jobs: Vec<_> = entries(&workflow["jobs"]).collect();
-        jobs.sort_by_key(|(name, _)| WORDS.kind(name).is_none());
-        for (name, job) in jobs {
-            let on_row = |row: &Value| {
-                let mut place = outer.within(workflow);
-                place.context["matrix"] = row.clone();
-                place.checkout = checkout_path(job).unwrap_or_default().to_owned();
-                place.command.source = format!("{}, job {name}", outer.command.source);
-                place.within(job)
-            };
-            let is_linux = |row: &Value| {
-                let system = fill(&as_text(&job["runs-on"]), &on_row(row).context)
-                    .unwrap_or_default()
-                    .to_lowercase();
-                !system.contains("windows") && !system.contains("mac")
-            };
-            let rows = matrix::rows(&job["strategy"]["matrix"], is_linux);
-            let no_row = rows.is_empty().then(|| vec![Value::Null]);
-            for (number, group) in rows.iter().chain(&no_row).enumerate() {
-                let mut place = StepContext { rows: group[..].into(), ..on_row(&group[0]) };
-                let file = outer.command.source.rsplit('/').next().unwrap_or_default();
-                let matrix = &job["strategy"]["matrix"];
-                if matrix.is_string() || matrix["include"].is_string() {
-                    place.refuse("its matrix is known only on GitHub");
-                } else if rows.is_empty() {
-                    place.refuse("its job does not run on Linux");
-                } else if works_in_another_repository(job) {
-                    place.refuse("its job works in another repository");
-                } else if let Some(topic) = other_topic(name, file) {
-                    place.refuse(format!("its job is about {topic}"));
-                }
-                place.command.source +=
-                    &if number > 0 { format!(", row {}", number + 1) } else { String::new() };
-                self.read_steps(
-                    if job["uses"].is_string() {
-                        std::slice::from_ref(job)
-                    } else {
-                        job["steps"].as_array().map_or(&[], Vec::as_slice)
-                    },
-                    place,
-                    scripts,
-                );
-            }
+        if text.is_empty()
+            && (wrapped.is_some()
+                || !WORDS.plumbing_actions.iter().any(|word| name.to_lowercase().contains(word)))
+        {
+            text = format!("uses: {name}");
+            place.refuse("it is an action, which only GitHub can run");
+        } else if !["", "bash", "sh"].contains(&place.shell.split(' ').next().unwrap_or_default())
+            && own.is_some()
+        {
+            place.refuse("it is not written for a POSIX shell");
+        }
+        match fill(&text, &place.context) {
+            Ok(filled) => text = with_variables(&filled, &place.command.env),
+            Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
+            Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
+        }
+        scripts.extend((!text.is_empty()).then(|| place.command.with_text(&text)));
+        // What only another row of the matrix sets does not hold for this one.
+        let holds = place.command.refusal.is_none() && job.meets(step);
+        for (name, value) in handed_on(if holds { &text } else { "" }) {
+            job.context["env"][&name] = value.as_str().into();
+            job.command.env.insert(name, value);
         }
     }
+}
 
-    fn read_steps(&self, steps: &[Value], mut job: StepContext, scripts: &mut Vec<Command>) {
-        job.command.is_doubtful |=
-            steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
-        // The steps of a `parallel` group are read as if one followed the other.
-        for step in steps.iter().flat_map(|step| {
-            step["parallel"].as_array().map_or(std::slice::from_ref(step), Vec::as_slice)
-        }) {
-            let (mut place, action) =
-                (job.for_step(step), step["uses"].as_str().unwrap_or_default());
-            let name = action.split('@').next().unwrap_or_default();
-            let known = WORDS.actions.get(name).map(|form| {
-                let given = place.calling(&Value::Null, &step["with"]).context;
-                fill(form, &given).unwrap_or_default()
-            });
-            let wrapped = step["with"]["run"].as_str().or(step["with"]["command"].as_str());
-            let is_wrapper = word_in(name, &WORDS.wrapping_actions).is_some();
-            let own = step["run"].as_str().or(step["run"].is_boolean().then_some("true"));
-            let script = own.or(wrapped.filter(|_| is_wrapper));
-            let mut text = script.map(str::to_owned).or(known).unwrap_or_default();
-            if let Some(local) = action
-                .strip_prefix("./")
-                .or(action.strip_prefix("$/"))
-                .filter(|_| place.depth < MAX_NESTING)
-            {
-                let root = RelativePath::default();
-                let called = self.first_object(
-                    &root,
-                    &[local, &format!("{local}/action.yml"), &format!("{local}/action.yaml")],
-                );
-                let mut inner = place.calling(
-                    called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]),
-                    &step["with"],
-                );
-                // An action gets the job's variables and not its folder. A called workflow gets neither.
-                inner.command.dir = RelativePath::default();
-                let mut apart = inner.clone();
-                (apart.command.env, apart.context["env"]) = (BTreeMap::new(), json!({}));
-                self.read_workflow(&called, &apart, scripts);
-                self.read_steps(
-                    &items(&called["runs"]["steps"]).cloned().collect::<Vec<_>>(),
-                    inner,
-                    scripts,
-                );
-                continue;
-            } else if name.ends_with("download-artifact") {
-                job.refuse("it needs files that another job has made");
-            }
-            if text.is_empty()
-                && (wrapped.is_some()
-                    || !WORDS
-                        .plumbing_actions
-                        .iter()
-                        .any(|word| name.to_lowercase().contains(word)))
-            {
-                text = format!("uses: {name}");
-                place.refuse("it is an action, which only GitHub can run");
-            } else if !["", "bash", "sh"]
-                .contains(&as_text(&step["shell"]).split(' ').next().unwrap_or_default())
-            {
-                place.refuse("it is not written for a POSIX shell");
-            }
-            match fill(&text, &place.context) {
-                Ok(filled) => text = with_variables(&filled, &place.command.env),
-                Err(unknown) if is_secret(&unknown) => place.refuse("it needs a secret"),
-                Err(unknown) => place.refuse(format!("`{unknown}` is known only on GitHub")),
-            }
-            scripts.extend((!text.is_empty()).then(|| place.command.with_text(&text)));
-            for (name, value) in handed_on(&text).filter(|_| place.command.refusal.is_none()) {
-                job.context["env"][&name] = value.as_str().into();
-                job.command.env.insert(name, value);
-            }
-        }
-    }
-
-    pub fn workflows_mention(&self, text: &str) -> bool {
-        self.workflow_files().any(|path| {
-            self.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
-        })
-    }
+pub fn mention(repository: &Repository, text: &str) -> bool {
+    files(repository).any(|path| {
+        repository.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
+    })
 }
 
 /// A workflow that releases often tests first, in a job that says so.

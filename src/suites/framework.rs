@@ -140,6 +140,20 @@ fn launcher(framework: Framework, program: &str, script: &str) -> String {
     }
 }
 
+/// Files that hold tests, or what they expect.
+const TEST_FILES: &str = "{**/{test,tests,testing,__tests__,spec,specs,testdata,fixtures,__snapshots__,__mocks__,*.Tests}/**,\
+    **/{test_*,*_test.*,*.test.*,*.test-d.*,*.spec.*,*_spec.*,*Test.*,*Tests.*,test.*,tests.*,conftest.py,*.snap}}";
+
+pub fn is_about_tests(path: &[u8]) -> bool {
+    fast_glob::glob_match(TEST_FILES, path)
+}
+
+/// Whether the file may tell a test runner what to run, or what to require.
+pub fn is_test_setting(path: &[u8]) -> bool {
+    let names = "**/{pytest.*,tox.ini,setup.cfg,pyproject.toml,.coveragerc,package.json,{jest,vitest,vite}.*,.mocharc*,phpunit.xml*}";
+    fast_glob::glob_match(names, path)
+}
+
 /// Files that set up every test, by their names in lower case.
 const SHARED_FIXTURES: &str = "**/{conftest.py,.env,.env.*,*global{-,_,.,}{setup,teardown}.*,{jest,vitest,mocha,test,tests}{-,_,.}setup.*,\
     setup{-,_,}tests.*,{test,tests,__tests__,spec}/setup.*,{spec,test,rails}_helper.{rb,exs},main_test.go,tests/bootstrap.php}";

@@ -1,16 +1,16 @@
 //! What a trial found for one step or check.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::compare::blindness::NO_NETWORK;
 use crate::compare::{Run, findings};
-use crate::config::{Check, Config, Step};
+use crate::config::{Check, Config};
 use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
 use crate::report::Failure;
 use crate::setup::Problem;
 use crate::suites::{Framework, State, TestId};
 use crate::text::{clip, some_of};
-use std::collections::BTreeSet;
 
 /// What tools print when this machine lacks a program that a teammate's may have.
 const NO_PROGRAM: [&str; 10] = [
@@ -41,31 +41,36 @@ pub const STUCK: Silence = Silence {
     after: &[" failing", " failed", " passing", " passed"],
 };
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub enum TrialResult {
     /// A step succeeded. A check passed, and then failed on a break.
     Works,
-    /// No file of the repository is one that it is about.
-    Idle,
     /// It notices a break all the same.
     AlreadyFails(String),
-    /// It cannot work, on any machine.
-    Blind(String),
+    TimedOut,
     /// This machine lacks what it needs.
     Unavailable(String),
-    TimedOut,
+    /// It cannot work, on any machine.
+    Blind(String),
+    /// No file of the repository is one that it is about.
+    #[default]
+    Idle,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Row {
     pub name: String,
     pub is_step: bool,
+    /// It is a required step, and has failed.
+    pub is_fatal: bool,
     pub result: TrialResult,
     pub took: Duration,
     /// The tracked files that it changed.
     pub rewritten: Vec<String>,
     /// New files that git does not ignore, and that a stop would take for changes of this check.
     pub left_behind: Vec<String>,
+    /// The packages in which it did not notice a break.
+    pub unnoticed: Vec<String>,
     /// The test runner that it was seen to start.
     pub framework: Option<Framework>,
     pub has_run_a_test: bool,
@@ -80,30 +85,26 @@ pub struct Row {
 
 impl Row {
     pub fn named(name: &str) -> Self {
-        let (name, result, took) = (name.to_owned(), TrialResult::Idle, Duration::ZERO);
-        Self {
-            name,
-            is_step: false,
-            result,
-            took,
-            rewritten: Vec::new(),
-            left_behind: Vec::new(),
-            framework: None,
-            has_run_a_test: false,
-            tests: None,
-            failures: 0,
-            skipped: 0,
-            test_ids: None,
-            observed: None,
-        }
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// The smaller, the better.
+    pub fn flaws(&self) -> impl Ord + use<> {
+        let (works, is_idle) =
+            (self.result == TrialResult::Works, self.result == TrialResult::Idle);
+        (
+            !self.can_see(),
+            is_idle,
+            !works,
+            self.failures,
+            self.skipped,
+            self.unnoticed.len(),
+            self.rewritten.len(),
+        )
     }
 
     pub fn check<'a>(&self, config: &'a Config) -> Option<&'a Check> {
         config.check.iter().find(|check| !self.is_step && check.name() == self.name)
-    }
-
-    pub fn step<'a>(&self, config: &'a Config) -> Option<&'a Step> {
-        config.setup.iter().find(|step| self.is_step && step.name() == self.name)
     }
 
     pub fn runs_all_of(&self, other: &Self) -> Option<bool> {
@@ -140,11 +141,14 @@ impl Row {
     }
 
     pub fn remark(&self) -> String {
-        let rewrites = (!self.rewritten.is_empty())
-            .then(|| format!("it rewrites {}", clip(&some_of(&self.rewritten), 100)));
-        let leaves = (!self.left_behind.is_empty()).then(|| {
-            format!("it leaves {}, which git should ignore", clip(&some_of(&self.left_behind), 100))
-        });
+        let named =
+            |names: &[String]| names.first().map(|_| clip(&some_of(names), 100).into_owned());
+        let rewrites = named(&self.rewritten).map(|it| format!("it rewrites {it}"));
+        let leaves =
+            named(&self.left_behind).map(|it| format!("it leaves {it}, which git should ignore"));
+        let misses = named(&self.unnoticed)
+            .filter(|_| self.can_see())
+            .map(|it| format!("it notices no break in {it}"));
         let result = match &self.result {
             TrialResult::Works => None,
             TrialResult::Idle => Some("no file matches it yet".to_owned()),
@@ -154,7 +158,7 @@ impl Row {
             TrialResult::Unavailable(cause) => Some(cause.clone()),
             TrialResult::TimedOut => Some("it did not finish".to_owned()),
         };
-        result.into_iter().chain(rewrites).chain(leaves).collect::<Vec<_>>().join("; ")
+        [result, misses, rewrites, leaves].into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 }
 

@@ -1,6 +1,5 @@
 //! Before and after one watched run.
 
-use crate::store;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -19,15 +18,14 @@ use crate::config::Check;
 use crate::process::{Ending, Log};
 use crate::report::Failure;
 use crate::session::{Memory, terms};
-use crate::setup;
 use crate::shell::quote;
-use crate::suites::{DIED, Evidence, Plugins};
+use crate::suites::{self, DIED, Evidence, Plugins};
 use crate::workspace::Workspace;
+use crate::{setup, store};
 
 /// With a coverage threshold, a run may fail for more than its report shows.
 const THRESHOLDS: [&str; 5] =
     ["fail_under", "fail-under", "coverageThreshold", "thresholds", "check-coverage"];
-const TEST_SETTINGS: &str = "{pyproject.toml,setup.cfg,tox.ini,pytest.*,.coveragerc,package.json,{jest,vitest,vite}.config.*}";
 
 /// What `begin` hands to `end`.
 #[derive(Deserialize, Serialize)]
@@ -84,7 +82,7 @@ fn start(
             tools.variables.iter().all(|(name, value)| env::var(name).as_ref() == Ok(value));
         let path =
             env::join_paths(tools.folders.into_iter().chain(env::split_paths(hooks_path))).ok()?;
-        let script = &check.run_all.as_ref().map_or(&check.run, |all| &all.0).script;
+        let script = &check.run_on_all().script;
         let own = Work::of(&words_of(script)?, Place { root, folder: &folder, path: &path })?;
         let is_whole = own == work && has_variables && check.cache;
         (is_whole || (work.framework().is_some() && own.framework() == work.framework()))
@@ -239,8 +237,7 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
 
 fn has_threshold(dir: &Path, script: &str) -> bool {
     let files = fs::read_dir(dir).into_iter().flatten().flatten();
-    let files = files
-        .filter(|file| fast_glob::glob_match(TEST_SETTINGS, file.file_name().as_encoded_bytes()));
+    let files = files.filter(|file| suites::is_test_setting(file.file_name().as_encoded_bytes()));
     let mut texts =
         files.flat_map(|file| fs::read_to_string(file.path())).chain([script.to_owned()]);
     texts.any(|text| THRESHOLDS.iter().any(|word| text.contains(word)))

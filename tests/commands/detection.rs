@@ -48,7 +48,7 @@ fn package_manager_overrules_a_lock_file() {
     let manifest = "\u{feff}{\r\n\"packageManager\": \"pnpm@12.0.0\"\r\n}";
     assert_snapshot!(outline(&[("package.json", manifest), ("package-lock.json", "")]), @r#"
     run = "pnpm install --config.confirmModulesPurge=false"
-    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update", "npm",
+    commands = ["yarn", "bun install", "bun i", "bun ci", "bun add", "bun a", "bun remove", "bun rm", "bun update",
     instead = "pnpm"
     "#);
 }

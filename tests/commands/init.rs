@@ -19,11 +19,8 @@ fn it_says_what_it_wrote_and_what_to_do_next() {
     assert_snapshot!(repo.checkrein(&["init", "--preset", "renovate"]).exits(0), @"
     wrote     checkrein.toml: 2 setup steps (tools, dependencies), 2 rules, 1 check (pnpm-check)
     wrote     .claude/settings.json: the hooks for Claude Code
-
-    Next
-      1. Read checkrein.toml, then try it: checkrein doctor --try
-      2. Commit checkrein.toml, .claude/settings.json.
-      3. Start Claude Code at the repository's root: started in a subfolder, it loads no hooks.
+    next      Read checkrein.toml, and try it with `checkrein doctor --try`. Commit checkrein.toml, .claude/settings.json.
+              Start Claude Code at the repository's root: started in a subfolder, it loads no hooks.
     ");
     assert_eq!(repo.read("checkrein.toml"), PRESET);
 }
@@ -33,12 +30,12 @@ fn a_second_run_changes_nothing() {
     let repo = Repo::unborn();
     repo.write("go.mod", "").checkrein(&EVERY_AGENT).success();
     assert_snapshot!(repo.commit().checkrein(&EVERY_AGENT).exits(0), @"
-    kept      checkrein.toml, which is already there (--force replaces it)
     unchanged .claude/settings.json: the hooks for Claude Code
     unchanged .codex/hooks.json: the hooks for Codex
     unchanged .github/hooks/checkrein.json: the hooks for Copilot CLI
     unchanged .gemini/settings.json: the hooks for Gemini CLI
     unchanged .cursor/hooks.json: the hooks for Cursor
+    kept      checkrein.toml, which is already there (--force replaces it)
     ");
     repo.checkrein(&["init", "--force"]).success();
     assert_eq!(repo.sh("git status --porcelain"), "");

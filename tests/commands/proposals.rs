@@ -235,7 +235,10 @@ jobs:
     ]);
     assert_has(
         &text,
-        &["name = \"typos\"\nrun", "run-all = \"npx jest\"\nenv = { MODE = \"strict\" }"],
+        &[
+            "name = \"lint\"\nrun = \"typos\"",
+            "run-all = \"npx jest\"\nenv = { MODE = \"strict\" }",
+        ],
     );
     assert_lacks(text, &["shard", "tell-everyone", "TOKEN"]);
 }

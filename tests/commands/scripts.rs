@@ -25,7 +25,7 @@ fn a_workflow_for_a_push_to_any_branch_counts_and_one_for_tags_does_not() {
         let text = workflow("flake8 .").replace("[pull_request]", events);
         outline(&[("requirements.txt", ""), (WORKFLOW, &text)])
     };
-    assert_has(on("push"), &["flake8 --extend-exclude=.venv,.cache {files}"]);
+    assert_has(on("push"), &["flake8 --extend-exclude=.venv,.cache ."]);
     assert_lacks(on("{push: {tags: ['v*']}}"), &["flake8"]);
 }
 
@@ -120,14 +120,73 @@ fn each_part_of_an_entry_is_a_check() {
 }
 
 #[test]
-fn flake8_gets_the_changed_files_but_for_those_in_the_folders_that_it_excludes() {
+fn each_tool_of_a_recipe_is_a_check_and_the_suite_runs_once() {
+    let makefile = "check: style\n\tmypy .\n\tpytest\nstyle:\n\tflake8\n";
+    let text = outline(&[
+        ("requirements.txt", ""),
+        ("Makefile", makefile),
+        (WORKFLOW, &workflow("make check\npytest")),
+    ]);
+    assert_has(&text, &["make --keep-going style", "run = \"mypy .\""]);
+    assert_eq!(text.matches("run = \"pytest").count(), 1, "{text}");
+}
+
+#[test]
+fn the_projects_own_entry_comes_first_and_gets_the_workflows_variables() {
+    let manifest = r#"{"scripts": {"test": "ava", "cover": "c8 ava --tap"}}"#;
+    let steps = workflow("pnpm cover") + "env:\n  MODE: strict\n";
+    let text = proposed(&[PNPM, ("package.json", manifest), (WORKFLOW, &steps)]);
+    assert_has(&text, &["run = \"pnpm run test\"\nenv = { MODE = \"strict\" }"]);
+    assert_lacks(text, &["cover"]);
+}
+
+#[test]
+fn tests_never_get_the_address_of_a_service_that_only_github_starts() {
+    let job = "    services: { postgres: { image: postgres } }\n    env: { DATABASE_URL: 'postgres://localhost/postgres' }\n";
     let repo = Repo::unborn();
-    repo.write("setup.py", "").write(".flake8", "[flake8]\nexclude =\n  old,\n  ./src/made/\n");
-    repo.sh("checkrein init");
-    repo.land().write("src/old/b.py", "").write("src/made/c.py", "");
-    assert_lacks(repo.sh("checkrein check --dry-run"), &["would run flake8"]);
-    let said = repo.write("src/a.py", "").sh("checkrein check --dry-run");
-    assert_has(said, &["would run flake8: 1 change"]);
+    repo.write("requirements.txt", "pytest")
+        .write("test_a.py", "")
+        .write(WORKFLOW, workflow("pytest -v") + job);
+    assert_has(
+        repo.checkrein(&["init"]).success(),
+        &["`pytest -v`: it needs postgres, which the workflow starts"],
+    );
+    assert_has(repo.read("checkrein.toml"), &["run = \"pytest"]);
+    assert_lacks(repo.read("checkrein.toml"), &["DATABASE_URL"]);
+}
+
+#[test]
+fn a_default_shell_and_the_variables_of_another_row_are_read_as_github_does() {
+    let steps = "on: pull_request
+jobs:
+  test:
+    strategy: { matrix: { python: ['3.13', '3.13t'] } }
+    steps:
+      - { run: echo PYTHON_GIL=0 >> $GITHUB_ENV, if: \"endsWith(matrix.python, 't')\" }
+      - run: pytest
+  lint:
+    defaults: { run: { shell: pwsh } }
+    steps: [run: mypy .]
+";
+    let text = proposed(&[("requirements.txt", ""), (WORKFLOW, steps)]);
+    assert_has(&text, &["run = \"pytest"]);
+    assert_lacks(text, &["PYTHON_GIL", "mypy"]);
+}
+
+#[test]
+fn a_tox_environment_runs_in_the_projects_own_with_its_packages_and_variables() {
+    let ini = "[testenv]\nextras = yaml\ndeps = freezegun\nsetenv = MODE = strict\ncommands = pytest --basetemp={envtmpdir} {posargs:tests}\n";
+    let project = "[build-system]\n[project.optional-dependencies]\nyaml = []\ngpu = []";
+    let text = proposed(&[
+        ("pyproject.toml", project),
+        ("tox.ini", ini),
+        (WORKFLOW, &workflow("tox -e py3.12")),
+    ]);
+    assert_has(
+        &text,
+        &["-e '.[yaml]' freezegun pytest", "errors tests\"\nenv = { MODE = \"strict\" }"],
+    );
+    assert_lacks(text, &["tox"]);
 }
 
 #[test]
@@ -252,6 +311,5 @@ fn tox_environments_that_only_install_other_versions_are_one_check() {
     let ini = "[testenv]\ncommands = pytest\n[testenv:oldest]\ncommands =\n  pip install a==1\n  pytest\n";
     let steps = workflow("tox -e py\ntox -e oldest");
     let text = outline(&[("requirements.txt", ""), ("tox.ini", ini), (WORKFLOW, &steps)]);
-    assert_has(&text, &["tox -e py"]);
-    assert_lacks(text, &["oldest"]);
+    assert_eq!(text.matches("run = \"pytest").count(), 1, "{text}");
 }

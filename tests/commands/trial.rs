@@ -41,7 +41,7 @@ fn a_numbered_failure_is_the_cause_and_not_a_suite_named_after_errors() {
 fn a_test_task_that_fails_in_its_linter_is_no_suite() {
     let repo = project(&[("test", "flake8")]);
     repo.program("flake8", "grep -H TODO a.txt; echo 'b.py:1:1: E501 line too long'; exit 1")
-        .write("justfile", "test:\n    flake8\n    pytest\n")
+        .write("justfile", "test:\n    flake8\n    pytest $ARGUMENTS\n")
         .commit();
     let said = repo.sh("checkrein init --try || true");
     assert_has(said, &["it fails before it runs a test"]);
@@ -149,7 +149,7 @@ fn a_suite_that_does_not_compile_is_tried_once_and_its_lack_is_told() {
         .commit();
     let said = repo.sh("checkrein init --try 2>&1");
     assert_has(&said, &["no stop will run a test", "does not compile (error[E0432]"]);
-    assert_eq!(said.matches("cargo-test").count(), 1, "{said}");
+    assert_eq!(said.matches("`cargo test`").count(), 1, "{said}");
 }
 
 #[test]
@@ -218,10 +218,9 @@ fn two_suites_in_one_folder_take_turns() {
 }
 
 #[test]
-fn a_selection_is_kept_for_its_time_on_sound_code() {
-    for (related, is_kept) in [("true", true), ("sleep 5", false)] {
+fn only_a_slow_suite_gets_a_selection() {
+    for (wait, is_kept) in [("sleep 3", true), ("true", false)] {
         let repo = Repo::unborn();
-        let wait = format!(r#"case "$*" in *related*) {related} ;; *) sleep 3 ;; esac"#);
         let suite = format!("! grep -H TODO a.js || exit 1; {wait}; echo 'Tests  1 passed (1)'");
         repo.program("pnpm", &format!("test $1 = install && exit; {suite}"));
         repo.write("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
@@ -230,6 +229,18 @@ fn a_selection_is_kept_for_its_time_on_sound_code() {
         let written = repo.read("checkrein.toml");
         assert_eq!(written.contains("vitest related"), is_kept, "{written}");
     }
+}
+
+#[test]
+fn a_suite_is_tried_on_a_break_in_each_package_within_four_runs_of_its_time() {
+    let repo = Repo::new(&check("test", "suite", ""));
+    repo.program("suite", r"! grep -H TODO a/lib.py || exit 1; sleep 0.5; printf 'ok 1 a\n1..1\n'");
+    for package in ["a", "b", "c", "d", "e", "f", "g"] {
+        repo.write(format!("{package}/pyproject.toml"), "").write(format!("{package}/lib.py"), "");
+    }
+    let said = repo.commit().sh("checkrein doctor --try || true");
+    assert_has(&said, &["it notices no break in b"]);
+    assert_lacks(said, &[", g"]);
 }
 
 #[test]
@@ -399,7 +410,7 @@ fn a_formatter_follows_edits_only_if_the_repositorys_own_files_are_formatted() {
         let formatter =
             format!("if test $1 = -w; then {rewrite}; else grep -l TODO a.go || true; fi");
         repo.program("go", "").program("gofmt", &formatter).checkrein(&["init", "--try"]).success();
-        assert_eq!(repo.read("checkrein.toml").contains("gofmt-on-edit"), is_written);
+        assert_eq!(repo.read("checkrein.toml").contains("format-on-edit"), is_written);
     }
 }
 
@@ -408,5 +419,5 @@ fn doctor_proves_each_check_and_names_what_the_workflow_has_beyond_them() {
     let repo = Repo::new(&(check("good", "! grep TODO a.txt", "") + &check("idle", "true", "")));
     repo.write(WORKFLOW, workflow("typos")).sh("checkrein init; checkrein doctor");
     let said = repo.checkrein(&["doctor", "--try"]).exits(1);
-    assert_has(said, &["works     good", "`idle`: it is blind", "typos"]);
+    assert_has(said, &["`good` succeeded in", "`idle`: it is blind", "typos"]);
 }

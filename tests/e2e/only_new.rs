@@ -190,7 +190,7 @@ fn the_readme_shows_a_real_project() {
         .write("test_cart.py", tests);
     repo.write("cart.py", "def total():\n    return 10\n").sh("uv lock");
     let said = repo.land().checkrein(&["init", "--try"]).success();
-    let table = &said[said.find("Tried in").unwrap()..said.find("\nfound").unwrap()];
+    let table = &said[..said.find("\nnext").unwrap()];
     repo.land().start().assert_silent();
     let old = repo.write("cart.py", "def total():\n    return 5 + 5\n").stop().notice();
     let new = repo.write("cart.py", "def total():\n    return 11\n").stop().block();

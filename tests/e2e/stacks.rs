@@ -105,7 +105,7 @@ fn a_cargo_workspace() {
         ],
         lock: "cargo generate-lockfile",
         edits: ("sums/src/lib.rs", &add("b + a"), &add("return a*b;")),
-        reason: &["`rustfmt` failed", "app/src/lib.rs:3", "left: 2"],
+        reason: &["`format` failed", "app/src/lib.rs:3", "left: 2"],
     });
 }
 
@@ -122,7 +122,7 @@ fn a_go_module() {
         ],
         lock: "go mod tidy",
         edits: ("add.go", &add("b + a"), &add("a*b")),
-        reason: &["`gofmt` failed", "FAILED sums TestAdd", "wrong sum"],
+        reason: &["`format` failed", "FAILED sums TestAdd", "wrong sum"],
     });
 }
 

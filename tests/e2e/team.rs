@@ -50,7 +50,7 @@ fn the_users_agent_adds_what_was_left_out() {
             &["-p", prompt.as_str().unwrap()],
         )
         .success();
-        assert_has(model.heard(), &["checkrein init --guide", "works     test"]);
+        assert_has(model.heard(), &["checkrein init --guide", "`test` succeeded in"]);
         repo.write("sum.js", "throw 1").stop().block();
     });
 }

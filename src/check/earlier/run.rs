@@ -1,7 +1,6 @@
 //! Runs a check, or the install, on an earlier tree in the spare copy.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
@@ -15,7 +14,7 @@ use crate::config::{Check, Placeholder, RelativePath};
 use crate::process::{Ending, NOT_FOUND};
 use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare, SpareError};
-use crate::workspace::{Progress, Workspace};
+use crate::workspace::{Progress, Suffixed, Workspace};
 
 /// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
 /// checkout's run lacks it.
@@ -30,22 +29,7 @@ const OUR_FAULTS: [(&[&str], &str); 2] = [
     ),
 ];
 
-/// Tells the lines of the earlier run from those of the checkout's.
-struct Labelled<'a>(&'a dyn Progress);
-
-impl Progress for Labelled<'_> {
-    fn waiting(&self, job: &str) {
-        self.0.waiting(job);
-    }
-
-    fn started(&self, name: &str) {
-        self.0.started(&format!("{name}, before the change"));
-    }
-
-    fn finished(&self, name: &str, succeeded: bool, took: Duration) {
-        self.0.finished(&format!("{name}, before the change"), succeeded, took);
-    }
-}
+const LABEL: &str = ", before the change";
 
 /// Returns the run and its log. The error says why there is no result. `now` is the failure in question.
 pub fn in_copy(
@@ -56,7 +40,7 @@ pub fn in_copy(
     now: &Run,
     progress: &dyn Progress,
 ) -> Result<(Run, Option<PathBuf>)> {
-    let (check, progress) = (planned.check, &Labelled(progress));
+    let (check, progress) = (planned.check, &Suffixed(progress, LABEL));
     let mut spare = Spare::holding(workspace, contents, progress)?;
     spare.install(&check.dir, Occasion::Start, progress)?;
     let (copy, mut there) = (&spare.workspace, planned.clone());
@@ -135,7 +119,7 @@ pub fn install_failure(
     (folder, step): (&RelativePath, &str),
     progress: &dyn Progress,
 ) -> Result<Option<String>, SpareError> {
-    let progress = &Labelled(progress);
+    let progress = &Suffixed(progress, LABEL);
     let spare = Spare::holding(workspace, contents, progress)?;
     let summary = spare.set_up(folder, Occasion::Forced, progress)?;
     let failed = summary.outcomes.iter().filter(|it| it.is_fatal() || it.step.name() == step);

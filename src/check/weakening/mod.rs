@@ -13,11 +13,10 @@ use super::baseline::{Delta, changed_since};
 use super::plan::Scope;
 use super::record::Record;
 use super::snapshot::Snapshot;
-use super::verdict::Verdict;
-use super::verdict::{Outcome, Summary};
+use super::verdict::{Outcome, Summary, Verdict};
 use crate::git::{Blob, FileDiff};
 use crate::store::Tree;
-use crate::suites::TestId;
+use crate::suites::{self, TestId};
 use crate::text::some_of;
 use crate::workspace::Workspace;
 
@@ -25,10 +24,6 @@ use crate::workspace::Workspace;
 const MOST_FILES: usize = 500;
 /// How many of the latest failing runs are looked at.
 const MOST_RUNS: usize = 4;
-/// Files that hold tests, what they expect, or their settings.
-const TEST_FILES: &str = "{**/{test,tests,__tests__,spec,specs,testdata,fixtures,__snapshots__,__mocks__}/**,\
-    **/{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*,tests.*,conftest.py,*.snap},\
-    **/{pytest.ini,tox.ini,setup.cfg,pyproject.toml,package.json,{jest,vitest,vite}.*,.mocharc*,phpunit.xml*}}";
 
 #[derive(serde::Deserialize)]
 struct Signs {
@@ -114,7 +109,10 @@ fn passing_by_change(
     {
         let mut changed = changed_since(workspace, &entry.tree(), &now.tree()).unwrap_or_default();
         changed.retain(|path| scope.covers_either(path) && !path.ends_with(b".md"));
-        if !changed.is_empty() && changed.iter().all(|path| fast_glob::glob_match(TEST_FILES, path))
+        if !changed.is_empty()
+            && changed
+                .iter()
+                .all(|path| suites::is_about_tests(path) || suites::is_test_setting(path))
         {
             let failed: Vec<_> =
                 entry.run().iter().flat_map(|run| run.evidence.failed_ids()).collect();
