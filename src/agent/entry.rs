@@ -232,5 +232,10 @@ pub fn with_status(
     fields
 }
 
+pub fn in_milliseconds((.., purpose): Trigger) -> Vec<(&'static str, Field)> {
+    let timeout = ("timeout", fixed(timeout_seconds(purpose) * 1000));
+    vec![("type", fixed("command")), ("command", Field::BothShells), timeout]
+}
+
 /// An event, the tools that it is wanted for, and why.
 pub type Trigger = (&'static str, Option<&'static str>, Purpose);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::hook::{Event, Kind, Stop, StopForm};
+use crate::hook::{Kind, Stop, StopForm};
 use crate::shell::options::listed;
 use crate::shell::{Dialect, files_in_patch};
 
@@ -21,6 +21,9 @@ pub enum PayloadError {
 }
 
 pub struct Payload(Value);
+
+/// `None` for an event that we know and have no use for.
+pub(super) type Decoded = Result<Option<Kind>, PayloadError>;
 
 /// What an agent calls its tools. Each list is separated by spaces.
 pub(super) struct ToolNames {
@@ -123,9 +126,22 @@ impl Payload {
         }
     }
 
-    /// For an agent whose `cwd` never moves, and whose commands name their own folder at `path`.
-    pub(super) fn in_folder(&self, event: Event, path: &str) -> Event {
-        Event { cwd: event.cwd.map(|cwd| cwd.join(self.text(path).unwrap_or_default())), ..event }
+    /// For any agent that has Claude Code's events, and tools of its own.
+    pub(super) fn like_claude(&self, tools: &ToolNames) -> Decoded {
+        let tool = self.text("tool_name").unwrap_or_default();
+        let subagent = self.text("agent_id").unwrap_or_default().to_owned();
+        Ok(match self.event_name()? {
+            "SessionStart" => Some(self.session_start(true)),
+            "UserPromptSubmit" => Some(self.prompt()),
+            "PreToolUse" => self.before_tool(tools, tool, "tool_input"),
+            "PostToolUseFailure" if tools.dialect_of(tool).is_none() => None,
+            "PostToolUse" | "PostToolUseFailure" => self.after_tool(tools, tool, "tool_input"),
+            "SubagentStart" => Some(Kind::SubagentStart(subagent)),
+            "SubagentStop" => Some(Kind::Stop(Stop { subagent: Some(subagent), ..self.stop() })),
+            "Stop" => Some(Kind::Stop(self.stop())),
+            "SessionEnd" => Some(Kind::SessionEnd),
+            _ => return Err(self.unknown_event()),
+        })
     }
 
     /// `None` for a command that was sent to the background, since that has not ended.
@@ -154,15 +170,8 @@ impl Payload {
         if !named.is_empty() {
             return named;
         }
-        let patch = [
-            arguments,
-            &arguments["command"],
-            &arguments["input"],
-            &arguments["patch"],
-            &arguments["patchText"],
-        ]
-        .into_iter()
-        .find_map(Value::as_str);
+        let fields = ["command", "input", "patch", "patchText"].map(|key| &arguments[key]);
+        let patch = arguments.as_str().or(fields.into_iter().find_map(Value::as_str));
         files_in_patch(patch.unwrap_or_default()).map(PathBuf::from).collect()
     }
 
@@ -180,12 +189,6 @@ impl Payload {
     pub(super) fn prompt(&self) -> Kind {
         Kind::Prompt(self.text("prompt").unwrap_or_default().to_owned())
     }
-
-    /// An event in the session that the field `session` names.
-    pub(super) fn event(&self, session: &str, kind: Option<Kind>) -> Option<Event> {
-        let session = self.text(session).or(self.text("sessionId")).unwrap_or_default().to_owned();
-        Some(Event { session, cwd: self.text("cwd").map(PathBuf::from), kind: kind? })
-    }
 }
 
 /// Whether any agent shows a file's content with a tool of this name.
@@ -198,6 +201,7 @@ pub(super) const SYSTEM_SHELL: Dialect =
     if cfg!(windows) { Dialect::PowerShell } else { Dialect::Posix };
 
 impl ToolNames {
+    pub(super) const NONE: Self = Self { shell: "", edit: "", finish: "", dialect: SYSTEM_SHELL };
     fn dialect_of(&self, tool: &str) -> Option<Dialect> {
         let own = listed(self.shell, tool).then_some(self.dialect);
         tool.eq_ignore_ascii_case("powershell").then_some(Dialect::PowerShell).or(own)

@@ -1,6 +1,6 @@
 //! A plugin file, for an agent that has no hook commands. It speaks the generic protocol.
 
-use super::entry::{Call, Layout, Lookup, Registration};
+use super::entry::{Call, Lookup};
 use super::hook_file::{HookFile, HookFileError};
 use crate::hook::Purpose;
 
@@ -9,32 +9,12 @@ const SHARED: &str = include_str!("plugins/call.js");
 const IMPORT: &str = "import { ask } from './call.js'\n";
 const MARK: &str = "// Written by `checkrein init`";
 
-pub fn registration(file: &'static str, agent: &'static str, source: &'static str) -> Registration {
-    Registration {
-        file,
-        layout: Layout::Plugin { agent, source },
-        refuses: &[],
-        entries: Vec::new(),
-    }
-}
-
 pub struct Plugin {
-    file: &'static str,
-    agent: &'static str,
-    source: &'static str,
-    original: Option<String>,
-    text: String,
-}
-
-impl Plugin {
-    pub fn new(
-        file: &'static str,
-        agent: &'static str,
-        source: &'static str,
-        original: Option<String>,
-    ) -> Self {
-        Self { file, agent, source, text: original.clone().unwrap_or_default(), original }
-    }
+    pub file: &'static str,
+    pub agent: &'static str,
+    pub source: &'static str,
+    pub original: Option<String>,
+    pub text: String,
 }
 
 impl HookFile for Plugin {

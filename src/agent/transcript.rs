@@ -7,6 +7,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde_json::Value;
 
+use super::payload::Payload;
+
 /// A longer turn is taken to have written.
 const MOST_BYTES: u64 = 4 << 20;
 
@@ -18,8 +20,9 @@ fn end_of(path: &Path) -> Option<Vec<u8>> {
 }
 
 /// Whether Codex ran the command of this call in the session's own folder, and it succeeded.
-pub fn has_succeeded(path: &Path, call: &str, cwd: &str) -> Option<bool> {
-    let bytes = end_of(path)?;
+pub fn has_succeeded(payload: &Payload) -> Option<bool> {
+    let (call, cwd) = (payload.text("tool_use_id")?, payload.text("cwd")?);
+    let bytes = end_of(payload.text("transcript_path")?.as_ref())?;
     let entries: Vec<Value> = bytes
         .lines()
         .filter(|line| line.contains_str(call))

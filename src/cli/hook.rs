@@ -8,10 +8,8 @@ use std::{env, panic};
 
 use anyhow::{Context, Result};
 
-use crate::agent::Agent;
-use crate::agent::{self, Payload};
+use crate::agent::{self, Agent, Payload};
 use crate::checkout::Checkout;
-use crate::diagnosis::Diagnosis;
 use crate::hook::{self, AskAgent, Caller, Reply};
 use crate::process;
 
@@ -42,23 +40,23 @@ pub fn complain(problem: &str) {
     let _ = writeln!(io::stderr(), "checkrein hook: {}", problem.replace('\n', " "));
 }
 
-struct Asked(&'static dyn Agent, Payload);
+struct Asked(&'static Agent, Payload);
 
 impl AskAgent for Asked {
-    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis> {
-        self.0.diagnose(checkout)
+    fn switched_off(&self, checkout: &Checkout) -> Option<String> {
+        (self.0.switched_off)(checkout)
     }
 
     fn can_be_woken(&self, checkout: &Checkout) -> bool {
-        self.0.can_be_woken(checkout)
+        (self.0.can_be_woken)(checkout)
     }
 
     fn has_only_read(&self) -> bool {
-        self.0.has_only_read(&self.1)
+        (self.0.has_only_read)(&self.1)
     }
 
     fn has_succeeded(&self) -> bool {
-        self.0.has_succeeded(&self.1) == Some(true)
+        (self.0.has_succeeded)(&self.1) == Some(true)
     }
 }
 
@@ -72,14 +70,14 @@ fn answer(
     io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
     let payload = Payload::parse(&bytes)?;
     let agent = agent::calling(&payload, entry);
-    let Some(event) = agent.decode(&payload)? else { return Ok(None) };
+    let Some(event) = agent.event(&payload)? else { return Ok(None) };
 
     let path_in =
         |variable: &str| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     let project = match directory {
         Some(directory) => dunce::canonicalize(&directory)
             .with_context(|| format!("cannot enter {}", directory.display()))?,
-        None => match agent.project_variables().iter().copied().find_map(path_in) {
+        None => match agent.project_variables.iter().copied().find_map(path_in) {
             Some(project) => project,
             None => env::current_dir().context("the agent's folder is gone")?,
         },
@@ -88,9 +86,9 @@ fn answer(
         return Ok(None);
     }
 
-    let shell_file = agent.shell_file_variable().and_then(path_in);
+    let shell_file = agent.shell_file_variable.and_then(path_in);
     let caller = Caller {
-        agent: agent.name(),
+        agent: agent.name,
         project,
         shell_file,
         abilities: agent.abilities(&payload),
@@ -106,8 +104,9 @@ fn answer(
     if process::interrupted() {
         return Ok(None);
     }
+    let reply = reply.signed();
     let notice = reply.for_user.clone();
-    let json = agent.encode(&event.kind, reply);
+    let json = agent.answer(&event.kind, reply);
     if json.as_object().is_some_and(|fields| !fields.is_empty()) {
         io::stdout().write_all(format!("{json}\n").as_bytes()).context("cannot send the reply")?;
     } else if let Some(notice) = notice {

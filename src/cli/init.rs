@@ -57,7 +57,7 @@ pub struct Args {
 
 fn agent_names() -> PossibleValuesParser {
     let agents = agent::ALL.into_iter().filter(|agent| agent.registration().is_some());
-    PossibleValuesParser::new(agents.map(|agent| agent.name()))
+    PossibleValuesParser::new(agents.map(|agent| agent.name))
 }
 
 pub fn run(args: &Args) -> Result<bool> {
@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<bool> {
         return Ok(true);
     }
     let (checkout, _) = super::here()?;
-    let is_chosen = |agent: &&dyn Agent| args.agents.iter().any(|name| name == agent.name());
+    let is_chosen = |agent: &&Agent| args.agents.iter().any(|name| name == agent.name);
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
     let lines = Lines::passing();
     let progress: &dyn Progress = if args.json { &() } else { &lines };
@@ -164,7 +164,7 @@ fn print_remarks(plan: &Plan) {
         .for_each(|(word, text)| status!(WARY, word, "{}", text.replace(char::is_control, " ")));
 }
 
-fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
+fn print_next(plan: &Plan, args: &Args, agents: &[&Agent]) {
     let again = if args.local { "checkrein init --local --try" } else { "checkrein init --try" };
     if let Some(step) = plan.detected.failed_step() {
         status!(
@@ -199,7 +199,7 @@ fn print_next(plan: &Plan, args: &Args, agents: &[&dyn Agent]) {
             ),
             false => status!(STRONG, "next", "{first} Commit {}.", written.join(", ")),
         }
-        agents.iter().for_each(|agent| status!(STRONG, "", "{}", agent.trust_step()));
+        agents.iter().for_each(|agent| status!(STRONG, "", "{}", agent.trust_step));
     }
     if !matches!(plan.origin, Origin::Kept | Origin::Preset) {
         output::line(format_args!("{STRONG}For your agent:{STRONG:#} {}", account::PROMPT));

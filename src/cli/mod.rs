@@ -76,7 +76,7 @@ enum Command {
     /// Answer an agent: one JSON payload on stdin, at most one reply on stdout
     Hook {
         /// The agent that this entry was registered with
-        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(agent::ALL.map(|it| it.name())))]
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(agent::ALL.map(|it| it.name)))]
         agent: Option<String>,
     },
 }
@@ -89,7 +89,7 @@ pub fn run() -> ExitCode {
         && let Some(name) = name.to_str()
         && let Some(agent) = agent::named(name.trim_end_matches(agent::WAKE))
     {
-        return hook::run(Some(agent.name()), None, name.ends_with(agent::WAKE));
+        return hook::run(Some(agent.name), None, name.ends_with(agent::WAKE));
     }
     if args.get(1).is_some_and(|it| it == crate::watch::SUBCOMMAND) {
         watch::run(&args[2..]);

@@ -39,7 +39,7 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
     let mut is_any_in_use = false;
     for (agent, registration) in agent::places() {
-        let (topic, file) = (agent.name(), registration.file);
+        let (topic, file) = (agent.name, registration.file);
         let settings = match registration.read(&checkout.root) {
             Ok(settings) if settings.is_in_use() => settings,
             Ok(_) => continue,
@@ -54,7 +54,7 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
         };
         is_any_in_use = true;
         let is_personal =
-            agent.personal_file() == Some(file) || crate::init::personal::is_hidden(checkout, file);
+            agent.personal_file == Some(file) || crate::init::personal::is_hidden(checkout, file);
         let remedy = format!(
             "Run `checkrein init{} --agent {topic}`.",
             if is_personal { " --local" } else { "" }
@@ -102,7 +102,11 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
                 remedy,
             ));
         }
-        diagnoses.extend(agent.diagnose(checkout));
+        diagnoses.extend(
+            (agent.switched_off)(checkout)
+                .map(|it| Diagnosis::error(topic, it, "Remove that key.")),
+        );
+        diagnoses.extend((agent.diagnose)(checkout));
     }
     if !is_any_in_use {
         diagnoses.push(Diagnosis::error(

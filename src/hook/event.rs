@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::report;
 use crate::session::Exchange;
 use crate::shell::Dialect;
-
-const SIGNATURE: &str = "checkrein: ";
+use crate::text::clip;
 
 /// What an agent can do with our replies.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Abilities {
     pub blocks_prompts: bool,
     /// It can leave a command or an edit to its user.
@@ -21,6 +21,17 @@ pub struct Abilities {
     pub records_status: bool,
     /// It would wait for a run ahead, which on Windows inherits the hook's output.
     pub waits_for_children: bool,
+}
+
+impl Abilities {
+    pub const NONE: Self = Self {
+        blocks_prompts: false,
+        asks: false,
+        hears_before_tools: false,
+        can_be_watched: false,
+        records_status: false,
+        waits_for_children: false,
+    };
 }
 
 pub struct Event {
@@ -141,8 +152,15 @@ impl Reply {
         for (own, more) in
             [(&mut self.for_user, other.for_user), (&mut self.for_agent, other.for_agent)]
         {
-            more.iter().for_each(|text| append(own, text.trim_start_matches(SIGNATURE)));
+            more.iter().for_each(|text| append(own, text));
         }
+    }
+
+    /// As it is sent: each message says whose it is, and has a size that agents pass on.
+    pub fn signed(self) -> Self {
+        let sign =
+            |text: String| clip(&format!("checkrein: {text}"), report::MAX_BYTES).into_owned();
+        Self { for_user: self.for_user.map(sign), for_agent: self.for_agent.map(sign), ..self }
     }
 
     pub fn tell_user(&mut self, text: impl AsRef<str>) {
@@ -155,6 +173,5 @@ impl Reply {
 }
 
 fn append(message: &mut Option<String>, text: &str) {
-    let before = message.take().map_or_else(|| SIGNATURE.to_owned(), |before| before + "\n");
-    *message = Some(crate::text::clip(&(before + text), crate::report::MAX_BYTES).into_owned());
+    *message = Some(message.take().map(|before| before + "\n").unwrap_or_default() + text);
 }

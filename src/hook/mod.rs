@@ -22,7 +22,6 @@ use std::time::{Duration, Instant};
 use crate::check::{Caveat, Summary};
 use crate::checkout::Checkout;
 use crate::config::{self, RelativePath};
-use crate::diagnosis::Diagnosis;
 use crate::digest;
 use crate::guard::Guard;
 use crate::journal::{Fact, Journal};
@@ -46,7 +45,7 @@ pub struct Caller {
 
 /// What costs a look at the agent's own files, and so is asked only when it matters.
 pub trait AskAgent: Sync + RefUnwindSafe {
-    fn diagnose(&self, checkout: &Checkout) -> Vec<Diagnosis>;
+    fn switched_off(&self, checkout: &Checkout) -> Option<String>;
     fn can_be_woken(&self, checkout: &Checkout) -> bool;
     fn has_only_read(&self) -> bool;
     fn has_succeeded(&self) -> bool;
@@ -236,11 +235,9 @@ impl<'a> Handler<'a> {
 
     /// Tells the user if the agent's settings now turn the hooks off.
     fn warn_of_settings(&self, mut reply: Reply) -> Reply {
-        let problems = self.caller.ask.diagnose(&self.workspace.checkout).into_iter();
-        let off = problems.filter(|it| it.message.contains("disableAllHooks"));
-        let notices = off.map(|it| {
-            format!("{}, so from now on nothing is checked. Remove that key.", it.message)
-        });
+        let problem = self.caller.ask.switched_off(&self.workspace.checkout);
+        let notices =
+            problem.map(|it| format!("{it}, so from now on nothing is checked. Remove that key."));
         self.untold(notices).iter().for_each(|notice| reply.tell_user(notice));
         reply
     }

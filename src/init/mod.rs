@@ -71,7 +71,7 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 pub struct Wishes<'a> {
     pub preset: Option<&'a str>,
-    pub agents: &'a [&'a dyn Agent],
+    pub agents: &'a [&'a Agent],
     pub install: Option<&'a str>,
     pub force: bool,
     /// No tracked file changes, and git sees no new one.
@@ -219,7 +219,7 @@ impl Plan {
             self.edits.push(Edit { file: INSTALL_SCRIPT, summary, before: script, after });
         }
         // Every agent that is already registered gets the binary in the same way.
-        let is_registered = |agent: &&dyn Agent| {
+        let is_registered = |agent: &&Agent| {
             agent
                 .registration()
                 .and_then(|it| it.read(&checkout.root).ok())
@@ -234,10 +234,10 @@ impl Plan {
             // Each entry for a read tool would cost a process at every read.
             registration.entries.retain(|entry| has_reads || entry.purpose != Purpose::BeforeRead);
             registration.file =
-                agent.personal_file().filter(|_| wishes.is_local).unwrap_or(registration.file);
+                agent.personal_file.filter(|_| wishes.is_local).unwrap_or(registration.file);
             let (file, mut hooks) = (registration.file, registration.read(&checkout.root)?);
             let was_in_use = hooks.is_in_use();
-            hooks.register(match agent.needs_approval() && !is_dependency(checkout) {
+            hooks.register(match agent.needs_approval && !is_dependency(checkout) {
                 _ if is_pinned => Lookup::Pinned,
                 true => Lookup::Path,
                 false => Lookup::Project,
@@ -247,9 +247,9 @@ impl Plan {
                 self.warnings.push(format!("{file} keeps entries from checkrein 0.1, which PowerShell cannot run. If a teammate is on Windows, run `checkrein uninstall`, then `checkrein init` again"));
             }
             let (summary, before) =
-                (format!("the hooks for {}", agent.title()), hooks.original().map(str::to_owned));
+                (format!("the hooks for {}", agent.title), hooks.original().map(str::to_owned));
             let edit = Edit { file, summary, before, after: hooks.text() };
-            if agent.needs_approval() && was_in_use && is_pinned && edit.changes_anything() {
+            if agent.needs_approval && was_in_use && is_pinned && edit.changes_anything() {
                 self.warnings.push(format!(
                     "the entries in {file} change, so each user must approve them again"
                 ));

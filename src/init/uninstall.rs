@@ -77,7 +77,7 @@ enum Remainder {
 fn remainder(
     checkout: &Checkout,
     state: &State,
-    agent: &dyn Agent,
+    agent: &Agent,
     registration: Registration,
 ) -> Result<Option<Remainder>> {
     let (file, mut hooks) = (registration.file, registration.read(&checkout.root)?);
