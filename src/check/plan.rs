@@ -195,9 +195,9 @@ pub fn plan<'a>(
     let has_list = check.run.placeholder.is_some();
     let input = inputs.find(|(path, _)| !has_list || is_selected(path)).map(|(path, _)| *path);
     // A run on fewer files than a stop would give it must not stand for that stop's.
-    let is_whole = request.is_whole && !check.fix;
+    let takes_all = request.leaves_nothing_out && !check.fix;
     let is_narrowed = has_list
-        && !is_whole
+        && !takes_all
         && (changes.iter().any(|(path, _)| !is_selected(path))
             || (input.is_some() && selected.is_some() && (is_edit || check.fix)));
     if is_narrowed {
@@ -209,7 +209,7 @@ pub fn plan<'a>(
     if picks_packages {
         key.add_definition(&"selected");
     }
-    if is_whole && (has_list || check.run_all.is_some()) {
+    if takes_all && (has_list || check.run_all.is_some()) {
         key.add_definition(&"whole");
     }
     let key = key.add(variables::digest(workspace, check)).add_definition(check).finish();
@@ -220,7 +220,7 @@ pub fn plan<'a>(
     let input = input.filter(|_| !(is_edit && is_narrowed));
     // A tool that asks git what has changed may not hear of an untracked file.
     let is_beyond_a_list = snapshot.all
-        || is_whole
+        || takes_all
         || !is_due
         || has_new_settings
         || input.is_some()
@@ -233,7 +233,7 @@ pub fn plan<'a>(
     let run =
         check.run_all.as_ref().filter(|_| is_beyond_a_list).map_or(&check.run, |whole| &whole.0);
     let has_placeholder = run.placeholder.is_some();
-    let mut files: Vec<BString> = match has_placeholder && (input.is_some() || is_whole) {
+    let mut files: Vec<BString> = match has_placeholder && (input.is_some() || takes_all) {
         true => workspace.git().files()?.paths().map(BString::from).collect(),
         false => changes.iter().map(|(path, _)| (*path).clone()).collect(),
     };

@@ -26,7 +26,7 @@ pub struct Request<'a> {
     /// Every failure counts, also one that was there before.
     pub is_strict: bool,
     /// No list of files stands in for the whole.
-    pub is_whole: bool,
+    pub leaves_nothing_out: bool,
     /// A hook asks, and not a person or the agent.
     pub is_hook: bool,
     /// The verdicts since then were made for this very request.

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::output::{self, QUIET, STRONG, WARY, status};
 use super::progress::Lines;
 use super::{annotations, check_json, git_hook};
-use crate::check::{Base, Snapshot, Status, Summary, weakening};
+use crate::check::{Base, Request, Snapshot, Status, Summary, weakening};
 use crate::config::{Check, Moment};
 use crate::gate::{self, Gate, Push, Shipment, Subject, Update, Work, ci};
 use crate::git::Stage;
@@ -61,18 +61,12 @@ pub fn run(args: &Args) -> Result<bool> {
     let in_ci = ci::is_set() && !in_git_hook && !workspace.is_inside(CHECK);
     let lines = Lines::new("passed");
     let progress: &dyn Progress = if args.json { &() } else { &lines };
-    let mut gate = Gate {
-        checks: checks(&workspace, args)?,
-        force: args.force,
-        is_strict: args.strict,
-        is_dry: args.dry_run,
-        is_hook: false,
-        progress,
-        ..Gate::at(&workspace, args.on.unwrap_or(Moment::Stop))
-    };
+    let mut gate = Gate { progress, ..Gate::at(&workspace, args.on.unwrap_or(Moment::Stop)) };
+    let (checks, force, is_strict) = (checks(&workspace, args)?, args.force, args.strict);
+    gate.request = Request { checks, force, is_strict, is_hook: false, ..gate.request };
+    gate.request.leaves_nothing_out |= in_ci;
     gate.is_final |= in_ci || in_git_hook;
-    gate.is_whole |= in_ci;
-    if in_ci && gate.checks.is_empty() {
+    if in_ci && gate.request.checks.is_empty() {
         bail!("there is no check for this moment, so in CI nothing would be checked");
     }
     let _lock = if args.dry_run { None } else { gate::lock(&workspace, progress)? };
@@ -84,17 +78,13 @@ pub fn run(args: &Args) -> Result<bool> {
         && Snapshot::since_head(&workspace, false)?.changes().next().is_some();
     let memory = memory.filter(|_| !in_ci || has_agents_edits);
     let session = memory.as_ref().and_then(Memory::recall);
-    let mut last = None;
-    for subject in subjects(
-        &workspace,
-        args,
-        in_ci && !has_agents_edits,
-        memory.as_ref().zip(session.as_ref()),
-    )? {
+    let (session, mut last) = (memory.as_ref().zip(session.as_ref()), None);
+    for subject in subjects(&workspace, args, in_ci && !has_agents_edits, session)? {
         if !args.json {
             print_changes(subject.snapshot(), args.dry_run);
         }
-        let summary = last.insert(gate.judge(subject)?);
+        let summary =
+            last.insert(if args.dry_run { gate.preview(subject)? } else { gate.judge(subject)? });
         if in_ci {
             let base = Tree::of_commit(summary.snapshot.base.commit.clone());
             summary.notes.extend(weakening::find(&workspace, &base, None, summary).notice);
@@ -132,9 +122,9 @@ fn point_to_setup(workspace: &Workspace) -> Result<()> {
     let steps = setup::staleness(workspace)?;
     let mut never_run = steps.iter().filter(|(_, why)| *why == Some(Staleness::NeverCompleted));
     if let Some((step, _)) = never_run.find(|(step, _)| !step.inputs.is_empty()) {
-        output::line(format_args!(
-            "\nThe setup step `{}` has not run here yet. If that is the cause, run `checkrein setup`.",
-            step.name()
+        let name = step.name();
+        output::line(format!(
+            "\nThe setup step `{name}` has not run here yet. If that is the cause, run `checkrein setup`."
         ));
     }
     Ok(())
@@ -163,11 +153,8 @@ fn subjects<'s>(
     let git = workspace.git();
     git.verify_version()?;
     let given = args.base.as_ref().map(|revision| {
-        Base::with(git, revision)?.with_context(|| {
-            format!(
-                "--base {revision} does not resolve, or shares no history with HEAD: fetch it first"
-            )
-        })
+        let problem = "does not resolve, or shares no history with HEAD: fetch it first";
+        Base::with(git, revision)?.with_context(|| format!("--base {revision} {problem}"))
     });
     let given = given.transpose()?;
     let base = |start| match &given {

@@ -58,16 +58,11 @@ pub fn run(args: &Args) -> Result<bool> {
             status!(WARY, "warning", "CHECKREIN_SKIP turns off the guard");
         }
     }
-    Ok(strictest(&verdict).is_none_or(|(action, _)| action == Action::Warn))
-}
-
-fn strictest(verdict: &Verdict) -> Option<(Action, String)> {
-    let mut actions = [Action::Deny, Action::Ask, Action::Warn].into_iter();
-    actions.find_map(|action| Some((action, verdict.message(action)?)))
+    Ok(verdict.strictest().is_none_or(|(action, _)| action == Action::Warn))
 }
 
 fn print(verdict: &Verdict) {
-    match strictest(verdict) {
+    match verdict.strictest() {
         Some((Action::Deny, text)) => status!(BAD, "denied", "{text}"),
         Some((Action::Ask, text)) => status!(WARY, "asks", "{text}"),
         Some((Action::Warn, text)) => status!(WARY, "warns", "{text}"),
@@ -99,8 +94,8 @@ fn print_json(verdict: &Verdict) {
         })
     });
     output::json(&json!({
-        "verdict": strictest(verdict).map_or(json!("pass"), |(action, _)| json!(action)),
-        "reason": strictest(verdict).map(|(_, text)| text),
+        "verdict": verdict.strictest().map_or(json!("pass"), |(action, _)| json!(action)),
+        "reason": verdict.strictest().map(|(_, text)| text),
         "programs": verdict.programs(),
         "violations": violations.collect::<Vec<_>>(),
     }));

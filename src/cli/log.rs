@@ -31,25 +31,26 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
-    let mut entries = journal::lines(&checkout);
-    let is_empty = entries.is_empty();
-    let last = entries.iter().rev().find_map(|it| it.session.clone().filter(|it| !it.is_empty()));
-    let session = args.session.clone().map(|id| last.filter(|_| id == "last").unwrap_or(id));
-    entries.retain_mut(|entry| {
-        let is_of_session = entry.session.take() == session || session.is_none();
-        is_of_session && args.job.as_ref().is_none_or(|job| *job == entry.job)
+    let newest_first =
+        || journal::events(&checkout).rev().filter_map(|it| Some((it.session, it.line?)));
+    let last = || newest_first().map(|(session, _)| session).find(|it| !it.is_empty());
+    let session = args.session.clone().map(|id| (id == "last").then(last).flatten().unwrap_or(id));
+    let wanted = newest_first().filter(|(own, line)| {
+        session.as_ref().is_none_or(|it| it == own)
+            && args.job.as_ref().is_none_or(|it| *it == line.job)
     });
-    let latest = &entries[entries.len().saturating_sub(args.limit)..];
+    let mut latest: Vec<_> = wanted.map(|(_, line)| line).take(args.limit).collect();
+    latest.reverse();
     if args.json {
         output::json(&json!({ "entries": latest }));
         return Ok(true);
     }
-    if is_empty {
+    if latest.is_empty() && newest_first().next().is_none() {
         output::line("No hook has run here yet. If one should have, run `checkrein doctor`.");
-    } else if entries.is_empty() {
+    } else if latest.is_empty() {
         output::line("No entry matches. Run `checkrein log` to see them all.");
     }
-    for Line { time, agent, checkout: root, job, name, outcome, reason, duration_ms, .. } in latest
+    for Line { time, agent, checkout: root, job, name, outcome, reason, duration_ms, .. } in &latest
     {
         let style = match outcome.as_str() {
             "passed" | "ran" => GOOD,

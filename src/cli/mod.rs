@@ -30,7 +30,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::agent;
 use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
-use crate::gate::ahead;
+use crate::gate::background;
 use crate::git::GitError;
 use crate::store::CacheError;
 use crate::workspace::{JobError, Workspace};
@@ -97,10 +97,10 @@ pub fn run() -> ExitCode {
     }
     // Only the hook starts this, so it is no part of the command line.
     if let [_, subcommand, agent] = args.as_slice()
-        && subcommand == ahead::SUBCOMMAND
+        && subcommand == background::SUBCOMMAND
         && let Ok((checkout, _)) = here()
     {
-        ahead::serve(&checkout, &agent.to_string_lossy());
+        background::serve(&checkout, &agent.to_string_lossy());
         return ExitCode::SUCCESS;
     }
     match parse(&args) {

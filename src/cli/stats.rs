@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
-    let stats = stats::of(&journal::events(&checkout));
+    let stats = stats::of(journal::events(&checkout));
     if args.json {
         let mut json = serde_json::to_value(&stats)?;
         json["days"] = DAYS.into();

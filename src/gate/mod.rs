@@ -8,7 +8,7 @@
 //! | push | the commits that are sent | the remote's base branch |
 //! | CI | `HEAD` | the base |
 
-pub mod ahead;
+pub mod background;
 pub mod ci;
 pub mod command;
 mod elsewhere;
@@ -16,7 +16,6 @@ mod push;
 mod shipment;
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use bstr::BString;
 
@@ -33,24 +32,13 @@ use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
 pub use push::{Push, Update};
 pub use shipment::Shipment;
 
+#[derive(Clone)]
 pub struct Gate<'a, 'p> {
     pub workspace: &'a Workspace,
-    pub checks: Vec<&'a Check>,
-    /// Run even what has passed before.
-    pub force: bool,
-    /// Every failure counts, also one that was there before.
-    pub is_strict: bool,
-    /// Nothing runs, and the verdict says what would.
-    pub is_dry: bool,
+    /// What it says of the subject is filled in later.
+    pub request: Request<'a>,
     /// Nobody will look at the files again, so a fixer's rewrite is a failure.
     pub is_final: bool,
-    /// A push and CI leave nothing out.
-    pub is_whole: bool,
-    /// A hook asks, and not a person or the agent.
-    pub is_hook: bool,
-    pub aim: Aim,
-    /// The verdicts since then were made for this very stop.
-    pub fresh_since: Option<SystemTime>,
     pub progress: &'p dyn Progress,
 }
 
@@ -99,47 +87,44 @@ pub fn lock(workspace: &Workspace, progress: &dyn Progress) -> Result<Option<Loc
 impl<'a> Gate<'a, '_> {
     pub fn at(workspace: &'a Workspace, moment: Moment) -> Self {
         let checks = workspace.config.check.iter().filter(|check| check.on.contains(&moment));
+        let aim = if moment == Moment::Edit { Aim::Edit } else { Aim::Verdict };
+        let (checks, leaves_nothing_out) = (checks.collect(), moment == Moment::Push);
+        let request =
+            Request { checks, aim, leaves_nothing_out, is_hook: true, ..Request::default() };
         Self {
             workspace,
-            checks: checks.collect(),
-            force: false,
-            is_strict: false,
-            is_dry: false,
+            request,
             is_final: matches!(moment, Moment::Commit | Moment::Push),
-            is_whole: moment == Moment::Push,
-            is_hook: true,
-            aim: if moment == Moment::Edit { Aim::Edit } else { Aim::Verdict },
-            fresh_since: None,
             progress: &(),
         }
     }
 
+    /// Nothing runs, and the summary says what would.
+    pub fn preview(&self, subject: Subject<'a>) -> Result<Summary<'a>, JobError> {
+        let (case, snapshot) = self.case(subject)?;
+        Ok(Driver::new(self.workspace, case.request, snapshot, &())?.preview())
+    }
+
     pub fn judge(&self, subject: Subject<'a>) -> Result<Summary<'a>, JobError> {
-        let (workspace, memory) = (
-            self.workspace,
-            if let Subject::WorkTree(work) = &subject { work.session.map(|it| it.0) } else { None },
-        );
+        let (workspace, Request { checks, force, is_hook, aim, .. }) =
+            (self.workspace, &self.request);
+        let session = if let Subject::WorkTree(work) = &subject { work.session } else { None };
         let (mut case, mut snapshot) = self.case(subject)?;
-        if self.is_dry {
-            return Ok(Driver::new(workspace, case.request, snapshot, &())?.preview());
-        }
-        if self.force {
-            self.checks.iter().for_each(|check| Forced::of(workspace, check).forget());
+        if *force {
+            checks.iter().for_each(|check| Forced::of(workspace, check).forget());
         }
         // Each check runs in the checkout if it can, and else in the spare copy.
         let mut away = Vec::new();
-        if !case.differing.is_empty()
-            || (self.checks.iter().any(|it| it.fix)
-                && (case.confines_fixers || case.has_others_files(&snapshot)))
-        {
+        let must_spare = || case.confines_fixers || case.has_others_files(&snapshot);
+        if !case.differing.is_empty() || (checks.iter().any(|it| it.fix) && must_spare()) {
             let preview = Driver::new(workspace, case.request.clone(), snapshot, &())?.preview();
             snapshot = preview.snapshot;
             away.extend(
                 preview
                     .outcomes
                     .iter()
-                    .filter(|outcome| case.needs_copy(outcome, &snapshot))
-                    .map(|outcome| outcome.check),
+                    .filter(|it| case.needs_copy(it, &snapshot))
+                    .map(|it| it.check),
             );
         }
         let mut found = elsewhere::run(self, &case, &snapshot, &away)?;
@@ -158,13 +143,13 @@ impl<'a> Gate<'a, '_> {
         summary.outcomes.append(&mut again);
         summary.notes.append(&mut found.notes);
         summary.outcomes.append(&mut found.outcomes);
-        let place = |check: &Check| self.checks.iter().position(|it| it.name() == check.name());
+        let place = |check: &Check| checks.iter().position(|it| it.name() == check.name());
         summary.outcomes.sort_by_key(|outcome| (!outcome.check.fix, place(outcome.check)));
         if self.is_final {
             summary.outcomes.iter_mut().for_each(fail_for_rewriting);
         }
         // Only a stop's word moves what failures are compared with. What a blind check lets through stays due.
-        if let Some(memory) = memory.filter(|_| self.is_hook && self.aim == Aim::Verdict) {
+        if let Some((memory, _)) = session.filter(|_| *is_hook && *aim == Aim::Verdict) {
             let let_through = summary.names(|it| {
                 it.check.is_only_new()
                     && matches!(it.verdict(), Some(Verdict::Passed | Verdict::Old))
@@ -178,44 +163,26 @@ impl<'a> Gate<'a, '_> {
     }
 
     fn case(&self, subject: Subject<'a>) -> Result<(Case<'a>, Snapshot), JobError> {
-        let Self { workspace, force, is_strict, is_whole, is_hook, aim, fresh_since, .. } = *self;
-        let mut request = Request {
-            checks: self.checks.clone(),
-            aim,
-            force,
-            is_strict,
-            is_whole,
-            is_hook,
-            fresh_since,
-            ..Request::default()
-        };
+        let (workspace, mut request) = (self.workspace, self.request.clone());
         let Work { snapshot, session } = match subject {
             Subject::WorkTree(work) => work,
             Subject::Edit(work, files) => {
                 request.selection = Selection::Edited(files);
                 work
             }
-            Subject::Shipment(Shipment {
-                tree,
-                paths,
-                differing,
-                snapshot,
-                before,
-                confines_fixers,
-            }) => {
-                let snapshot = snapshot.including(&paths);
+            Subject::Shipment(shipment) => {
+                let Shipment { tree, paths, differing, snapshot, before, confines_fixers } =
+                    shipment;
+                let (snapshot, tree) = (snapshot.including(&paths), Some(tree));
                 (request.selection, request.baseline.commit) =
                     (Selection::Shipped(paths), Some(before));
-                return Ok((
-                    Case { request, tree: Some(tree), differing, confines_fixers },
-                    snapshot,
-                ));
+                return Ok((Case { request, tree, differing, confines_fixers }, snapshot));
             }
         };
         if let Some((memory, session)) = session.filter(|_| !snapshot.all) {
             request.baseline = session::current_baseline(workspace, memory, session, &snapshot)?;
             request.session = Some(memory.id());
-            if !is_strict && workspace.has_only_new() {
+            if !request.is_strict && workspace.has_only_new() {
                 request.start = request.baseline.start(workspace, &snapshot);
                 request.own =
                     Some(request.baseline.own_files(workspace, request.start.as_ref(), &snapshot));

@@ -258,6 +258,11 @@ impl Place<'_> {
 
 impl Verdict<'_> {
     /// Each program that would start, once, in order.
+    pub fn strictest(&self) -> Option<(Action, String)> {
+        let mut actions = [Action::Deny, Action::Ask, Action::Warn].into_iter();
+        actions.find_map(|action| Some((action, self.message(action)?)))
+    }
+
     pub fn programs(&self) -> Vec<String> {
         let mut seen = HashSet::new();
         let names = self.effects.started.iter().map(|invocation| &invocation.program);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::{Checkout, RefUnwindSafe};
 use crate::report;
 use crate::session::Exchange;
 use crate::shell::Dialect;
@@ -174,4 +175,25 @@ impl Reply {
 
 fn append(message: &mut Option<String>, text: &str) {
     *message = Some(message.take().map(|before| before + "\n").unwrap_or_default() + text);
+}
+
+/// What the calling agent tells us outside the payload.
+pub struct Caller {
+    pub agent: &'static str,
+    /// Where the agent was started.
+    pub project: PathBuf,
+    /// A file of shell code that the agent runs before each of its commands.
+    pub shell_file: Option<PathBuf>,
+    pub abilities: Abilities,
+    /// As it was sent, for a rule's `when`.
+    pub payload: Vec<u8>,
+    pub ask: Box<dyn AskAgent>,
+}
+
+/// What costs a look at the agent's own files, and so is asked only when it matters.
+pub trait AskAgent: Sync + RefUnwindSafe {
+    fn switched_off(&self, checkout: &Checkout) -> Option<String>;
+    fn can_be_woken(&self, checkout: &Checkout) -> bool;
+    fn has_only_read(&self) -> bool;
+    fn has_succeeded(&self) -> bool;
 }

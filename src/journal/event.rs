@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Line;
 use crate::config::Action;
 
 #[derive(Deserialize, Serialize)]
@@ -10,8 +9,28 @@ pub struct Event {
     /// RFC 3339 in UTC, so that times compare as text.
     pub time: String,
     pub session: String,
+    /// For `stats`.
     #[serde(flatten)]
-    pub fact: Fact,
+    pub fact: Option<Fact>,
+    /// For `log`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<Line>,
+}
+
+/// One line of `checkrein log`.
+#[derive(Deserialize, Serialize)]
+pub struct Line {
+    pub time: String,
+    pub agent: String,
+    pub checkout: String,
+    pub job: String,
+    pub name: Option<String>,
+    pub outcome: String,
+    pub reason: String,
+    pub duration_ms: u64,
+    /// Only 0.3 wrote it here.
+    #[serde(default, skip_serializing)]
+    pub(super) session: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -62,33 +81,35 @@ pub enum Checked {
 }
 
 impl Event {
-    /// Before 0.3 the journal held only words.
-    pub(super) fn of_old_line(line: Line) -> Option<Self> {
-        let Line { time, job, name, outcome, reason, duration_ms: ms, session: None, .. } = line
-        else {
-            return None;
-        };
+    /// Up to 0.3 the words had a file of their own, and before that there was nothing else.
+    pub(super) fn of_old_line(mut line: Line) -> Self {
+        let Line { job, name, duration_ms: ms, .. } = &line;
         let check = |result| {
             Some(Fact::Check {
                 name: name.clone()?,
                 result,
                 is_blind: false,
                 flaky_tests: Vec::new(),
-                ms,
+                ms: *ms,
             })
         };
-        let fact = match (job.as_str(), outcome.as_str()) {
-            ("guard", "denied") => {
-                Fact::Rule { rule: reason.split('`').nth(1)?.to_owned(), action: Action::Deny }
-            }
+        let rule = line.reason.split('`').nth(1).map(str::to_owned);
+        let fact = match (job.as_str(), line.outcome.as_str()) {
+            _ if line.session.is_some() => None,
+            ("guard", "denied") => rule.map(|rule| Fact::Rule { rule, action: Action::Deny }),
             ("stop", "blocked") | ("commit" | "push", "denied") => {
-                Fact::Block { moment: job, checks: Vec::new() }
+                Some(Fact::Block { moment: job.clone(), checks: Vec::new() })
             }
-            ("check", "passed") => check(Checked::Clear)?,
-            ("check", "cached") => check(Checked::Remembered)?,
-            ("check", "already-failing") => check(Checked::Old)?,
-            _ => return None,
+            ("check", "passed") => check(Checked::Clear),
+            ("check", "cached") => check(Checked::Remembered),
+            ("check", "already-failing") => check(Checked::Old),
+            _ => None,
         };
-        Some(Self { time, session: String::new(), fact })
+        Self {
+            time: line.time.clone(),
+            session: line.session.take().unwrap_or_default(),
+            fact,
+            line: Some(line),
+        }
     }
 }

@@ -41,7 +41,7 @@ fn add(tally: &mut Tally, name: &str) {
     *tally.entry(name.to_owned()).or_default() += 1;
 }
 
-pub fn of(events: &[Event]) -> Stats {
+pub fn of(events: impl Iterator<Item = Event>) -> Stats {
     let since = SystemTime::now() - Duration::from_secs(DAYS * 24 * 60 * 60);
     let since = humantime::format_rfc3339_seconds(since).to_string();
     let (mut stats, mut sessions) = (Stats::default(), HashSet::new());
@@ -49,7 +49,11 @@ pub fn of(events: &[Event]) -> Stats {
     let mut unfixed: HashMap<&str, Vec<Vec<&String>>> = HashMap::new();
     // What each check and each install took when it last ran.
     let (mut checks_took, mut installs_took) = (HashMap::new(), HashMap::new());
-    for Event { session, fact, .. } in events.iter().filter(|event| event.time >= since) {
+    let facts: Vec<_> = events
+        .filter(|it| it.time >= since)
+        .filter_map(|it| Some((it.session, it.fact?)))
+        .collect();
+    for (session, fact) in &facts {
         sessions.extend(Some(session).filter(|it| !it.is_empty()));
         match fact {
             Fact::Wait { ms } => stats.waited_ms += ms,

@@ -102,17 +102,15 @@ impl Summary<'_> {
                 (Some(_), None) => ("ran", outcome.reason),
                 (Some(_), Some(failure)) => ("failed", failure.cause.as_str()),
             };
-            journal.record(
-                SETUP,
-                Some(&outcome.label),
-                label,
-                reason,
+            let is_install =
+                installs(outcome.step) && outcome.failure.is_none() && outcome.reason != NOT_WANTED;
+            let (name, ms) =
+                (outcome.label.clone(), outcome.took.map(|took| took.as_millis() as u64));
+            let (fact, took) = (
+                is_install.then_some(Fact::Install { name, ms }),
                 outcome.took.unwrap_or_default(),
             );
-            if installs(outcome.step) && outcome.failure.is_none() && outcome.reason != NOT_WANTED {
-                let ms = outcome.took.map(|took| took.as_millis() as u64);
-                journal.note(Fact::Install { name: outcome.label.clone(), ms });
-            }
+            journal.record((SETUP, Some(&outcome.label)), label, reason, took, fact);
         }
     }
 }

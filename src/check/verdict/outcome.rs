@@ -8,6 +8,7 @@ use bstr::BString;
 use super::judgement::Judgement;
 use super::rule::Verdict;
 use crate::check::plan::{PlannedRun, Skip};
+use crate::check::selector;
 use crate::check::snapshot::Snapshot;
 use crate::config::Check;
 use crate::journal::{Checked, Fact, Journal};
@@ -54,13 +55,8 @@ pub struct Caveat {
 
 impl<'a> Outcome<'a> {
     pub fn skipped(check: &'a Check, skip: Skip) -> Self {
-        Self {
-            check,
-            status: Status::Skipped(skip),
-            planned: None,
-            took: Duration::ZERO,
-            written: BTreeSet::new(),
-        }
+        let (planned, took, written) = Default::default();
+        Self { check, status: Status::Skipped(skip), planned, took, written }
     }
 
     pub fn judgement(&self) -> Option<&Judgement> {
@@ -136,10 +132,8 @@ impl<'a> Outcome<'a> {
             return judgement.selection.clone();
         }
         let planned = self.planned.as_ref()?;
-        planned.selection(&Evidence {
-            selected: crate::check::selector::for_cargo(workspace, planned).map(|it| it.1),
-            ..Evidence::default()
-        })
+        let selected = selector::for_cargo(workspace, planned).map(|it| it.1);
+        planned.selection(&Evidence { selected, ..Evidence::default() })
     }
 
     /// Why it ran, or why not.
@@ -192,20 +186,14 @@ impl Summary<'_> {
     }
 
     pub fn names(&self, is_wanted: impl Fn(&Outcome) -> bool) -> Vec<String> {
-        self.outcomes
-            .iter()
-            .filter(|it| is_wanted(it))
-            .map(|it| it.check.name().to_owned())
-            .collect()
+        let wanted = self.outcomes.iter().filter(|it| is_wanted(it));
+        wanted.map(|it| it.check.name().to_owned()).collect()
     }
 
     pub fn caveats(&self) -> Vec<Caveat> {
         let unread = self.outcomes.iter().filter_map(|outcome| {
-            let text = format!(
-                "`{}` was judged by its output alone, because {}.",
-                outcome.check.name(),
-                outcome.judgement()?.unread.as_ref()?
-            );
+            let (name, why) = (outcome.check.name(), outcome.judgement()?.unread.as_ref()?);
+            let text = format!("`{name}` was judged by its output alone, because {why}.");
             Some(Caveat { gist: Some(text.clone()), text })
         });
         let notes = self.notes.iter().map(|note| Caveat { text: note.clone(), gist: None });
@@ -216,34 +204,36 @@ impl Summary<'_> {
     pub fn record(&self, journal: &Journal, weakened: &[&str]) {
         for outcome in &self.outcomes {
             let (name, judgement) = (outcome.check.name(), outcome.judgement());
-            journal.record(
-                CHECK,
-                Some(name),
-                outcome.log_label(),
-                &outcome.account(),
-                outcome.took,
-            );
             let flaky_tests = judgement.and_then(|it| it.flaky_tests.clone());
             let result = match (&outcome.status, outcome.verdict()) {
-                _ if weakened.contains(&name) => Checked::Weakened,
-                (Status::Skipped(Skip::AlreadyPassed), _) => Checked::Remembered,
-                (Status::Skipped(Skip::NoChanges | Skip::NoFilesLeft), _) => Checked::Clear,
-                (_, None) => continue,
-                (_, Some(Verdict::New)) => Checked::Failed,
-                (_, Some(Verdict::Unclear)) => Checked::Unclear,
-                (_, Some(Verdict::Declined)) => Checked::Declined,
-                _ if judgement.is_some_and(|it| it.failure.is_some()) => Checked::Old,
-                _ if flaky_tests.is_some() => Checked::Flaky,
-                _ => Checked::Clear,
+                _ if weakened.contains(&name) => Some(Checked::Weakened),
+                (Status::Skipped(Skip::AlreadyPassed), _) => Some(Checked::Remembered),
+                (Status::Skipped(Skip::NoChanges | Skip::NoFilesLeft), _) => Some(Checked::Clear),
+                (_, verdict) => verdict.map(|verdict| match verdict {
+                    Verdict::New => Checked::Failed,
+                    Verdict::Unclear => Checked::Unclear,
+                    Verdict::Declined => Checked::Declined,
+                    _ if judgement.is_some_and(|it| it.failure.is_some()) => Checked::Old,
+                    _ if flaky_tests.is_some() => Checked::Flaky,
+                    _ => Checked::Clear,
+                }),
             };
             let (is_blind, ms) = (outcome.blindness().is_some(), outcome.took.as_millis() as u64);
-            journal.note(Fact::Check {
+            let flaky_tests = flaky_tests.unwrap_or_default();
+            let fact = result.map(|result| Fact::Check {
                 name: name.to_owned(),
                 result,
                 is_blind,
-                flaky_tests: flaky_tests.unwrap_or_default(),
+                flaky_tests,
                 ms,
             });
+            journal.record(
+                (CHECK, Some(name)),
+                outcome.log_label(),
+                &outcome.account(),
+                outcome.took,
+                fact,
+            );
         }
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::judgement::Judgement;
 use super::notes::Notes;
 use super::rule::{Repeat, Verdict};
+use crate::check::Outcome;
 use crate::check::baseline::Delta;
 use crate::check::plan::PlannedRun;
 use crate::check::record::Record;
@@ -39,13 +40,9 @@ fn name(check: &Check) -> String {
 }
 
 /// Notes that the agent is being sent back with this.
-pub fn raise(
-    workspace: &Workspace,
-    session: &str,
-    snapshot: &Snapshot,
-    planned: &PlannedRun,
-    judgement: &Judgement,
-) {
+pub fn raise(workspace: &Workspace, session: &str, snapshot: &Snapshot, outcome: &Outcome) {
+    let only_new = outcome.planned.as_ref().filter(|it| it.check.is_only_new());
+    let Some((planned, judgement)) = only_new.zip(outcome.judgement()) else { return };
     let mut entries = Record::of(workspace).here(planned.check);
     entries.retain(|entry| entry.key == planned.key && !entry.has_passed);
     let Some(mut run) =
@@ -56,16 +53,13 @@ pub fn raise(
     run.evidence.suites.iter_mut().for_each(|suite| suite.tests.retain(|test| test.has_failed()));
     let tree = snapshot.tree();
     let _ = Trees::of(&workspace.checkout).save(&tree);
+    let suspects = judgement.failing_tests.iter().filter(|_| judgement.passed_alone_earlier);
     let raised = Raised {
         session: session.to_owned(),
         verdict: judgement.verdict,
         shown: judgement.keys.iter().chain(&judgement.repeated_keys).cloned().collect(),
         declined: judgement.repeated_keys.clone(),
-        suspects: if judgement.passed_alone_earlier {
-            judgement.failing_tests.clone()
-        } else {
-            Vec::new()
-        },
+        suspects: Vec::from_iter(suspects.cloned()),
         files: planned.selected_by().to_vec(),
         commit: tree.commit,
         changes: tree.files.into_iter().collect(),
@@ -80,11 +74,8 @@ pub fn decline(workspace: &Workspace, check: &Check) {
     raised.declined.clone_from(&raised.shown);
     let _ = workspace.state.write(&name(check), &raised);
     let mut notes = Notes::read(workspace, check);
-    if let Some(last) = notes
-        .last
-        .as_mut()
-        .filter(|last| last.judgement.counts() && last.judgement.keys.is_subset(&raised.shown))
-    {
+    let is_answered = |it: &Judgement| it.counts() && it.keys.is_subset(&raised.shown);
+    if let Some(last) = notes.last.as_mut().filter(|last| is_answered(&last.judgement)) {
         (last.judgement.verdict, last.judgement.is_repeat) = (Verdict::Declined, true);
         notes.write(workspace, check);
     }

@@ -10,6 +10,7 @@ use std::{env, thread};
 use super::{Gate, Moment, Subject, Work};
 use crate::check::{Ahead, Aim, Order, Status};
 use crate::checkout::Checkout;
+use crate::config::Check;
 use crate::journal::Journal;
 use crate::session::{Change, Memory, terms};
 use crate::text::some_of;
@@ -25,9 +26,8 @@ const TICK: Duration = Duration::from_millis(5);
 /// Asks for a run, and starts the process unless there is one. If that fails, the stop does the work.
 pub fn start(workspace: &Workspace, session: &str, agent: &str, is_for_stop: bool) {
     let ahead = Ahead(&workspace.state);
-    if ahead
-        .give(&Order { session: session.to_owned(), is_for_stop, time: SystemTime::now() })
-        .is_ok()
+    let order = Order { session: session.to_owned(), is_for_stop, time: SystemTime::now() };
+    if ahead.give(&order).is_ok()
         && let (Some(lock), Ok(binary)) = (ahead.claim(), env::current_exe())
     {
         ahead.set_running(&BTreeMap::new());
@@ -80,15 +80,13 @@ fn run(checkout: &Checkout, order: &Order, agent: &str) {
     let Ok(Some(workspace)) = terms::open(checkout, &order.session) else { return };
     let (journal, started) = (Journal { checkout, agent, session: &order.session }, Instant::now());
     if let Err(error) = check(&workspace, order, &journal) {
-        let names = Ahead(&workspace.state)
-            .running()
-            .into_values()
-            .reduce(|all, next| format!("{all}, {next}"));
+        let names = Ahead(&workspace.state).running().into_values();
+        let names = names.reduce(|all, next| format!("{all}, {next}"));
         let (outcome, reason) = match process::interrupted() {
             true => ("cancelled", "the files changed, or the agent went on".to_owned()),
             false => ("error", error.to_string()),
         };
-        journal.record(JOB, names.as_deref(), outcome, &reason, started.elapsed());
+        journal.record((JOB, names.as_deref()), outcome, &reason, started.elapsed(), None);
     }
     Ahead(&workspace.state).set_running(&BTreeMap::new());
 }
@@ -97,17 +95,12 @@ fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<(), 
     workspace.wait_for_setup(&())?;
     let memory = Memory::of(&workspace.checkout, &order.session);
     let session = memory.recall().unwrap_or_default();
-    let mut gate = Gate {
-        aim: if order.is_for_stop { Aim::LateVerdict } else { Aim::Ahead },
-        ..Gate::at(workspace, Moment::Stop)
-    };
-    gate.checks.retain(|check| {
-        if order.is_for_stop {
-            !check.fix
-        } else {
-            check.ahead && !session.not_ahead.contains_key(check.name())
-        }
-    });
+    let mut gate = Gate::at(workspace, Moment::Stop);
+    gate.request.aim = if order.is_for_stop { Aim::LateVerdict } else { Aim::Ahead };
+    let runs_ahead = |check: &Check| check.ahead && !session.not_ahead.contains_key(check.name());
+    gate.request
+        .checks
+        .retain(|check| if order.is_for_stop { !check.fix } else { runs_ahead(check) });
     let snapshot = session.snapshot(workspace)?;
     // The stop would install first, and that is nothing to do behind the agent's back.
     let is_idle = workspace.config.stop.skip_idle && session.is_idle(&snapshot.digest());
@@ -123,17 +116,18 @@ fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<(), 
         .filter(|it| !order.is_for_stop && !matches!(it.status, Status::Skipped(_)))
     {
         let check = outcome.check.name().to_owned();
-        journal.record(JOB, Some(&check), outcome.log_label(), &outcome.account(), outcome.took);
-        let files: Vec<_> = outcome
-            .written
-            .iter()
-            .map(ToString::to_string)
-            .filter(|file| !edited.contains(file))
-            .collect();
-        if !files.is_empty() {
+        journal.record(
+            (JOB, Some(&check)),
+            outcome.log_label(),
+            &outcome.account(),
+            outcome.took,
+            None,
+        );
+        let written = outcome.written.iter().map(ToString::to_string);
+        let files: Vec<_> = written.filter(|file| !edited.contains(file)).collect();
+        if let Some(files) = files.first().map(|_| some_of(&files)) {
             let notice = format!(
-                "`{check}` no longer runs ahead in this session, because {} was written while it ran. Review that, and git-ignore what the check writes, or remove its `ahead`.",
-                some_of(&files)
+                "`{check}` no longer runs in the background in this session, because {files} was written while it ran. Review that, and git-ignore what the check writes, or remove its `ahead`."
             );
             let _ = memory.apply([Change::WroteAhead { check, notice }]);
         }
