@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, FILE_NAME, RelativePath, Rule};
 use crate::git::{Git, GitError};
-use crate::process::{Halt, Isolation, Nesting, Tools};
+use crate::process::{Halt, Isolation, Nesting, Script, Tools};
 use crate::store::{Cache, CacheError, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
@@ -137,6 +137,18 @@ impl Workspace {
             let _ = state.write("slots.json", &holders);
         }
         holders.iter().position(|it| *it == own).map_or(0, |at| at + 1)
+    }
+
+    /// A command of the configuration's, to run in this checkout.
+    pub fn script<'a>(
+        &'a self,
+        text: &'a str,
+        dir: &'a Path,
+        env: &'a BTreeMap<String, String>,
+        tools: &'a Tools,
+    ) -> Script<'a> {
+        let (nesting, isolation) = (self.nesting.clone(), self.isolation());
+        Script { text, dir, env, tools, nesting, isolation, mark_if_forced: None }
     }
 
     /// `env` as a step or a check gets it.

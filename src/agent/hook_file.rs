@@ -29,11 +29,6 @@ pub trait HookFile {
         None
     }
 
-    /// Whether an entry that version 0.1 wrote has no form that PowerShell can read.
-    fn has_posix_only_entry(&self) -> bool {
-        false
-    }
-
     /// The commands of the hooks that are not ours.
     fn other_commands(&self) -> Vec<String> {
         Vec::new()

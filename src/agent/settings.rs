@@ -80,16 +80,6 @@ impl HookFile for Settings {
         wanted.filter(|entry| !self.has(entry)).map(|entry| entry.event).collect()
     }
 
-    fn has_posix_only_entry(&self) -> bool {
-        let has_powershell = |entry: &&Entry| {
-            entry.fields.iter().any(|(_, it)| matches!(it, Field::PowerShell | Field::BothShells))
-        };
-        let entries = self.registration.entries.iter().filter(has_powershell);
-        entries.flat_map(|entry| self.handlers(entry.event)).any(|handler| {
-            entry::is_ours(handler.command()) && !handler.fields.to_string().contains("Get-Command")
-        })
-    }
-
     fn is_in_use(&self) -> bool {
         self.registration.entries.iter().any(|entry| {
             let calls_us =

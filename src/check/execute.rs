@@ -10,7 +10,6 @@ use super::{Forced, batches, bytecode, selector};
 use crate::compare::Run;
 use crate::process::{Ending, Log, Nesting, Script, Timer};
 use crate::report::{Failure, clean};
-use crate::shell::effects;
 use crate::store::{self, Cache};
 use crate::suites::{Evidence, Framework, Parts, Plugins, ReportFiles, TestId};
 use crate::workspace::{CHECK, Progress, ToolPath, Workspace};
@@ -65,14 +64,8 @@ pub fn in_copy(
 ) -> Result<Run, crate::store::CacheError> {
     let (cache, tools) = (copy.cache()?, crate::setup::tool_path(copy));
     cache.claim()?;
-    let context = Context {
-        workspace: copy,
-        tools: &tools,
-        base,
-        cache: &cache,
-        needs_graceful_cancel: true,
-        progress,
-    };
+    let (workspace, tools, cache) = (copy, &tools, &cache);
+    let context = Context { workspace, tools, base, cache, needs_graceful_cancel: true, progress };
     Ok(execute(context, planned))
 }
 
@@ -82,18 +75,13 @@ pub fn execute(context: Context, planned: &PlannedRun) -> Run {
     let locks = workspace.shared_state();
     let lock = planned.check.lock.as_ref().map(|lock| format!("locks/{}", store::file_name(lock)));
     // A checkrein inside a check would wait for its own parent.
-    let _held = lock
-        .as_ref()
-        .filter(|lock| !workspace.nesting.is_inside(&locks.path(""), lock))
-        .map(|lock| locks.lock(lock, || progress.waiting("check with the same lock")));
-    let _turn = workspace
-        .nesting
-        .is_outermost()
-        .then(|| locks.lock_any("jobs", jobs(workspace), || progress.waiting("check")));
-    let nesting = lock
-        .iter()
-        .fold(workspace.nesting.clone(), |nesting, lock| nesting.entering(&locks.path(""), lock));
-    run_once(context, planned, &nesting)
+    let is_free = |lock: &&String| !workspace.nesting.is_inside(&locks.path(""), lock);
+    let wait = || progress.waiting("check with the same lock");
+    let _held = lock.as_ref().filter(is_free).map(|lock| locks.lock(lock, wait));
+    let take_turn = || locks.lock_any("jobs", jobs(workspace), || progress.waiting("check"));
+    let _turn = workspace.nesting.is_outermost().then(take_turn);
+    let nesting = lock.map(|lock| workspace.nesting.entering(&locks.path(""), &lock));
+    run_once(context, planned, nesting.as_ref().unwrap_or(&workspace.nesting))
 }
 
 fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
@@ -102,11 +90,9 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let (dir, tools) = (check.dir.under(root), context.tools.in_dir(&check.dir));
     let mut env = workspace.with_slot(&check.env);
     let nested = workspace.nested_worktrees();
-    env.extend(
-        nested
-            .first()
-            .map(|_| ("CHECKREIN_HIDDEN".to_owned(), serde_json::json!(nested).to_string())),
-    );
+    if !nested.is_empty() {
+        env.insert("CHECKREIN_HIDDEN".to_owned(), serde_json::json!(nested).to_string());
+    }
     env.insert("CHECKREIN_BASE".to_owned(), context.base.to_owned());
     let is_watched = !check.fix && !check.fail_on_output;
     env.remove(selector::VARIABLE);
@@ -121,17 +107,15 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     }
     let (text, selected) = selector::for_cargo(workspace, planned).unzip();
     let (text, arguments) =
-        narrowed(text.as_ref().unwrap_or(&planned.run.script), planned, &mut env);
+        narrowed(text.as_ref().unwrap_or(&planned.run.script), &planned.only, &mut env);
     let parts = plugins.as_ref().map(|it| Parts::of(&text, &additions, &it.events_folder()));
     let mark = context.needs_graceful_cancel.then(|| Forced::of(workspace, check).place());
+    let text = parts.as_ref().map_or(&text, |parts| &parts.script);
+    let nesting = nesting.entering(root, CHECK).entering(root, check.name());
     let script = Script {
-        text: parts.as_ref().map_or(&text, |parts| &parts.script),
-        dir: &dir,
-        env: &env,
-        tools: &tools,
-        nesting: nesting.entering(root, CHECK).entering(root, check.name()),
-        isolation: workspace.isolation(),
+        nesting,
         mark_if_forced: mark.as_deref(),
+        ..workspace.script(text, &dir, &env, &tools)
     };
 
     bytecode::remove_doubtful(root, &planned.changes);
@@ -158,11 +142,7 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
         output = parts.read(output, &mut evidence);
     }
     if let Some(pattern) = &check.report {
-        match ReportFiles::now(check, root).read_since(&reports_before) {
-            Ok(suite) if evidence.suites.is_empty() => evidence.add_report(suite),
-            Ok(_) => {}
-            Err(why) => evidence.unread = Some(format!("its report {pattern} was not read: {why}")),
-        }
+        evidence.add_report(pattern, ReportFiles::now(check, root).read_since(&reports_before));
     }
     evidence.selected = selected;
     evidence.mask(&tools.secrets());
@@ -173,7 +153,7 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
         let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
         let subject = format!("Check `{}`{place}", check.name());
         let failure = Failure::new(subject, &planned.run.text, ending, Log::default());
-        failure.with_output(output, is_whole, log)
+        Failure { output, is_whole, log, ..failure }
     });
     progress.finished(check.name(), passed, timer.elapsed());
     Run { failure, evidence, took: timer.elapsed(), root: root.display().to_string() }
@@ -198,52 +178,19 @@ fn run_batches(
     ending
 }
 
-/// Whether a run of `run` can be limited to these tests.
-pub fn can_narrow(planned: &PlannedRun, tests: &[TestId]) -> bool {
-    let script = planned.run.script.trim();
-    let is_plain = || {
-        planned.run.placeholder.is_none()
-            && !script.contains(['\n', ';', '&', '|', '#', '>', '('])
-            && effects::commands_in(script)
-                .last()
-                .is_some_and(|words| !words.contains(&"--".into()))
-    };
-    !tests.is_empty()
-        && tests.iter().all(|test| match test.framework {
-            _ if test.framework != tests[0].framework || test.folder != tests[0].folder => false,
-            Framework::Pytest | Framework::Vitest | Framework::Jest | Framework::Node => true,
-            Framework::Go => !test.name.is_empty() && !script.contains("-run"),
-            Framework::Cargo | Framework::Unittest => {
-                let is_doc_test = test.name.contains(' ');
-                Framework::started_by(script) == Some(test.framework)
-                    && is_plain()
-                    && !test.name.is_empty()
-                    && !is_doc_test
-            }
-            Framework::Mocha | Framework::Tap | Framework::Other => false,
-        })
-}
-
-/// The script, and more arguments for it, under which the runners without a plugin run `planned.only`.
+/// The script, and more arguments for it, under which the runners without a plugin run `only` these tests.
 fn narrowed(
     script: &str,
-    planned: &PlannedRun,
+    only: &[TestId],
     env: &mut BTreeMap<String, String>,
 ) -> (String, Vec<OsString>) {
-    let names = planned.only.iter().map(|test| test.name.as_str());
-    let arguments: Vec<&str> = match planned.only.first().map(|test| test.framework) {
-        Some(Framework::Cargo) => ["--", "--exact"].into_iter().chain(names).collect(),
-        Some(Framework::Unittest) => names.flat_map(|name| ["-k", name]).collect(),
-        Some(Framework::Go) => {
-            let names: Vec<_> = names.filter_map(|name| name.split('/').next()).collect();
-            let flags =
-                env.get("GOFLAGS").cloned().or(env::var("GOFLAGS").ok()).unwrap_or_default();
-            env.insert("GOFLAGS".to_owned(), format!("{flags} -run=^({})$", names.join("|")));
-            Vec::new()
-        }
-        _ => Vec::new(),
-    };
-    let text =
-        if arguments.is_empty() { script.to_owned() } else { format!("{} \"$@\"", script.trim()) };
-    (text, arguments.into_iter().map(OsString::from).collect())
+    let framework = only.first().map(|test| test.framework).unwrap_or_default();
+    let options = framework.filter(&Vec::from_iter(only));
+    if framework == Framework::Go {
+        let flags = env.get("GOFLAGS").cloned().or(env::var("GOFLAGS").ok()).unwrap_or_default();
+        env.insert("GOFLAGS".to_owned(), format!("{flags} {}", options.join("=")));
+    } else if !options.is_empty() {
+        return (format!("{} \"$@\"", script.trim()), options.iter().map(OsString::from).collect());
+    }
+    (script.to_owned(), Vec::new())
 }

@@ -230,8 +230,7 @@ pub fn plan<'a>(
                 || change.is_submodule()
                 || (change.is_untracked() && check.run.selects_by_base())
         });
-    let run =
-        check.run_all.as_ref().filter(|_| is_beyond_a_list).map_or(&check.run, |whole| &whole.0);
+    let run = if is_beyond_a_list { check.run_on_all() } else { &check.run };
     let has_placeholder = run.placeholder.is_some();
     let mut files: Vec<BString> = match has_placeholder && (input.is_some() || takes_all) {
         true => workspace.git().files()?.paths().map(BString::from).collect(),
@@ -287,11 +286,9 @@ impl PlannedRun<'_> {
 
     pub fn with(&self, tests: &Tests) -> Self {
         match tests {
-            Tests::All => Self {
-                run: self.check.run_all.as_ref().map_or(self.run, |all| &all.0),
-                picks_packages: false,
-                ..self.clone()
-            },
+            Tests::All => {
+                Self { run: self.check.run_on_all(), picks_packages: false, ..self.clone() }
+            }
             Tests::Related => self.clone(),
             Tests::Only(only) => Self { only: only.clone(), ..self.clone() },
         }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::plan::PlannedRun;
 pub use super::variables::SELECT_VARIABLE as VARIABLE;
 use crate::config::Check;
-use crate::process::{Log, Script, Timer};
+use crate::process::{Log, Timer};
 use crate::suites::Selected;
 use crate::text::some_of;
 use crate::workspace::Workspace;
@@ -107,16 +107,14 @@ fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, 
 }
 
 fn metadata(workspace: &Workspace, check: &Check) -> Option<Metadata> {
-    let script = Script {
-        text: "cargo metadata --no-deps --offline --format-version 1 --quiet",
-        dir: &check.dir.under(workspace.root()),
-        env: &BTreeMap::new(),
-        tools: &setup::tool_path(workspace).in_dir(&check.dir),
-        nesting: workspace.nesting.clone(),
-        isolation: workspace.isolation(),
-        mark_if_forced: None,
-    };
-    let (_, answer) =
-        script.ask_at_length(Timer::start(Duration::from_secs(60)), &mut Log::default(), 64 << 20);
+    let text = "cargo metadata --no-deps --offline --format-version 1 --quiet";
+    let (dir, tools) =
+        (check.dir.under(workspace.root()), setup::tool_path(workspace).in_dir(&check.dir));
+    let timer = Timer::start(Duration::from_secs(60));
+    let (_, answer) = workspace.script(text, &dir, &BTreeMap::new(), &tools).ask(
+        timer,
+        &mut Log::default(),
+        64 << 20,
+    );
     serde_json::from_slice(&answer).ok()
 }

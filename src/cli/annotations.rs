@@ -2,6 +2,7 @@
 
 use crate::check::Summary;
 use crate::compare::findings::lints;
+use crate::report::place;
 
 /// GitHub shows no more than this many errors of one step.
 const MOST_ERRORS: usize = 10;
@@ -24,33 +25,19 @@ pub fn of(summary: &Summary) -> Vec<String> {
             let text = format!("{}\n{}", failure.cause(), failure.excerpt(ROOM));
             checks.push(format!("::error title={title}::{}", data(text.trim_end())));
             let (lints, rest) = lints::extract(&failure.output);
-            let others = rest
-                .lines()
-                .filter_map(|line| lints::place(line.trim().trim_start_matches("--> ")));
-            let found = lints
-                .iter()
-                .map(|it| (it.file, it.line, it.message))
-                .chain(others.map(|(file, line, _, text)| (file, line, text)));
+            let others =
+                rest.lines().filter_map(|it| place::of(it.trim().trim_start_matches("--> ")));
+            let found = lints.iter().map(|it| (it.file, it.line, it.message));
+            let found = found.chain(others.map(|it| (it.file, it.line, it.message)));
             let root = &summary.snapshot.checkout().root;
-            places.extend(
-                found
-                    .filter_map(|(file, line, text)| {
-                        let file =
-                            outcome.check.dir.under(root).join(file.trim_start_matches("./"));
-                        let file = file
-                            .strip_prefix(root)
-                            .ok()
-                            .filter(|_| file.is_file())?
-                            .to_string_lossy()
-                            .replace('\\', "/");
-                        Some(format!(
-                            "::error file={},line={line},title={title}::{}",
-                            property(&file),
-                            data(text.trim())
-                        ))
-                    })
-                    .take(MOST_ERRORS),
-            );
+            let annotations = found.filter_map(|(file, line, text)| {
+                let file = outcome.check.dir.under(root).join(file.trim_start_matches("./"));
+                let name =
+                    file.strip_prefix(root).ok().filter(|_| file.is_file())?.to_string_lossy();
+                let (name, text) = (property(&name.replace('\\', "/")), data(text.trim()));
+                Some(format!("::error file={name},line={line},title={title}::{text}"))
+            });
+            places.extend(annotations.take(MOST_ERRORS));
         } else if let Some(cause) = outcome.blindness() {
             checks
                 .push(format!("::error title={title}::{}", data(&format!("It is blind: {cause}"))));

@@ -1,9 +1,9 @@
-//! A live line for each running step or check on a terminal, and plain lines elsewhere.
+//! One line that updates on a terminal, and plain lines elsewhere.
 //!
-//! indicatif would draw these, but it links libm, whose loading slows every call of the guard.
+//! indicatif would draw it, but it links libm, whose loading slows every call of the guard.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -11,13 +11,13 @@ use super::output::{BAD, GOOD, QUIET, status};
 use crate::text::duration;
 use crate::workspace::Progress;
 
-const FRAME: Duration = Duration::from_millis(100);
-const SPINNER: [char; 4] = ['|', '/', '-', '\\'];
+type Running = Mutex<Vec<(String, Instant)>>;
 
 pub struct Lines {
     /// What to call a success. Without it, nothing is printed that would stay.
     success: Option<&'static str>,
-    live: Option<Arc<Mutex<Live>>>,
+    /// Only on a terminal.
+    live: Option<Arc<Running>>,
 }
 
 impl Lines {
@@ -25,11 +25,11 @@ impl Lines {
         let can_redraw = io::stdout().is_terminal()
             && env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
             && anstyle_query::windows::enable_ansi_colors().unwrap_or(true);
-        let live = can_redraw.then(Arc::<Mutex<Live>>::default);
+        let live = can_redraw.then(Arc::<Running>::default);
         if let Some(live) = live.as_ref().map(Arc::downgrade) {
             thread::spawn(move || {
-                while live.upgrade().map(|live| lock(&live).redraw_after(|| ())).is_some() {
-                    thread::sleep(FRAME);
+                while live.upgrade().map(|live| redraw_after(&live, |_| ())).is_some() {
+                    thread::sleep(Duration::from_millis(250));
                 }
             });
         }
@@ -47,51 +47,40 @@ impl Progress for Lines {
     }
 
     fn started(&self, name: &str) {
-        let Some(mut live) = self.live.as_deref().map(lock) else {
-            return self.success.iter().for_each(|_| status!(QUIET, "running", "{name}"));
-        };
-        live.running.push((name.to_owned(), Instant::now()));
-        live.redraw_after(|| ());
+        match &self.live {
+            Some(live) => {
+                redraw_after(live, |running| running.push((name.to_owned(), Instant::now())))
+            }
+            None => self.success.iter().for_each(|_| status!(QUIET, "running", "{name}")),
+        }
     }
 
     fn finished(&self, name: &str, succeeded: bool, took: Duration) {
+        let word = self.success.map(|word| if succeeded { (GOOD, word) } else { (BAD, "failed") });
         let print = || {
-            if let Some(success) = self.success {
-                let (style, word) = if succeeded { (GOOD, success) } else { (BAD, "failed") };
-                status!(style, word, "{name} ({})", duration(took));
-            }
+            word.iter()
+                .for_each(|(style, word)| status!(*style, word, "{name} ({})", duration(took)))
         };
-        let Some(mut live) = self.live.as_deref().map(lock) else { return print() };
-        live.running.retain(|(running, _)| running != name);
-        live.redraw_after(print);
+        let Some(live) = &self.live else { return print() };
+        redraw_after(live, |running| {
+            running.retain(|(own, _)| own != name);
+            print();
+        });
     }
 }
 
-fn lock(live: &Mutex<Live>) -> MutexGuard<'_, Live> {
-    live.lock().expect("no holder panics")
-}
-
-/// The lines at the bottom of the terminal.
-#[derive(Default)]
-struct Live {
-    running: Vec<(String, Instant)>,
-    drawn: usize,
-}
-
-impl Live {
-    /// What `print` prints stays above the live lines.
-    fn redraw_after(&mut self, print: impl FnOnce()) {
-        let mut terminal = io::stdout().lock();
-        let _ = write!(terminal, "{}", "\x1b[F\x1b[K".repeat(self.drawn));
-        print();
-        for (name, started) in &self.running {
-            let elapsed = started.elapsed();
-            let spinner = SPINNER[elapsed.div_duration_f32(FRAME) as usize % SPINNER.len()];
-            // Wrapping is off for the line, so that it takes one row however narrow the terminal.
-            let line = format!("{spinner} running {name} ({} s)", elapsed.as_secs());
-            let _ = writeln!(terminal, "\x1b[?7l{line}\x1b[?7h");
-        }
-        self.drawn = self.running.len();
-        let _ = terminal.flush();
+/// What `change` prints stays above the live line.
+fn redraw_after(live: &Running, change: impl FnOnce(&mut Vec<(String, Instant)>)) {
+    let (mut running, mut terminal) = (live.lock().expect("no holder panics"), io::stdout().lock());
+    if !running.is_empty() {
+        let _ = write!(terminal, "\r\x1b[K");
     }
+    change(&mut running);
+    let runs =
+        running.iter().map(|(name, since)| format!("{name} ({} s)", since.elapsed().as_secs()));
+    if let Some(runs) = runs.reduce(|all, next| format!("{all}, {next}")) {
+        // Wrapping is off for the line, so that it takes one row however narrow the terminal.
+        let _ = write!(terminal, "\x1b[?7lrunning {runs}\x1b[?7h\r");
+    }
+    let _ = terminal.flush();
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Run, findings};
 use crate::process::NOT_FOUND;
-use crate::report;
+use crate::report::{self, Trouble, place};
 use crate::suites::{Evidence, Framework, State, Test};
 use crate::text::{clip, some_of};
 
@@ -31,48 +31,9 @@ const STOPS: [(&str, &str); 14] = [
     ("Interrupted: ", "pytest ran no test. Add `--continue-on-collection-errors` to keep it going"),
     ("INTERNALERROR>", "pytest crashed"),
 ];
-/// The same for a tool that never started on the code. They count only near the output's start.
-const CANNOT_START: [&str; 25] = [
-    "usage:",
-    "unrecognized argument",
-    "unrecognized option",
-    "unknown option",
-    "unknown flag",
-    "unknown argument",
-    "unknown command",
-    "invalid option",
-    "no such option",
-    "unexpected argument",
-    "flag provided but not defined",
-    "missing script",
-    "no rule to make target",
-    "no such command",
-    "command not found",
-    "failed to spawn",
-    "could not determine executable",
-    "couldn't find a script named",
-    "failed to load configuration",
-    "failed to parse manifest",
-    "is not installed for the toolchain",
-    "requires cgo",
-    "no module named",
-    "error: cannot find module",
-    "an unexpected error has occurred",
-];
-/// What tools print when they cannot download.
-pub const NO_NETWORK: [&str; 11] = [
-    "Could not resolve host",
-    "unable to access 'http",
-    "dial tcp",
-    "getaddrinfo E",
-    "dns error",
-    "failure in name resolution",
-    "Name or service not known",
-    "Failed to download",
-    "error sending request",
-    "Network is unreachable",
-    "CONNECT tunnel failed",
-];
+/// These keep a tool from starting on the code. They count only near the output's start.
+const CANNOT_START: [Trouble; 3] =
+    [Trouble::Misuse, Trouble::MissingProgram, Trouble::MissingPackage];
 /// Options with which a runner whose report does not tell ends at its first failure.
 const FAIL_FAST: [&str; 3] = ["-failfast", "--failfast", "--bail"];
 
@@ -82,29 +43,22 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     let gist = || report::gist(run.output());
     let quote = |line: &str| clip(line.trim(), 200).into_owned();
     let broken = || evidence.failures().filter(|(_, test)| test.state == State::Broken);
-    let why = |test: &Test| {
-        quote(
-            test.cause
-                .lines()
-                .rfind(|it| it.contains("rror"))
-                .or(test.cause.lines().next())
-                .unwrap_or_default(),
-        )
+    let why = |Test { cause, .. }: &Test| {
+        let error = cause.lines().rfind(|it| it.contains("rror"));
+        quote(error.or(cause.lines().next()).unwrap_or_default())
     };
 
     if let Some(failure) = run.failure.as_ref().filter(|_| run.has_timed_out()) {
         return Some(format!("it never ends ({})", failure.ending));
     }
     if run.exit_code() == NOT_FOUND {
-        return Some(format!(
-            "its program is not installed ({})",
-            quote(lines.last().unwrap_or_default())
-        ));
+        let last = quote(lines.last().unwrap_or_default());
+        return Some(format!("its program is not installed ({last})"));
     }
     if let Some(command) = &evidence.unreached {
+        let command = clip(command.trim(), 80);
         return Some(format!(
-            "`{}` never runs, because a command before it fails. Make them two checks",
-            clip(command.trim(), 80)
+            "`{command}` never runs, because a command before it fails. Make them two checks"
         ));
     }
     if let Some(stopped) = evidence.suites.iter().find_map(|suite| suite.stopped.as_ref()) {
@@ -115,10 +69,8 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     let mut hidden = broken().map(|(id, test)| format!("{} ({})", id.full_name(), why(test)));
     if let Some(first) = hidden.next() {
         let others = broken().skip(1).map(|(id, _)| id.full_name());
-        return Some(format!(
-            "the tests of {} cannot run",
-            some_of(&[first].into_iter().chain(others).collect::<Vec<_>>())
-        ));
+        let all = some_of(&Vec::from_iter([first].into_iter().chain(others)));
+        return Some(format!("the tests of {all} cannot run"));
     }
     let of_tests: HashSet<_> =
         evidence.failures().flat_map(|(_, test)| test.output.lines().map(str::trim)).collect();
@@ -132,18 +84,11 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     if let Some((line, meaning)) =
         own_lines.find_map(|line| Some((line, STOPS.iter().find(|(sign, _)| says(line, sign))?.1)))
     {
-        let file = findings::lints::extract(run.output())
-            .0
-            .into_iter()
-            .find(|it| it.text.contains(line))
-            .map(|it| format!("{}: ", it.file));
-        return Some(format!(
-            "{meaning} ({}{})",
-            file.filter(|it| !line.contains(it.trim_end()))
-                .unwrap_or_default()
-                .replace(&format!("{}/", run.root), ""),
-            quote(line)
-        ));
+        let (lints, _) = findings::lints::extract(run.output());
+        let lint = lints.iter().find(|it| it.text.contains(line) && place::of(line).is_none());
+        let file = lint.map(|it| format!("{}: ", it.file)).unwrap_or_default();
+        let file = file.replace(&format!("{}/", run.root), "");
+        return Some(format!("{meaning} ({file}{})", quote(line)));
     }
     let echoed: Vec<&str> =
         lines.clone().take(8).map(|line| line.trim_start_matches(['>', '$', ' '])).collect();
@@ -170,13 +115,11 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     if findings::shows_tests(run.output()) {
         return None;
     }
-    if let Some(line) = lines.clone().find(|line| NO_NETWORK.iter().any(|it| line.contains(it))) {
+    if let Some(line) = Trouble::NoNetwork.line_in(run.output()) {
         return Some(format!("it cannot download what it needs ({})", quote(line)));
     }
-    let says_so = |line: &&str| {
-        findings::lints::place(line).is_none()
-            && CANNOT_START.iter().any(|it| line.to_lowercase().contains(it))
-    };
+    let says_so =
+        |line: &&str| place::of(line).is_none() && CANNOT_START.iter().any(|it| it.is_in(line));
     if let Some(line) = lines.take(12).filter(says_so).last() {
         return Some(format!("it cannot start ({})", quote(line)));
     }
@@ -225,12 +168,9 @@ fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
         let has_run = is_echoed
             || (has_failing_test
                 && (Framework::started_by(last).is_some() || last.contains("test")));
-        return (!has_run).then(|| {
-            format!(
-                "`{}` may never run, because it comes after `&&`. Make it a check of its own",
-                clip(last, 80)
-            )
-        });
+        let (last, advice) = (clip(last, 80), "Make it a check of its own");
+        return (!has_run)
+            .then(|| format!("`{last}` may never run, because it comes after `&&`. {advice}"));
     }
     let failed = lines
         .find_map(|line| line.strip_prefix("make: *** [")?.split_once(']')?.0.rsplit(' ').next())?;

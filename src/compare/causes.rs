@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::findings::{Finding, Noise, Places, Side, volatile};
 use super::{Comparison, Noises, Run};
 use crate::git::Diff;
+use crate::report::place;
 use crate::suites::{Framework, Test, TestId};
 
 /// How runners mark the part of a long value that they leave out.
@@ -66,9 +67,7 @@ impl<'a> Translator<'a> {
 
     /// A log line that the change has added to a Go test looks like one of its errors.
     fn is_new_log_line(&self, line: &str) -> bool {
-        let mut fields = line.split(':');
-        let place = fields.next().zip(fields.next().and_then(|number| number.parse().ok()));
-        let source = place.and_then(|(file, line)| self.places.written(file, line));
+        let source = place::of(line).and_then(|it| self.places.written(it.file, it.line));
         source.is_some_and(|source| {
             source.contains(".Log") && !source.contains(".Error") && !source.contains(".Fa")
         })

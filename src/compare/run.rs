@@ -58,9 +58,9 @@ impl Run {
         !self.evidence.suites.is_empty() || super::findings::shows_tests(self.output())
     }
 
-    pub fn mentions(&self, text: &str) -> bool {
-        self.output().contains(text)
-            || self.evidence.failures().any(|(_, test)| test.cause.contains(text))
+    /// Whether its output, or the cause of a failing test, says so.
+    pub fn says(&self, is_said: impl Fn(&str) -> bool) -> bool {
+        is_said(self.output()) || self.evidence.failures().any(|(_, test)| is_said(&test.cause))
     }
 
     /// What this part of the output holds beside the test runners' own lines, if those are known.

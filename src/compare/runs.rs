@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::findings::{Finding, Noise, beside_tests};
 use super::text::{self, Output};
-use super::{Comparison, Noises, Run, accounts, blindness, causes};
+use super::{Comparison, Noises, Run, accounts, causes};
 use crate::git::Diff;
+use crate::report::Trouble;
 use crate::suites::{self, TestId};
 
 /// One command of the script that failed.
@@ -110,15 +111,13 @@ pub fn runs(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Comparison
     }
     let mut comparison = compare_failures(before, now, diff, noises);
     // With no network, chance decides which download fails first. Either way the check is blind.
-    let is_offline = |run: &Run| {
-        !run.is_of_tests() && blindness::NO_NETWORK.iter().any(|it| run.output().contains(it))
-    };
+    let is_offline = |run: &Run| !run.is_of_tests() && Trouble::NoNetwork.is_in(run.output());
     if is_offline(before) && is_offline(now) {
         return Comparison { changed: Vec::new(), doubt: None, ..comparison };
     }
-    let unread = now.evidence.unread.as_ref().or(before.evidence.unread.as_ref());
+    let mut unread = [now, before].into_iter().filter(|run| !run.evidence.lacks_report);
     let (status, earlier) = (now.exit_code(), before.exit_code());
-    if let Some(why) = unread.filter(|it| !it.ends_with(suites::NOT_WRITTEN)) {
+    if let Some(why) = unread.find_map(|run| run.evidence.unread.as_ref()) {
         comparison.doubt(why);
     } else if let Some(why) = accounts::shortfall(before, now, diff) {
         comparison.doubt(&why);

@@ -24,8 +24,8 @@ impl From<Comparison> for Verdict {
 }
 
 fn observed(text: &str, exit_code: i32) -> Run {
-    let failure = Failure::new(String::new(), "", Ending::Exited(exit_code), Log::default())
-        .with_output(text.into(), true, None);
+    let failure = Failure::new(String::new(), "", Ending::Exited(exit_code), Log::default());
+    let failure = Failure { output: text.into(), ..failure };
     let mut run = Run { failure: Some(failure), root: "/project".into(), ..Run::default() };
     run.evidence.read_output(text);
     run

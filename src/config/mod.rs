@@ -188,15 +188,14 @@ impl Config {
             if lists.into_iter().flatten().any(|patterns| patterns.climb_out_of(dir)) {
                 return refuse(
                     name,
-                    "a `../` pattern of this one leaves the checkout, so it matches nothing",
+                    "a `../` pattern here leaves the checkout, so it matches nothing",
                 );
             }
         }
-        if let Some(index) = self.deny.iter().position(|rule| {
-            rule.commands.is_empty() && rule.edits.is_empty() && rule.reads.is_empty()
-        }) {
-            let span =
-                text.match_indices("[[deny]]").nth(index).map(|(at, header)| at..at + header.len());
+        let is_empty =
+            |it: &Rule| it.commands.is_empty() && it.edits.is_empty() && it.reads.is_empty();
+        if let Some(index) = self.deny.iter().position(is_empty) {
+            let span = text.match_indices("[[deny]]").nth(index).map(|(at, it)| at..at + it.len());
             return Err(ConfigError::at(
                 file,
                 text,
@@ -204,42 +203,9 @@ impl Config {
                 "a rule needs `commands`, `edits` or `reads`",
             ));
         }
-        for check in &self.check {
-            if check.ahead && check.fix {
-                return refuse(
-                    &check.name,
-                    "a check with `fix` cannot run `ahead`: it would rewrite files under the agent",
-                );
-            }
-            if check.ahead && !check.on.contains(&Moment::Stop) {
-                return refuse(
-                    &check.name,
-                    "`ahead` prepares for the stop, so `on` must hold \"stop\"",
-                );
-            }
-            if check.ahead && !check.cache {
-                return refuse(
-                    &check.name,
-                    "a check with `cache = false` cannot run `ahead`: its result would not be kept",
-                );
-            }
-            if check.on.is_empty() {
-                return refuse(
-                    &check.name,
-                    "with `on = []` this check never runs: name a moment, such as \"stop\"",
-                );
-            }
-            if check.run_all.is_some()
-                && check.run.placeholder.is_none()
-                && !check.run.selects_by_base()
-            {
-                return refuse(
-                    &check.name,
-                    "`run-all` stands in for a `run` with `{files}`, `{dirs}` or CHECKREIN_BASE, and this `run` has none",
-                );
-            }
-        }
-        Ok(())
+        let mut contradictions =
+            self.check.iter().filter_map(|it| Some((&it.name, it.contradiction()?)));
+        contradictions.next().map_or(Ok(()), |(name, why)| refuse(name, why))
     }
 }
 

@@ -43,16 +43,14 @@ pub struct Step {
     /// A command that prints folders, one a line, to put first on `PATH`.
     pub path_from: Option<StepRun>,
     /// A command that prints `NAME=value` lines, for later steps, checks and the agent's shell.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub env_from: Option<StepRun>,
     /// Its output is context for the agent, at each start and after each compaction.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub tell: bool,
     /// What it starts lives on after it has ended.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub leave_running: bool,
     /// A command. The step, its `path-from` and its `env-from` run only if it exits 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub when: Option<StepRun>,
     /// It runs at most once in a session and checkout.
     #[serde(default, skip_serializing)]
@@ -163,7 +161,6 @@ pub struct Check {
     #[serde(skip_serializing)]
     pub(super) only_new: Option<bool>,
     /// A pattern for the JUnit XML that the command writes, from `dir`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub report: Option<String>,
     /// More tries after a new failure.
     #[serde(default)]
@@ -175,7 +172,7 @@ pub struct Check {
     #[serde(default, skip_serializing)]
     pub ahead: bool,
     /// With `false` it runs each time its moment comes, changed files or not.
-    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    #[serde(default = "yes")]
     pub cache: bool,
     /// Checks with the same lock take turns, across all checkouts of the repository.
     #[serde(skip_serializing)]
@@ -199,6 +196,23 @@ impl Check {
 
     pub fn commands(&self) -> impl Iterator<Item = &CheckRun> {
         [&self.run].into_iter().chain(self.run_all.as_ref().map(|all| &all.0))
+    }
+
+    pub(super) fn contradiction(&self) -> Option<&'static str> {
+        let selects = self.run.placeholder.is_some() || self.run.selects_by_base();
+        Some(if self.ahead && self.fix {
+            "a check with `fix` cannot run `ahead`: it would rewrite files under the agent"
+        } else if self.ahead && !self.on.contains(&Moment::Stop) {
+            "`ahead` prepares for the stop, so `on` must hold \"stop\""
+        } else if self.ahead && !self.cache {
+            "a check with `cache = false` cannot run `ahead`: its result would not be kept"
+        } else if self.on.is_empty() {
+            "with `on = []` this check never runs: name a moment, such as \"stop\""
+        } else if self.run_all.is_some() && !selects {
+            "`run-all` stands in for a `run` with `{files}`, `{dirs}` or CHECKREIN_BASE, and this `run` has none"
+        } else {
+            return None;
+        })
     }
 
     pub fn is_only_new(&self) -> bool {

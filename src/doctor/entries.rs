@@ -82,13 +82,6 @@ pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {
                 diagnoses.push(diagnosis(topic, problem, remedy.clone()));
             }
         }
-        if cfg!(windows) && settings.has_posix_only_entry() {
-            diagnoses.push(Diagnosis::error(
-                topic,
-                format!("{file} has entries that PowerShell cannot run"),
-                "Run `checkrein uninstall`, then `checkrein init` again.",
-            ));
-        }
         diagnoses.extend(
             settings
                 .obstacle()

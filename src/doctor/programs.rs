@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::config::{FILE_NAME, RelativePath, Step};
 use crate::diagnosis::Diagnosis;
-use crate::process::{Log, Script, Timer};
+use crate::process::{Log, Timer};
 use crate::project::formats;
 use crate::setup::{self, Staleness};
 use crate::shell::Dialect;
@@ -28,12 +28,9 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
     let of_steps = config.setup.iter().map(|step| {
         ("step", step.name(), command(&step.run.0, &step.dir, &step.env), step.optional)
     });
-    let of_checks = config.check.iter().flat_map(|check| {
-        let runs = [&check.run].into_iter().chain(check.run_all.as_ref().map(|whole| &whole.0));
-        runs.map(move |run| {
-            ("check", check.name(), command(&run.script, &check.dir, &check.env), false)
-        })
-    });
+    let runs = config.check.iter().flat_map(|check| check.commands().map(move |run| (check, run)));
+    let of_checks =
+        runs.map(|(it, run)| ("check", it.name(), command(&run.script, &it.dir, &it.env), false));
     let (mut diagnoses, mut unverified) = (Vec::new(), Vec::new());
     for (kind, name, command, is_optional) in of_steps.chain(of_checks) {
         if !command.dir.under(workspace.root()).is_dir() {
@@ -54,23 +51,16 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
             |step: &Step| step.path_from.is_some() || program.contains('/') || own.is_none();
         let is_pending = steps.iter().any(|(step, stale)| stale.is_some() && may_bring(step));
         let problem = format!("{kind} `{name}` needs `{program}`, which is not found");
-        diagnoses.push(match (is_optional, is_pending) {
-            (true, _) => Diagnosis::warning(
-                "programs",
-                problem,
-                format!("Install {program}; setup goes on without it."),
-            ),
-            (_, true) => Diagnosis::warning(
-                "programs",
-                problem,
-                format!("Run `checkrein setup`. If that does not bring it, install {program}."),
-            ),
-            _ => Diagnosis::error(
-                "programs",
-                problem,
-                format!("Install {program}, or fix the command in {FILE_NAME}."),
-            ),
-        });
+        let remedy = match (is_optional, is_pending) {
+            (true, _) => format!("Install {program}; setup goes on without it."),
+            (_, true) => {
+                format!("Run `checkrein setup`. If that does not bring it, install {program}.")
+            }
+            _ => format!("Install {program}, or fix the command in {FILE_NAME}."),
+        };
+        let diagnosis =
+            if is_optional || is_pending { Diagnosis::warning } else { Diagnosis::error };
+        diagnoses.push(diagnosis("programs", problem, remedy));
     }
     unverified.sort();
     unverified.dedup();
@@ -87,18 +77,10 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
 impl Command<'_> {
     /// The shell is asked, since it also knows its builtins.
     fn finds(&self, program: &str) -> bool {
-        let script = Script {
-            text: r#"command -v -- "$1""#,
-            dir: &self.dir.under(self.workspace.root()),
-            env: self.env,
-            tools: &self.tools.in_dir(self.dir),
-            nesting: self.workspace.nesting.clone(),
-            isolation: None,
-            mark_if_forced: None,
-        };
-        script
-            .run(&[program.into()], Timer::start(Duration::from_secs(30)), &mut Log::default())
-            .is_success()
+        let (dir, tools) = (self.dir.under(self.workspace.root()), self.tools.in_dir(self.dir));
+        let script = self.workspace.script(r#"command -v -- "$1""#, &dir, self.env, &tools);
+        let timer = Timer::start(Duration::from_secs(30));
+        script.run(&[program.into()], timer, &mut Log::default()).is_success()
     }
 
     /// Adds to `unverified` what only a run could find.

@@ -8,22 +8,20 @@ mod index;
 mod patch;
 mod stage;
 
-use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use bstr::ByteSlice;
 
+use crate::checkout::Checkout;
+use crate::process::{self, Captured, Ending};
+use crate::text::clip;
 pub use blobs::{Blob, MAX_FILE_BYTES};
 pub use files::{Difference, Files};
 pub use history::{Branch, Move};
 pub use patch::{Diff, FileDiff};
 pub use stage::Stage;
-
-use crate::checkout::Checkout;
-use crate::process::{self, Captured, Ending};
-use crate::text::clip;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// The first whose `rev-parse` takes `--end-of-options`.
@@ -32,13 +30,7 @@ const OLDEST_VERSION: [u32; 2] = [2, 30];
 const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
 /// Variables that change how git reads our arguments or shapes its output.
-const STYLE_VARIABLES: [&str; 5] = [
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
-    "GIT_DIFF_OPTS",
-];
+const STYLE_VARIABLES: &str = "GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS GIT_DIFF_OPTS";
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -72,14 +64,11 @@ impl Git<'_> {
 
     fn command(self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command
-            .args(args)
-            .stdin(Stdio::null())
-            .current_dir(&self.0.root)
-            .env("GIT_OPTIONAL_LOCKS", "0");
+        command.args(args).stdin(Stdio::null()).current_dir(&self.0.root);
+        command.env("GIT_OPTIONAL_LOCKS", "0");
         // A git that does not know the first of these is stopped by the second.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
-        for variable in process::REPOSITORY_VARIABLES.iter().chain(&STYLE_VARIABLES) {
+        for variable in process::REPOSITORY_VARIABLES.split(' ').chain(STYLE_VARIABLES.split(' ')) {
             command.env_remove(variable);
         }
         command
@@ -133,12 +122,8 @@ impl Git<'_> {
     }
 }
 
-fn with_input(mut command: Command, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input)?;
-    file.rewind()?;
-    command.stdin(file);
-    succeeded(args, process::capture(command, TIME_LIMIT))
+fn with_input(command: Command, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+    succeeded(args, process::capture(process::with_input(command, input)?, TIME_LIMIT))
 }
 
 fn succeeded(args: &[&str], captured: Captured) -> Result<Vec<u8>, GitError> {

@@ -77,17 +77,12 @@ impl<'a> Conditions<'a> {
             .into_iter()
             .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
             .collect();
-        let script = Script {
-            text,
-            // The command itself may be the one that makes its folder.
-            dir: folder.ancestors().find(|it| it.is_dir()).unwrap_or(workspace.root()),
-            env: &env,
-            tools: &setup::stamped_tool_path(workspace)
-                .in_dir(&workspace.checkout.locate(folder).1),
-            nesting: workspace.nesting.entering(workspace.root(), GUARD),
-            isolation: None,
-            mark_if_forced: None,
-        };
+        // The command itself may be the one that makes its folder.
+        let dir = folder.ancestors().find(|it| it.is_dir()).unwrap_or(workspace.root());
+        let tools =
+            setup::stamped_tool_path(workspace).in_dir(&workspace.checkout.locate(folder).1);
+        let nesting = workspace.nesting.entering(workspace.root(), GUARD);
+        let script = Script { nesting, ..workspace.script(text, dir, &env, &tools) };
         let mut log = Log::default();
         let ending = match self.answers.len() < MOST_RUNS {
             _ if workspace.is_untrusted => {

@@ -101,10 +101,10 @@ fn prepare_other_checkouts(hook: &Handler, effects: &Effects) -> Reply {
     let folders: Vec<_> =
         folders.filter(|folder| *folder != hook.cwd).map(|folder| folder.join("any")).collect();
     let mut reply = Reply::default();
-    hook.in_checkouts_of(&folders, |hook, _| {
-        if hook.workspace.checkout != hook.workspace.checkout && hook.workspace.checkout.is_linked()
-        {
-            reply.add(prepare_for_command(hook, true));
+    hook.in_checkouts_of(&folders, |other, _| {
+        let checkout = &other.workspace.checkout;
+        if *checkout != hook.workspace.checkout && checkout.is_linked() {
+            reply.add(prepare_for_command(other, true));
         }
     });
     reply

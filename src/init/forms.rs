@@ -8,7 +8,7 @@ use super::candidate::Candidate;
 use super::plain::Plain;
 use super::proposal::ProposedCheck;
 use super::steps::{self, LINTERS, is_installed_apart, is_python_tool};
-use super::{members, scope, selecting};
+use super::{members, scope};
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Stack;
@@ -111,13 +111,6 @@ impl Forms<'_> {
         tool.map_or(task, |it| it.name.trim_end_matches("-run").to_owned())
     }
 
-    /// The smallest form that it has, if it has a smaller one.
-    pub fn narrow(&self) -> Option<ProposedCheck> {
-        selecting::of_packages(self)
-            .or_else(|| selecting::of_tests(self))
-            .or_else(|| self.on_files())
-    }
-
     /// The command as written, but for the options that keep its tool going.
     pub fn as_written(&self) -> ProposedCheck {
         let command = &self.candidate.command;
@@ -139,9 +132,8 @@ impl Forms<'_> {
         self.check(command, text, Some(plain.tool))
     }
 
-    /// The check with the builds that its source runs before it.
-    pub fn built(&self) -> Option<ProposedCheck> {
-        let check = selecting::of_packages(self).unwrap_or_else(|| self.as_written());
+    /// `check`, with the builds that its source runs before it.
+    pub fn built(&self, check: ProposedCheck) -> Option<ProposedCheck> {
         let builds = self.candidate.builds.iter().filter(|build| build.dir.holds(&check.dir));
         let builds: Vec<_> = builds
             .map(|build| steps::of_build(self.repository, build, &self.started(&build.text)))
@@ -162,7 +154,7 @@ impl Forms<'_> {
     }
 
     /// A linter on the changed files.
-    fn on_files(&self) -> Option<ProposedCheck> {
+    pub fn on_files(&self) -> Option<ProposedCheck> {
         let Self { repository, candidate, .. } = *self;
         let plain = self
             .plain()

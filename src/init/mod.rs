@@ -243,9 +243,6 @@ impl Plan {
                 false => Lookup::Project,
             })?;
             self.warnings.extend(hooks.obstacle().map(|it| it + ": save it as plain JSON"));
-            if hooks.has_posix_only_entry() {
-                self.warnings.push(format!("{file} keeps entries from checkrein 0.1, which PowerShell cannot run. If a teammate is on Windows, run `checkrein uninstall`, then `checkrein init` again"));
-            }
             let (summary, before) =
                 (format!("the hooks for {}", agent.title), hooks.original().map(str::to_owned));
             let edit = Edit { file, summary, before, after: hooks.text() };

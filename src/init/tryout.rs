@@ -26,9 +26,20 @@ pub struct Tryout<'a> {
     steps: Vec<ProposedStep>,
 }
 
+/// The smallest form of a check, if it has a smaller one than as written.
+fn narrow(forms: &Forms) -> Option<ProposedCheck> {
+    selecting::of_packages(forms)
+        .or_else(|| selecting::of_tests(forms))
+        .or_else(|| forms.on_files())
+}
+
+fn built(forms: &Forms) -> Option<ProposedCheck> {
+    forms.built(selecting::of_packages(forms).unwrap_or_else(|| forms.as_written()))
+}
+
 /// What is written without a trial: the check, and the formatter that goes with it.
 pub fn untried(forms: &Forms) -> Vec<ProposedCheck> {
-    let check = forms.built().filter(|_| forms.may_need_builds()).or_else(|| forms.narrow());
+    let check = built(forms).filter(|_| forms.may_need_builds()).or_else(|| narrow(forms));
     let check = check.unwrap_or_else(|| forms.as_written());
     [Some(check.clone()), forms.after_edit(&check)].into_iter().flatten().collect()
 }
@@ -63,7 +74,7 @@ impl<'a> Tryout<'a> {
     pub fn try_forms(&mut self, forms: &Forms) -> Result<(Vec<ProposedCheck>, Option<Row>)> {
         let mut best: Option<(ProposedCheck, Row)> = None;
         for (form, is_built) in
-            [(forms.narrow(), false), (Some(forms.as_written()), false), (forms.built(), true)]
+            [(narrow(forms), false), (Some(forms.as_written()), false), (built(forms), true)]
         {
             let Some(form) = form else { continue };
             if best.as_ref().is_some_and(|(check, row)| !may_do_better(forms, is_built, check, row))

@@ -12,7 +12,7 @@ mod secrets;
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, Read, Seek, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
@@ -20,34 +20,20 @@ use std::{fmt, thread};
 
 use bstr::ByteSlice;
 
+use crate::trace;
 pub use confinement::Confinement;
 pub use group::TEARDOWN;
+use group::{Group, Manner};
 pub use halt::{Halt, cancel, halted, interrupted, set_deadline};
 pub use isolation::Isolation;
 pub use log::Log;
 pub use script::{Nesting, Script, Tools};
 pub use secrets::Secrets;
 
-use crate::trace;
-
-use group::{Group, Manner};
-
 /// Git sets these for its hooks. Inherited, they would point every git command at that repository.
-pub const REPOSITORY_VARIABLES: [&str; 13] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_NAMESPACE",
-    "GIT_GRAFT_FILE",
-    "GIT_SHALLOW_FILE",
-    "GIT_CONFIG",
-];
+pub const REPOSITORY_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE \
+    GIT_PREFIX GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_NAMESPACE GIT_GRAFT_FILE \
+    GIT_SHALLOW_FILE GIT_CONFIG";
 
 /// How often a quiet child is looked at.
 const TICK: Duration = Duration::from_millis(10);
@@ -158,6 +144,15 @@ pub struct Captured {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+}
+
+/// `command`, with `input` on its standard input.
+pub fn with_input(mut command: Command, input: &[u8]) -> io::Result<Command> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    command.stdin(file);
+    Ok(command)
 }
 
 /// Runs one of our own helpers, whose standard input the caller has set, and keeps all that it prints.

@@ -1,18 +1,16 @@
 //! Runs a command from the configuration through a POSIX shell.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use super::group::Manner;
-use super::{Ending, Isolation, Kind, Launch, Log, Secrets, Stream, Timer, environment};
+use super::{Ending, Isolation, Kind, Launch, Log, Secrets, Sink, Stream, Timer, environment};
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
-const MAX_ANSWER_BYTES: usize = 64 << 10;
 
 /// What setup steps hand on to later commands.
 #[derive(Clone, Default, serde::Deserialize, serde::Serialize)]
@@ -45,7 +43,7 @@ pub struct Script<'a> {
 impl Script<'_> {
     /// `args` become `"$@"`, so the shell never reads them as syntax.
     pub fn run(&self, args: &[OsString], timer: Timer, log: &mut Log) -> Ending {
-        self.start(args, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+        self.launch(self.command(args), Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// The same for a check, where any command that fails must fail the whole.
@@ -61,20 +59,14 @@ impl Script<'_> {
 
     /// The same, with `input` on its standard input.
     pub fn run_on(&self, input: &[u8], timer: Timer, log: &mut Log) -> Ending {
-        let command = self.command(&[]).and_then(|mut command| {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(input)?;
-            file.rewind()?;
-            command.stdin(file);
-            Ok(command)
-        });
+        let command = self.command(&[]).and_then(|command| super::with_input(command, input));
         self.launch(command, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// Also returns whether it left something running, which has been ended.
     pub fn run_step(&self, timer: Timer, log: &mut Log) -> (Ending, bool) {
         let mut has_left_something = false;
-        let ending = self.start(&[], Kind::Step, timer, &mut |stream, bytes| {
+        let ending = self.launch(self.command(&[]), Kind::Step, timer, &mut |stream, bytes| {
             has_left_something |= stream == Stream::Leftover;
             log.write(bytes);
         });
@@ -89,48 +81,34 @@ impl Script<'_> {
     }
 
     /// Returns standard output, and logs only standard error.
-    pub fn ask(&self, timer: Timer, log: &mut Log) -> (Ending, Vec<u8>) {
-        self.ask_at_length(timer, log, MAX_ANSWER_BYTES)
-    }
-
-    pub fn ask_at_length(&self, timer: Timer, log: &mut Log, room: usize) -> (Ending, Vec<u8>) {
+    pub fn ask(&self, timer: Timer, log: &mut Log, room: usize) -> (Ending, Vec<u8>) {
         let mut answer = Vec::new();
-        let ending = self.start(&[], Kind::Split, timer, &mut |stream, bytes| match stream {
-            Stream::Stdout if answer.len() < room => answer.extend_from_slice(bytes),
-            Stream::Stdout => {}
-            Stream::Stderr | Stream::Leftover => log.write(bytes),
-        });
+        let ending =
+            self.launch(self.command(&[]), Kind::Split, timer, &mut |stream, bytes| match stream {
+                Stream::Stdout if answer.len() < room => answer.extend_from_slice(bytes),
+                Stream::Stdout => {}
+                Stream::Stderr | Stream::Leftover => log.write(bytes),
+            });
         (ending, answer)
     }
 
-    fn start(&self, args: &[OsString], kind: Kind, timer: Timer, sink: super::Sink) -> Ending {
-        self.launch(self.command(args), kind, timer, sink)
-    }
-
-    fn launch(
-        &self,
-        command: io::Result<Command>,
-        kind: Kind,
-        timer: Timer,
-        sink: super::Sink,
-    ) -> Ending {
-        match command {
-            Ok(command) => {
-                let confinement = self.isolation.and_then(|it| it.confinement.as_ref());
-                let mark = self.mark_if_forced.map(Path::to_owned);
-                let manner = mark.map_or(Manner::Watched, Manner::Gentle);
-                let secrets = self.tools.secrets();
-                let mut masker = secrets.masker();
-                let launch = Launch { command, kind, manner, confinement };
-                let ending = super::run(launch, timer, &mut |stream, bytes| match (kind, stream) {
-                    (Kind::Split, Stream::Stdout) | (_, Stream::Leftover) => sink(stream, bytes),
-                    _ => sink(stream, &masker.push(bytes)),
-                });
-                sink(Stream::Stderr, &masker.finish());
-                ending
-            }
-            Err(error) => Ending::NotRun(error.to_string()),
-        }
+    fn launch(&self, command: io::Result<Command>, kind: Kind, timer: Timer, sink: Sink) -> Ending {
+        let command = match command {
+            Ok(command) => command,
+            Err(error) => return Ending::NotRun(error.to_string()),
+        };
+        let confinement = self.isolation.and_then(|it| it.confinement.as_ref());
+        let manner =
+            self.mark_if_forced.map_or(Manner::Watched, |it| Manner::Gentle(it.to_owned()));
+        let (launch, secrets) =
+            (Launch { command, kind, manner, confinement }, self.tools.secrets());
+        let mut masker = secrets.masker();
+        let ending = super::run(launch, timer, &mut |stream, bytes| match (kind, stream) {
+            (Kind::Split, Stream::Stdout) | (_, Stream::Leftover) => sink(stream, bytes),
+            _ => sink(stream, &masker.push(bytes)),
+        });
+        sink(Stream::Stderr, &masker.finish());
+        ending
     }
 
     fn command(&self, args: &[OsString]) -> io::Result<Command> {
@@ -141,17 +119,12 @@ impl Script<'_> {
         if !self.dir.is_dir() {
             return Err(io::Error::other(format!("there is no folder {}", self.dir.display())));
         }
-        for variable in super::REPOSITORY_VARIABLES {
+        for variable in super::REPOSITORY_VARIABLES.split(' ') {
             command.env_remove(variable);
         }
         command.stdin(Stdio::null());
-        command
-            .args(["-ec", self.text, "sh"])
-            .args(args)
-            .current_dir(self.dir)
-            .envs(&self.tools.variables)
-            .envs(self.env);
-        command.env(NESTING_VARIABLE, &self.nesting.0);
+        command.args(["-ec", self.text, "sh"]).args(args).current_dir(self.dir);
+        command.envs(&self.tools.variables).envs(self.env).env(NESTING_VARIABLE, &self.nesting.0);
         if let Some(isolation) = self.isolation {
             environment::isolate(&mut command, isolation);
         }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::place;
+
 /// How test runners start or end the line that names a failed test.
 const TEST_PREFIXES: [&str; 8] = ["FAIL", "--- FAIL", "ERROR ", "not ok", "×", "✗", "✕", "●"];
 const TEST_SUFFIXES: [&str; 2] = ["FAILED", "(fail)"];
@@ -16,7 +18,7 @@ pub fn rank(lines: &[&str]) -> [Vec<usize>; 2] {
     let mut heading = None;
     for (index, line) in lines.iter().map(|line| line.trim()).enumerate() {
         let speaks_of_failure = speaks_of_failure(line);
-        if line.is_empty() || file_in(line) == Some(line) {
+        if line.is_empty() || (place::is_path(line) && place::of(line).is_none()) {
             heading = (!line.is_empty()).then_some(index);
         } else if speaks_of_failure && let Some(heading) = heading.take() {
             naming.push(heading);
@@ -56,21 +58,10 @@ pub fn names_failed_test(line: &str) -> bool {
 
 /// The file in `a.ts(1,2): error …`, `a.go:1:2: …`, or a `--> a.rs:1:2` that is under no warning.
 fn located_file<'a>(line: &'a str, above: Option<&str>) -> Option<&'a str> {
-    if let Some(place) = line.strip_prefix("--> ") {
-        return file_in(place).filter(|_| !above.is_some_and(|above| above.starts_with("warning")));
-    }
-    let is_warning = line.contains("warning") || line.contains("note:");
-    file_in(line).filter(|file| file.len() < line.len() && !is_warning)
-}
-
-/// The path that `text` starts with, up to a line number or the end. It may hold `(group)` or
-/// `[id]`, and a space if a folder comes before that.
-fn file_in(text: &str) -> Option<&str> {
-    let is_before_number = |&at: &usize| text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
-    let number = text.match_indices([':', '(']).map(|(at, _)| at).find(is_before_number);
-    let file = &text[..number.unwrap_or(text.len())];
-    let is_prose = file.split_once(' ').is_some_and(|(first, _)| !first.contains(['/', '\\']));
-    let (_, ending) = file.rsplit_once('.').filter(|_| !is_prose && !file.contains(": "))?;
-    (ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric))
-        .then_some(file)
+    let pointed_at = line.strip_prefix("--> ");
+    let is_warning = match pointed_at {
+        Some(_) => above.is_some_and(|above| above.starts_with("warning")),
+        None => line.contains("warning") || line.contains("note:"),
+    };
+    place::of(pointed_at.unwrap_or(line)).filter(|_| !is_warning).map(|place| place.file)
 }

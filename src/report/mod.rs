@@ -3,11 +3,15 @@
 pub mod clean;
 mod excerpt;
 mod failure_lines;
+mod phrases;
+pub mod place;
 
 use std::path::PathBuf;
 
 use crate::process::{CANNOT_RUN, Ending, Log, NOT_FOUND};
 use crate::text::clip;
+
+pub use phrases::Trouble;
 
 /// Agents pass on about 10,000 characters whole.
 pub const MAX_BYTES: usize = 9000;
@@ -15,7 +19,7 @@ pub const MAX_BYTES: usize = 9000;
 #[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct Failure {
     /// What failed, as the start of a sentence: "Check `lint`".
-    subject: String,
+    pub subject: String,
     pub command: String,
     pub ending: Ending,
     /// Clean text.
@@ -35,21 +39,9 @@ impl Failure {
     pub fn new(subject: String, command: &str, ending: Ending, log: Log) -> Self {
         let is_whole = log.is_whole();
         let (output, log) = log.finish();
-        Self {
-            subject,
-            command: command.trim().to_owned(),
-            ending,
-            output: clean::text(&output),
-            is_whole,
-            remark: None,
-            rerun: None,
-            log,
-            has_rewritten: false,
-        }
-    }
-
-    pub fn with_output(self, output: String, is_whole: bool, log: Option<PathBuf>) -> Self {
-        Self { output, is_whole, log, ..self }
+        let (command, output) = (command.trim().to_owned(), clean::text(&output));
+        let (remark, rerun, has_rewritten) = Default::default();
+        Self { subject, command, ending, output, is_whole, remark, rerun, log, has_rewritten }
     }
 
     pub fn for_rewriting(subject: String, command: &str, files: String) -> Self {
@@ -73,20 +65,10 @@ impl Failure {
 
     /// The line which says that a program or a dependency is missing, or was out of reach.
     pub fn start_up_error(&self) -> Option<&str> {
-        const SIGNS: [&str; 9] = [
-            "not found",
-            "No such file",
-            "No module named",
-            "Cannot find module",
-            "Cannot find package",
-            "Failed to spawn",
-            "Permission denied",
-            "EACCES",
-            "could not determine executable",
-        ];
         let is_missing = matches!(self.ending.code(), Some(CANNOT_RUN | NOT_FOUND));
-        let signs = &SIGNS[if is_missing { 0 } else { 2 }..];
-        self.output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))
+        let troubles = [Trouble::MissingProgram, Trouble::MissingPackage, Trouble::Refused];
+        let mut troubles = troubles.into_iter().chain(is_missing.then_some(Trouble::MissingFile));
+        troubles.find_map(|it| it.line_in(&self.output))
     }
 
     pub fn excerpt(&self, room: usize) -> String {
@@ -100,12 +82,8 @@ impl Failure {
 
     /// The lines before the output, and those after it.
     fn frame(&self, command_room: usize) -> (String, String) {
-        let heading = format!(
-            "{} failed ({}).\n$ {}\n",
-            self.subject,
-            self.cause(),
-            clip(&self.command, command_room)
-        );
+        let command = clip(&self.command, command_room);
+        let heading = format!("{} failed ({}).\n$ {command}\n", self.subject, self.cause());
         let footing = match &self.log {
             _ if self.output.is_empty() => "It printed nothing.\n".to_owned(),
             Some(log) => format!("Full log: {}\n", log.display()),

@@ -158,7 +158,7 @@ impl Attempt<'_> {
     fn ask(&self, key: &str, command: &str) -> Result<Vec<u8>, Problem> {
         let mut log = Log::default();
         let (ending, answer) =
-            self.with_script(command, |script, timer| script.ask(timer, &mut log));
+            self.with_script(command, |script, timer| script.ask(timer, &mut log, 64 << 10));
         if ending.is_success() {
             return Ok(answer);
         }
@@ -188,15 +188,8 @@ impl Attempt<'_> {
 
     fn with_script<T>(&self, text: &str, run: impl FnOnce(&Script, Timer) -> T) -> T {
         let nesting = self.workspace.nesting.entering(self.workspace.root(), SETUP);
-        let script = Script {
-            text,
-            dir: &self.dir(),
-            env: &self.workspace.with_slot(&self.step.env),
-            tools: self.tools,
-            nesting,
-            isolation: self.workspace.isolation(),
-            mark_if_forced: None,
-        };
+        let (dir, env) = (self.dir(), self.workspace.with_slot(&self.step.env));
+        let script = Script { nesting, ..self.workspace.script(text, &dir, &env, self.tools) };
         run(&script, Timer::start(self.step.timeout.0))
     }
 

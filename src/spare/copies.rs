@@ -88,20 +88,10 @@ pub fn prune() {
 
 /// Where this repository's copy is, if it has one, and its size in bytes.
 pub fn size(checkout: &Checkout) -> Option<(PathBuf, u64)> {
-    fn bytes_in(folder: &Path) -> u64 {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries
-            .filter_map(|entry| {
-                entry
-                    .metadata()
-                    .ok()
-                    .map(|file| if file.is_dir() { bytes_in(&entry.path()) } else { file.len() })
-            })
-            .sum()
-    }
     let (copies, name) = place(checkout)?;
     let folder = Some(copies.path(&name)).filter(|folder| folder.is_dir())?;
-    Some((folder.clone(), bytes_in(&folder)))
+    let files = walkdir::WalkDir::new(&folder).into_iter().flatten().flat_map(|it| it.metadata());
+    Some((folder, files.map(|file| file.len()).sum()))
 }
 
 /// Returns whether there was a copy.

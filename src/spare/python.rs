@@ -32,14 +32,11 @@ pub fn provide(copy: &Workspace, folder: &Path) {
     if !cfg!(unix) || !may_install || fs::read_to_string(&stamp).is_ok_and(|it| it == origin) {
         return;
     }
+    let text = r#""$(command -v python3 || command -v python)" -E -c "$@""#;
+    let (env, tools) = (BTreeMap::from([("PATH".to_owned(), search)]), Tools::default());
     let script = Script {
-        text: r#""$(command -v python3 || command -v python)" -E -c "$@""#,
-        dir: folder.parent().unwrap_or(folder),
-        env: &BTreeMap::from([("PATH".to_owned(), search)]),
-        tools: &Tools::default(),
-        nesting: copy.nesting.clone(),
         isolation: None,
-        mark_if_forced: None,
+        ..copy.script(text, folder.parent().unwrap_or(folder), &env, &tools)
     };
     let args = [OsString::from(include_str!("python/environment.py")), folder.into()];
     let timer = Timer::start(Duration::from_secs(60));

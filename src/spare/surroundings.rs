@@ -5,6 +5,7 @@ use std::{env, fs};
 
 use super::Checkout;
 use super::files::{link, remove};
+use crate::report::Trouble;
 
 const MOST_LINKS: usize = 1000;
 
@@ -47,7 +48,7 @@ pub fn link_neighbours(checkout: &Checkout, home: &Path, copy: &Path) {
 pub fn shadow_home(shadow: &Path, said: &str) -> Option<()> {
     let home = env::home_dir()?;
     let start = format!("{}/", home.display());
-    let refusals = said.lines().filter(|line| line.to_lowercase().contains("permission denied"));
+    let refusals = said.lines().filter(|line| Trouble::Refused.is_in(line));
     let names = refusals
         .filter_map(|line| line.split_once(&start)?.1.split(['/', '\'', '"', ':', ' ']).next());
     let names: Vec<_> = names.map(|name| home.join(name)).collect();

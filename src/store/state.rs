@@ -132,7 +132,7 @@ impl State {
         }
     }
 
-    /// Deletes the files in `folder` that have not been written for `age`.
+    /// Deletes what is in `folder` and has not been written for `age`.
     pub fn prune(&self, folder: &str, age: Duration) {
         self.prune_among(folder, age, u64::MAX, |_| true);
     }
@@ -156,7 +156,7 @@ impl State {
         for (elapsed, length, path) in files {
             used = used.saturating_add(length);
             if elapsed > age || used > room {
-                let _ = fs::remove_file(path);
+                let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Framework, State, Suite, Test, joined};
+use crate::report::place;
 
 const RESULT: &str = "test result: ";
 
@@ -117,10 +118,8 @@ fn cause_in(lines: &[&str]) -> (String, Option<(String, usize)>) {
     let is_panic = |line: &&str| line.contains("thread '") && line.contains(" panicked at ");
     let error = || lines.iter().rposition(|line| line.starts_with("Error: "));
     let panic = lines.iter().rposition(is_panic);
-    let place = panic.and_then(|at| {
-        let mut parts = lines[at].split_once(" panicked at ")?.1.split(':');
-        Some((parts.next()?.to_owned(), parts.next()?.parse().ok()?))
-    });
+    let place = panic.and_then(|at| place::of(lines[at].split_once(" panicked at ")?.1));
+    let place = place.map(|it| (it.file.to_owned(), it.line));
     let message = &lines[panic.map(|at| at + 1).or_else(error).unwrap_or(0)..];
     let message = message.iter().take_while(|line| !line.eq_ignore_ascii_case("stack backtrace:"));
     let message: Vec<_> =

@@ -1,20 +1,20 @@
 //! What one run of a check shows, beyond its exit status.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufReader;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use super::parts::Part;
 use super::{Framework, Selected, State, Suite, Test, TestId, junit};
 use crate::config::Check;
 use crate::process::Secrets;
+use crate::store::Stat;
 
-pub const NOT_WRITTEN: &str = "this run did not write it";
 /// Folders that hold no report, and many files.
 const UNSEARCHED: [&str; 3] = [".git", "node_modules", ".venv"];
 
@@ -31,6 +31,8 @@ pub struct Evidence {
     pub unreached: Option<String>,
     /// Why a report was not used.
     pub unread: Option<String>,
+    /// The cause of that is that the run has written none.
+    pub lacks_report: bool,
     /// Only enough tests ran to look for a failure, so it vouches for nothing.
     pub is_partial: bool,
     pub selected: Option<Selected>,
@@ -62,14 +64,18 @@ impl Evidence {
         self.tests().filter(|(_, test)| test.state == State::Passed).map(|(id, _)| id)
     }
 
-    /// A report file belongs to the last command that failed.
-    pub fn add_report(&mut self, suite: Suite) {
-        self.suites.push(suite);
-        self.parts
-            .iter_mut()
-            .rfind(|part| part.has_failed)
-            .into_iter()
-            .for_each(|it| it.has_report = true);
+    /// Takes in the files of a check's `report`, which belong to the last command that failed.
+    pub fn add_report(&mut self, pattern: &str, report: Option<Result<Suite, String>>) {
+        self.lacks_report = report.is_none();
+        match report.unwrap_or(Err("this run did not write it".to_owned())) {
+            Ok(suite) if self.suites.is_empty() => {
+                self.suites.push(suite);
+                let failed = self.parts.iter_mut().rfind(|part| part.has_failed);
+                failed.into_iter().for_each(|it| it.has_report = true);
+            }
+            Ok(_) => {}
+            Err(why) => self.unread = Some(format!("its report {pattern} was not read: {why}")),
+        }
     }
 
     /// The stretches of `range` that are no runner's own.
@@ -133,45 +139,36 @@ impl Evidence {
     }
 }
 
-/// The files that match a check's `report`, each with the time and size of its last write.
-pub struct ReportFiles(BTreeMap<PathBuf, Option<(SystemTime, u64)>>);
+/// The files that match a check's `report`.
+pub struct ReportFiles(BTreeMap<PathBuf, Option<Stat>>);
 
 impl ReportFiles {
     pub fn now(check: &Check, root: &Path) -> Self {
-        let mut files = BTreeMap::new();
-        if let Some(pattern) = check.report.as_deref().map(|it| it.trim_start_matches("./")) {
-            let fixed = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
-            let (folder, rest) = pattern.split_at(fixed.rfind('/').map_or(0, |slash| slash + 1));
-            let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() };
-            search(&check.dir.under(root).join(folder), "", (rest, depth), &mut files);
-        }
-        Self(files)
+        let Some(pattern) = &check.report else { return Self(BTreeMap::new()) };
+        let pattern = pattern.trim_start_matches("./");
+        let fixed = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
+        let (folder, rest) = pattern.split_at(fixed.rfind('/').map_or(0, |slash| slash + 1));
+        let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+        let folder = check.dir.under(root).join(folder);
+        let is_searched = |it: &DirEntry| {
+            it.depth() == 0 || !UNSEARCHED.iter().any(|name| it.file_name() == *name)
+        };
+        let entries = WalkDir::new(&folder).max_depth(depth).into_iter().filter_entry(is_searched);
+        let files =
+            entries.flatten().filter(|it| it.file_type().is_file()).map(DirEntry::into_path);
+        let is_report = |file: &PathBuf| {
+            let name = file.strip_prefix(&folder).unwrap_or(file).to_string_lossy();
+            fast_glob::glob_match(rest, name.replace('\\', "/"))
+        };
+        Self(files.filter(is_report).map(|file| (file.clone(), Stat::at(&file))).collect())
     }
 
-    /// The suite in the files that were written since `before`.
-    pub fn read_since(&self, before: &Self) -> Result<Suite, String> {
-        let written = self.0.iter().filter(|(file, stamp)| before.0.get(*file) != Some(stamp));
-        let mut written = written.peekable();
-        written.peek().ok_or(NOT_WRITTEN)?;
+    /// The suite in the files that were written since `before`, if any were.
+    pub fn read_since(&self, before: &Self) -> Option<Result<Suite, String>> {
+        let mut written =
+            self.0.iter().filter(|(file, stat)| before.0.get(*file) != Some(stat)).peekable();
+        written.peek()?;
         let open = |file| File::open(file).map(BufReader::new).map_err(|error| error.to_string());
-        junit::read(written.map(|(file, _)| open(file)))
-    }
-}
-
-fn search(
-    folder: &Path,
-    prefix: &str,
-    (pattern, depth): (&str, usize),
-    files: &mut BTreeMap<PathBuf, Option<(SystemTime, u64)>>,
-) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
-        let path = format!("{prefix}{}", name.to_string_lossy());
-        if kind.is_dir() && depth > 0 && !UNSEARCHED.iter().any(|other| name == *other) {
-            search(&entry.path(), &format!("{path}/"), (pattern, depth - 1), files);
-        } else if kind.is_file() && fast_glob::glob_match(pattern, &path) {
-            let stamp = entry.metadata().and_then(|it| Ok((it.modified()?, it.len())));
-            files.insert(entry.path(), stamp.ok());
-        }
+        Some(junit::read(written.map(|(file, _)| open(file))))
     }
 }

@@ -78,7 +78,7 @@ impl Framework {
     }
 
     /// The arguments that pick these tests, or at least their files.
-    pub fn arguments(self, tests: &[&TestId]) -> Vec<String> {
+    fn arguments(self, tests: &[&TestId]) -> Vec<String> {
         let distinct = |of: fn(&TestId) -> String| {
             let all: BTreeSet<_> = tests.iter().map(|test| of(test)).collect();
             all.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>()
@@ -87,18 +87,57 @@ impl Framework {
         let are_named = tests.len() <= MOST_NAMED && tests.iter().all(|it| !it.name.is_empty());
         match self {
             Self::Pytest | Self::Unittest if are_named => distinct(TestId::full_name),
-            Self::Go if are_named => {
-                let names = distinct(|test| test.name.split('/').next().unwrap_or_default().into());
-                [groups, vec!["-run".to_owned(), format!("^({})$", names.join("|"))]].concat()
-            }
-            Self::Cargo if are_named => {
-                let names = distinct(|test| test.name.clone());
-                [vec!["--".to_owned(), "--exact".to_owned()], names].concat()
-            }
+            Self::Go if are_named => [groups, self.filter(tests)].concat(),
+            Self::Cargo if are_named => self.filter(tests),
             Self::Cargo | Self::Tap | Self::Other => Vec::new(),
             _ => groups,
         }
     }
+
+    /// The options with which a runner that has no plugin of ours runs only these tests.
+    pub fn filter(self, tests: &[&TestId]) -> Vec<String> {
+        let names = tests.iter().map(|test| test.name.as_str());
+        let options = match self {
+            Self::Cargo => {
+                ["--", "--exact"].into_iter().chain(BTreeSet::from_iter(names)).collect()
+            }
+            Self::Unittest => names.flat_map(|name| ["-k", name]).collect(),
+            Self::Go => {
+                let tops = BTreeSet::from_iter(names.filter_map(|name| name.split('/').next()));
+                return vec!["-run".to_owned(), format!("^({})$", Vec::from_iter(tops).join("|"))];
+            }
+            _ => Vec::new(),
+        };
+        options.into_iter().map(str::to_owned).collect()
+    }
+}
+
+/// Whether a run of `script` can be limited to these tests.
+pub fn can_run_alone(tests: &[TestId], script: &str) -> bool {
+    let Some(first) = tests.first() else { return false };
+    let script = script.trim();
+    let takes_options = || {
+        let has_end =
+            effects::commands_in(script).last().is_none_or(|it| it.contains(&"--".into()));
+        !has_end
+            && !script.contains(['\n', ';', '&', '|', '#', '>', '('])
+            && !script.contains("\"$@\"")
+    };
+    tests.iter().all(|test| match test.framework {
+        _ if test.framework != first.framework || test.folder != first.folder => false,
+        Framework::Pytest | Framework::Vitest | Framework::Jest | Framework::Node => true,
+        Framework::Go => !test.name.is_empty() && !script.contains("-run"),
+        // The name of a documentation test holds spaces.
+        Framework::Cargo | Framework::Unittest
+            if test.name.is_empty() || test.name.contains(' ') =>
+        {
+            false
+        }
+        Framework::Cargo | Framework::Unittest => {
+            Framework::started_by(script) == Some(test.framework) && takes_options()
+        }
+        Framework::Mocha | Framework::Tap | Framework::Other => false,
+    })
 }
 
 /// A command for the agent that runs just these tests. `script` is the check's, which runs in `dir`.

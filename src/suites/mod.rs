@@ -22,9 +22,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::clip;
 pub use events::DIED;
-pub use evidence::{Evidence, NOT_WRITTEN, ReportFiles};
+pub use evidence::{Evidence, ReportFiles};
 pub use framework::{
-    Framework, is_about_tests, is_loaded_by_every_test, is_test_setting, rerun_command, runs_tests,
+    Framework, can_run_alone, is_about_tests, is_loaded_by_every_test, is_test_setting,
+    rerun_command, runs_tests,
 };
 pub use parts::Parts;
 pub use plugins::Plugins;

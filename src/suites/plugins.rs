@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -39,7 +39,7 @@ impl Plugins {
             state.write_bytes(name, source.as_bytes())?;
         }
         fs::create_dir_all(state.path(FOLDER))?;
-        remove_abandoned(&state.path(FOLDER));
+        state.prune(FOLDER, ABANDONED_AFTER);
         let reports = tempfile::Builder::new().prefix("run-").tempdir_in(state.path(FOLDER))?;
         fs::create_dir(reports.path().join(EVENTS))?;
         fs::write(reports.path().join("only.json"), serde_json::to_vec(only)?)?;
@@ -106,14 +106,5 @@ impl Plugins {
 impl Drop for Plugins {
     fn drop(&mut self) {
         let _ = (fs::remove_dir_all(&self.reports), fs::remove_dir_all(&self.python));
-    }
-}
-
-fn remove_abandoned(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let modified = entry.metadata().and_then(|it| it.modified());
-        if modified.is_ok_and(|time| time + ABANDONED_AFTER < SystemTime::now()) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
     }
 }

@@ -3,38 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::compare::blindness::NO_NETWORK;
 use crate::compare::{Run, findings};
 use crate::config::{Check, Config};
 use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
-use crate::report::Failure;
+use crate::report::{Failure, Trouble};
 use crate::setup::Problem;
 use crate::suites::{Framework, State, TestId};
 use crate::text::{clip, some_of};
 
-/// What tools print when this machine lacks a program that a teammate's may have.
-const NO_PROGRAM: [&str; 10] = [
-    ": not found",
-    "command not found",
-    "Command not found",
-    "Failed to spawn",
-    "no such command",
-    "is not installed for the toolchain",
-    "requires cgo",
-    "could not find python interpreter",
-    "No interpreter found",
-    "Executable `",
-];
-const OLD_TOOLCHAIN: [&str; 7] = [
-    "run `rustup toolchain install",
-    "is not supported by the following package",
-    "requires rustc ",
-    "is not stabilized in this version of Cargo",
-    "requires go >=",
-    "requires a different Python",
-    "Unsupported environment (bad pnpm and/or Node.js version)",
-];
-const CONFINED: [&str; 3] = ["EACCES: permission denied", "(os error 13)", "[Errno 13]"];
 /// A suite that has counted its tests and then says no more is not slow: something keeps it from exiting.
 pub const STUCK: Silence = Silence {
     limit: Duration::from_secs(100),
@@ -163,15 +139,13 @@ impl Row {
 }
 
 fn lack_of_machine(output: &str) -> Option<TrialResult> {
-    let lacks: [(_, &[&str]); 4] = [
-        ("this machine cannot download what it needs", &NO_NETWORK),
-        ("this machine's toolchain is not the one it needs", &OLD_TOOLCHAIN),
-        ("this machine lacks a program", &NO_PROGRAM),
-        ("this machine keeps it from writing outside the spare copy", &CONFINED),
+    let lacks = [
+        (Trouble::NoNetwork, "this machine cannot download what it needs"),
+        (Trouble::OldToolchain, "this machine's toolchain is not the one it needs"),
+        (Trouble::MissingProgram, "this machine lacks a program"),
+        (Trouble::Refused, "this machine refuses it something"),
     ];
-    let (what, line) = lacks.into_iter().find_map(|(what, signs)| {
-        Some((what, output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?))
-    })?;
+    let (what, line) = lacks.iter().find_map(|(it, what)| Some((what, it.line_in(output)?)))?;
     Some(TrialResult::Unavailable(format!("{what} ({})", clip(line.trim(), 160))))
 }
 
@@ -194,16 +168,17 @@ pub fn of_check(
         (Ending::Stalled, ..) if has_tests => of_stuck_suite(failure),
         (Ending::Stalled | Ending::TimedOut(_), ..) => TrialResult::TimedOut,
         (_, Some(lack), _) => lack,
-        (Ending::Exited(NOT_FOUND), ..) if !has_tests => {
+        (Ending::Exited(code), ..)
+            if !has_tests && (*code == NOT_FOUND || failure.output.contains(": not found")) =>
+        {
             TrialResult::Unavailable(format!("this machine lacks a program ({})", failure.gist()))
         }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
         _ if !failure.is_whole && run.evidence.failures().next().is_none() => {
-            TrialResult::Blind(format!(
-                "it already fails, and prints too much to tell a new failure from an old one ({})",
-                failure.gist()
-            ))
+            let what =
+                "it already fails, and prints too much to tell a new failure from an old one";
+            TrialResult::Blind(format!("{what} ({})", failure.gist()))
         }
         // A script may lint first, and so notice any break without ever getting to its tests.
         _ if !has_tests && starts_tests() => {

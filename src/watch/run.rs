@@ -13,7 +13,7 @@ use crate::check::plan::{self, Plan, PlannedRun, Tests};
 use crate::check::record::Record;
 use crate::check::{Notes, Passes, Request, SELECT_VARIABLE, Scope, Snapshot};
 use crate::checkout::Checkout;
-use crate::compare::Run;
+use crate::compare::{Finding, Run};
 use crate::config::Check;
 use crate::process::{Ending, Log};
 use crate::report::Failure;
@@ -205,17 +205,10 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
             || has_threshold(&dir, &planned.run.script);
         evidence.is_partial = !is_whole || (is_explained && may_hide_more);
         let failure = is_explained.then(|| {
-            let output = evidence
-                .failures()
-                .map(|(id, test)| format!("FAILED {}\n{}\n", id.full_name(), test.output))
-                .collect();
-            Failure::new(
-                format!("Check `{name}`"),
-                &planned.run.text,
-                Ending::Exited(status),
-                Log::default(),
-            )
-            .with_output(output, true, None)
+            let (subject, ending) = (format!("Check `{name}`"), Ending::Exited(status));
+            let output =
+                evidence.failures().map(|(id, test)| Finding::of_test(id, test).text).collect();
+            Failure { output, ..Failure::new(subject, &planned.run.text, ending, Log::default()) }
         });
         let run = Run { failure, evidence, took, root: root.display().to_string() };
         Record::of(&workspace).add_now(&planned, &snapshot, &run);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::{env, io};
 
 use super::{SUBCOMMAND, likeness};
+use crate::config::Check;
 use crate::shell::effects::{self, Effects};
 use crate::shell::options::listed;
 use crate::shell::quote;
@@ -38,10 +39,7 @@ fn would_notice(text: &str) -> bool {
 /// The programs, as the command names them, through which it may run a check.
 pub fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str> {
     let checks = workspace.config.check.iter().filter(|check| !check.fix);
-    let scripts = checks
-        .flat_map(|check| [Some(&check.run), check.run_all.as_ref().map(|all| &all.0)])
-        .flatten();
-    let scripts: Vec<_> = scripts.map(|run| &run.script).collect();
+    let scripts: Vec<_> = checks.flat_map(Check::commands).map(|run| &run.script).collect();
     let may_be_check = |at: &usize| {
         let started = &effects.started[*at];
         let is_own = |script: &&String| {

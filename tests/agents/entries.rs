@@ -38,8 +38,7 @@ fn released_entries_work_unchanged_and_init_only_appends() {
         let repo = project(&[]);
         let text = released(&format!("entries/{agent}.json"));
         repo.write(file, &text).checkrein(&["doctor"]).success();
-        let said = repo.checkrein(&["init", "--agent", agent]).success();
-        assert_eq!(said.contains("PowerShell cannot run"), agent != "copilot", "{said}");
+        repo.checkrein(&["init", "--agent", agent]).success();
 
         let [old, new] =
             [text, repo.read(file)].map(|text| serde_json::from_str::<Value>(&text).unwrap());

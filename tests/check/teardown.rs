@@ -61,6 +61,6 @@ fn a_check_that_writes_stops_running_ahead() {
         wait_until_idle(&repo);
     }
     assert_eq!(repo.records(), ["run"]);
-    assert_has(repo.stop().notice(), &["`test` no longer runs ahead", "out.md"]);
+    assert_has(repo.stop().notice(), &["`test` no longer runs in the background", "out.md"]);
     repo.stop().assert_silent();
 }

@@ -79,14 +79,15 @@ fn a_command_that_passes_starts_no_process_and_writes_nothing() {
 fn the_journal_is_private_and_bounded() {
     let repo = project();
     repo.bash("npm i");
-    let journal = repo.path(".git/checkrein/journal.jsonl");
+    let journal = repo.path(".git/checkrein/events.jsonl");
     assert_eq!(fs::metadata(&journal).unwrap().mode() & 0o077, 0);
 
-    let full = repo.read(".git/checkrein/journal.jsonl").repeat(1000) + "a line cut sho\n";
+    let line = repo.read(".git/checkrein/events.jsonl");
+    let full = line.repeat(10) + &"a line cut sho".repeat(1_200_000) + "\n";
     for _ in 0..3 {
         fs::write(&journal, &full).unwrap();
         repo.bash("npm test");
     }
     let log = repo.checkrein(&["log", "--json", "-n", "9999"]).json();
-    assert_eq!(log["entries"].as_array().unwrap().len(), 1001);
+    assert_eq!(log["entries"].as_array().unwrap().len(), 11);
 }

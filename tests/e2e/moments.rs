@@ -66,7 +66,7 @@ pub fn assert_every_moment_works(agent: &str, client: &Client) {
         (client.shell)("record slow"),
         // Only programs that read, so that the run ahead goes on.
         (client.shell)(
-            "until grep -q 'ahead.*slow.*passed' .git/checkrein/journal.jsonl; do sleep 0.1; done",
+            "until grep -q 'ahead.*slow.*passed' .git/checkrein/events.jsonl; do sleep 0.1; done",
         ),
     ];
     let model = Model::playing(turns, vec![]);

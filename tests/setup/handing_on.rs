@@ -41,7 +41,7 @@ fn variables_arrive_as_text_in_every_session_and_in_no_log() {
         assert_eq!(repo.records(), [VALUE; 3]);
     }
     assert_lacks(
-        repo.sh("cat .git/checkrein/journal.jsonl .cache/checkrein/logs/*"),
+        repo.sh("cat .git/checkrein/events.jsonl .cache/checkrein/logs/*"),
         &["touch ran"],
     );
     assert!(!repo.exists("ran"));

@@ -12,21 +12,16 @@ use crate::check::record::{Record, Subject};
 use crate::compare::Run;
 use crate::config::{Check, Placeholder, RelativePath};
 use crate::process::{Ending, NOT_FOUND};
+use crate::report::Trouble;
 use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare, SpareError};
 use crate::workspace::{Progress, Suffixed, Workspace};
 
 /// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
 /// checkout's run lacks it.
-const OUR_FAULTS: [(&[&str], &str); 2] = [
-    (
-        &["No space left on device", "ENOSPC", "Disk quota exceeded"],
-        "the disk was full during the earlier run",
-    ),
-    (
-        &["Permission denied", "permission denied", "EACCES", "Invalid cross-device link"],
-        "the earlier run was refused something outside the spare copy",
-    ),
+const OUR_FAULTS: [(Trouble, &str); 2] = [
+    (Trouble::FullDisk, "the disk was full"),
+    (Trouble::Refused, "something outside the copy was refused to it"),
 ];
 
 const LABEL: &str = ", before the change";
@@ -93,7 +88,7 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
     );
     let checkout = format!("{}{}", workspace.original().root.display(), std::path::MAIN_SEPARATOR);
     ensure!(
-        !run.mentions(&checkout),
+        !run.says(|text| text.contains(&checkout)),
         "the earlier run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
     );
     if Some(ending) != ending_now {
@@ -106,8 +101,8 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
             "the earlier run was killed"
         );
     }
-    for (signs, cause) in OUR_FAULTS {
-        ensure!(signs.iter().all(|sign| !run.mentions(sign) || now.mentions(sign)), cause);
+    for (trouble, cause) in OUR_FAULTS {
+        ensure!(!run.says(|it| trouble.is_in(it)) || now.says(|it| trouble.is_in(it)), cause);
     }
     Ok(())
 }

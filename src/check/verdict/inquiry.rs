@@ -13,7 +13,7 @@ use crate::check::plan::{PlannedRun, Tests};
 use crate::check::record::Record;
 use crate::check::request::{Aim, Request};
 use crate::check::snapshot::Snapshot;
-use crate::check::{execute, targets};
+use crate::check::targets;
 use crate::compare::{self, Comparison, Finding, Noises, Run};
 use crate::git::Diff;
 use crate::suites::{self, TestId};
@@ -88,7 +88,7 @@ impl<'a> Inquiry<'a> {
         let has_suspects = is_slow
             && check.retries == 0
             && !request.force
-            && execute::can_narrow(&planned, &suspects);
+            && suites::can_run_alone(&suspects, &planned.run.script);
         let policy = Policy {
             only_new,
             tests: planned.tests(),
@@ -198,7 +198,9 @@ impl<'a> Inquiry<'a> {
         // A test that may have been renamed has another name on the earlier tree.
         let may_be_renamed =
             change.is_some_and(|it| it.has_renames() || compare::may_be_renamed(run, &it.diff));
-        if self.found.failing.has_ended && execute::can_narrow(&planned, &alone) && !may_be_renamed
+        if self.found.failing.has_ended
+            && suites::can_run_alone(&alone, &planned.run.script)
+            && !may_be_renamed
         {
             // Alone they could only prove to be new, which is unlikely then.
             self.policy.is_slow &=

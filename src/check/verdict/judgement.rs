@@ -16,7 +16,7 @@ const MOST_NAMED: usize = 3;
 /// How many names and tests are kept.
 const MOST_KEPT: usize = 1000;
 
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Judgement {
     pub verdict: Verdict,
     /// With only the findings that count, if some do.
@@ -46,23 +46,7 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn of(verdict: Verdict, failure: Option<Failure>) -> Self {
-        Self {
-            verdict,
-            failure,
-            comparison: None,
-            blindness: None,
-            names: Vec::new(),
-            keys: BTreeSet::new(),
-            count: 0,
-            failing_tests: Vec::new(),
-            repeated_keys: BTreeSet::new(),
-            is_repeat: false,
-            passed_alone_earlier: false,
-            passes: None,
-            flaky_tests: None,
-            unread: None,
-            selection: None,
-        }
+        Self { verdict, failure, ..Self::default() }
     }
 
     pub(super) fn name(&mut self, findings: &[Finding]) {

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::check::plan::Tests;
 use crate::suites::TestId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Passed,
     New,
     Old,
+    #[default]
     Unclear,
     Declined,
     Blind,

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::streams;
+use crate::report::place;
 
 /// A line that starts with one of these is a tool's verdict.
 const VERDICTS: [&str; 4] = ["Would reformat: ", "would reformat ", "[warn] ", "Diff in "];
@@ -68,11 +69,10 @@ fn is_under_file(line: &str) -> bool {
 
 /// `a.py:1:2: message`, `a.py:1: error: message` or `a.ts(1,2): error`.
 fn is_located(line: &str) -> bool {
-    let place = super::lints::place(line.trim_start_matches("[ERROR] "));
-    !line.starts_with(' ')
-        && place.is_some_and(|(.., has_column, message)| {
-            (has_column && !message.is_empty()) || message.starts_with("error")
-        })
+    let place = place::of(line.trim_start_matches("[ERROR] ")).filter(|_| !line.starts_with(' '));
+    place.is_some_and(|it| {
+        (it.has_column && !it.message.is_empty()) || it.message.starts_with("error")
+    })
 }
 
 fn is_verdict(line: &str) -> bool {

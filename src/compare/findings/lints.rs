@@ -1,5 +1,7 @@
 //! A linter's findings, each known by its file, its line and its rule. Its wording may change.
 
+use crate::report::place::{self, Place};
+
 pub struct Lint<'a> {
     pub file: &'a str,
     pub line: usize,
@@ -35,32 +37,6 @@ fn is_in_gutter(line: &str) -> bool {
     })
 }
 
-/// The file, the line, whether a column follows, and the rest of `a.py:1:2: text`, `a.py:1: text`,
-/// `a.ts(1,2): text` or `A.java:[1,2] text`.
-pub fn place(text: &str) -> Option<(&str, usize, bool, &str)> {
-    let is_before_number = |at: &usize| {
-        text[at + 1..].trim_start_matches('[').starts_with(|c: char| c.is_ascii_digit())
-    };
-    let at = text.match_indices([':', '(']).map(|(at, _)| at).find(is_before_number)?;
-    let (file, rest) = text.split_at(at);
-    let (numbers, rest) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_digit() && !":(),[]".contains(c)).unwrap_or(rest.len()),
-    );
-    let mut numbers = numbers.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
-    let ending = file.rsplit_once('.')?.1;
-    let is_prose = file.contains(": ")
-        || file.split_once(' ').is_some_and(|(first, _)| !first.contains(['/', '\\']));
-    let is_file = !is_prose
-        && ending.starts_with(char::is_alphabetic)
-        && ending.chars().all(char::is_alphanumeric);
-    is_file.then_some((
-        file,
-        numbers.next()?,
-        numbers.next().is_some(),
-        rest.trim_start_matches([' ', '-']),
-    ))
-}
-
 /// Such as `F401`, `TS2339` or `E0308`, among the first words.
 fn code(message: &str) -> Option<&str> {
     message.split([' ', ':', '[', ']']).filter(|word| !word.is_empty()).take(2).find(|word| {
@@ -90,33 +66,19 @@ fn read_one<'a>(lines: &[&'a str], heading: Option<&'a str>) -> Option<(Lint<'a>
         let is_warning = message.starts_with("warning");
         let shown =
             heading.filter(|it| *it == file).into_iter().chain(lines[..length].iter().copied());
-        Some((
-            Lint {
-                file,
-                line,
-                rule,
-                message,
-                is_warning,
-                title,
-                text: shown.flat_map(|line| [line, "\n"]).collect(),
-            },
-            length,
-        ))
+        let text = shown.flat_map(|line| [line, "\n"]).collect();
+        Some((Lint { file, line, rule, message, is_warning, title, text }, length))
     };
     // As rustc and ruff write one.
-    if let Some((file, line, ..)) =
-        lines.get(1).and_then(|next| place(next.trim_start().strip_prefix("--> ")?))
+    let pointed_at = lines.get(1).and_then(|next| next.trim_start().strip_prefix("--> "));
+    if let Some(Place { file, line, .. }) = pointed_at.and_then(place::of)
         && (code(lines[0]).is_some()
             || lines[0].starts_with("error")
             || lines[0].starts_with("warning"))
     {
         let rule = code(title).map_or_else(|| without_names(title), str::to_owned);
-        return lint(
-            (file, line),
-            rule,
-            title,
-            1 + lines[1..].iter().take_while(|line| is_in_gutter(line)).count(),
-        );
+        let details = lines[1..].iter().take_while(|line| is_in_gutter(line)).count();
+        return lint((file, line), rule, title, 1 + details);
     }
     // As ESLint writes one, under the name of its file.
     if let Some((file, (position, message))) = heading.zip(title.split_once("  "))
@@ -125,19 +87,17 @@ fn read_one<'a>(lines: &[&'a str], heading: Option<&'a str>) -> Option<(Lint<'a>
         let rule = message.rsplit("  ").next().unwrap_or_default();
         return lint((file, line.parse().ok()?), rule.to_owned(), message.trim_start(), 1);
     }
-    let (file, line, has_column, message) = place(title)?;
+    let Place { file, line, has_column, message } = place::of(title)?;
     let is_finding = has_column || message.starts_with("error") || message.starts_with("warning");
     let rule = code(message).or(named_rule(message)).filter(|_| is_finding)?;
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_detail = |at: &usize| {
         let is_quoted_source =
             lines.get(at + 1).is_some_and(|next| next.trim_start().starts_with('^'));
-        place(lines[*at].trim()).map_or(
-            indent(lines[*at]) > indent(lines[0])
-                || is_quoted_source
-                || lines[*at].starts_with('^'),
-            |(.., text)| text.starts_with("note"),
-        )
+        let is_under = indent(lines[*at]) > indent(lines[0])
+            || is_quoted_source
+            || lines[*at].starts_with('^');
+        place::of(lines[*at].trim()).map_or(is_under, |it| it.message.starts_with("note"))
     };
     lint((file, line), rule.to_owned(), message, 1 + (1..lines.len()).take_while(is_detail).count())
 }
@@ -155,11 +115,11 @@ pub fn extract(output: &str) -> (Vec<Lint<'_>>, String) {
                     .is_some_and(|word| word == "error" || word == "warning")
         };
         if !lines[at].starts_with(' ') {
-            heading = lines.get(at + 1).filter(|next| is_listed(next)).map(|_| lines[at]).filter(
-                |file| {
-                    read_one(&lines[at + 1..], Some(file)).is_some_and(|(it, _)| it.file == *file)
-                },
-            );
+            let has_lint = |file| {
+                read_one(&lines[at + 1..], Some(file)).is_some_and(|(it, _)| it.file == file)
+            };
+            heading = (lines.get(at + 1).is_some_and(is_listed) && has_lint(lines[at]))
+                .then(|| lines[at]);
             at += usize::from(heading.is_some());
         }
         if let Some((lint, length)) = read_one(&lines[at..], heading) {

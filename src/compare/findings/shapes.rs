@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::BTreeMap;
 use super::pattern::Pattern;
 
 /// What a line is. The table tries the roles in this order.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
     /// A test runner's last word, which a run that died would lack.
     Ending,
@@ -30,22 +32,6 @@ pub enum Role {
     Heading,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Patterns {
-    ending: Vec<String>,
-    summary: Vec<String>,
-    aside: Vec<String>,
-    noise: Vec<String>,
-    start: Vec<String>,
-    pass: Vec<String>,
-    detail: Vec<String>,
-    listing: Vec<String>,
-    patch: Vec<String>,
-    failure: Vec<String>,
-    heading: Vec<String>,
-}
-
 struct Table {
     /// Each with the number of its tool.
     patterns: Vec<(Role, Pattern, usize)>,
@@ -54,29 +40,16 @@ struct Table {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let tools: std::collections::BTreeMap<String, Patterns> =
+    let tools: BTreeMap<String, BTreeMap<Role, Vec<String>>> =
         toml::from_str(include_str!("shapes.toml")).expect("the built-in table is valid");
     let mut patterns = Vec::new();
     for (number, tool) in tools.into_values().enumerate() {
-        let lists = [
-            (Role::Ending, tool.ending),
-            (Role::Summary, tool.summary),
-            (Role::Aside, tool.aside),
-            (Role::Noise, tool.noise),
-            (Role::Start, tool.start),
-            (Role::Pass, tool.pass),
-            (Role::Detail, tool.detail),
-            (Role::Listing, tool.listing),
-            (Role::Patch, tool.patch),
-            (Role::Failure, tool.failure),
-            (Role::Heading, tool.heading),
-        ];
-        for (role, texts) in lists {
+        for (role, texts) in tool {
             patterns.extend(texts.into_iter().map(|text| (role, text, number)));
         }
     }
     // The longer pattern is the more particular one.
-    patterns.sort_by_key(|(role, text, _)| (*role as u8, usize::MAX - text.len()));
+    patterns.sort_by_key(|(role, text, _)| (*role, usize::MAX - text.len()));
     let patterns: Vec<_> =
         patterns.into_iter().map(|(role, text, tool)| (role, Pattern::new(&text), tool)).collect();
     let starting_with = |byte| {
