@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::config::RelativePath;
+use crate::config::{ROOT, RelativePath};
+use crate::disk;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkout {
@@ -32,10 +33,7 @@ impl Checkout {
             let found =
                 if folder == self.root { Some(self.clone()) } else { self.own_work_tree(folder) };
             if let Some(checkout) = found {
-                return (
-                    checkout,
-                    names.iter().rev().fold(RelativePath::default(), |path, name| path.join(name)),
-                );
+                return (checkout, names.iter().rfold(ROOT.clone(), |path, name| path.join(name)));
             }
             match folder.file_name().and_then(|name| name.to_str()) {
                 Some(name) if fs::symlink_metadata(folder.join(".git")).is_err() => {
@@ -45,7 +43,7 @@ impl Checkout {
                 _ => names.clear(),
             }
         }
-        (self.clone(), RelativePath::default())
+        (self.clone(), ROOT.clone())
     }
 
     /// The work tree of this repository that holds the file, which need not exist, and its name there.
@@ -65,19 +63,20 @@ impl Checkout {
 
     /// The other work trees of this repository.
     pub fn siblings(&self) -> Vec<Self> {
-        let records =
-            fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let records = disk::entries(self.common_dir.join("worktrees"));
         let linked = records.filter_map(|record| {
             let dot_git = record.path().join(pointer(&record.path().join("gitdir"), "")?);
             dunce::canonicalize(dot_git.parent()?).ok()
         });
         let mut roots: Vec<PathBuf> = linked.chain(self.main_root().map(Path::to_owned)).collect();
         roots.sort();
-        roots
-            .iter()
-            .filter(|root| **root != self.root)
-            .filter_map(|root| self.own_work_tree(root))
-            .collect()
+        roots.retain(|root| *root != self.root);
+        roots.iter().filter_map(|root| self.own_work_tree(root)).collect()
+    }
+
+    /// Where a path that git names lies on the disk.
+    pub fn file(&self, path: &[u8]) -> PathBuf {
+        self.root.join(path.to_path_lossy())
     }
 
     pub fn is_linked(&self) -> bool {

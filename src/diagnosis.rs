@@ -1,5 +1,7 @@
 //! One thing that `doctor` has looked at.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -24,19 +26,16 @@ impl Diagnosis {
         Self { level: Level::Ok, topic, message: message.into(), remedy: None }
     }
 
-    pub fn warning(
-        topic: &'static str,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
-        Self { level: Level::Warning, topic, message: message.into(), remedy: Some(remedy.into()) }
+    pub fn warning(topic: &'static str, problem: impl Display, remedy: impl Display) -> Self {
+        let (message, remedy) = (problem.to_string(), Some(remedy.to_string()));
+        Self { level: Level::Warning, topic, message, remedy }
     }
 
-    pub fn error(
-        topic: &'static str,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
-        Self { level: Level::Error, ..Self::warning(topic, message, remedy) }
+    pub fn error(topic: &'static str, problem: impl Display, remedy: impl Display) -> Self {
+        Self::warning(topic, problem, remedy).error_if(true)
+    }
+
+    pub fn error_if(self, is_error: bool) -> Self {
+        Self { level: if is_error { Level::Error } else { self.level }, ..self }
     }
 }

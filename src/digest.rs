@@ -26,6 +26,10 @@ impl Digest {
     }
 }
 
+pub fn short(definition: &impl Serialize) -> String {
+    Digest::default().add_definition(definition).finish()[..16].to_owned()
+}
+
 pub fn of_text(text: impl AsRef<[u8]>) -> String {
     blake3::hash(text.as_ref()).to_string()
 }

@@ -14,6 +14,7 @@ mod compare;
 mod config;
 mod diagnosis;
 mod digest;
+mod disk;
 mod doctor;
 mod gate;
 mod git;

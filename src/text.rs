@@ -1,7 +1,10 @@
-//! Small helpers for the wording of messages.
+//! Small helpers for reading and wording text.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::time::Duration;
+
+use itertools::Itertools;
 
 /// `text` in at most `room` bytes, with its middle left out if need be.
 pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
@@ -16,13 +19,27 @@ pub fn clip(text: &str, room: usize) -> Cow<'_, str> {
 }
 
 /// The first few of `names`, and how many more there are.
-pub fn some_of(names: &[String]) -> String {
-    const MOST: usize = 10;
-    let shown: Vec<_> = names.iter().take(MOST).map(|name| clip(name, 100)).collect();
-    match names.len().saturating_sub(MOST) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+pub fn some_of(names: impl IntoIterator<Item: Display>) -> String {
+    let mut names = names.into_iter();
+    let shown =
+        names.by_ref().take(10).map(|it| clip(&it.to_string(), 100).into_owned()).join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
     }
+}
+
+/// `text` on one line, in at most `room` bytes.
+pub fn one_line(text: &str, room: usize) -> String {
+    clip(&text.split_whitespace().join(" "), room).into_owned()
+}
+
+pub fn has_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
+}
+
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// "1 file", "2 files".
@@ -32,7 +49,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The names in backticks, with commas between them.
 pub fn quoted(names: &[String]) -> String {
-    some_of(&names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>())
+    some_of(names.iter().map(|name| format!("`{name}`")))
 }
 
 pub fn duration(time: Duration) -> String {

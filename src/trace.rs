@@ -21,6 +21,11 @@ static TRACE: LazyLock<Option<Trace>> = LazyLock::new(|| {
     Some(Trace { started: Instant::now(), file })
 });
 
+macro_rules! trace {
+    ($($text:tt)+) => { $crate::trace::line(format_args!($($text)+)) };
+}
+pub(crate) use trace;
+
 pub fn line(text: Arguments) {
     let Some(Trace { started, file }) = &*TRACE else { return };
     let elapsed = started.elapsed().as_secs_f64() * 1000.0;

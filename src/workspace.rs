@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
+
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, FILE_NAME, RelativePath, Rule};
-use crate::git::{Git, GitError};
+use crate::git::Git;
 use crate::process::{Halt, Isolation, Nesting, Script, Tools};
-use crate::store::{Cache, CacheError, State};
+use crate::store::{Cache, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
 pub const SETUP: &str = "setup";
@@ -37,17 +39,6 @@ pub struct Original {
     pub isolation: Isolation,
 }
 
-/// Why a job could not be done at all, as opposed to a step or check that failed.
-#[derive(Debug, thiserror::Error)]
-pub enum JobError {
-    #[error(transparent)]
-    Git(#[from] GitError),
-    #[error(transparent)]
-    Cache(#[from] CacheError),
-    #[error(transparent)]
-    Halted(#[from] Halt),
-}
-
 impl Workspace {
     /// `None` without a configuration. A linked worktree that has none uses the main checkout's.
     pub fn open(checkout: &Checkout) -> Result<Option<Self>, ConfigError> {
@@ -71,15 +62,9 @@ impl Workspace {
     }
 
     pub fn with_config(checkout: &Checkout, config: Arc<Config>) -> Self {
-        Self {
-            checkout: checkout.clone(),
-            config,
-            state: State::in_git_dir(&checkout.git_dir),
-            nesting: Nesting::inherited(),
-            copy_of: None,
-            is_untrusted: false,
-            skipped: skip_list(),
-        }
+        let (state, nesting) = (State::in_git_dir(&checkout.git_dir), Nesting::inherited());
+        let (checkout, skipped) = (checkout.clone(), skip_list());
+        Self { checkout, config, state, nesting, copy_of: None, is_untrusted: false, skipped }
     }
 
     pub fn in_spare(copy: &Checkout, config: Arc<Config>, original: Original) -> Self {
@@ -117,7 +102,7 @@ impl Workspace {
         Git(&self.checkout)
     }
 
-    pub fn cache(&self) -> Result<Cache<'_>, CacheError> {
+    pub fn cache(&self) -> Result<Cache<'_>> {
         Cache::open(&self.checkout, &self.config.cache_dir)
     }
 

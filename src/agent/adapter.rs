@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::entry::{self, Field, Layout, Registration, Trigger};
 use super::payload::{Decoded, Payload, PayloadError, ToolNames};
-use super::reply;
 use super::syntax::{self, Extension};
+use super::{HookFile, reply};
 use crate::checkout::Checkout;
 use crate::diagnosis::Diagnosis;
 use crate::hook::{Abilities, Event, Kind, Reply};
@@ -103,11 +103,8 @@ impl Agent {
         let cwd = payload.text("cwd").or(payload.get("workspace_roots")[0].as_str());
         let cwd = cwd.into_iter().chain(cwd.and(payload.text(self.folder_field)));
         let cwd = Some(PathBuf::from_iter(cwd)).filter(|it| *it != PathBuf::new());
-        Ok((self.decode)(payload, &self.tools)?.map(|kind| Event {
-            session: session.to_owned(),
-            cwd,
-            kind,
-        }))
+        let kind = (self.decode)(payload, &self.tools)?;
+        Ok(kind.map(|kind| Event { session: session.to_owned(), cwd, kind }))
     }
 
     /// An object; it is not sent if it is empty.
@@ -134,6 +131,11 @@ impl Agent {
             *self.shares_file_of.unwrap_or(self);
         let entries = entry::entries((name, notice_key), triggers, fields);
         (!file.is_empty()).then_some(Registration { file, layout, refuses, entries })
+    }
+
+    /// `None` if it cannot be read.
+    pub fn hook_file(&self, checkout: &Checkout) -> Option<Box<dyn HookFile>> {
+        self.registration()?.read(&checkout.root).ok()
     }
 
     /// Every file in which its entries can be.

@@ -71,16 +71,14 @@ pub static CLAUDE: Agent = Agent {
 
 fn decode(payload: &Payload, tools: &ToolNames) -> Decoded {
     let prompt = payload.text("prompt").unwrap_or_default();
+    let has_running_subagents = has_running_subagents(payload);
     Ok(match (payload.event_name()?, payload.text("tool_name")) {
         ("UserPromptSubmit", _) if prompt.trim_start().starts_with("<task-notification>") => None,
         // `cwd` is where the shell ends up. `new_cwd` may be a folder that it was sent back from.
         ("CwdChanged", _) => Some(Kind::FolderChanged),
         ("PostToolUse", Some("EnterWorktree")) => Some(Kind::WorktreeEntered),
         ("PostToolUse", Some("Monitor")) => None,
-        ("Stop", _) => Some(Kind::Stop(Stop {
-            has_running_subagents: has_running_subagents(payload),
-            ..payload.stop()
-        })),
+        ("Stop", _) => Some(Kind::Stop(Stop { has_running_subagents, ..payload.stop() })),
         _ => return payload.like_claude(tools),
     })
 }
@@ -88,10 +86,8 @@ fn decode(payload: &Payload, tools: &ToolNames) -> Decoded {
 fn switched_off(checkout: &Checkout) -> Option<String> {
     let user = user_folder("CLAUDE_CONFIG_DIR", ".claude");
     let own = [PERSONAL_SETTINGS, SETTINGS].map(|file| checkout.root.join(file));
-    first_switch(
-        "disableAllHooks",
-        managed_files().into_iter().chain(own).chain([user.join("settings.json")]),
-    )
+    let files = managed_files().into_iter().chain(own).chain([user.join("settings.json")]);
+    first_switch("disableAllHooks", files)
 }
 
 fn diagnose(_: &Checkout) -> Vec<Diagnosis> {

@@ -67,10 +67,8 @@ fn diagnose(checkout: &Checkout) -> Vec<Diagnosis> {
         let news = "each hook has an approval on record; /hooks shows whether it is current";
         return vec![Diagnosis::ok("codex", news)];
     }
-    let problem = format!(
-        "Codex skips hooks, without a word, until you approve them: {}",
-        waiting.join(", ")
-    );
+    let names = waiting.join(", ");
+    let problem = format!("Codex skips hooks, without a word, until you approve them: {names}");
     vec![Diagnosis::warning("codex", problem, CODEX.trust_step)]
 }
 

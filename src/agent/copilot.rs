@@ -42,13 +42,9 @@ pub static COPILOT: Agent = Agent {
     refuses: Extension::ALL,
     notice_key: "additionalContext",
     fields: |(.., purpose)| {
+        let (posix, powershell) = (("command", Field::Posix), ("powershell", Field::PowerShell));
         let timeout = ("timeoutSec", fixed(entry::timeout_seconds(purpose)));
-        vec![
-            ("type", fixed("command")),
-            ("command", Field::Posix),
-            ("powershell", Field::PowerShell),
-            timeout,
-        ]
+        vec![("type", fixed("command")), posix, powershell, timeout]
     },
     switched_off,
     recognises,

@@ -100,10 +100,8 @@ impl Call {
                 self.powershell(&self.powershell_call(), "[Console]::In.ReadToEnd()").into()
             }
             Field::BothShells => {
-                let call = format!(
-                    "if (${{#}}) {{ ${{#}} | {0} }} else {{ {0} }}",
-                    self.powershell_call()
-                );
+                let own = self.powershell_call();
+                let call = format!("if (${{#}}) {{ ${{#}} | {own} }} else {{ {own} }}");
                 let payload = "$(if (${#}) { ${#} } else { [Console]::In.ReadToEnd() })";
                 let (posix, powershell) = (self.for_posix(lookup), self.powershell(&call, payload));
                 format!("{HIDE_FROM_POWERSHELL}{posix}; exit #>; {powershell}").into()
@@ -144,25 +142,19 @@ impl Call {
 
     /// npm also installs a `.ps1` shim, which an execution policy can refuse.
     fn powershell_call(&self) -> String {
-        format!(
-            "& @(Get-Command checkrein -CommandType Application)[0] hook --agent {}",
-            self.agent
-        )
+        let agent = &self.agent;
+        format!("& @(Get-Command checkrein -CommandType Application)[0] hook --agent {agent}")
     }
 
     /// It has no double quotes, which Windows launchers drop. Without the `exit`, its status would
     /// be that of the failed search for the binary.
     fn powershell(&self, call: &str, payload: &str) -> String {
-        let otherwise = self.notice().map(|notice| {
-            format!(
-                " elseif ({payload} -notmatch 'source.: ?.compact') {{ echo ('{}') }}",
-                notice.replace('"', "'+[char]34+'")
-            )
+        let otherwise = self.notice().map_or(String::new(), |notice| {
+            let notice = notice.replace('"', "'+[char]34+'");
+            format!(" elseif ({payload} -notmatch 'source.: ?.compact') {{ echo ('{notice}') }}")
         });
-        format!(
-            "if (Get-Command checkrein -CommandType Application -ErrorAction SilentlyContinue) {{ {call} }}{}; exit 0",
-            otherwise.unwrap_or_default()
-        )
+        let search = "Get-Command checkrein -CommandType Application -ErrorAction SilentlyContinue";
+        format!("if ({search}) {{ {call} }}{otherwise}; exit 0")
     }
 }
 
@@ -191,15 +183,10 @@ pub fn entries(
     triggers: &[Trigger],
     fields: impl Fn(Trigger) -> Vec<(&'static str, Field)>,
 ) -> Vec<Entry> {
-    let entry = |(at, &(event, matcher, purpose)): (usize, &Trigger)| Entry {
-        event,
-        matcher,
-        purpose,
-        call: Call::new(
-            &[agent, if purpose == Purpose::Wake { WAKE } else { "" }].concat(),
-            (at == 0).then_some(notice_key),
-        ),
-        fields: fields((event, matcher, purpose)),
+    let entry = |(at, &(event, matcher, purpose)): (usize, &Trigger)| {
+        let name = [agent, if purpose == Purpose::Wake { WAKE } else { "" }].concat();
+        let call = Call::new(&name, (at == 0).then_some(notice_key));
+        Entry { event, matcher, purpose, call, fields: fields((event, matcher, purpose)) }
     };
     triggers.iter().enumerate().map(entry).collect()
 }
@@ -224,10 +211,8 @@ pub fn with_status(
         (windows_key, Field::PowerShell),
     ];
     if purpose == Purpose::Wake {
-        fields.extend([
-            ("asyncRewake", fixed(true)),
-            ("rewakeSummary", fixed("checkrein: a check has failed")),
-        ]);
+        fields.push(("asyncRewake", fixed(true)));
+        fields.push(("rewakeSummary", fixed("checkrein: a check has failed")));
     }
     fields
 }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use serde_json::Value;
 
 use super::adapter::{peek, user_folder};
@@ -101,11 +100,8 @@ fn encode(kind: &Kind, reply: Reply) -> Value {
         Kind::Command(..) | Kind::BeforeEdit(_) | Kind::BeforeRead(_) => "deny",
         _ => "block",
     };
-    reply::object([
-        ("decision", reply.refusal.is_some().then(|| decision.to_owned())),
-        ("reason", reply.refusal),
-        ("systemMessage", reply.for_user),
-    ])
+    let decision = ("decision", reply.refusal.is_some().then(|| decision.to_owned()));
+    reply::object([decision, ("reason", reply.refusal), ("systemMessage", reply.for_user)])
 }
 
 fn switched_off(checkout: &Checkout) -> Option<String> {
@@ -139,10 +135,8 @@ fn edited_files(payload: &Payload) -> Vec<PathBuf> {
         let by_ending = || {
             let checkout = Checkout::containing(cwd).filter(|_| !cwd.join(&plain).exists())?;
             let all = Git(&checkout).files().ok()?;
-            let mut found = all
-                .paths()
-                .map(|it| checkout.root.join(it.to_path_lossy()))
-                .filter(|it| it.ends_with(&plain));
+            let mut found =
+                all.paths().map(|it| checkout.file(it)).filter(|it| it.ends_with(&plain));
             found.next().filter(|_| found.next().is_none())
         };
         files = [by_ending(), Some(plain.clone())].into_iter().flatten().collect();

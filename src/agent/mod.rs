@@ -21,9 +21,10 @@ mod syntax;
 mod transcript;
 mod vscode;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use crate::checkout::Checkout;
 use crate::digest;
@@ -58,9 +59,8 @@ pub fn named(name: &str) -> Option<&'static Agent> {
 
 /// Each file once, with the first of `agents` that reads it.
 pub fn registrations<'a>(agents: &[&'a Agent]) -> Vec<(&'a Agent, Registration)> {
-    let mut files = HashSet::new();
     let all = agents.iter().filter_map(|agent| Some((*agent, agent.registration()?)));
-    all.filter(|(_, registration)| files.insert(registration.file)).collect()
+    all.unique_by(|(_, registration)| registration.file).collect()
 }
 
 /// Every file in which entries of ours can be, once.
@@ -94,13 +94,10 @@ pub fn is_duplicate(
     else {
         return false;
     };
-    let has_own_entry = || {
-        let own = agent.registration().and_then(|it| it.read(&checkout.root).ok());
-        own.is_some_and(|it| {
-            it.missing_events(kind.purpose()).is_empty() && it.obstacle().is_none()
-        })
+    let serves = |it: Box<dyn HookFile>| {
+        it.missing_events(kind.purpose()).is_empty() && it.obstacle().is_none()
     };
-    (is_borrowed && has_own_entry())
+    (is_borrowed && agent.hook_file(&checkout).is_some_and(serves))
         || (is_repeated && !is_first_delivery(&checkout, payload, entry))
 }
 

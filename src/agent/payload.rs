@@ -119,11 +119,8 @@ impl Payload {
     }
 
     pub(super) fn stop(&self) -> Stop {
-        Stop {
-            in_plan_mode: matches!(self.text("permission_mode"), Some("plan" | "spec")),
-            is_continuing: self.is_true("stop_hook_active"),
-            ..Stop::default()
-        }
+        let in_plan_mode = matches!(self.text("permission_mode"), Some("plan" | "spec"));
+        Stop { in_plan_mode, is_continuing: self.is_true("stop_hook_active"), ..Stop::default() }
     }
 
     /// For any agent that has Claude Code's events, and tools of its own.
@@ -150,10 +147,8 @@ impl Payload {
             .iter()
             .any(|key| self.get(arguments)[key] == true);
         let has_failed = self.event_name().is_ok_and(|name| name.ends_with("Failure"));
-        self.get(arguments)["command"]
-            .as_str()
-            .filter(|_| !is_running)
-            .map(|text| Kind::AfterCommand { text: text.to_owned(), dialect, has_failed })
+        let text = self.get(arguments)["command"].as_str()?.to_owned();
+        (!is_running).then_some(Kind::AfterCommand { text, dialect, has_failed })
     }
 
     /// The files that an edit tool writes, given its arguments at `path`.

@@ -41,11 +41,8 @@ impl HookFile for Plugin {
             return Err(HookFileError { file: self.file, cause });
         }
         let command = |notice_key| Call::new(self.agent, notice_key).for_posix(lookup);
-        let values = [
-            ("'{start}'", command(Some("user"))),
-            ("'{other}'", command(None)),
-            ("'{agent}'", self.agent.to_owned()),
-        ];
+        let (start, other) = (("'{start}'", command(Some("user"))), ("'{other}'", command(None)));
+        let values = [start, other, ("'{agent}'", self.agent.to_owned())];
         let shared =
             values.into_iter().fold(SHARED.replace("export ", ""), |text, (place, value)| {
                 text.replace(place, &serde_json::Value::from(value).to_string())

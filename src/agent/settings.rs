@@ -1,6 +1,7 @@
 //! Edits an agent's settings file, keeping everyone else's entries, order, comments and layout.
 
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use itertools::Itertools;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::entry::{self, Entry, Field, Layout, Lookup, Registration};
@@ -103,10 +104,8 @@ impl HookFile for Settings {
                 self.pin(entry, lookup);
                 continue;
             }
-            let top = self
-                .root
-                .object_value_or_create()
-                .ok_or_else(|| misshapen("it is not a JSON object".into()))?;
+            let top = self.root.object_value_or_create();
+            let top = top.ok_or_else(|| misshapen("it is not a JSON object".into()))?;
             if self.registration.layout == Layout::Flat && top.get("version").is_none() {
                 top.insert(0, "version", CstInputValue::Number("1".into()));
             }
@@ -141,11 +140,8 @@ impl HookFile for Settings {
             }
         }
         if removed && hooks.properties().is_empty() {
-            self.root
-                .object_value()
-                .and_then(|top| top.get("hooks"))
-                .into_iter()
-                .for_each(|hooks| hooks.remove());
+            let key = self.root.object_value().and_then(|top| top.get("hooks"));
+            key.into_iter().for_each(|hooks| hooks.remove());
         }
         removed
     }
@@ -162,10 +158,8 @@ impl Settings {
         registration: Registration,
     ) -> Result<Self, HookFileError> {
         let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}\n");
-        let root = parse(text).map_err(|error| HookFileError {
-            file: registration.file,
-            cause: format!("it is not valid JSON: {error}"),
-        })?;
+        let (file, cause) = (registration.file, |error| format!("it is not valid JSON: {error}"));
+        let root = parse(text).map_err(|error| HookFileError { file, cause: cause(error) })?;
         Ok(Self { registration, original, root })
     }
 
@@ -214,18 +208,15 @@ impl Settings {
     }
 
     fn handlers(&self, event: &str) -> Vec<Handler> {
-        let objects = |list: CstArray| {
-            list.elements()
-                .into_iter()
-                .filter_map(|element| element.as_object())
-                .collect::<Vec<_>>()
-        };
+        let objects =
+            |it: CstArray| it.elements().iter().flat_map(CstNode::as_object).collect_vec();
         let mut handlers = Vec::new();
         for (group_at, group) in self.list(event).map(objects).into_iter().flatten().enumerate() {
             let nodes = group.array_value("hooks").map_or_else(|| vec![group.clone()], objects);
             for (at, node) in nodes.into_iter().enumerate() {
+                let fields = node.to_serde_value().unwrap_or_default();
                 handlers.push(Handler {
-                    fields: node.to_serde_value().unwrap_or_default(),
+                    fields,
                     node,
                     group: group.clone(),
                     place: (group_at, at),

@@ -23,21 +23,16 @@ fn end_of(path: &Path) -> Option<Vec<u8>> {
 pub fn has_succeeded(payload: &Payload) -> Option<bool> {
     let (call, cwd) = (payload.text("tool_use_id")?, payload.text("cwd")?);
     let bytes = end_of(payload.text("transcript_path")?.as_ref())?;
-    let entries: Vec<Value> = bytes
-        .lines()
-        .filter(|line| line.contains_str(call))
-        .flat_map(serde_json::from_slice)
-        .collect();
+    let lines = bytes.lines().filter(|line| line.contains_str(call));
+    let entries: Vec<Value> = lines.flat_map(serde_json::from_slice).collect();
     let payloads = || entries.iter().map(|entry| &entry["payload"]);
     let arguments: Value =
         serde_json::from_str(payloads().find(|it| it["call_id"] == call)?["arguments"].as_str()?)
             .ok()?;
     let ending =
         &payloads().find(|it| it["type"] == "item_completed" && it["item"]["id"] == call)?["item"];
-    Some(
-        arguments["workdir"].as_str().is_none_or(|folder| folder == cwd)
-            && ending["exit_code"] == 0,
-    )
+    let is_here = arguments["workdir"].as_str().is_none_or(|folder| folder == cwd);
+    Some(is_here && ending["exit_code"] == 0)
 }
 
 /// The tools that Claude Code has used since the last prompt, if that is found.

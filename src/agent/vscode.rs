@@ -40,14 +40,10 @@ fn recognises(payload: &Payload, entry: Option<&str>) -> bool {
         _ => payload.has("tool_use_id") || listed(VS_CODE.tools.shell, tool),
     };
     // Through its own entries, Copilot CLI names no event.
-    let is_in_copilots_file = entry == Some("copilot")
-        && !payload.has("stop_reason")
-        && !payload.has("initial_prompt")
-        && tool != "Bash";
-    payload.has("hookEventName")
-        || (payload.has("timestamp")
-            && !payload.has("permission_mode")
-            && (has_own_marks || is_in_copilots_file))
+    let is_from_cli = payload.has("stop_reason") || payload.has("initial_prompt") || tool == "Bash";
+    let is_marked = has_own_marks || (entry == Some("copilot") && !is_from_cli);
+    let may_be_ours = payload.has("timestamp") && !payload.has("permission_mode");
+    payload.has("hookEventName") || (may_be_ours && is_marked)
 }
 
 fn encode(kind: &Kind, reply: Reply) -> Value {

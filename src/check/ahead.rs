@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::{self, Halt};
 use crate::store::{Lock, State};
-use crate::trace;
+use crate::trace::trace;
 
 /// The background process holds this lock for its whole life.
 const LOCK: &str = "ahead";
@@ -77,7 +77,7 @@ impl Ahead<'_> {
 
     /// Waits for the background process, and returns whether it has ended in time.
     pub fn join(self, deadline: Option<Instant>) -> Result<bool, Halt> {
-        trace::line(format_args!("joining the run ahead"));
+        trace!("joining the run ahead");
         while self.is_alive() {
             process::halted().map_or(Ok(()), Err)?;
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {

@@ -1,9 +1,9 @@
 //! The arguments behind `{files}` and `{dirs}`, in lists short enough for any launcher.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 
 use crate::config::Placeholder;
 
@@ -17,14 +17,8 @@ pub fn of(placeholder: Option<Placeholder>, files: &[BString]) -> Vec<Vec<OsStri
         None => Vec::new(),
         Some(Placeholder::Files) => files.iter().map(|file| as_operand(file)).collect(),
         Some(Placeholder::Dirs) => {
-            let parents = files
-                .iter()
-                .map(|file| file.rsplit_once_str("/").map_or(&b""[..], |(parent, _)| parent));
-            parents
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .map(|folder| [b"./", folder].concat())
-                .collect()
+            let parents = files.iter().map(|it| &it[..it.rfind_byte(b'/').unwrap_or(0)]);
+            parents.sorted().dedup().map(|folder| [b"./", folder].concat()).collect()
         }
     };
     let mut batches = Vec::new();

@@ -8,12 +8,14 @@ use std::time::UNIX_EPOCH;
 
 use bstr::{BString, ByteSlice};
 
+use crate::disk;
+
 /// Removes the bytecode that was made in the second of its changed source's last write.
 pub fn remove_doubtful(root: &Path, changes: &[BString]) {
     let sources = changes.iter().filter(|it| it.ends_with(b".py"));
     let sources: HashSet<_> = sources.map(|it| root.join(it.to_path_lossy())).collect();
     for folder in sources.iter().filter_map(|it| it.parent()).collect::<BTreeSet<_>>() {
-        for entry in fs::read_dir(folder.join("__pycache__")).into_iter().flatten().flatten() {
+        for entry in disk::entries(folder.join("__pycache__")) {
             let compiled = entry.path();
             let source =
                 folder.join(compiled.file_prefix().unwrap_or_default()).with_extension("py");

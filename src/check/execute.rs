@@ -5,6 +5,9 @@ use std::ffi::OsString;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
+use anyhow::Result;
+use itertools::Itertools;
+
 use super::plan::PlannedRun;
 use super::{Forced, batches, bytecode, selector};
 use crate::compare::Run;
@@ -61,7 +64,7 @@ pub fn in_copy(
     planned: &PlannedRun,
     base: &str,
     progress: &dyn Progress,
-) -> Result<Run, crate::store::CacheError> {
+) -> Result<Run> {
     let (cache, tools) = (copy.cache()?, crate::setup::tool_path(copy));
     cache.claim()?;
     let (workspace, tools, cache) = (copy, &tools, &cache);
@@ -102,8 +105,9 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let additions: Vec<_> = plugins.iter().flat_map(Plugins::variables).collect();
     for (name, ours, separator) in &additions {
         let rest = env.get(*name).or(tools.variables.get(*name)).cloned().or(env::var(name).ok());
-        let all = [Some(ours.clone()), rest.filter(|rest| !rest.is_empty())].into_iter().flatten();
-        env.insert((*name).to_owned(), all.collect::<Vec<_>>().join(separator));
+        let mut all =
+            [Some(ours.clone()), rest.filter(|rest| !rest.is_empty())].into_iter().flatten();
+        env.insert((*name).to_owned(), all.join(separator));
     }
     let (text, selected) = selector::for_cargo(workspace, planned).unzip();
     let (text, arguments) =
@@ -112,11 +116,8 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let mark = context.needs_graceful_cancel.then(|| Forced::of(workspace, check).place());
     let text = parts.as_ref().map_or(&text, |parts| &parts.script);
     let nesting = nesting.entering(root, CHECK).entering(root, check.name());
-    let script = Script {
-        nesting,
-        mark_if_forced: mark.as_deref(),
-        ..workspace.script(text, &dir, &env, &tools)
-    };
+    let mark_if_forced = mark.as_deref();
+    let script = Script { nesting, mark_if_forced, ..workspace.script(text, &dir, &env, &tools) };
 
     bytecode::remove_doubtful(root, &planned.changes);
     progress.started(check.name());

@@ -1,6 +1,7 @@
 //! Installs again before the checks, if a merge or an edit has changed a lock file, and finds out
 //! whose doing it is if that fails.
 
+use anyhow::Result;
 use std::collections::BTreeSet;
 
 use super::earlier;
@@ -11,7 +12,7 @@ use crate::journal::Journal;
 use crate::report::Failure;
 use crate::setup::{self, Occasion};
 use crate::spare::Contents;
-use crate::workspace::{JobError, Progress, Workspace};
+use crate::workspace::{Progress, Workspace};
 
 #[derive(Default)]
 pub struct Install {
@@ -30,7 +31,7 @@ pub fn refresh(
     snapshot: &Snapshot,
     folders: BTreeSet<&RelativePath>,
     progress: &dyn Progress,
-) -> Result<Install, JobError> {
+) -> Result<Install> {
     let mut install = Install::default();
     for folder in folders {
         let summary = setup::run(workspace, folder, Occasion::BeforeCheck, progress)?;
@@ -70,10 +71,8 @@ pub fn refresh(
                     .notes
                     .push(format!("the checks may have run on an old install. {}", problem.report));
             } else if outcome.is_fatal() && install.lacking.is_none() {
-                install.notes.push(format!(
-                    "setup step `{}` still fails. Run `checkrein setup` to see why.",
-                    outcome.label
-                ));
+                let (step, advice) = (&outcome.label, "Run `checkrein setup` to see why.");
+                install.notes.push(format!("setup step `{step}` still fails. {advice}"));
             }
         }
     }

@@ -12,7 +12,7 @@ mod earlier;
 pub mod execute;
 mod forced;
 mod install;
-mod passes;
+pub mod passes;
 pub mod plan;
 pub mod record;
 mod request;
@@ -27,10 +27,9 @@ pub mod weakening;
 pub use ahead::{Ahead, Order};
 pub use baseline::Baseline;
 pub use forced::Forced;
-pub use passes::Passes;
 pub use plan::{Scope, Skip};
 pub use request::{Aim, Request, Selection};
-pub use snapshot::{Base, Settings, Snapshot, Source, Start};
+pub use snapshot::{Base, Change, Settings, Snapshot, Source, Start};
 pub use variables::SELECT_VARIABLE;
 pub use verdict::{
     Caveat, Driver, Judgement, Notes, Outcome, Status, Summary, Verdict, decline, raise,

@@ -1,6 +1,6 @@
-//! The keys of recent passes, one a line, the oldest first.
+//! The keys of recent passes, each on a line with its check's name, the oldest first.
 
-use std::mem;
+use itertools::Itertools;
 
 use crate::store::Cache;
 
@@ -8,60 +8,24 @@ use crate::store::Cache;
 const KEPT_PER_CHECK: usize = 32;
 const KEPT_IN_ALL: usize = 1024;
 
-pub struct Passes {
-    /// Each a key and its check's name.
-    entries: Vec<(String, String)>,
-    /// What this process has found since it read them: each key, with a name if it passed.
-    news: Vec<(String, Option<String>)>,
+/// `passes` is the file's text.
+pub fn hold(passes: &str, key: &str) -> bool {
+    passes.lines().any(|line| line.split_once(' ').is_some_and(|(own, _)| own == key))
 }
 
-impl Passes {
-    pub fn read(cache: &Cache) -> Self {
-        let text = cache.read_passes();
-        let entries = text.lines().filter_map(|line| line.split_once(' '));
-        let entries = entries.filter(|(key, _)| blake3::Hash::from_hex(key).is_ok());
-        Self {
-            entries: entries.map(|(key, name)| (key.into(), name.into())).collect(),
-            news: Vec::new(),
-        }
+/// A run that has not passed withdraws an earlier pass.
+pub fn note(cache: &Cache, key: &str, name: &str, has_passed: bool) {
+    let text = cache.read_passes();
+    if !has_passed && !hold(&text, key) {
+        return;
     }
-
-    /// Takes in what other processes have added.
-    pub fn reread(&mut self, cache: &Cache) {
-        for (key, name) in mem::replace(self, Self::read(cache)).news {
-            match name {
-                Some(name) => self.add(key, &name),
-                None => self.remove(&key),
-            }
-        }
+    let mut entries = text.lines().filter_map(|line| line.split_once(' ')).collect_vec();
+    entries.retain(|(own, _)| *own != key && blake3::Hash::from_hex(own).is_ok());
+    entries.extend(has_passed.then_some((key, name)));
+    let own = entries.iter().positions(|(_, own)| *own == name).collect_vec();
+    if own.len() > KEPT_PER_CHECK {
+        entries.remove(own[0]);
     }
-
-    pub fn contains(&self, key: &str) -> bool {
-        self.entries.iter().any(|(known, _)| known == key)
-    }
-
-    pub fn remove(&mut self, key: &str) {
-        self.news.extend(self.contains(key).then(|| (key.to_owned(), None)));
-        self.entries.retain(|(known, _)| known != key);
-    }
-
-    pub fn add(&mut self, key: String, name: &str) {
-        self.remove(&key);
-        let own: Vec<usize> =
-            (0..self.entries.len()).filter(|&index| self.entries[index].1 == name).collect();
-        if own.len() >= KEPT_PER_CHECK {
-            self.entries.remove(own[0]);
-        } else if self.entries.len() >= KEPT_IN_ALL {
-            self.entries.remove(0);
-        }
-        self.news.push((key.clone(), Some(name.to_owned())));
-        self.entries.push((key, name.to_owned()));
-    }
-
-    pub fn write(&self, cache: &Cache) {
-        if !self.news.is_empty() {
-            let lines = self.entries.iter().map(|(key, name)| format!("{key} {name}\n"));
-            cache.write_passes(&lines.collect::<String>());
-        }
-    }
+    let kept = entries.iter().tail(KEPT_IN_ALL).map(|(key, name)| format!("{key} {name}\n"));
+    cache.write_passes(&String::from_iter(kept));
 }

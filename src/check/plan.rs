@@ -3,13 +3,14 @@
 use std::fs;
 use std::time::Duration;
 
-use bstr::{BString, ByteSlice};
+use anyhow::Result;
+use bstr::BString;
+use itertools::Itertools;
 
 use super::snapshot::{Change, Snapshot, settings};
 use super::variables::{self, SELECT_VARIABLE};
 use super::{Request, Selection, Settings};
 use crate::config::{Check, CheckRun, Matcher, Placeholder};
-use crate::git::GitError;
 use crate::process::Silence;
 use crate::suites::{Evidence, TestId};
 use crate::text::count;
@@ -75,6 +76,12 @@ pub enum Tests {
     /// What the check's tool, or Cargo's packages, say that the changes reach.
     Related,
     Only(Vec<TestId>),
+}
+
+impl Tests {
+    pub fn is_partial(&self) -> bool {
+        matches!(self, Self::Only(_))
+    }
 }
 
 pub enum Plan<'a> {
@@ -147,7 +154,7 @@ pub fn plan<'a>(
     snapshot: &Snapshot,
     request: &Request,
     has_passed: impl FnOnce(&str) -> bool,
-) -> Result<Plan<'a>, GitError> {
+) -> Result<Plan<'a>> {
     if workspace.skips(CHECK) || workspace.skips(check.name()) {
         return Ok(Plan::Skip(Skip::TurnedOff));
     }
@@ -160,33 +167,20 @@ pub fn plan<'a>(
         Selection::Shipped(files) => (Some(files), false),
     };
     let mut scope = Scope::of(check);
-    let mut changes: Vec<_> = snapshot
-        .changes()
-        .filter(|(path, change)| scope.covers(path, change.is_submodule()))
-        .collect();
+    let mut changes = snapshot.changes().collect_vec();
+    changes.retain(|(path, change)| scope.covers(path, change.is_submodule()));
     let mut key = snapshot.key_of(changes.iter().copied());
-    key.add_definition(
-        &snapshot
-            .settings
-            .iter()
-            .filter(|(name, _)| check.dir.is_near(name.as_bytes()))
-            .collect::<Vec<_>>(),
-    );
+    let settings = snapshot.settings.iter().filter(|(name, _)| check.dir.is_near(name.as_bytes()));
+    key.add_definition(&settings.collect_vec());
     let own = request.own.as_ref();
     let is_selected = |path: &BString| {
         selected.is_none_or(|selected| selected.contains(path))
             && own.is_none_or(|own| !check.is_only_new() || own.contains(path))
     };
-    let has_new_settings = !is_edit
-        && request
-            .baseline
-            .settings
-            .as_ref()
-            .is_some_and(|before| scope.sees_change(before, &snapshot.settings));
-    let is_due = has_new_settings
-        || changes
-            .iter()
-            .any(|(path, _)| is_selected(path) && (!is_edit || scope.is_file(path, false)));
+    let before = request.baseline.settings.as_ref().filter(|_| !is_edit);
+    let has_new_settings = before.is_some_and(|it| scope.sees_change(it, &snapshot.settings));
+    let mut concerns = |path| is_selected(path) && (!is_edit || scope.is_file(path, false));
+    let is_due = has_new_settings || changes.iter().any(|(path, _)| concerns(path));
     if !is_due && (check.cache || is_edit) {
         return Ok(Plan::Skip(Skip::NoChanges));
     }
@@ -219,17 +213,13 @@ pub fn plan<'a>(
 
     let input = input.filter(|_| !(is_edit && is_narrowed));
     // A tool that asks git what has changed may not hear of an untracked file.
-    let is_beyond_a_list = snapshot.all
-        || takes_all
-        || !is_due
-        || has_new_settings
-        || input.is_some()
-        || changes.iter().any(|(path, change)| {
-            !scope.is_file(path, change.is_submodule()) && !scope.is_input(path, false)
-                || change.is_deleted()
-                || change.is_submodule()
-                || (change.is_untracked() && check.run.selects_by_base())
-        });
+    let is_unlistable = |(path, change): &(&BString, &Change)| {
+        let is_other = !scope.is_file(path, change.is_submodule()) && !scope.is_input(path, false);
+        let is_unseen = change.is_untracked() && check.run.selects_by_base();
+        is_other || is_unseen || change.is_deleted() || change.is_submodule()
+    };
+    let is_about_all = snapshot.all || takes_all || !is_due || has_new_settings || input.is_some();
+    let is_beyond_a_list = is_about_all || changes.iter().any(is_unlistable);
     let run = if is_beyond_a_list { check.run_on_all() } else { &check.run };
     let has_placeholder = run.placeholder.is_some();
     let mut files: Vec<BString> = match has_placeholder && (input.is_some() || takes_all) {
@@ -238,11 +228,8 @@ pub fn plan<'a>(
     };
     files.sort();
     files.dedup();
-    files.retain(|path| {
-        (!check.fix || is_selected(path))
-            && scope.is_file(path, false)
-            && is_regular_file(workspace, snapshot, path)
-    });
+    files.retain(|path| (!check.fix || is_selected(path)) && scope.is_file(path, false));
+    files.retain(|path| is_regular_file(workspace, snapshot, path));
     if files.is_empty() && has_placeholder {
         return Ok(Plan::Skip(Skip::NoFilesLeft));
     }
@@ -273,8 +260,7 @@ pub fn plan<'a>(
 
 fn is_regular_file(workspace: &Workspace, snapshot: &Snapshot, path: &BString) -> bool {
     !snapshot.get(path).is_some_and(Change::is_deleted)
-        && fs::symlink_metadata(workspace.root().join(path.to_path_lossy()))
-            .is_ok_and(|file| file.is_file())
+        && fs::symlink_metadata(workspace.checkout.file(path)).is_ok_and(|file| file.is_file())
 }
 
 impl PlannedRun<'_> {

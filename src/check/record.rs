@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::changed_since;
@@ -18,10 +19,10 @@ use super::snapshot::{Settings, Snapshot};
 use super::variables;
 use crate::compare::Run;
 use crate::config::{Check, CheckRun, is_written_by_init};
-use crate::digest::Digest;
-use crate::store::{Content, State, Tree};
+use crate::store::{State, Tree};
 use crate::suites::TestId;
 use crate::workspace::Workspace;
+use crate::{digest, disk};
 
 const FOLDER: &str = "record";
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -50,8 +51,8 @@ pub struct Entry {
     pub is_partial: bool,
     /// The files that decided what ran, if any did.
     selected_by: Vec<BString>,
-    commit: String,
-    changes: Vec<(BString, Content)>,
+    /// As far as the check is about it.
+    pub tree: Tree,
     settings: Settings,
     #[serde(skip)]
     file: PathBuf,
@@ -82,11 +83,6 @@ impl Entry {
     pub fn is_from_copy(&self) -> bool {
         self.place == IN_COPY
     }
-
-    /// As far as the check is about it.
-    pub fn tree(&self) -> Tree {
-        Tree { commit: self.commit.clone(), files: self.changes.iter().cloned().collect() }
-    }
 }
 
 impl<'a> Record<'a> {
@@ -105,21 +101,16 @@ impl<'a> Record<'a> {
     /// Starts the name of each run of this command. A check's name and its other keys change no result.
     fn prefix(&self, check: &Check, command: &CheckRun) -> String {
         let variables = variables::digest(self.workspace, check);
-        let work = (
-            &check.dir,
-            &command.text,
-            &check.report,
-            check.fail_on_output,
-            variables,
-            &self.workspace.config.setup,
-        );
-        Digest::default().add_definition(&work).finish()[..16].to_owned()
+        let (command, steps) = (&command.text, &self.workspace.config.setup);
+        let work = (&check.dir, command, &check.report, check.fail_on_output, variables, steps);
+        digest::short(&work)
     }
 
     /// One that cannot be stored only costs another run.
     pub fn add(&self, planned: &PlannedRun, subject: Subject, run: &Run) {
         let mut scope = Scope::of(planned.check);
         let changes = subject.tree.files.iter().filter(|(path, _)| scope.covers_either(path));
+        let files = changes.map(|(path, content)| (path.clone(), content.clone())).collect();
         let entry = Entry {
             key: subject.key.to_owned(),
             place: self.place(),
@@ -127,18 +118,14 @@ impl<'a> Record<'a> {
             has_passed: run.failure.is_none() && !run.is_empty_pass(),
             is_partial: run.evidence.is_partial,
             selected_by: planned.selected_by().to_vec(),
-            commit: subject.tree.commit.clone(),
-            changes: changes.map(|(path, content)| (path.clone(), content.clone())).collect(),
+            tree: Tree { commit: subject.tree.commit.clone(), files },
             settings: subject.settings.clone(),
             file: PathBuf::new(),
         };
         let prefix = self.prefix(planned.check, planned.run);
         let slot =
             (&entry.key, &entry.place, entry.is_partial, &planned.only, planned.picks_packages);
-        let name = format!(
-            "{FOLDER}/{prefix}-{}",
-            &Digest::default().add_definition(&slot).finish()[..16]
-        );
+        let name = format!("{FOLDER}/{prefix}-{}", digest::short(&slot));
         for old in self.files(&prefix).into_iter().skip(KEPT_PER_COMMAND) {
             let _ = fs::remove_file(old.with_extension("log"));
             let _ = fs::remove_file(old);
@@ -161,50 +148,36 @@ impl<'a> Record<'a> {
 
     /// The same for a run on the work tree as `snapshot` shows it.
     pub fn add_now(&self, planned: &PlannedRun, snapshot: &Snapshot, run: &Run) {
-        self.add(
-            planned,
-            Subject { key: &planned.key, tree: &snapshot.tree(), settings: &snapshot.settings },
-            run,
-        );
+        let (tree, settings) = (&snapshot.tree(), &snapshot.settings);
+        self.add(planned, Subject { key: &planned.key, tree, settings }, run);
     }
 
     /// The latest first.
     fn files(&self, prefix: &str) -> Vec<PathBuf> {
-        let files = fs::read_dir(self.state.path(FOLDER)).into_iter().flatten().flatten();
         let is_wanted = |name: &str| name.starts_with(prefix) && name.ends_with(".json");
-        let files = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
-        let mut files: Vec<_> = files
-            .filter_map(|file| Some((Reverse(file.metadata().ok()?.modified().ok()?), file.path())))
-            .collect();
-        files.sort();
-        files.into_iter().map(|(_, file)| file).collect()
+        let files = disk::entries(self.state.path(FOLDER));
+        let files =
+            files.filter(|it| is_wanted(&it.file_name().to_string_lossy())).map(|it| it.path());
+        files.sorted_by_cached_key(|file| Reverse(disk::modified(file))).collect()
     }
 
     fn entries(&self, check: &Check, command: &CheckRun) -> Vec<Entry> {
-        let mut entries: Vec<_> =
-            self.files(&self.prefix(check, command)).into_iter().filter_map(Entry::read).collect();
-        entries.sort_by_key(|entry| Reverse(entry.time));
-        entries
+        let files = self.files(&self.prefix(check, command)).into_iter();
+        files.filter_map(Entry::read).sorted_by_key(|entry| Reverse(entry.time)).collect()
     }
 
     /// The runs of this check that were made in this place, the latest first.
     pub fn here(&self, check: &Check) -> Vec<Entry> {
-        let mut entries: Vec<_> =
-            check.commands().flat_map(|command| self.entries(check, command)).collect();
-        let place = self.place();
-        entries.retain(|entry| entry.place == place);
-        entries.sort_by_key(|entry| Reverse(entry.time));
-        entries
+        let (all, place) = (check.commands().flat_map(|it| self.entries(check, it)), self.place());
+        all.filter(|it| it.place == place).sorted_by_key(|it| Reverse(it.time)).collect()
     }
 
     /// The latest whole run of `planned` itself in this place.
     pub fn now(&self, planned: &PlannedRun) -> Option<Entry> {
         let place = self.place();
-        let is_it = |entry: &Entry| {
-            entry.key == planned.key
-                && entry.place == place
-                && !entry.is_partial
-                && entry.selected_by == planned.selected_by()
+        let is_it = |it: &Entry| {
+            let is_same_work = !it.is_partial && it.selected_by == planned.selected_by();
+            is_same_work && it.key == planned.key && it.place == place
         };
         self.entries(planned.check, planned.run).into_iter().find(is_it)
     }
@@ -221,19 +194,14 @@ impl<'a> Record<'a> {
                 .extend(self.entries(check, &all.0).into_iter().filter(|entry| entry.has_passed));
         }
         let mut scope = Scope::of(check);
-        entries.retain(|entry| {
-            !entry.is_partial
-                && (entry.place == here || entry.is_from_copy())
-                && !scope.sees_change(&entry.settings, subject.settings)
-        });
+        entries.retain(|it| !it.is_partial && (it.place == here || it.is_from_copy()));
+        entries.retain(|it| !scope.sees_change(&it.settings, subject.settings));
         entries.sort_by_key(|entry| (entry.is_from_copy(), Reverse(entry.time)));
+        let mut matters =
+            |it: &BString| scope.covers_either(it) && !is_written_by_init(&it.to_str_lossy());
         entries.into_iter().find(|entry| {
-            let differing = changed_since(self.workspace, &entry.tree(), subject.tree);
-            differing.is_ok_and(|paths| {
-                paths.iter().all(|path| {
-                    !scope.covers_either(path) || is_written_by_init(&path.to_str_lossy())
-                })
-            })
+            let differing = changed_since(self.workspace, &entry.tree, subject.tree);
+            differing.is_ok_and(|paths| !paths.iter().any(&mut matters))
         })
     }
 

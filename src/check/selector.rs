@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bstr::ByteSlice;
 use serde::Deserialize;
 
 use super::plan::PlannedRun;
@@ -13,7 +12,7 @@ pub use super::variables::SELECT_VARIABLE as VARIABLE;
 use crate::config::Check;
 use crate::process::{Log, Timer};
 use crate::suites::Selected;
-use crate::text::some_of;
+use crate::text::{has_any, some_of};
 use crate::workspace::Workspace;
 use crate::{setup, shell};
 
@@ -31,10 +30,8 @@ pub fn for_cargo(workspace: &Workspace, planned: &PlannedRun) -> Option<(String,
             let options: Vec<_> =
                 names.iter().map(|name| format!("-p {}", shell::quote(name))).collect();
             let reason = format!("the changed packages and their dependents: {}", some_of(&names));
-            (
-                script.replacen("--workspace", &options.join(" "), 1),
-                Selected { is_narrow: true, reason },
-            )
+            let script = script.replacen("--workspace", &options.join(" "), 1);
+            (script, Selected { is_narrow: true, reason })
         }
         Err(reason) => (script.clone(), Selected { is_narrow: false, reason }),
     })
@@ -66,8 +63,7 @@ impl Package {
 
 /// Cargo refuses a feature that none of the picked packages has.
 pub fn can_pick_packages(script: &str) -> bool {
-    script.contains("--workspace")
-        && !["--features", " -F", "--exclude"].iter().any(|it| script.contains(it))
+    script.contains("--workspace") && !has_any(script, &["--features", " -F", "--exclude"])
 }
 
 /// The error says why every package is tested.
@@ -81,7 +77,7 @@ fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, 
         metadata(workspace, planned.check).ok_or("`cargo metadata` failed")?;
     let mut reached: BTreeSet<&Path> = BTreeSet::new();
     for change in &planned.changes {
-        let file = workspace.root().join(change.to_path_lossy());
+        let file = workspace.checkout.file(change);
         let holders = all.iter().map(Package::folder).filter(|folder| file.starts_with(folder));
         // A manifest at the top also speaks for the members.
         let is_seen = |folder: &&Path| {
@@ -111,10 +107,8 @@ fn metadata(workspace: &Workspace, check: &Check) -> Option<Metadata> {
     let (dir, tools) =
         (check.dir.under(workspace.root()), setup::tool_path(workspace).in_dir(&check.dir));
     let timer = Timer::start(Duration::from_secs(60));
-    let (_, answer) = workspace.script(text, &dir, &BTreeMap::new(), &tools).ask(
-        timer,
-        &mut Log::default(),
-        64 << 20,
-    );
+    let env = BTreeMap::new();
+    let script = workspace.script(text, &dir, &env, &tools);
+    let (_, answer) = script.ask(timer, &mut Log::default(), 64 << 20);
     serde_json::from_slice(&answer).ok()
 }

@@ -5,7 +5,7 @@ use crate::compare::Run;
 use crate::config::Check;
 use crate::git::Git;
 use crate::suites::Framework;
-use crate::text::some_of;
+use crate::text::{has_any, some_of};
 
 const TARGET_OPTIONS: [&str; 6] =
     ["--lib", "--bin", "--bins", "--test", "--tests", "--all-targets"];
@@ -17,24 +17,22 @@ pub fn left_out(checkout: &Checkout, check: &Check, run: &Run) -> Option<String>
 
 /// A lint that is an error keeps a library from being built, and so all that uses it.
 fn behind_library(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
-    let library = run
-        .output()
-        .lines()
-        .find_map(|line| line.strip_prefix("error: could not compile `")?.split_once("` (lib)"))?
-        .0;
+    let mut crates =
+        run.output().lines().flat_map(|it| it.strip_prefix("error: could not compile `"));
+    let (library, _) = crates.find_map(|rest| rest.split_once("` (lib)"))?;
     let needs = format!(r"(^|[^[:alnum:]_:]){}::", library.replace('-', "_"));
-    let users = Git(checkout)
-        .line(&[
-            "grep",
-            "--untracked",
-            "-lE",
-            &format!("^[^/]*{needs}|^{}::", library.replace('-', "_")),
-            "--",
-            check.dir.join("*.rs").as_str(),
-        ])
-        .ok()?;
-    let users: Vec<_> = users.lines().map(str::to_owned).collect();
-    Some(format!("the library `{library}` fails, so Cargo skips what uses it: {}", some_of(&users)))
+    let users =
+        files_with(checkout, check, &format!("^[^/]*{needs}|^{}::", library.replace('-', "_")))?;
+    Some(format!(
+        "the library `{library}` fails, so Cargo skips what uses it: {}",
+        some_of(users.lines())
+    ))
+}
+
+/// The Rust files in the check's folder that match, one a line.
+fn files_with(checkout: &Checkout, check: &Check, pattern: &str) -> Option<String> {
+    let sources = check.dir.join("*.rs");
+    Git(checkout).line(&["grep", "--untracked", "-lE", pattern, "--", sources.as_str()]).ok()
 }
 
 fn behind_tests(checkout: &Checkout, check: &Check, run: &Run) -> Option<String> {
@@ -42,19 +40,11 @@ fn behind_tests(checkout: &Checkout, check: &Check, run: &Run) -> Option<String>
     let is_target = |word: &&str| TARGET_OPTIONS.contains(word);
     let named: Vec<_> = check.run.text.split_whitespace().filter(is_target).collect();
     let is_only_target = named.len() == 1 && id.group.starts_with(named[0]);
-    if is_only_target
-        || run.output().contains(" target failed:")
-        || run.output().contains(" targets failed:")
-        || id.group == "--doc"
-    {
+    let has_gone_on = has_any(run.output(), &[" target failed:", " targets failed:"]);
+    if is_only_target || has_gone_on || id.group == "--doc" {
         return None;
     }
-    let files_with = |pattern| {
-        let sources = check.dir.join("*.rs");
-        let args = ["grep", "--untracked", "-lE", pattern, "--", sources.as_str()];
-        String::from_utf8_lossy(&Git(checkout).output_for(&args, b"").unwrap_or_default())
-            .into_owned()
-    };
+    let files_with = |pattern| files_with(checkout, check, pattern).unwrap_or_default();
     let failed = id.group.strip_prefix("--test ").unwrap_or_default();
     let is_later = |file: &str| match check.dir.strip(file.as_bytes()).map(String::from_utf8_lossy)
     {

@@ -229,7 +229,7 @@ fn print_summary(workspace: &Workspace, summary: &Summary) {
         output::line("There is no check in checkrein.toml for this moment.");
     }
     if !summary.rewritten().is_empty() {
-        status!(WARY, "rewrote", "{}", some_of(&summary.rewritten()));
+        status!(WARY, "rewrote", "{}", some_of(summary.rewritten()));
     }
     for caveat in summary.caveats() {
         status!(WARY, "warning", "{}", caveat.text);

@@ -1,8 +1,9 @@
 //! The object that `checkrein check --json` prints.
 
+use bstr::BString;
 use serde_json::{Value, json};
 
-use crate::check::{Base, Outcome, Source, Summary};
+use crate::check::{Base, Change, Outcome, Source, Summary};
 use crate::report;
 use crate::workspace::Workspace;
 
@@ -33,10 +34,8 @@ pub fn of(workspace: &Workspace, summary: &Summary, is_ok: bool) -> Value {
         })
     };
     let Base { commit, source, .. } = &summary.snapshot.base;
-    let changes = summary
-        .snapshot
-        .changes()
-        .map(|(path, change)| json!({ "path": path.to_string(), "deleted": change.is_deleted() }));
+    let change = |(path, it): (&BString, &Change)| json!({ "path": path.to_string(), "deleted": it.is_deleted() });
+    let changes = summary.snapshot.changes().map(change);
     json!({
         "ok": is_ok,
         "base": { "commit": commit, "branch": if let Source::MergeBase(branch) = source { Some(branch) } else { None } },

@@ -3,6 +3,7 @@
 use std::env;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{self, BAD, GOOD, STRONG, WARY, status};
@@ -35,7 +36,7 @@ pub fn run(args: &Args) -> Result<bool> {
     let (workspace, _) = super::workspace_here()?;
     let command = match args.command.as_slice() {
         [whole] => whole.clone(),
-        words => words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "),
+        words => words.iter().map(|word| shell::quote(word)).join(" "),
     };
     let dialect = if args.powershell { Dialect::PowerShell } else { Dialect::Posix };
     let folder = &env::current_dir()?;

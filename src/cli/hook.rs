@@ -87,14 +87,8 @@ fn answer(
     }
 
     let shell_file = agent.shell_file_variable.and_then(path_in);
-    let caller = Caller {
-        agent: agent.name,
-        project,
-        shell_file,
-        abilities: agent.abilities(&payload),
-        payload: bytes,
-        ask: Box::new(Asked(agent, payload)),
-    };
+    let (abilities, ask) = (agent.abilities(&payload), Box::new(Asked(agent, payload)));
+    let caller = Caller { agent: agent.name, project, shell_file, abilities, payload: bytes, ask };
     if is_to_wake {
         return Ok(hook::wake(&event, &caller).filter(|_| !process::interrupted()));
     }

@@ -8,7 +8,7 @@ use super::output::{self, BAD, GOOD, QUIET, STRONG, WARY, status};
 use super::progress::Lines;
 use crate::agent::{self, Agent};
 use crate::config::FILE_NAME;
-use crate::init::{self, Edit, Origin, Plan, account};
+use crate::init::{self, Edit, Origin, Plan, Wishes, account};
 use crate::text::duration;
 use crate::trial::{Row, TrialResult};
 use crate::workspace::Progress;
@@ -70,13 +70,9 @@ pub fn run(args: &Args) -> Result<bool> {
     let agents: Vec<_> = agent::ALL.into_iter().filter(is_chosen).collect();
     let lines = Lines::passing();
     let progress: &dyn Progress = if args.json { &() } else { &lines };
-    let wishes = init::Wishes {
-        preset: args.preset.as_deref(),
-        agents: &agents,
-        install: args.install.as_deref(),
-        force: args.force,
-        is_local: args.local,
-    };
+    let (preset, install) = (args.preset.as_deref(), args.install.as_deref());
+    let wishes =
+        Wishes { preset, agents: &agents, install, force: args.force, is_local: args.local };
     let plan = init::plan(&checkout, wishes, args.tries.then_some(progress))?;
     if !args.dry_run {
         plan.apply(&checkout, args.local)?;
@@ -149,10 +145,8 @@ fn print_remarks(plan: &Plan) {
     gaps.dedup_by_key(|it| &it.command);
     let gaps =
         gaps.iter().map(|it| ("left out", format!("`{}`: {}", it.short_command(), it.reason)));
-    let hooks = plan
-        .other_hooks
-        .iter()
-        .map(|it| ("kept", format!("{it}. Remove what checkrein now does, or it runs twice.")));
+    let advice = "Remove what checkrein now does, or it runs twice.";
+    let hooks = plan.other_hooks.iter().map(|it| ("kept", format!("{it}. {advice}")));
     let warnings = plan.warnings.iter().map(|it| ("warning", it.clone()));
     let mut remarks: Vec<_> = warnings.chain(of_rows).chain(hooks).chain(gaps).collect();
     if remarks.len() > MOST_REMARKS {
@@ -167,18 +161,10 @@ fn print_remarks(plan: &Plan) {
 fn print_next(plan: &Plan, args: &Args, agents: &[&Agent]) {
     let again = if args.local { "checkrein init --local --try" } else { "checkrein init --try" };
     if let Some(step) = plan.detected.failed_step() {
-        status!(
-            BAD,
-            "error",
-            "the setup step `{}` failed, so no check was tried: {}",
-            step.name,
-            step.remark()
-        );
-        return status!(
-            STRONG,
-            "next",
-            "`checkrein setup` shows all of its output. Fix that, and run `{again}` again."
-        );
+        let (name, cause) = (&step.name, step.remark());
+        status!(BAD, "error", "the setup step `{name}` failed, so no check was tried: {cause}");
+        let advice = "`checkrein setup` shows all of its output. Fix that, and run";
+        return status!(STRONG, "next", "{advice} `{again}` again.");
     }
     let written: Vec<_> =
         plan.edits.iter().filter(|it| it.changes_anything()).map(|it| it.file).collect();

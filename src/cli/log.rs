@@ -35,10 +35,8 @@ pub fn run(args: &Args) -> Result<bool> {
         || journal::events(&checkout).rev().filter_map(|it| Some((it.session, it.line?)));
     let last = || newest_first().map(|(session, _)| session).find(|it| !it.is_empty());
     let session = args.session.clone().map(|id| (id == "last").then(last).flatten().unwrap_or(id));
-    let wanted = newest_first().filter(|(own, line)| {
-        session.as_ref().is_none_or(|it| it == own)
-            && args.job.as_ref().is_none_or(|it| *it == line.job)
-    });
+    let wanted = newest_first().filter(|(own, _)| session.as_ref().is_none_or(|it| it == own));
+    let wanted = wanted.filter(|(_, line)| args.job.as_ref().is_none_or(|it| *it == line.job));
     let mut latest: Vec<_> = wanted.map(|(_, line)| line).take(args.limit).collect();
     latest.reverse();
     if args.json {

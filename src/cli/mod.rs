@@ -32,8 +32,7 @@ use crate::checkout::Checkout;
 use crate::config::{self, FILE_NAME, RelativePath};
 use crate::gate::background;
 use crate::git::GitError;
-use crate::store::CacheError;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -126,10 +125,8 @@ pub fn run() -> ExitCode {
 /// An option that we do not know after `explain PROGRAM` is that program's.
 fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(args).or_else(|error| {
-        let start = args
-            .iter()
-            .position(|arg| arg == "explain")
-            .filter(|_| error.kind() == ErrorKind::UnknownArgument);
+        let is_unknown = error.kind() == ErrorKind::UnknownArgument;
+        let start = args.iter().position(|arg| is_unknown && arg == "explain");
         let program = start.and_then(|start| {
             (start + 1..args.len()).find(|&at| !args[at].as_encoded_bytes().starts_with(b"-"))
         });
@@ -147,11 +144,8 @@ fn is_hook_call(args: &[OsString]) -> bool {
 
 /// Wrong usage or configuration, as opposed to something that failed.
 fn is_misuse(error: &anyhow::Error) -> bool {
-    match error.downcast_ref() {
-        Some(JobError::Cache(CacheError::Refused(..))) => true,
-        Some(_) => false,
-        None => !error.is::<GitError>() && !error.is::<crate::process::Halt>(),
-    }
+    let is_disks = error.chain().next().is_some_and(|cause| cause.is::<std::io::Error>());
+    !is_disks && !error.is::<GitError>() && !error.is::<crate::process::Halt>()
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
@@ -184,20 +178,15 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
 fn here() -> Result<(Checkout, RelativePath)> {
     let cwd = env::current_dir().context("cannot tell the current folder")?;
     let checkout = Checkout::containing(&cwd);
-    Ok(checkout
-        .with_context(|| {
-            format!("{} is in no git repository: run `git init` first", cwd.display())
-        })?
-        .locate(&cwd))
+    let outside = || format!("{} is in no git repository: run `git init` first", cwd.display());
+    Ok(checkout.with_context(outside)?.locate(&cwd))
 }
 
 fn workspace_here() -> Result<(Workspace, RelativePath)> {
     let (checkout, folder) = here()?;
-    let missing = || {
-        config::misplaced(&checkout.root, &folder).unwrap_or_else(|| {
-            format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display())
-        })
-    };
+    let absent =
+        format!("there is no {FILE_NAME} in {}: run `checkrein init`", checkout.root.display());
+    let missing = || config::misplaced(&checkout.root, &folder).unwrap_or(absent);
     let workspace = Workspace::open(&checkout)?.with_context(missing)?;
     workspace.config.missing_notice().iter().for_each(|notice| output::warning(notice));
     Ok((workspace, folder))

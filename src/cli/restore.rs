@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 
 use super::output::{self, BAD, GOOD, QUIET, WARY, status};
 use super::{Checkout, PathBuf};
-use crate::config::RelativePath;
+use crate::config::ROOT;
 use crate::session::Memory;
 use crate::spare::carry;
 use crate::store::{Content, Draft, State, TreeId, Trees};
@@ -43,7 +43,7 @@ pub fn run(args: &Args) -> Result<bool> {
             checkout.locate_file(&std::path::absolute(path)?).filter(|(own, _)| *own == checkout);
         let (_, name) =
             located.with_context(|| format!("{} is not in this checkout", path.display()))?;
-        let place = RelativePath::default().join(&name);
+        let place = ROOT.join(&name);
         let mut wanted: Vec<_> =
             lost.iter().filter(|(file, _)| **file == name || place.strip(file).is_some()).collect();
         if wanted.is_empty() {
@@ -63,12 +63,8 @@ pub fn run(args: &Args) -> Result<bool> {
 
 /// What recent sessions have lost, and what else they kept. The latest version of a file counts.
 fn copies(checkout: &Checkout) -> Result<(Files, Files)> {
-    let files = |id: &Option<TreeId>| {
-        id.as_ref()
-            .and_then(|id| Trees::of(checkout).load(id))
-            .into_iter()
-            .flat_map(|tree| tree.files)
-    };
+    let trees = Trees::of(checkout);
+    let files = |id: &Option<TreeId>| trees.load_any(id).into_iter().flat_map(|tree| tree.files);
     let (mut lost, mut others) = (Files::new(), Files::new());
     for session in Memory::all(checkout).into_iter().rev() {
         // In a turn that no stop has ended, nobody has looked yet.
@@ -80,15 +76,14 @@ fn copies(checkout: &Checkout) -> Result<(Files, Files)> {
         lost.extend(files(&work.lost));
         others.extend(files(&work.kept).chain(files(&session.baseline.ignored)));
     }
-    let restored = lost.extract_if(.., |path, content| {
-        Content::at(&checkout.root.join(path.to_path_lossy())) == *content
-    });
+    let restored =
+        lost.extract_if(.., |path, content| Content::at(&checkout.file(path)) == *content);
     others.extend(restored);
     Ok((lost, others))
 }
 
 fn bring_back(checkout: &Checkout, name: &BString, content: &Content) -> Result<bool> {
-    let file = checkout.root.join(name.to_path_lossy());
+    let file = checkout.file(name);
     if Content::at(&file) == *content {
         status!(QUIET, "unchanged", "{name} is as you left it");
         return Ok(true);

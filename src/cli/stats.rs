@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::output::{self, STRONG, WARY, status};
 use crate::journal;
@@ -36,12 +37,8 @@ fn print(stats: &Stats) {
     let time = |ms| duration(Duration::from_millis(ms));
     let Stats { blocks, fixed, denials, .. } = stats;
     status!(STRONG, "sessions", "{} in the last {DAYS} days", stats.sessions);
-    status!(
-        STRONG,
-        "blocks",
-        "{blocks}, of which {fixed} then fixed{}",
-        most(&stats.blocks_by_check)
-    );
+    let checks = most(&stats.blocks_by_check);
+    status!(STRONG, "blocks", "{blocks}, of which {fixed} then fixed{checks}");
     status!(STRONG, "denials", "{denials}{}", most(&stats.denials_by_rule));
     if stats.asks + stats.warnings > 0 {
         status!(STRONG, "rules", "asked {}, warned {}", stats.asks, stats.warnings);
@@ -59,13 +56,9 @@ fn print(stats: &Stats) {
         }
     }
     status!(STRONG, "waited", "{} for setup and checks", time(stats.waited_ms));
-    status!(
-        STRONG,
-        "saved",
-        "{}: skipped installs, and {} spared, each at the time of its last run",
-        time(stats.saved_ms),
-        count(stats.spared_runs, "run")
-    );
+    let (saved, runs) = (time(stats.saved_ms), count(stats.spared_runs, "run"));
+    let how = "each at the time of its last run";
+    status!(STRONG, "saved", "{saved}: skipped installs, and {runs} spared, {how}");
 }
 
 /// The most frequent names, in brackets.
@@ -73,8 +66,5 @@ fn most(tally: &Tally) -> String {
     let mut entries: Vec<_> = tally.iter().collect();
     entries.sort_by_key(|(_, times)| Reverse(**times));
     let names = entries.iter().take(5).map(|(name, times)| format!("{name} {times}"));
-    names
-        .reduce(|all, next| format!("{all}, {next}"))
-        .map(|all| format!(" ({all})"))
-        .unwrap_or_default()
+    if tally.is_empty() { String::new() } else { format!(" ({})", names.format(", ")) }
 }

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::Run;
 use super::causes::{Translator, base_name};
 use super::findings::Side;
 use crate::git::Diff;
-use crate::suites::{State, TestId};
-use crate::text::some_of;
+use crate::suites::{State, Suite, Test, TestId};
+use crate::text::{has_any, some_of};
 
 /// Words of the lines that define a test or turn one off, for runners that only count their passes.
 const TEST_WORDS: [&str; 5] = ["test", "ignore", "skip", "```", ">>>"];
@@ -22,53 +24,32 @@ pub fn shortfall(before: &Run, now: &Run, diff: &Diff) -> Option<String> {
     if !missing.is_empty() {
         return Some(format!("tests that ran before have not run now: {}", some_of(&missing)));
     }
-    let counted = |run: &Run| {
-        run.evidence
-            .suites
-            .iter()
-            .map(|it| it.unnamed_passes.map_or(0, |passes| passes + it.tests.len()))
-            .sum::<usize>()
-    };
-    let mut lines =
-        diff.files.iter().flat_map(|file| file.removed_lines().chain(file.added_lines()));
+    let size = |suite: &Suite| suite.unnamed_passes.map_or(0, |it| it + suite.tests.len());
+    let [earlier, later]: [usize; 2] =
+        [before, now].map(|it| it.evidence.suites.iter().map(size).sum());
     let has_counts = before.evidence.suites.iter().any(|it| it.unnamed_passes > Some(0));
-    if has_counts
-        && counted(now) < counted(before)
-        && !lines.any(|line| TEST_WORDS.iter().any(|word| line.contains(word)))
+    if has_counts && later < earlier && !diff.changed_lines().any(|line| has_any(line, &TEST_WORDS))
     {
-        return Some(format!(
-            "{} tests ran before, and only {} now",
-            counted(before),
-            counted(now)
-        ));
+        return Some(format!("{earlier} tests ran before, and only {later} now"));
     }
     None
 }
 
 /// The tests that ran before and not now, though the work has neither deleted, renamed nor skipped them.
 fn missing_tests(before: &Run, now: &Run, diff: &Diff) -> Vec<String> {
-    fn ran(run: &Run) -> impl Iterator<Item = (&crate::suites::Suite, &crate::suites::Test)> {
-        let all = run
-            .evidence
-            .suites
-            .iter()
-            .flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
+    fn ran(run: &Run) -> impl Iterator<Item = (&Suite, &Test)> {
+        let all = run.evidence.suites.iter().flat_map(|it| std::iter::repeat(it).zip(&it.tests));
         all.filter(|(_, test)| matches!(test.state, State::Passed | State::Failed))
     }
-    fn counts(run: &Run) -> HashMap<(&str, &str, &str), usize> {
-        let mut counts = HashMap::new();
-        ran(run).for_each(|(suite, test)| {
-            *counts.entry((&*suite.folder, &*test.group, &*test.name)).or_default() += 1
-        });
-        counts
+    fn key<'a>(suite: &'a Suite, test: &'a Test) -> [&'a str; 3] {
+        [&suite.folder, &test.group, &test.name]
+    }
+    fn counts(run: &Run) -> HashMap<[&str; 3], usize> {
+        ran(run).map(|(suite, test)| key(suite, test)).counts()
     }
     let only_in = |one, other: &HashMap<_, _>| -> Vec<TestId> {
-        ran(one)
-            .filter(|(suite, test)| {
-                !other.contains_key(&(&*suite.folder, &*test.group, &*test.name))
-            })
-            .map(|(suite, test)| suite.id(test))
-            .collect()
+        let own = ran(one).filter(|(suite, test)| !other.contains_key(&key(suite, test)));
+        own.map(|(suite, test)| suite.id(test)).collect()
     };
     let gone = only_in(before, &counts(now));
     // A runner that names only its failures says nothing of a test that now passes.
@@ -79,39 +60,25 @@ fn missing_tests(before: &Run, now: &Run, diff: &Diff) -> Vec<String> {
     }
     let (mut earlier, mut later) =
         (Translator::new(before, diff, Side::Before), Translator::new(now, diff, Side::After));
-    let arrived: HashSet<_> = only_in(now, &counts(before))
-        .iter()
-        .map(|id| base_name(&later.id(id)).to_owned())
-        .collect();
-    let families: HashSet<_> = ran(now)
-        .filter(|(_, test)| test.name.contains('['))
-        .map(|(suite, test)| base_name(&suite.id(test)).to_owned())
-        .collect();
+    let arrived = only_in(now, &counts(before)).into_iter().map(|id| later.id(&id));
+    let arrived: HashSet<_> = arrived.map(|id| base_name(&id).to_owned()).collect();
+    let variants = ran(now).filter(|(_, it)| it.name.contains('[')).map(|(suite, it)| suite.id(it));
+    let families: HashSet<_> = variants.map(|id| base_name(&id).to_owned()).collect();
     let groups: HashSet<_> = now.evidence.tests().map(|(id, _)| id.group).collect();
-    let skipped: HashSet<_> = now
-        .evidence
-        .tests()
-        .filter(|(_, test)| test.state == State::Skipped)
-        .map(|(id, _)| id)
-        .collect();
+    let skipped: HashSet<_> = now.evidence.ids_in(State::Skipped).collect();
     // The name stands less often in some file than it did.
     let is_removed = |name: &str| {
-        let has = |line: &&str| {
-            line.match_indices(name).any(|(at, _)| {
-                !line[..at].ends_with(char::is_alphanumeric)
-                    && !line[at + name.len()..].starts_with(char::is_alphanumeric)
-            })
+        let is_word = |line: &str, at: usize| {
+            let (before, after) = (&line[..at], &line[at + name.len()..]);
+            !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
         };
+        let has = |line: &&str| line.match_indices(name).any(|(at, _)| is_word(line, at));
         diff.files.iter().any(|file| {
             file.removed_lines().filter(has).count() > file.added_lines().filter(has).count()
         })
     };
-    let deleted: Vec<_> = diff
-        .files
-        .iter()
-        .filter(|file| file.new_path != file.old_path)
-        .flat_map(|file| &file.old_path)
-        .collect();
+    let moved = diff.files.iter().filter(|file| file.new_path != file.old_path);
+    let deleted = moved.flat_map(|file| &file.old_path).collect_vec();
     let failed: HashSet<_> = before.evidence.failures().map(|(id, _)| id).collect();
     let mut is_explained = |id: &TestId| {
         let name = base_name(&earlier.id(id)).to_owned();

@@ -6,7 +6,7 @@ use super::{Run, findings};
 use crate::process::NOT_FOUND;
 use crate::report::{self, Trouble, place};
 use crate::suites::{Evidence, Framework, State, Test};
-use crate::text::{clip, some_of};
+use crate::text::{clip, has_any, some_of};
 
 /// Words with which a tool says that it gave up, each with what that means.
 const STOPS: [(&str, &str); 14] = [
@@ -69,7 +69,7 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
     let mut hidden = broken().map(|(id, test)| format!("{} ({})", id.full_name(), why(test)));
     if let Some(first) = hidden.next() {
         let others = broken().skip(1).map(|(id, _)| id.full_name());
-        let all = some_of(&Vec::from_iter([first].into_iter().chain(others)));
+        let all = some_of(Vec::from_iter([first].into_iter().chain(others)));
         return Some(format!("the tests of {all} cannot run"));
     }
     let of_tests: HashSet<_> =
@@ -105,10 +105,9 @@ pub fn of_failure(run: &Run, script: &str) -> Option<String> {
         return option
             .map(|it| format!("it stops at its first failure. Remove `{it}` to keep it going"));
     }
-    let is_syntax_error = |line: &str| {
-        line.split_once("error TS")
-            .is_some_and(|(_, code)| code.find(':') == Some(4) && code.starts_with(['1', '5']))
-    };
+    let is_syntax_code = |it: &str| it.find(':') == Some(4) && it.starts_with(['1', '5']);
+    let is_syntax_error =
+        |it: &str| it.split_once("error TS").is_some_and(|it| is_syntax_code(it.1));
     if let Some(line) = lines.clone().find(|line| is_syntax_error(line)) {
         return Some(format!("tsc checks no types past this error ({})", quote(line)));
     }
@@ -149,7 +148,7 @@ fn crash(output: &str) -> Option<&str> {
     } else {
         (start, lines.find(|line| line.starts_with("    at "))?)
     };
-    ["node_modules", "site-packages"].iter().any(|it| innermost.contains(it)).then_some(error)
+    has_any(innermost, &["node_modules", "site-packages"]).then_some(error)
 }
 
 /// A package script or `make` ends at its first failure, and says which command or target that was.
@@ -158,13 +157,11 @@ fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
     let echoed =
         lines.clone().take(8).filter_map(|it| it.strip_prefix("> ").or(it.strip_prefix("$ ")));
     if let Some((_, last)) = echoed.filter_map(|line| line.rsplit_once(" && ")).next() {
-        let has_failing_test =
-            run.evidence.failures().next().is_some() || findings::shows_tests(run.output());
-        let is_echoed = run.output().lines().any(|it| {
-            it.strip_prefix("> ").zip(last.split(' ').next_back()).is_some_and(|(it, name)| {
-                it == name || it.ends_with(&format!(" {name}")) && !it.contains("&&")
-            })
-        });
+        let has_failing_test = run.evidence.has_failures() || findings::shows_tests(run.output());
+        let name = last.split(' ').next_back().unwrap_or_default();
+        let mut calls = run.output().lines().filter_map(|it| it.strip_prefix("> "));
+        let is_echoed =
+            calls.any(|it| it == name || it.ends_with(&format!(" {name}")) && !it.contains("&&"));
         let has_run = is_echoed
             || (has_failing_test
                 && (Framework::started_by(last).is_some() || last.contains("test")));

@@ -7,6 +7,7 @@ use super::{Comparison, Noises, Run};
 use crate::git::Diff;
 use crate::report::place;
 use crate::suites::{Framework, Test, TestId};
+use crate::text::has_any;
 
 /// How runners mark the part of a long value that they leave out.
 const ELISIONS: [&str; 3] = ["...", "…", " chars]"];
@@ -39,20 +40,14 @@ impl<'a> Translator<'a> {
     /// Whether the work has changed the file that holds the test.
     pub fn is_in_changed_file(&self, id: &TestId, test: Option<&Test>) -> bool {
         let (place, name) = (test.and_then(|test| test.place.as_ref()), base_name(id));
-        let is_named = || {
-            self.diff
-                .files
-                .iter()
-                .flat_map(|file| file.added_lines().chain(file.removed_lines()))
-                .any(|line| line.contains(name))
-        };
+        let is_named = || self.diff.changed_lines().any(|line| line.contains(name));
         self.places.is_changed(&id.group)
             || place.is_some_and(|(file, _)| self.places.is_changed(file))
             || (!name.is_empty() && is_named())
     }
 
     fn has_written(&self, name: &str) -> bool {
-        self.diff.files.iter().flat_map(|file| file.added_lines()).any(|line| line.contains(name))
+        self.diff.added_lines().any(|line| line.contains(name))
     }
 
     pub fn id(&mut self, id: &TestId) -> TestId {
@@ -90,7 +85,7 @@ fn is_same_line(a: &str, b: &str) -> bool {
             .filter(|piece| !piece.starts_with('/') && !piece.starts_with("./"))
             .collect()
     }
-    let is_cut = |line: &str| ELISIONS.iter().any(|mark| line.contains(mark));
+    let is_cut = |line: &str| has_any(line, &ELISIONS);
     a == b || ((is_cut(a) || is_cut(b)) && without_paths(a) == without_paths(b))
 }
 
@@ -98,11 +93,9 @@ fn is_same_cause(framework: Framework, earlier: &[String], now: &[String]) -> bo
     match framework {
         // A Go test goes on after an error, so one error fewer is progress.
         Framework::Go => now.iter().all(|line| {
-            let is_rewritten = |old: &str| {
-                old.split_once(":gone: ").is_some_and(|(_, words)| {
-                    line.split_once(": ").is_some_and(|(_, own)| own == words)
-                })
-            };
+            let words = line.split_once(": ").map(|(_, words)| words);
+            let is_rewritten =
+                |old: &str| old.split_once(":gone: ").is_some_and(|it| Some(it.1) == words);
             earlier.iter().any(|old| is_same_line(old, line) || is_rewritten(old))
         }),
         // The copy's path has another length, so a long value may be wrapped elsewhere.

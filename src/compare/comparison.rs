@@ -28,10 +28,10 @@ impl Comparison {
     }
 
     pub fn may_hold_a_clock(&self) -> bool {
-        self.new
-            .iter()
-            .chain(&self.changed)
-            .any(|it| it.text.bytes().filter(u8::is_ascii_digit).count() >= 6)
+        self.counted().any(|it| it.text.bytes().filter(u8::is_ascii_digit).count() >= 6)
+    }
+    pub fn counted(&self) -> impl Iterator<Item = &Finding> {
+        self.new.iter().chain(&self.changed)
     }
 
     pub fn add(&mut self, mut other: Self) {

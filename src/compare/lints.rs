@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Comparison;
 use super::findings::lints::Lint;
 use super::findings::{Finding, Places};
-use crate::text::clip;
+use crate::text::one_line;
 
 /// The ways in which a finding may be an earlier one, the strictest first.
 #[derive(Clone, Copy)]
@@ -47,8 +47,7 @@ pub fn compare(
     [before, after]: [&Places; 2],
 ) -> Comparison {
     let finding = |lint: &Lint| {
-        let name =
-            clip(&lint.title.split_whitespace().collect::<Vec<_>>().join(" "), 80).into_owned();
+        let name = one_line(lint.title, 80);
         Finding::of_text(&format!("{} {}", lint.file, lint.message), Some(name), lint.text.clone())
     };
     let mut comparison = Comparison::default();

@@ -5,6 +5,8 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::findings::{Finding, Noise, beside_tests};
 use super::text::{self, Output};
 use super::{Comparison, Noises, Run, accounts, causes};
@@ -22,19 +24,13 @@ struct Failed<'a> {
 }
 
 fn failed_commands(run: &Run) -> Vec<Failed<'_>> {
-    let has_failing_test = run.evidence.failures().next().is_some();
-    let parts = run
-        .evidence
-        .parts
-        .iter()
-        .filter(|part| part.has_failed && run.output().get(part.text.clone()).is_some());
-    let parts: Vec<_> = parts
-        .map(|part| Failed {
-            command: &part.command,
-            range: part.text.clone(),
-            is_tested: part.has_report && has_failing_test,
-        })
-        .collect();
+    let has_failing_test = run.evidence.has_failures();
+    let parts = run.evidence.parts.iter().filter(|it| it.has_failed);
+    let parts = parts.filter(|it| run.output().get(it.text.clone()).is_some());
+    let failed = |command, range, is_tested| Failed { command, range, is_tested };
+    let parts =
+        parts.map(|it| failed(&it.command, it.text.clone(), it.has_report && has_failing_test));
+    let parts = parts.collect_vec();
     if parts.is_empty() {
         vec![Failed { command: "", range: 0..run.output().len(), is_tested: has_failing_test }]
     } else {
@@ -66,34 +62,20 @@ pub fn new_among(tests: &[TestId], before: &Run, now: &Run) -> Comparison {
     let suites = &before.evidence.suites;
     let is_sound = before.failure.is_none()
         || (!suites.is_empty() && suites.iter().all(|suite| suite.stopped.is_none()));
-    let has_passed = |id: &TestId| {
-        is_sound
-            && tests.contains(id)
-            && failed.iter().all(|old| !old.name.is_empty() && old.name != id.name)
-    };
-    let new = now
-        .evidence
-        .failures()
-        .filter(|(id, _)| has_passed(id))
-        .map(|(id, test)| Finding::of_test(id, test));
-    Comparison {
-        new: new.collect(),
-        doubt: Some("only some tests ran on the code before".to_owned()),
-        ..Comparison::default()
-    }
+    let is_other = |id: &TestId| failed.iter().all(|it| !it.name.is_empty() && it.name != id.name);
+    let has_passed = |id: &TestId| is_sound && tests.contains(id) && is_other(id);
+    let new = now.evidence.failures().filter(|(id, _)| has_passed(id));
+    let new = new.map(|(id, test)| Finding::of_test(id, test)).collect();
+    let doubt = Some("only some tests ran on the code before".to_owned());
+    Comparison { new, doubt, ..Comparison::default() }
 }
 
 pub fn runs(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Comparison {
     if before.failure.is_none() {
         let mut new = all_failures(now);
         if new.is_empty() {
-            new = text::compare(
-                output("", before),
-                output(now.output(), now),
-                diff,
-                &Noise::default(),
-            )
-            .new;
+            let (nothing, all) = (output("", before), output(now.output(), now));
+            new = text::compare(nothing, all, diff, &Noise::default()).new;
         }
         new.extend(new.is_empty().then(|| Finding::of_text("", None, now.output().to_owned())));
         return Comparison { new, ..Comparison::default() };
@@ -175,7 +157,7 @@ pub fn all_failures(run: &Run) -> Vec<Finding> {
     let tests = run.evidence.failures().map(|(id, test)| Finding::of_test(id, test));
     let mut findings: Vec<_> = tests.collect();
     for Failed { command, range, is_tested } in
-        failed_commands(run).into_iter().filter(|_| run.evidence.failures().next().is_some())
+        failed_commands(run).into_iter().filter(|_| run.evidence.has_failures())
     {
         let text = &run.output()[range];
         let text = if is_tested { beside_tests(run, text) } else { format!("$ {command}\n{text}") };

@@ -1,5 +1,6 @@
 //! The comparison, on recorded outputs and on small ones that each show one trait.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Comparison, Noises, Run, runs};
@@ -32,15 +33,9 @@ fn observed(text: &str, exit_code: i32) -> Run {
 }
 
 fn pairs() -> Vec<Value> {
-    let lines = [
-        include_str!("../../tests/data/pairs.jsonl"),
-        include_str!("../../tests/data/more-pairs.jsonl"),
-    ];
-    lines
-        .iter()
-        .flat_map(|text| text.lines())
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
+    let first = include_str!("../../tests/data/pairs.jsonl").lines();
+    let lines = first.chain(include_str!("../../tests/data/more-pairs.jsonl").lines());
+    lines.map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn judge(pair: &Value, after: &str) -> Verdict {
@@ -60,10 +55,8 @@ fn no_new_failure_passes_and_nearly_all_old_ones_do() {
     for pair in pairs().iter().filter(|pair| pair["verdict"] != "hidden") {
         let found = judge(pair, pair["after"]["output"].as_str().unwrap());
         if (found == Verdict::Old) != (pair["verdict"] == "old") {
-            wrong.push(
-                format!("{} {} {}", pair["verdict"], pair["tool"], pair["scenario"])
-                    .replace('"', ""),
-            );
+            let name = format!("{} {} {}", pair["verdict"], pair["tool"], pair["scenario"]);
+            wrong.push(name.replace('"', ""));
             details += &format!("{:.300}\n", format!("{}: {found:?}", wrong[wrong.len() - 1]));
         }
     }
@@ -116,24 +109,20 @@ fn a_long_pytest_ending_is_known_by_its_short_rule() {
 #[test]
 fn mixed_tasks_are_told_apart() {
     let task = |name: &str, first: &str, time: u8| {
-        [
-            format!("{name}: {first} one ({time}ms)"),
-            format!("{name}: ℹ tests 1"),
-            format!("{name}: ℹ duration_ms {time}"),
-        ]
+        let lines = [
+            format!("{first} one ({time}ms)"),
+            "ℹ tests 1".into(),
+            format!("ℹ duration_ms {time}"),
+        ];
+        lines.map(|line| format!("{name}: {line}"))
     };
     let mixed = |[a, b]: [[String; 3]; 2]| {
         a.into_iter().zip(b).map(|(a, b)| format!("{a}\n{b}\n")).collect::<String>()
     };
     let before = mixed([task("a:test", "✖", 1), task("b:test", "✔", 2)]);
-    assert_eq!(
-        plain(&before, &mixed([task("b:test", "✔", 3), task("a:test", "✖", 4)])),
-        Verdict::Old
-    );
-    assert_ne!(
-        plain(&before, &mixed([task("a:test", "✔", 1), task("b:test", "✖", 2)])),
-        Verdict::Old
-    );
+    let verdict = |tasks| plain(&before, &mixed(tasks));
+    assert_eq!(verdict([task("b:test", "✔", 3), task("a:test", "✖", 4)]), Verdict::Old);
+    assert_ne!(verdict([task("a:test", "✔", 1), task("b:test", "✖", 2)]), Verdict::Old);
 }
 
 /// Only pairs that pass as old can show that one more line is what blocks.
@@ -169,17 +158,12 @@ fn one_more_failure_anywhere_in_a_text_is_always_new() {
 
 #[test]
 fn fifteen_thousand_old_findings_compare() {
-    let output = |shift: usize| {
-        (1..=15_000)
-            .map(|line| format!("F401 `m{line}` is unused\n --> a.py:{}:8\n  |\n\n", line + shift))
-            .collect::<String>()
-    };
+    let finding = |name, line| format!("F401 `m{name}` is unused\n --> a.py:{line}:8\n  |\n\n");
+    let output = |shift: usize| (1..=15_000).map(|line| finding(line, line + shift)).join("");
     let diff =
         Diff::parse("diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -0,0 +1 @@\n+# note\n");
     let found = runs(&observed(&output(0), 1), &observed(&output(1), 1), &diff, &Noises::new());
     assert_eq!((found.is_old(), found.old.len()), (true, 15_000));
-    assert_eq!(
-        runs(&observed(&output(0), 1), &observed(&output(2), 1), &diff, &Noises::new()).new.len(),
-        1
-    );
+    let moved = runs(&observed(&output(0), 1), &observed(&output(2), 1), &diff, &Noises::new());
+    assert_eq!(moved.new.len(), 1);
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::Comparison;
 use super::findings::{self, Clue, Finding, Noise, Places, Reading, Side};
 use crate::git::Diff;
@@ -57,37 +59,30 @@ fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
     let (known, unknown) = new.iter().partition(|&&index| {
         now.list[index as usize].kind.is_some() || before.text.is_empty() && !after.is_beside_tests
     });
-    comparison.new.extend(new_findings(
-        &now,
-        if comparison.new.is_empty() && BTreeSet::is_empty(&known) { &known } else { &new },
-    ));
+    let is_in_doubt = comparison.new.is_empty() && BTreeSet::is_empty(&known);
+    comparison.new.extend(new_findings(&now, if is_in_doubt { &known } else { &new }));
     if comparison.new.is_empty() {
         comparison.changed.extend(new_findings(&now, &unknown));
     }
     let lost = new_passages(&now, &earlier);
     comparison.may_be_noise = !new.is_empty() && !lost.is_empty();
-    comparison
-        .formerly
-        .extend(new_findings(&earlier, &lost).into_iter().take(20).map(|it| it.text));
+    let formerly = new_findings(&earlier, &lost).into_iter().take(20);
+    comparison.formerly.extend(formerly.map(|it| it.text));
 
     if now.failures_counted > earlier.failures_counted + 2 * more_warnings as u64
         && comparison.new.is_empty()
         && !earlier.summaries.is_empty()
     {
         let text: String = now.summaries.iter().flat_map(|&at| [now.lines[at], "\n"]).collect();
-        comparison.new.push(Finding::of_text(
-            "count",
-            None,
-            format!("It counts more failures than before:\n{text}"),
-        ));
+        let text = format!("It counts more failures than before:\n{text}");
+        comparison.new.push(Finding::of_text("count", None, text));
     } else if after.is_beside_tests {
         comparison.old.clear();
     } else if now.clues.is_empty() && lints.is_empty() {
         comparison.doubt = Some("it does not say what failed".to_owned());
     } else if has_ended_early(&earlier, &now) {
-        comparison.doubt = Some(
-            "this run lacks the ending that the earlier one had, so it may have died half-way"
-                .to_owned(),
+        comparison.doubt(
+            "this run lacks the ending that the earlier one had, so it may have died half-way",
         );
     }
     comparison
@@ -102,11 +97,8 @@ fn new_passages(earlier: &Reading, now: &Reading) -> BTreeSet<u32> {
     let take = |count: Option<&mut u32>| {
         count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     };
-    let unmatched: Vec<&Clue> = now
-        .clues
-        .iter()
-        .filter(|clue| !take(unused.get_mut(&(clue.context, clue.text)).map(|(count, _)| count)))
-        .collect();
+    let mut is_old = |it: &Clue| take(unused.get_mut(&(it.context, it.text)).map(|it| &mut it.0));
+    let unmatched = now.clues.iter().filter(|clue| !is_old(clue)).collect_vec();
 
     // A closing remark moves to another failure when the last one is fixed. But a failure that has
     // lost one line and gained another has changed.
@@ -157,11 +149,8 @@ fn new_findings(now: &Reading, new: &BTreeSet<u32>) -> Vec<Finding> {
         let passage = &now.list[index as usize];
         let lines = passage.heading.into_iter().chain(passage.lines.clone());
         let text = lines.filter(|at| shown.insert(*at)).flat_map(|at| [now.lines[at], "\n"]);
-        Finding::of_text(
-            now.lines[passage.lines.start],
-            name_of(now, index as usize),
-            text.collect(),
-        )
+        let name = name_of(now, index as usize);
+        Finding::of_text(now.lines[passage.lines.start], name, text.collect())
     });
     findings.collect()
 }
@@ -176,12 +165,8 @@ fn old_findings(now: &Reading, new: &BTreeSet<u32>, are_named: bool) -> Vec<Find
     }
     let unknown =
         by_kind.remove(&None).filter(|_| now.list.iter().all(|passage| passage.kind.is_none()));
-    let indexes = by_kind
-        .into_values()
-        .max_by_key(Vec::len)
-        .or(unknown)
-        .filter(|_| are_named)
-        .unwrap_or_default();
+    let largest = by_kind.into_values().max_by_key(Vec::len).or(unknown);
+    let indexes = largest.filter(|_| are_named).unwrap_or_default();
     let finding = |index: usize, name| {
         Finding::of_text(now.lines[now.list[index].lines.start], name, String::new())
     };
@@ -195,10 +180,6 @@ fn old_findings(now: &Reading, new: &BTreeSet<u32>, are_named: bool) -> Vec<Find
             finding.name.as_ref().and_then(|it| it.split_once(") ")?.0.parse::<u32>().ok());
         number.is_none_or(|number| numbers.insert(number))
     };
-    indexes
-        .into_iter()
-        .map(|index| finding(index, name_of(now, index)))
-        .filter(is_first)
-        .chain(others)
-        .collect()
+    let named = indexes.into_iter().map(|index| finding(index, name_of(now, index)));
+    named.filter(is_first).chain(others).collect()
 }

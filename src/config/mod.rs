@@ -21,7 +21,7 @@ pub use error::ConfigError;
 pub use patterns::{Matcher, Patterns};
 pub use run::{CheckRun, Placeholder, StepRun, WholeRun};
 pub use tables::{Action, Check, Rule, Step, StopRules};
-pub use values::ANY_PROGRAM;
+pub use values::{ANY_PROGRAM, ROOT};
 pub use values::{CommandForm, Moment, Name, RelativePath, Timeout, Version, is_variable_name};
 
 pub const FILE_NAME: &str = "checkrein.toml";
@@ -122,10 +122,9 @@ impl Config {
     pub fn checks_altered_in(&self, other: &Self) -> Vec<String> {
         let definition =
             |check: &Check| (serde_json::to_string(check).ok(), check.on.clone(), check.only_new);
-        let altered = self
-            .check
-            .iter()
-            .filter(|own| other.check.iter().all(|it| definition(it) != definition(own)));
+        let is_altered =
+            |own: &&Check| other.check.iter().all(|it| definition(it) != definition(own));
+        let altered = self.check.iter().filter(is_altered);
         altered.map(|check| check.name().to_owned()).collect()
     }
 
@@ -136,12 +135,10 @@ impl Config {
 
     /// What to tell the user if a file of `extends` is not there.
     pub fn missing_notice(&self) -> Option<String> {
-        (!self.missing.is_empty()).then(|| {
-            format!(
-                "{FILE_NAME} extends {}, which is missing, so its steps, rules and checks are off. Install it, or fix `extends`.",
-                crate::text::some_of(&self.missing)
-            )
-        })
+        let files = self.missing.first().map(|_| crate::text::some_of(&self.missing))?;
+        Some(format!(
+            "{FILE_NAME} extends {files}, which is missing, so its steps, rules and checks are off. Install it, or fix `extends`."
+        ))
     }
 
     fn with_defaults(mut self) -> Self {
@@ -176,16 +173,11 @@ impl Config {
     fn refuse_contradictions(&self, file: &str, text: &str) -> Result<(), ConfigError> {
         let refuse =
             |name: &Spanned<Name>, why| Err(ConfigError::at(file, text, Some(name.span()), why));
-        let of_steps = self
-            .setup
-            .iter()
-            .map(|step| (&step.name, &step.dir, [Some(&step.inputs), Some(&step.roots)]));
-        let of_checks = self
-            .check
-            .iter()
-            .map(|check| (&check.name, &check.dir, [Some(&check.inputs), check.files.as_ref()]));
-        for (name, dir, lists) in of_steps.chain(of_checks) {
-            if lists.into_iter().flatten().any(|patterns| patterns.climb_out_of(dir)) {
+        let of_steps = self.setup.iter().map(|it| (&it.name, &it.dir, &it.inputs, Some(&it.roots)));
+        let of_checks =
+            self.check.iter().map(|it| (&it.name, &it.dir, &it.inputs, it.files.as_ref()));
+        for (name, dir, inputs, more) in of_steps.chain(of_checks) {
+            if more.into_iter().chain([inputs]).any(|patterns| patterns.climb_out_of(dir)) {
                 return refuse(
                     name,
                     "a `../` pattern here leaves the checkout, so it matches nothing",
@@ -196,12 +188,8 @@ impl Config {
             |it: &Rule| it.commands.is_empty() && it.edits.is_empty() && it.reads.is_empty();
         if let Some(index) = self.deny.iter().position(is_empty) {
             let span = text.match_indices("[[deny]]").nth(index).map(|(at, it)| at..at + it.len());
-            return Err(ConfigError::at(
-                file,
-                text,
-                span,
-                "a rule needs `commands`, `edits` or `reads`",
-            ));
+            let problem = "a rule needs `commands`, `edits` or `reads`";
+            return Err(ConfigError::at(file, text, span, problem));
         }
         let mut contradictions =
             self.check.iter().filter_map(|it| Some((&it.name, it.contradiction()?)));

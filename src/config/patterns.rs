@@ -137,12 +137,10 @@ impl Matcher<'_> {
         };
         let own = self.patterns.iter().rposition(|pattern| {
             let inside = self.starts.get(pattern.climbs).and_then(|start| start.strip(path));
-            inside.filter(|_| is_folder || !pattern.only_folders).is_some_and(|inside| {
-                fast_glob::glob_match(
-                    &pattern.glob,
-                    if pattern.is_anchored { inside } else { name },
-                )
-            })
+            let fits = |it| {
+                fast_glob::glob_match(&pattern.glob, if pattern.is_anchored { it } else { name })
+            };
+            (is_folder || !pattern.only_folders) && inside.is_some_and(fits)
         });
         own.max(inherited)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -226,13 +227,8 @@ impl Check {
 
 impl Default for StopRules {
     fn default() -> Self {
-        Self {
-            max_blocks: NonZeroU32::new(3).expect("it is not zero"),
-            skip_idle: true,
-            jobs: None,
-            only_new: true,
-            wait: Timeout(std::time::Duration::from_secs(30)),
-        }
+        let (max_blocks, wait) = (NonZeroU32::new(3).expect("not zero"), Duration::from_secs(30));
+        Self { max_blocks, skip_idle: true, jobs: None, only_new: true, wait: Timeout(wait) }
     }
 }
 

@@ -40,6 +40,8 @@ impl TryFrom<String> for Name {
 #[serde(try_from = "String")]
 pub struct RelativePath(String);
 
+pub static ROOT: RelativePath = RelativePath(String::new());
+
 impl RelativePath {
     /// Names joined by `/`, as git writes them; empty for the root.
     pub fn as_str(&self) -> &str {
@@ -86,10 +88,8 @@ impl RelativePath {
 
     /// Whether the file lies inside this folder, or directly in one above it.
     pub fn is_near(&self, path: &[u8]) -> bool {
-        self.strip(path).is_some()
-            || self
-                .ancestors()
-                .any(|above| above.strip(path).is_some_and(|name| !name.contains(&b'/')))
+        let mut names = self.ancestors().filter_map(|above| above.strip(path));
+        self.strip(path).is_some() || names.any(|name| !name.contains(&b'/'))
     }
 
     /// Whether `other` is this folder or lies inside it.
@@ -169,12 +169,7 @@ pub struct Version([u64; 3]);
 
 impl Version {
     pub fn current() -> Self {
-        let parts = [
-            env!("CARGO_PKG_VERSION_MAJOR"),
-            env!("CARGO_PKG_VERSION_MINOR"),
-            env!("CARGO_PKG_VERSION_PATCH"),
-        ];
-        Self(parts.map(|part| part.parse().expect("Cargo's version parts are numbers")))
+        Self::try_from(env!("CARGO_PKG_VERSION").to_owned()).expect("ours is a plain version")
     }
 }
 
@@ -232,10 +227,8 @@ impl TryFrom<String> for CommandForm {
         let all = shlex::split(&text).unwrap_or_default();
         let is_assignment =
             |word: &String| word.split_once('=').is_some_and(|(name, _)| is_variable_name(name));
-        let program_at = all
-            .iter()
-            .position(|word| !is_assignment(word))
-            .filter(|&at| !all[at].is_empty() && !all[at].starts_with('-'));
+        let program_at = all.iter().position(|word| !is_assignment(word));
+        let program_at = program_at.filter(|&at| !all[at].is_empty() && !all[at].starts_with('-'));
         let program_at = program_at
             .ok_or("write a program with optional leading words, such as \"pip install\"")?;
         let is_operator = |word: &str| ["|", "||", "&&", ";", "&", ">", ">>", "<"].contains(&word);

@@ -1,80 +1,59 @@
 //! Ways in which a valid check can miss a failure.
 
+use anyhow::Result;
+
 use crate::check::{Notes, Snapshot, selector};
-use crate::config::{Check, Config, FILE_NAME};
+use crate::config::{Check, Config, Patterns};
 use crate::diagnosis::{Diagnosis, Level};
 use crate::init::UNTRIED;
 use crate::text::{duration, some_of};
 use crate::trial::{Row, TrialResult};
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
-pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>, JobError> {
-    let checks = &workspace.config.check;
-    let mut diagnoses: Vec<_> = checks
-        .iter()
-        .flat_map(|check| [never_runs(check), unknown_selector(check)])
-        .flatten()
-        .collect();
-    if std::fs::read_to_string(workspace.root().join(FILE_NAME))
-        .is_ok_and(|text| text.contains(UNTRIED))
-    {
+const TOPIC: &str = "checks";
+
+pub fn examine(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
+    let (checks, mut found) = (&workspace.config.check, Vec::new());
+    if workspace.config.sources.values().any(|text| text.contains(UNTRIED)) {
         let problem = "no check is proven, because the install failed in the trial";
-        diagnoses.push(Diagnosis::error(
-            "checks",
-            problem,
-            "Fix the install, and run `checkrein init --try` again.",
-        ));
+        let remedy = "Fix the install, and run `checkrein init --try` again.";
+        found.push(Diagnosis::error(TOPIC, problem, remedy));
+    }
+    for check in checks {
+        let (name, needs_files) =
+            (check.name(), check.inputs.is_empty() || check.run.placeholder.is_some());
+        if needs_files && check.files.as_ref().is_some_and(Patterns::is_empty) {
+            let problem = format!("check `{name}` has `files = []`, so it never runs");
+            let remedy = "List its files, or remove the key to cover all of them.";
+            found.push(Diagnosis::warning(TOPIC, problem, remedy));
+        }
+        if let Some(value) = check.env.get(selector::VARIABLE).filter(|value| *value != "cargo") {
+            let setting = format!("{} = {value:?}", selector::VARIABLE);
+            let problem =
+                format!("check `{name}` has {setting}, which selects nothing, so every test runs");
+            let remedy = "Remove the variable. Only \"cargo\" has a meaning.";
+            found.push(Diagnosis::warning(TOPIC, problem, remedy));
+        }
+        if let Some(cause) =
+            Notes::read(workspace, check).last.and_then(|it| it.judgement.blindness)
+        {
+            let problem = format!("check `{name}` was blind when it last ran: {cause}");
+            let remedy = "Fix that, and run `checkrein check --all`. Until then it checks nothing.";
+            found.push(Diagnosis::error(TOPIC, problem, remedy));
+        }
     }
     if checks.is_empty() {
-        return Ok(diagnoses);
+        return Ok(found);
     }
-    diagnoses.extend(checks.iter().filter_map(|check| {
-        let cause = Notes::read(workspace, check).last?.judgement.blindness?;
-        let problem = format!("check `{}` was blind when it last ran: {cause}", check.name());
-        Some(Diagnosis::error(
-            "checks",
-            problem,
-            "Fix that, and run `checkrein check --all`. Until then it checks nothing.",
-        ))
-    }));
     // Whatever keeps a stop from listing the changes shows here.
     Snapshot::since(workspace, None)?;
-    let unwatched = workspace.git().unwatched()?;
-    if !unwatched.is_empty() {
-        diagnoses.push(Diagnosis::warning(
-            "checks",
-            format!("git is told not to look at {}, so edits there are not checked", some_of(&unwatched)),
-            "To have one checked, run `git update-index --no-assume-unchanged FILE`, and again with `--no-skip-worktree`.",
-        ));
+    let files = some_of(workspace.git().unwatched()?);
+    if !files.is_empty() {
+        let problem = format!("git is told not to look at {files}, so edits there are not checked");
+        let remedy = "To have one checked, run `git update-index --no-assume-unchanged FILE`, and again with `--no-skip-worktree`.";
+        found.push(Diagnosis::warning(TOPIC, problem, remedy));
     }
-    Ok(diagnoses)
-}
-
-fn never_runs(check: &Check) -> Option<Diagnosis> {
-    let is_idle = check.files.as_ref()?.is_empty()
-        && (check.inputs.is_empty() || check.run.placeholder.is_some());
-    is_idle.then(|| {
-        let problem = format!("check `{}` has `files = []`, so it never runs", check.name());
-        Diagnosis::warning(
-            "checks",
-            problem,
-            "List its files, or remove the key to cover all of them.",
-        )
-    })
-}
-
-fn unknown_selector(check: &Check) -> Option<Diagnosis> {
-    let value = check.env.get(selector::VARIABLE).filter(|value| *value != "cargo")?;
-    let problem = format!(
-        "check `{}` has {} = {value:?}, which selects nothing, so every test runs",
-        check.name(),
-        selector::VARIABLE
-    );
-    Some(Diagnosis::warning(
-        "checks",
-        problem,
-        "Remove the variable. Only \"cargo\" has a meaning.",
-    ))
+    Ok(found)
 }
 
 /// What a run in the spare copy says of one step or check.
@@ -108,10 +87,8 @@ pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
         _ if !row.unnoticed.is_empty() => (warning, "If it has tests, add a check that runs them."),
         TrialResult::Works => {
             let proof = if row.is_step { "" } else { ", and failed on broken code" };
-            return Diagnosis::ok(
-                "try",
-                format!("`{}` succeeded in {}{proof}", row.name, duration(row.took)),
-            );
+            let (name, took) = (&row.name, duration(row.took));
+            return Diagnosis::ok("try", format!("`{name}` succeeded in {took}{proof}"));
         }
     };
     Diagnosis { level, ..Diagnosis::warning("try", said, remedy) }

@@ -58,9 +58,8 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
             }
             _ => format!("Install {program}, or fix the command in {FILE_NAME}."),
         };
-        let diagnosis =
-            if is_optional || is_pending { Diagnosis::warning } else { Diagnosis::error };
-        diagnoses.push(diagnosis("programs", problem, remedy));
+        let is_error = !is_optional && !is_pending;
+        diagnoses.push(Diagnosis::warning("programs", problem, remedy).error_if(is_error));
     }
     unverified.sort();
     unverified.dedup();
@@ -86,10 +85,8 @@ impl Command<'_> {
     /// Adds to `unverified` what only a run could find.
     fn missing_behind_launcher(&self, unverified: &mut Vec<String>) -> Option<String> {
         let started = effects::programs_started(self.script, Dialect::Posix).ok()?;
-        let launched = started
-            .iter()
-            .filter(|inner| effects::is_known(&inner.written))
-            .filter_map(|inner| Some((&started[inner.parent?], inner)));
+        let known = started.iter().filter(|inner| effects::is_known(&inner.written));
+        let launched = known.filter_map(|inner| Some((&started[inner.parent?], inner)));
         for (launcher, inner) in launched {
             match self.launcher_finds(launcher, &inner.written).filter(|_| inner.folder.is_none()) {
                 Some(true) => {
@@ -111,16 +108,11 @@ impl Command<'_> {
             .iter()
             .filter(|own| listed("make just tox pre-commit prek composer turbo nx", &own.program));
         unverified.extend(runners.map(|runner| format!("what `{}` runs", runner.program)));
-        let mut subcommands = started
-            .iter()
-            .filter(|own| own.program == "cargo")
-            .filter_map(|cargo| cargo.args.first());
-        subcommands
-            .find(|name| {
-                listed("clippy fmt nextest", &name.text)
-                    && !self.finds(&format!("cargo-{}", name.text))
-            })
-            .map(|name| format!("cargo {}", name.text))
+        let subcommands =
+            started.iter().filter(|it| it.program == "cargo").flat_map(|it| it.args.first());
+        let mut added =
+            subcommands.map(|it| &it.text).filter(|it| listed("clippy fmt nextest", it));
+        added.find(|name| !self.finds(&format!("cargo-{name}"))).map(|it| format!("cargo {it}"))
     }
 
     /// Whether the path exists in the command's folder, or in one above it.
@@ -136,12 +128,9 @@ impl Command<'_> {
         let manifest =
             std::fs::read_to_string(self.dir.under(self.workspace.root()).join("package.json"))
                 .ok()?;
-        Some(
-            formats::parse("package.json", manifest.trim_start_matches('\u{feff}'))
-                .unwrap_or_default()["scripts"][name]
-                .as_str()?
-                .to_owned(),
-        )
+        let manifest =
+            formats::parse("package.json", manifest.trim_start_matches('\u{feff}')).ok()?;
+        Some(manifest["scripts"][name].as_str()?.to_owned())
     }
 
     fn launcher_finds(&self, launcher: &Invocation, program: &str) -> Option<bool> {
@@ -152,12 +141,9 @@ impl Command<'_> {
             "uv" if !is_subcommand("tool")
                 && !launcher.has_any("--with --group --extra --package --project --directory") =>
             {
-                Some(
-                    has(&format!(".venv/bin/{program}"))
-                        || has(&format!(".venv/Scripts/{program}.exe"))
-                        || self.dir.under(root).join(program).is_file()
-                        || self.finds(program),
-                )
+                let is_own = has(&format!(".venv/bin/{program}"))
+                    || has(&format!(".venv/Scripts/{program}.exe"));
+                Some(is_own || self.dir.under(root).join(program).is_file() || self.finds(program))
             }
             "npm" | "pnpm" | "yarn" | "bun" | "npx"
                 if !is_subcommand("dlx")

@@ -1,6 +1,7 @@
 //! The background process. It runs the `ahead` checks while the agent works, and all checks when a
 //! person should not wait for them. It ends with its work.
 
+use anyhow::Result;
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +15,7 @@ use crate::config::Check;
 use crate::journal::Journal;
 use crate::session::{Change, Memory, terms};
 use crate::text::some_of;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 use crate::{git, process, setup};
 
 pub const SUBCOMMAND: &str = "run-ahead";
@@ -91,7 +92,7 @@ fn run(checkout: &Checkout, order: &Order, agent: &str) {
     Ahead(&workspace.state).set_running(&BTreeMap::new());
 }
 
-fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<(), JobError> {
+fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<()> {
     workspace.wait_for_setup(&())?;
     let memory = Memory::of(&workspace.checkout, &order.session);
     let session = memory.recall().unwrap_or_default();
@@ -116,13 +117,7 @@ fn check(workspace: &Workspace, order: &Order, journal: &Journal) -> Result<(), 
         .filter(|it| !order.is_for_stop && !matches!(it.status, Status::Skipped(_)))
     {
         let check = outcome.check.name().to_owned();
-        journal.record(
-            (JOB, Some(&check)),
-            outcome.log_label(),
-            &outcome.account(),
-            outcome.took,
-            None,
-        );
+        outcome.record(journal, JOB, None);
         let written = outcome.written.iter().map(ToString::to_string);
         let files: Vec<_> = written.filter(|file| !edited.contains(file)).collect();
         if let Some(files) = files.first().map(|_| some_of(&files)) {

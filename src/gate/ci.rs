@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::shipment::Shipment;
 use crate::check::{Base, Source};
-use crate::git::{Git, GitError};
+use crate::git::Git;
 use crate::workspace::Workspace;
 
 /// These services do not set `CI`: Azure, Jenkins, TeamCity, CodeBuild and Bamboo.
@@ -24,14 +24,11 @@ const TARGET_BRANCHES: [&str; 5] = [
 
 pub fn is_set() -> bool {
     // People set `JENKINS_URL` on their own machines too.
-    let is_in_job = |name: &&str| {
-        env::var_os(name).is_some()
-            && (*name != "JENKINS_URL" || env::var_os("BUILD_NUMBER").is_some())
-    };
-    env::var("CI").map_or_else(
-        |_| OWN_VARIABLES.iter().any(is_in_job),
-        |value| !["", "0", "false"].contains(&value.to_lowercase().as_str()),
-    )
+    let has = |name| env::var_os(name).is_some();
+    let is_in_job =
+        |name: &&'static str| has(*name) && (*name != "JENKINS_URL" || has("BUILD_NUMBER"));
+    let is_true = |value: String| !["", "0", "false"].contains(&value.to_lowercase().as_str());
+    env::var("CI").map_or_else(|_| OWN_VARIABLES.iter().any(is_in_job), is_true)
 }
 
 pub fn is_github() -> bool {
@@ -49,7 +46,7 @@ struct CiCommits {
 }
 
 impl CiCommits {
-    fn read(git: Git) -> Result<Self, GitError> {
+    fn read(git: Git) -> Result<Self> {
         let file = env::var_os("GITHUB_EVENT_PATH").and_then(|path| fs::read(path).ok());
         let event: Value = file.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
         let field = |pointer| event.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
@@ -78,7 +75,7 @@ impl CiCommits {
     }
 }
 
-fn named_by_event(git: Git, revisions: &[String]) -> Result<Option<Base>, GitError> {
+fn named_by_event(git: Git, revisions: &[String]) -> Result<Option<Base>> {
     for revision in revisions {
         if let Some(base) = Base::with(git, revision)? {
             return Ok(Some(Base { source: Source::Event, ..base }));

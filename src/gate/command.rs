@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::push::Push;
 use super::shipment::Shipment;
 use crate::check::Base;
 use crate::config::Moment;
-use crate::git::{Git, GitError, Stage};
+use crate::git::{Git, Stage};
 use crate::guard::GitCall;
 use crate::shell::options::listed;
 use crate::shell::{Dialect, effects};
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 /// No alias can have one of these names, so git is not asked about them.
 const BUILT_IN: &str = "add am apply bisect blame branch cat-file check-ignore checkout cherry-pick clean clone commit \
@@ -62,19 +64,14 @@ pub struct Rehearsal<'a> {
 }
 
 impl<'a> Rehearsal<'a> {
-    pub fn begin(workspace: &'a Workspace) -> Result<Self, GitError> {
+    pub fn begin(workspace: &'a Workspace) -> Result<Self> {
         let stage = Stage::new(workspace.git(), None)?;
-        Ok(Self {
-            workspace,
-            stage,
-            head: "HEAD".to_owned(),
-            made: HashMap::new(),
-            has_committed: false,
-        })
+        let (head, made) = ("HEAD".to_owned(), HashMap::new());
+        Ok(Self { workspace, stage, head, made, has_committed: false })
     }
 
     /// What the call ships, if a check at that moment could care.
-    pub fn play(&mut self, call: &GitCall, folder: PathBuf) -> Result<Vec<Shipment>, JobError> {
+    pub fn play(&mut self, call: &GitCall, folder: PathBuf) -> Result<Vec<Shipment>> {
         let (workspace, git) = (self.workspace, self.workspace.git());
         let is_gated =
             |moment| workspace.config.check.iter().any(|check| check.on.contains(&moment));
@@ -148,7 +145,7 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    fn stage_for_commit(&self, call: &GitCall, folder: &Path) -> Result<(), GitError> {
+    fn stage_for_commit(&self, call: &GitCall, folder: &Path) -> Result<()> {
         let paths: Vec<_> = call.operands.iter().map(String::as_str).collect();
         if call.has("-a --all -p --patch --interactive --pathspec-from-file") || !call.is_known() {
             self.stage.run(self.workspace.root(), &["add", "--update"])?;
@@ -160,17 +157,14 @@ impl<'a> Rehearsal<'a> {
         Ok(())
     }
 
-    fn pushed(&self, call: &GitCall) -> Result<Vec<Shipment>, JobError> {
+    fn pushed(&self, call: &GitCall) -> Result<Vec<Shipment>> {
         let (workspace, git) = (self.workspace, self.workspace.git());
         let named = call.operands.first().map(String::as_str).or(call.value("--repo"));
         let push = Push::to(git, named.filter(|name| effects::is_known(name)))?;
         let own = [Some("HEAD".to_owned()), Some("@".to_owned()), git.current_branch()?];
         let mut shipments = Vec::new();
-        let made = self
-            .made
-            .keys()
-            .filter(|_| call.has("--all --branches --tags --mirror --follow-tags"))
-            .cloned();
+        let takes_all = call.has("--all --branches --tags --mirror --follow-tags");
+        let made = if takes_all { self.made.keys().cloned().collect() } else { Vec::new() };
         for source in push.sources(call)?.into_iter().chain(made) {
             let source = &self.meaning_of(&source);
             let name = source.trim_start_matches("refs/heads/");

@@ -4,15 +4,17 @@
 use std::fs;
 use std::path::Path;
 
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
 use super::{Case, Gate, Status, Summary};
 use crate::check::{Aim, Driver, Outcome, Request, Selection, Skip, Snapshot};
 use crate::config::{Check, Placeholder};
+use crate::process::Halt;
 use crate::setup::Occasion;
-use crate::spare::{Contents, Spare, SpareError, carry};
+use crate::spare::{Contents, Spare, carry};
 use crate::text::clip;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 /// A check with no outcome here is left for the checkout.
 #[derive(Default)]
@@ -28,7 +30,7 @@ pub fn run<'a>(
     case: &Case<'a>,
     snapshot: &Snapshot,
     checks: &[&'a Check],
-) -> Result<Judged<'a>, JobError> {
+) -> Result<Judged<'a>> {
     let mut found = Judged::default();
     if checks.is_empty() {
         return Ok(found);
@@ -39,9 +41,7 @@ pub fn run<'a>(
     };
     let unable = match tried {
         Ok(unable) => unable,
-        Err(SpareError::Halted(halt) | SpareError::Job(JobError::Halted(halt))) => {
-            return Err(halt.into());
-        }
+        Err(error) if error.is::<Halt>() => return Err(error),
         Err(error) => checks.iter().map(|&check| (check, error.to_string())).collect(),
     };
     for (check, cause) in unable {
@@ -64,21 +64,12 @@ pub fn strayed<'a>(workspace: &Workspace, summary: &Summary<'a>) -> Vec<&'a Chec
     let names_one = |outcome: &&Outcome| {
         let dir = outcome.check.dir.under(workspace.root());
         let output = outcome.judgement().and_then(|it| it.failure.as_ref()).map(|it| &it.output);
-        output.is_some_and(|output| {
-            workspace
-                .nested_worktrees()
-                .iter()
-                .flat_map(|root| root.strip_prefix(&dir))
-                .any(|name| output.contains(&format!("{}/", name.display())))
-        })
+        let (nested, output) = (workspace.nested_worktrees(), output.map_or("", |it| it));
+        let mut names = nested.iter().flat_map(|root| root.strip_prefix(&dir));
+        names.any(|name| output.contains(&format!("{}/", name.display())))
     };
-    summary
-        .outcomes
-        .iter()
-        .filter(|it| !it.check.fix)
-        .filter(names_one)
-        .map(|it| it.check)
-        .collect()
+    let others = summary.outcomes.iter().filter(|it| !it.check.fix);
+    others.filter(names_one).map(|it| it.check).collect()
 }
 
 /// Returns the checks that could not start there, each with the cause.
@@ -88,7 +79,7 @@ fn in_copy<'a>(
     snapshot: &Snapshot,
     checks: &[&'a Check],
     found: &mut Judged<'a>,
-) -> Result<Vec<(&'a Check, String)>, SpareError> {
+) -> Result<Vec<(&'a Check, String)>> {
     let (workspace, progress) = (gate.workspace, gate.progress);
     let tree = case.tree.clone().unwrap_or_else(|| snapshot.tree());
     let ignored = carry::ignored_files(&workspace.checkout, &workspace.config)?;
@@ -104,12 +95,8 @@ fn in_copy<'a>(
     }
     let driver = || {
         let snapshot = Snapshot::take(copy, false, || Ok(snapshot.base.clone()))?;
-        Driver::new(
-            copy,
-            request.clone(),
-            snapshot.including(shipped.into_iter().chain(&request.own).flatten()),
-            progress,
-        )
+        let snapshot = snapshot.including(shipped.into_iter().chain(&request.own).flatten());
+        Driver::new(copy, request.clone(), snapshot, progress)
     };
     for check in driver()?.due_checks() {
         spare.install(&check.dir, Occasion::Start, progress)?;
@@ -140,9 +127,8 @@ fn in_copy<'a>(
         if let Status::Judged(judgement) = &mut outcome.status
             && let Some(failure) = &mut judgement.failure
         {
-            failure.output = failure
-                .output
-                .replace(&*copy.root().to_string_lossy(), &workspace.root().to_string_lossy());
+            let [there, here] = [copy, workspace].map(|it| it.root().to_string_lossy());
+            failure.output = failure.output.replace(&*there, &here);
         }
         found.outcomes.push(outcome);
     }

@@ -15,6 +15,7 @@ mod elsewhere;
 mod push;
 mod shipment;
 
+use anyhow::Result;
 use std::collections::BTreeSet;
 
 use bstr::BString;
@@ -28,7 +29,7 @@ use crate::process::Halt;
 use crate::report::Failure;
 use crate::session::{self, Change, Memory, Session};
 use crate::store::{Lock, Tree};
-use crate::workspace::{CHECK, JobError, Progress, SETUP, Workspace};
+use crate::workspace::{CHECK, Progress, SETUP, Workspace};
 pub use push::{Push, Update};
 pub use shipment::Shipment;
 
@@ -91,21 +92,17 @@ impl<'a> Gate<'a, '_> {
         let (checks, leaves_nothing_out) = (checks.collect(), moment == Moment::Push);
         let request =
             Request { checks, aim, leaves_nothing_out, is_hook: true, ..Request::default() };
-        Self {
-            workspace,
-            request,
-            is_final: matches!(moment, Moment::Commit | Moment::Push),
-            progress: &(),
-        }
+        let is_final = matches!(moment, Moment::Commit | Moment::Push);
+        Self { workspace, request, is_final, progress: &() }
     }
 
     /// Nothing runs, and the summary says what would.
-    pub fn preview(&self, subject: Subject<'a>) -> Result<Summary<'a>, JobError> {
+    pub fn preview(&self, subject: Subject<'a>) -> Result<Summary<'a>> {
         let (case, snapshot) = self.case(subject)?;
         Ok(Driver::new(self.workspace, case.request, snapshot, &())?.preview())
     }
 
-    pub fn judge(&self, subject: Subject<'a>) -> Result<Summary<'a>, JobError> {
+    pub fn judge(&self, subject: Subject<'a>) -> Result<Summary<'a>> {
         let (workspace, Request { checks, force, is_hook, aim, .. }) =
             (self.workspace, &self.request);
         let session = if let Subject::WorkTree(work) = &subject { work.session } else { None };
@@ -119,13 +116,8 @@ impl<'a> Gate<'a, '_> {
         if !case.differing.is_empty() || (checks.iter().any(|it| it.fix) && must_spare()) {
             let preview = Driver::new(workspace, case.request.clone(), snapshot, &())?.preview();
             snapshot = preview.snapshot;
-            away.extend(
-                preview
-                    .outcomes
-                    .iter()
-                    .filter(|it| case.needs_copy(it, &snapshot))
-                    .map(|it| it.check),
-            );
+            let unfit = preview.outcomes.iter().filter(|it| case.needs_copy(it, &snapshot));
+            away.extend(unfit.map(|it| it.check));
         }
         let mut found = elsewhere::run(self, &case, &snapshot, &away)?;
         if found.has_rewritten {
@@ -150,10 +142,7 @@ impl<'a> Gate<'a, '_> {
         }
         // Only a stop's word moves what failures are compared with. What a blind check lets through stays due.
         if let Some((memory, _)) = session.filter(|_| *is_hook && *aim == Aim::Verdict) {
-            let let_through = summary.names(|it| {
-                it.check.is_only_new()
-                    && matches!(it.verdict(), Some(Verdict::Passed | Verdict::Old))
-            });
+            let let_through = summary.names(|it| it.check.is_only_new() && it.is_accepted());
             let accepted = baseline.to_accept(workspace, &summary.snapshot, let_through);
             if !accepted.is_empty() && memory.apply([Change::Accepted(accepted)]).is_ok() {
                 Memory::prune_trees(&workspace.checkout);
@@ -162,7 +151,7 @@ impl<'a> Gate<'a, '_> {
         Ok(summary)
     }
 
-    fn case(&self, subject: Subject<'a>) -> Result<(Case<'a>, Snapshot), JobError> {
+    fn case(&self, subject: Subject<'a>) -> Result<(Case<'a>, Snapshot)> {
         let (workspace, mut request) = (self.workspace, self.request.clone());
         let Work { snapshot, session } = match subject {
             Subject::WorkTree(work) => work,

@@ -1,11 +1,13 @@
 //! Which commits a push sends.
 
+use anyhow::Result;
+
 use super::shipment::Shipment;
 use crate::check::{Base, Source};
-use crate::git::{Git, GitError};
+use crate::git::Git;
 use crate::guard::GitCall;
 use crate::shell::effects;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 /// A push to one remote.
 pub struct Push<'a> {
@@ -29,15 +31,12 @@ impl Update {
 
 impl<'a> Push<'a> {
     /// Without a name, it goes where `git push` would.
-    pub fn to(git: Git<'a>, remote: Option<&str>) -> Result<Self, GitError> {
+    pub fn to(git: Git<'a>, remote: Option<&str>) -> Result<Self> {
         let settings = git.settings(&[], r"^(branch|remote|push)\.")?;
         let branch = git.current_branch()?.unwrap_or_default();
         let mut push = Self { git, remote: String::new(), settings };
-        let keys = [
-            format!("branch.{branch}.pushremote"),
-            "remote.pushdefault".to_owned(),
-            format!("branch.{branch}.remote"),
-        ];
+        let own = |key| format!("branch.{branch}.{key}");
+        let keys = [own("pushremote"), "remote.pushdefault".to_owned(), own("remote")];
         let configured = keys.iter().find_map(|key| push.values(key).last());
         push.remote = remote.or(configured).unwrap_or("origin").to_owned();
         Ok(push)
@@ -48,7 +47,7 @@ impl<'a> Push<'a> {
     }
 
     /// The local side of each refspec. A deletion has none.
-    pub(super) fn sources(&self, call: &GitCall) -> Result<Vec<String>, GitError> {
+    pub(super) fn sources(&self, call: &GitCall) -> Result<Vec<String>> {
         let key = format!("remote.{}.push", self.remote);
         let mut specs: Vec<&str> = call.operands.iter().skip(1).map(String::as_str).collect();
         specs.extend(call.has("--all --branches --mirror").then_some("refs/heads/*"));
@@ -83,7 +82,7 @@ impl<'a> Push<'a> {
         Ok(sources)
     }
 
-    pub fn base(&self, workspace: &Workspace, tip: &str) -> Result<Base, GitError> {
+    pub fn base(&self, workspace: &Workspace, tip: &str) -> Result<Base> {
         Base::of_push(self.git, workspace.config.base.as_deref(), &self.remote, tip)
     }
 
@@ -92,7 +91,7 @@ impl<'a> Push<'a> {
         &self,
         workspace: &Workspace,
         Update { tip, target }: &Update,
-    ) -> Result<Option<Shipment>, JobError> {
+    ) -> Result<Option<Shipment>> {
         let Some((name, before)) = target else { return self.of(workspace, tip) };
         let mut base = self.base(workspace, tip)?;
         if let Some(before) = self.git.commit(before)? {
@@ -101,10 +100,8 @@ impl<'a> Push<'a> {
                 base = Base::at(before, Source::Parent);
             }
         } else {
-            let remotes = self
-                .settings
-                .iter()
-                .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
+            let keys = self.settings.iter().filter_map(|(key, _)| key.strip_prefix("remote."));
+            let remotes = keys.filter_map(|key| key.strip_suffix(".url"));
             let lacks = |remote| self.git.is_unpushed(tip, Some(remote)).unwrap_or(true);
             if !remotes.chain([self.remote.as_str()]).any(lacks) {
                 return Ok(None);
@@ -114,7 +111,7 @@ impl<'a> Push<'a> {
     }
 
     /// `None` if the remote has that commit.
-    pub fn of(&self, workspace: &Workspace, tip: &str) -> Result<Option<Shipment>, JobError> {
+    pub fn of(&self, workspace: &Workspace, tip: &str) -> Result<Option<Shipment>> {
         let is_url = self.remote.contains(['/', ':']);
         if !self.git.is_unpushed(tip, (!is_url).then_some(&self.remote))? {
             return Ok(None);

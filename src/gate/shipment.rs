@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use bstr::{BString, ByteSlice};
+use anyhow::Result;
+use bstr::BString;
 
 use crate::check::{Base, Snapshot};
 use crate::git::{Difference, Stage};
 use crate::store::{Content, Tree, Trees};
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 pub struct Shipment {
     pub(super) tree: Tree,
@@ -28,7 +29,7 @@ fn paths_of(differences: Vec<Difference>) -> BTreeSet<BString> {
 
 impl Shipment {
     /// The commit that would be made from `stage`. `base` is that of the branch.
-    pub fn commit(workspace: &Workspace, stage: &Stage, base: Base) -> Result<Self, JobError> {
+    pub fn commit(workspace: &Workspace, stage: &Stage, base: Base) -> Result<Self> {
         let git = workspace.git();
         let head = Base::head(git)?.commit;
         // What a merge takes over from the other side is not ours to check.
@@ -37,11 +38,7 @@ impl Shipment {
     }
 
     /// A push of that commit, before it is made.
-    pub fn commit_and_push(
-        workspace: &Workspace,
-        stage: &Stage,
-        base: Base,
-    ) -> Result<Self, JobError> {
+    pub fn commit_and_push(workspace: &Workspace, stage: &Stage, base: Base) -> Result<Self> {
         let (paths, before) = (paths_of(stage.staged(&base.commit)?), base.commit.clone());
         Self::staged(workspace, stage, base, paths, before)
     }
@@ -52,21 +49,19 @@ impl Shipment {
         base: Base,
         paths: BTreeSet<BString>,
         before: String,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self> {
         let snapshot = Snapshot::take(workspace, false, || Ok(base))?;
         let mut tree = Tree::of_commit(Base::head(workspace.git())?.commit);
         let (mut differing, trees) = (stage.unstaged()?, Trees::of(&workspace.checkout));
         differing.sort();
         for entry in stage.staged(&tree.commit)? {
-            let file = workspace.root().join(entry.path.to_path_lossy());
+            let file = workspace.checkout.file(&entry.path);
             let is_on_disk = !entry.is_deleted
                 && !entry.is_submodule
                 && differing.binary_search(&entry.path).is_err();
             let content = match is_on_disk && file.symlink_metadata().is_ok() {
                 true => Content::at(&file),
-                false => trees
-                    .content_of(&entry, stage.blob(&entry)?)
-                    .map_err(crate::git::GitError::from)?,
+                false => trees.content_of(&entry, stage.blob(&entry)?)?,
             };
             tree.files.insert(entry.path, content);
         }
@@ -74,7 +69,7 @@ impl Shipment {
     }
 
     /// All that `tip` has changed since `base`.
-    pub fn commits(workspace: &Workspace, tip: &str, base: Base) -> Result<Self, JobError> {
+    pub fn commits(workspace: &Workspace, tip: &str, base: Base) -> Result<Self> {
         let (git, before) = (workspace.git(), base.commit.clone());
         let paths = paths_of(git.differences_between(&before, tip)?);
         let snapshot = Snapshot::take(workspace, false, || Ok(base))?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Git, GitError, TIME_LIMIT, succeeded};
+use super::{Git, Result, TIME_LIMIT, succeeded};
 use crate::process::{self, Ending};
 
 /// So many fit on a command line under Windows too.
@@ -25,6 +25,9 @@ pub enum Blob {
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
 
 impl Blob {
+    pub fn bytes(self) -> Option<Vec<u8>> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
     /// A file on the disk. A link is not followed.
     pub fn at(file: &Path) -> Self {
         match fs::symlink_metadata(file) {
@@ -39,12 +42,7 @@ impl Blob {
 
 impl Git<'_> {
     /// One answer for each of `paths`.
-    pub fn blobs(
-        self,
-        commit: &str,
-        paths: &[&BString],
-        max_bytes: u64,
-    ) -> Result<Vec<Blob>, GitError> {
+    pub fn blobs(self, commit: &str, paths: &[&BString]) -> Result<Vec<Blob>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
@@ -55,9 +53,7 @@ impl Git<'_> {
             .output_for(&["cat-file", "--batch-check"], request.collect::<String>().as_bytes())?;
         let sizes = sizes.to_str_lossy();
         let is_read = |line: &str| {
-            line.split_once(" blob ")
-                .and_then(|(_, size)| size.parse::<u64>().ok())
-                .filter(|size| *size <= max_bytes)
+            line.split_once(" blob ")?.1.parse::<u64>().ok().filter(|size| *size <= MAX_FILE_BYTES)
         };
         let wanted = sizes
             .lines()
@@ -82,11 +78,7 @@ impl Git<'_> {
     }
 
     /// Asked for `commit:path`, git would unpack a folder's whole list again for each of its files.
-    fn object_ids(
-        self,
-        commit: &str,
-        paths: &[&BString],
-    ) -> Result<HashMap<BString, String>, GitError> {
+    fn object_ids(self, commit: &str, paths: &[&BString]) -> Result<HashMap<BString, String>> {
         let mut ids = HashMap::new();
         for batch in paths.chunks(PATHS_PER_CALL) {
             let mut command = self.command(&["--literal-pathspecs", "ls-tree", "-t", "-z", commit]);
@@ -101,7 +93,7 @@ impl Git<'_> {
     }
 
     /// The patch from the folder `a` to the folder `b`, which both lie in `parent`.
-    pub fn patch_between_folders(self, parent: &Path) -> Result<String, GitError> {
+    pub fn patch_between_folders(self, parent: &Path) -> Result<String> {
         let args = "-c core.quotePath=false diff --no-index --no-prefix --no-color --no-ext-diff --no-textconv \
                     --find-renames --unified=0 --ignore-cr-at-eol --histogram a b";
         let mut command = self.command(&args.split(' ').collect::<Vec<_>>());

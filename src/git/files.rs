@@ -6,7 +6,7 @@ use std::process::Command;
 use bstr::{BString, ByteSlice};
 
 use super::index::PrivateIndex;
-use super::{Git, GitError, TIME_LIMIT, both, succeeded};
+use super::{Git, GitError, Result, TIME_LIMIT, both, succeeded};
 use crate::process;
 
 /// One record for each path, whatever the user's settings say.
@@ -47,21 +47,21 @@ pub struct Difference {
 }
 
 impl Git<'_> {
-    pub fn files(self) -> Result<Files, GitError> {
+    pub fn files(self) -> Result<Files> {
         let (untracked, tracked) = both(|| self.untracked(), || self.tracked());
         Ok(Files { tracked: tracked?, untracked: untracked? })
     }
 
-    pub fn tracked(self) -> Result<Listing, GitError> {
+    pub fn tracked(self) -> Result<Listing> {
         self.output(&["ls-files", "-z", "--cached"]).map(Listing)
     }
 
-    pub fn untracked(self) -> Result<Listing, GitError> {
+    pub fn untracked(self) -> Result<Listing> {
         self.output(&["ls-files", "-z", "--others", "--exclude-standard"]).map(Listing)
     }
 
     /// The ignored files outside ignored folders, and those folders, each with a `/` at its end.
-    pub fn ignored(self) -> Result<Vec<BString>, GitError> {
+    pub fn ignored(self) -> Result<Vec<BString>> {
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listing = self.output(&args)?;
         let paths: BTreeSet<_> = listing.split_str("\0").filter(|path| !path.is_empty()).collect();
@@ -74,20 +74,20 @@ impl Git<'_> {
         Ok(paths.into_iter().filter(|path| !is_inside(path)).map(BString::from).collect())
     }
 
-    pub fn tracked_in(self, folder: &str) -> Result<Listing, GitError> {
+    pub fn tracked_in(self, folder: &str) -> Result<Listing> {
         self.output(&["ls-files", "-z", "--", &format!(":(literal){folder}")]).map(Listing)
     }
 
-    pub fn tracks_any_in(self, folder: &str) -> Result<bool, GitError> {
+    pub fn tracks_any_in(self, folder: &str) -> Result<bool> {
         Ok(!self.tracked_in(folder)?.0.is_empty())
     }
 
-    pub fn has_conflicts(self) -> Result<bool, GitError> {
+    pub fn has_conflicts(self) -> Result<bool> {
         Ok(!self.output(&["ls-files", "-z", "--unmerged"])?.is_empty())
     }
 
     /// The commit that a rebase could not apply.
-    pub fn commit_in_conflict(self) -> Result<Option<String>, GitError> {
+    pub fn commit_in_conflict(self) -> Result<Option<String>> {
         let commit = std::fs::read_to_string(self.0.git_dir.join("REBASE_HEAD")).ok();
         Ok(if commit.is_some() && self.rebase().is_some() && self.has_conflicts()? {
             commit
@@ -96,12 +96,12 @@ impl Git<'_> {
         })
     }
 
-    pub fn ignores(self, path: &str) -> Result<bool, GitError> {
+    pub fn ignores(self, path: &str) -> Result<bool> {
         Ok(self.answer(&["check-ignore", "--", path])?.is_some())
     }
 
     /// The files on disk that are marked `assume-unchanged` or `skip-worktree`.
-    pub fn unwatched(self) -> Result<Vec<String>, GitError> {
+    pub fn unwatched(self) -> Result<Vec<String>> {
         let output = self.output(&["ls-files", "-z", "-v"])?;
         let marked = output.split_str("\0").filter_map(|line| match line {
             [b'a'..=b'z' | b'S', _, path @ ..] => Some(path.to_str_lossy().into_owned()),
@@ -111,7 +111,7 @@ impl Git<'_> {
     }
 
     /// Compares the work tree with `commit`. Of two entries for one path, the later one counts.
-    pub fn differences(self, commit: &str) -> Result<Vec<Difference>, GitError> {
+    pub fn differences(self, commit: &str) -> Result<Vec<Difference>> {
         let index = PrivateIndex::copy(&self.0.git_dir.join("index"))?.locked()?;
         let compare = |sides: &[&str]| self.raw_diff(sides, Some(&index));
         match compare(&[commit]) {
@@ -125,7 +125,7 @@ impl Git<'_> {
         }
     }
 
-    pub fn differences_between(self, old: &str, new: &str) -> Result<Vec<Difference>, GitError> {
+    pub fn differences_between(self, old: &str, new: &str) -> Result<Vec<Difference>> {
         self.raw_diff(&[old, new], None)
     }
 
@@ -134,11 +134,7 @@ impl Git<'_> {
         self.answer(&["config", "--get-regexp", keys]).is_ok_and(|found| found.is_some())
     }
 
-    fn raw_diff(
-        self,
-        sides: &[&str],
-        index: Option<&PrivateIndex>,
-    ) -> Result<Vec<Difference>, GitError> {
+    fn raw_diff(self, sides: &[&str], index: Option<&PrivateIndex>) -> Result<Vec<Difference>> {
         let command = index.map_or(self.command(&[]), |index| index.command(self, &[]));
         Difference::list(command, sides)
     }
@@ -146,7 +142,7 @@ impl Git<'_> {
 
 impl Difference {
     /// `git` has no arguments yet.
-    pub(super) fn list(mut git: Command, sides: &[&str]) -> Result<Vec<Self>, GitError> {
+    pub(super) fn list(mut git: Command, sides: &[&str]) -> Result<Vec<Self>> {
         // Without this setting, a file that was merely touched would be listed.
         git.args(["-c", "diff.autoRefreshIndex=true"]);
         git.args(RAW_DIFF.split(' ')).args(sides).arg("--");

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 
-use super::{Git, GitError};
+use super::{Git, Result};
 
 pub struct Branch {
     /// In full, such as `refs/remotes/origin/main`.
@@ -79,18 +79,18 @@ impl Move {
 
 impl Git<'_> {
     /// The commit that `revision` names, if any.
-    pub fn commit(self, revision: &str) -> Result<Option<String>, GitError> {
+    pub fn commit(self, revision: &str) -> Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
         self.answer(&["rev-parse", "--quiet", "--verify", "--end-of-options", &commit])
     }
 
     /// Its name depends on the repository's hash function.
-    pub fn empty_tree(self) -> Result<String, GitError> {
+    pub fn empty_tree(self) -> Result<String> {
         self.line(&["hash-object", "-t", "tree", "--stdin"])
     }
 
     /// Where `commit` meets a merge of `heads`. Empty if they do not meet, or if one names nothing.
-    pub fn merge_bases(self, commit: &str, heads: &[&str]) -> Result<Vec<String>, GitError> {
+    pub fn merge_bases(self, commit: &str, heads: &[&str]) -> Result<Vec<String>> {
         match self.answer(&[&["merge-base", "--all", commit], heads].concat()) {
             Ok(Some(bases)) => Ok(bases.lines().map(str::to_owned).collect()),
             // Some versions of git give this answer for a damaged history too.
@@ -105,19 +105,19 @@ impl Git<'_> {
     }
 
     /// Those of `commits` that are no ancestor of another.
-    pub fn independent(self, commits: &[&str]) -> Result<Vec<String>, GitError> {
+    pub fn independent(self, commits: &[&str]) -> Result<Vec<String>> {
         let kept = self.line(&[&["merge-base", "--independent"], commits].concat())?;
         Ok(kept.lines().map(str::to_owned).collect())
     }
 
     /// The commits that lead to `tip` and to none of `known`.
-    pub fn commits_since(self, tip: &str, known: &[&str]) -> Result<Vec<String>, GitError> {
+    pub fn commits_since(self, tip: &str, known: &[&str]) -> Result<Vec<String>> {
         let args = [&["rev-list", "--ignore-missing", tip, "--not"], known, &["--"]].concat();
         Ok(self.line(&args)?.lines().map(str::to_owned).collect())
     }
 
     /// The branches whose full names match `patterns`, in which `*` stands for one name.
-    pub fn branches(self, patterns: &[&str]) -> Result<Vec<Branch>, GitError> {
+    pub fn branches(self, patterns: &[&str]) -> Result<Vec<Branch>> {
         let format = "--format=%(HEAD)%(objectname) %(refname)";
         let output = self.output(&[&["for-each-ref", format], patterns].concat())?;
         let branches = output.lines().filter_map(|line| {
@@ -132,35 +132,27 @@ impl Git<'_> {
     }
 
     /// How `name` has moved, the latest first. Empty where git keeps no reflog.
-    pub fn moves(self, name: &str) -> Result<Vec<Move>, GitError> {
+    pub fn moves(self, name: &str) -> Result<Vec<Move>> {
         Ok(self.reflog(name, "--max-count=2000")?.lines().map(Move::parse).collect())
     }
 
     /// Those of every branch, and of `HEAD` in every work tree.
-    pub fn all_moves(self) -> Result<Vec<Move>, GitError> {
+    pub fn all_moves(self) -> Result<Vec<Move>> {
         Ok(self.reflog("--all", "--max-count=100000")?.lines().map(Move::parse).collect())
     }
 
     /// The same for `HEAD`, which may have no commit yet.
-    pub fn head_moves(self, most: usize) -> Result<Vec<Move>, GitError> {
+    pub fn head_moves(self, most: usize) -> Result<Vec<Move>> {
         match self.reflog("HEAD", &format!("--max-count={most}")) {
             Err(_) if self.commit("HEAD")?.is_none() => Ok(Vec::new()),
             log => Ok(log?.lines().map(Move::parse).collect()),
         }
     }
 
-    fn reflog(self, name: &str, limit: &str) -> Result<String, GitError> {
+    fn reflog(self, name: &str, limit: &str) -> Result<String> {
         let format = "--format=%H %gd %gs";
-        self.line(&[
-            "log",
-            "--walk-reflogs",
-            "--no-show-signature",
-            "--date=unix",
-            limit,
-            format,
-            name,
-            "--",
-        ])
+        let start = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix"];
+        self.line(&[start, [limit, format, name, "--"]].concat())
     }
 
     /// A file that is written whenever `HEAD` moves.
@@ -170,19 +162,19 @@ impl Git<'_> {
     }
 
     /// `tip`, its first parent, and so on.
-    pub fn first_parents(self, tip: &str) -> Result<Vec<String>, GitError> {
+    pub fn first_parents(self, tip: &str) -> Result<Vec<String>> {
         let listing = self.line(&["rev-list", "--first-parent", "--max-count=2000", tip, "--"])?;
         Ok(listing.lines().map(str::to_owned).collect())
     }
 
     /// Whether `remote`, as far as we know of it, lacks `tip`. With `None`, whether all remotes do.
-    pub fn is_unpushed(self, tip: &str, remote: Option<&str>) -> Result<bool, GitError> {
+    pub fn is_unpushed(self, tip: &str, remote: Option<&str>) -> Result<bool> {
         let known = remote.map_or("--remotes".to_owned(), |remote| format!("--remotes={remote}"));
         Ok(!self.line(&["rev-list", "--max-count=1", tip, "--not", &known, "--"])?.is_empty())
     }
 
     /// The short name of the branch that `HEAD` is on.
-    pub fn current_branch(self) -> Result<Option<String>, GitError> {
+    pub fn current_branch(self) -> Result<Option<String>> {
         self.answer(&["symbolic-ref", "--quiet", "--short", "HEAD"])
     }
 

@@ -50,12 +50,14 @@ pub enum GitError {
     NotFetched(String),
 }
 
+type Result<T> = std::result::Result<T, GitError>;
+
 #[derive(Clone, Copy)]
 pub struct Git<'a>(pub &'a Checkout);
 
 impl Git<'_> {
     /// An older git does not fail on all that it lacks: some of its answers would just be wrong.
-    pub fn verify_version(self) -> Result<(), GitError> {
+    pub fn verify_version(self) -> Result<()> {
         let text = self.line(&["version"])?;
         let numbers = text.split([' ', '.']).filter_map(|part| part.parse().ok());
         let version: Vec<u32> = numbers.take(2).collect();
@@ -74,33 +76,29 @@ impl Git<'_> {
         command
     }
 
-    pub fn output(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub fn output(self, args: &[&str]) -> Result<Vec<u8>> {
         succeeded(args, process::capture(self.command(args), TIME_LIMIT))
     }
 
     /// For a call that writes many files. It runs no git hook, and ends when we do.
-    pub fn write(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub fn write(self, args: &[&str]) -> Result<Vec<u8>> {
         let command = self.command(&[&NO_HOOKS, args].concat());
         succeeded(args, process::capture_writer(command, TIME_LIMIT))
     }
 
     /// The same for a call that clones from a folder on this machine.
-    pub fn clone_locally(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub fn clone_locally(self, args: &[&str]) -> Result<Vec<u8>> {
         let mut command = self.command(&[&NO_HOOKS, args].concat());
         command.env("GIT_ALLOW_PROTOCOL", "file");
         succeeded(args, process::capture_writer(command, TIME_LIMIT))
     }
 
-    pub fn output_for(self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+    pub fn output_for(self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         with_input(self.command(args), args, input)
     }
 
     /// The settings whose names match `pattern`, in order. `scope` is an option such as `--local`.
-    pub fn settings(
-        self,
-        scope: &[&str],
-        pattern: &str,
-    ) -> Result<Vec<(String, String)>, GitError> {
+    pub fn settings(self, scope: &[&str], pattern: &str) -> Result<Vec<(String, String)>> {
         let args = [&["config", "--includes", "-z"], scope, &["--get-regexp", pattern]].concat();
         let text = self.answer(&args)?.unwrap_or_default();
         let pairs =
@@ -108,12 +106,12 @@ impl Git<'_> {
         Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
     }
 
-    pub fn line(self, args: &[&str]) -> Result<String, GitError> {
+    pub fn line(self, args: &[&str]) -> Result<String> {
         Ok(self.output(args)?.trim_ascii().to_str_lossy().into())
     }
 
     /// `None` where git says "no" with status 1.
-    fn answer(self, args: &[&str]) -> Result<Option<String>, GitError> {
+    fn answer(self, args: &[&str]) -> Result<Option<String>> {
         let captured = process::capture(self.command(args), TIME_LIMIT);
         if captured.ending == Ending::Exited(1) {
             return Ok(None);
@@ -122,11 +120,11 @@ impl Git<'_> {
     }
 }
 
-fn with_input(command: Command, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+fn with_input(command: Command, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     succeeded(args, process::capture(process::with_input(command, input)?, TIME_LIMIT))
 }
 
-fn succeeded(args: &[&str], captured: Captured) -> Result<Vec<u8>, GitError> {
+fn succeeded(args: &[&str], captured: Captured) -> Result<Vec<u8>> {
     if captured.ending.is_success() {
         return Ok(captured.stdout);
     }

@@ -90,6 +90,10 @@ impl Diff {
     pub fn added_lines(&self) -> impl Iterator<Item = &str> {
         self.files.iter().flat_map(FileDiff::added_lines)
     }
+
+    pub fn changed_lines(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(|file| file.added_lines().chain(file.removed_lines()))
+    }
 }
 
 impl FileDiff {

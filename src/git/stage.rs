@@ -1,6 +1,6 @@
 //! What a commit would hold, worked out in a private index.
 
-use std::fs::{self};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 
 use super::files::{Difference, Listing};
 use super::index::PrivateIndex;
-use super::{Blob, Git, GitError, NO_HOOKS, TIME_LIMIT, succeeded, with_input};
+use super::{Blob, Git, NO_HOOKS, Result, TIME_LIMIT, succeeded, with_input};
 use crate::process;
 
 /// An index with an object folder of its own, so that staging in it leaves nothing in the repository.
@@ -19,7 +19,7 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// `index` is the checkout's own unless one is given, as git gives one to its hooks.
-    pub fn new(git: Git<'a>, index: Option<&Path>) -> Result<Self, GitError> {
+    pub fn new(git: Git<'a>, index: Option<&Path>) -> Result<Self> {
         let index = PrivateIndex::copy(index.unwrap_or(&git.0.git_dir.join("index")))?;
         let (info, real) = (index.0.path().join("objects/info"), git.0.common_dir.join("objects"));
         fs::create_dir_all(&info)?;
@@ -35,14 +35,14 @@ impl<'a> Stage<'a> {
     }
 
     /// `args` must change nothing but the index.
-    pub fn run(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub fn run(&self, folder: &Path, args: &[&str]) -> Result<Vec<u8>> {
         let mut command = self.command(args);
         command.current_dir(folder);
         succeeded(args, process::capture(command, TIME_LIMIT))
     }
 
     /// Leaves in the index only what the work tree holds of `paths`, as `git commit PATHS` does.
-    pub fn keep_only(&self, folder: &Path, paths: &[&str], head: &str) -> Result<(), GitError> {
+    pub fn keep_only(&self, folder: &Path, paths: &[&str], head: &str) -> Result<()> {
         let known = format!("--with-tree={head}");
         let files =
             self.run(folder, &[&["ls-files", "-z", "--full-name", &known, "--"], paths].concat())?;
@@ -52,12 +52,12 @@ impl<'a> Stage<'a> {
     }
 
     /// What a commit would change against `commit`.
-    pub fn staged(&self, commit: &str) -> Result<Vec<Difference>, GitError> {
+    pub fn staged(&self, commit: &str) -> Result<Vec<Difference>> {
         Difference::list(self.command(&[]), &["--cached", commit])
     }
 
     /// The paths at which the work tree holds something else, untracked files included.
-    pub fn unstaged(&self) -> Result<Vec<BString>, GitError> {
+    pub fn unstaged(&self) -> Result<Vec<BString>> {
         let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
         let untracked = Listing(self.run(&self.git.0.root, &untracked)?);
         let changed = Difference::list(self.command(&[]), &[])?.into_iter().map(|it| it.path);
@@ -65,7 +65,7 @@ impl<'a> Stage<'a> {
     }
 
     /// A staged file as a checkout would write it.
-    pub fn blob(&self, entry: &Difference) -> Result<Blob, GitError> {
+    pub fn blob(&self, entry: &Difference) -> Result<Blob> {
         if entry.is_deleted || entry.is_submodule {
             return Ok(Blob::Unread);
         }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::rules::{self, Judge, Offence};
 use super::{Advice, Place, replacements};
 use crate::shell::Dialect;
@@ -37,10 +39,8 @@ impl Adviser<'_> {
     fn first_thought(&self, offence: &Offence) -> Option<Advice> {
         let instead = offence.rule.instead.as_deref()?.trim();
         let invocation = offence.invocation;
-        let folder = super::resolve(
-            self.place.folder,
-            Path::new(invocation.folder.as_deref().unwrap_or_default()),
-        );
+        let moved = Path::new(invocation.folder.as_deref().unwrap_or_default());
+        let folder = super::resolve(self.place.folder, moved);
         let place = Place { folder: &folder, ..self.place };
 
         // When the advice only puts a launcher before the program, the arguments stay valid.
@@ -52,7 +52,7 @@ impl Adviser<'_> {
             Some(format!("{instead} {}", invocation.typed()))
         } else if wraps {
             let args = invocation.args.iter().map(Arg::typed);
-            Some(std::iter::once(instead.to_owned()).chain(args).collect::<Vec<_>>().join(" "))
+            Some(std::iter::once(instead.to_owned()).chain(args).join(" "))
         } else {
             // The project's manager would install into the project.
             let is_ours = |path: &Path| place.checkout.locate_file(path).is_some();
@@ -74,16 +74,9 @@ impl Adviser<'_> {
 /// Whether the command installs the advised tool, or pip itself. No other manager can do that for it.
 pub fn installs_a_manager(offence: &Offence) -> bool {
     let advised = offence.rule.instead.as_deref().and_then(|instead| instead.split(' ').next());
-    let mut operands = offence
-        .invocation
-        .args
-        .iter()
-        .map(|arg| arg.text.as_str())
-        .filter(|arg| !arg.starts_with('-'));
+    let mut operands = offence.invocation.texts().filter(|arg| !arg.starts_with('-'));
     let installs =
         operands.next().is_some_and(|verb| ["install", "i", "add", "global"].contains(&verb));
-    installs
-        && operands
-            .filter_map(|package| package.split(['@', '=', '>', '<', '~']).next())
-            .any(|name| Some(name) == advised || name == "pip")
+    let mut names = operands.filter_map(|package| package.split(['@', '=', '>', '<', '~']).next());
+    installs && names.any(|name| Some(name) == advised || name == "pip")
 }

@@ -1,6 +1,6 @@
 //! `branches` and `when`: whether a rule that matches also holds. Only these start a process.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -68,15 +68,9 @@ impl<'a> Conditions<'a> {
             return None;
         }
         let root = workspace.root().to_string_lossy();
-        let variables = [
-            ("CHECKREIN_COMMAND", self.command),
-            ("CHECKREIN_FILE", file),
-            ("CHECKREIN_ROOT", Some(&root)),
-        ];
-        let env: BTreeMap<_, _> = variables
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
-            .collect();
+        let variables = [("COMMAND", self.command), ("FILE", file), ("ROOT", Some(&*root))];
+        let set = variables.into_iter().filter_map(|(name, value)| Some((name, value?.to_owned())));
+        let env = set.map(|(name, value)| (format!("CHECKREIN_{name}"), value)).collect();
         // The command itself may be the one that makes its folder.
         let dir = folder.ancestors().find(|it| it.is_dir()).unwrap_or(workspace.root());
         let tools =

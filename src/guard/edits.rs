@@ -1,11 +1,11 @@
 //! Matches the files that the agent would write or read against the rules.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Offending, rules};
 use crate::checkout::Checkout;
-use crate::config::{RelativePath, Rule};
+use crate::config::{ROOT, Rule};
+use crate::disk;
 use crate::git::Git;
 use crate::shell::effects::{self, Invocation, Write};
 use crate::shell::options::listed;
@@ -33,10 +33,8 @@ pub fn protecting<'a>(
     path: &Path,
     access: Access,
 ) -> Vec<Protected<'a>> {
-    let (removes, kind) = (
-        access == Access::Remove,
-        if access == Access::Read { Offending::Read } else { Offending::Edit },
-    );
+    let removes = access == Access::Remove;
+    let kind = if access == Access::Read { Offending::Read } else { Offending::Edit };
     let patterns = |rule: &'a Rule| if access == Access::Read { &rule.reads } else { &rule.edits };
     // A write goes through a link, and a removal takes the link itself.
     let followed =
@@ -48,7 +46,7 @@ pub fn protecting<'a>(
         let inside =
             (removes && is_folder).then(|| Git(&checkout).tracked_in(&name).ok()).flatten();
         for rule in rules.iter().filter(|rule| !patterns(rule).is_empty()) {
-            let mut edits = patterns(rule).matcher(&RelativePath::default());
+            let mut edits = patterns(rule).matcher(&ROOT);
             let file = match edits.matches(name.as_bytes(), is_folder) {
                 true => Some(name.as_bytes()),
                 false => {
@@ -81,19 +79,13 @@ pub fn targets(write: &Write, cwd: &Path) -> Vec<PathBuf> {
 }
 
 pub fn with_matches(path: PathBuf) -> Vec<PathBuf> {
-    let glob = path
-        .file_name()
-        .and_then(|name| name.to_str())
-        .filter(|name| name.contains(['*', '?', '[']));
+    let name = path.file_name().and_then(|name| name.to_str());
+    let glob = name.filter(|name| name.contains(['*', '?', '[']));
     let entries = glob.zip(path.parent()).into_iter().flat_map(|(glob, folder)| {
         let fits = move |name: &str| {
             fast_glob::glob_match(glob, name) && (glob.starts_with('.') || !name.starts_with('.'))
         };
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(move |entry| entry.file_name().to_str().is_some_and(fits))
+        disk::entries(folder).filter(move |entry| entry.file_name().to_str().is_some_and(fits))
     });
     entries.map(|entry| entry.path()).chain([path.clone()]).collect()
 }

@@ -22,15 +22,11 @@ impl GitCall {
     pub fn of_words(words: &[String]) -> Option<Self> {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let mut found = words::read("git", &words).into_iter();
-        let name =
-            found.find_map(|word| if let Word::Operand(it) = word { Some(it) } else { None })?;
+        let name = found.find_map(|word| word.operand())?;
         let after = words.iter().position(|word| std::ptr::eq(*word, name))? + 1;
-        let mut call = Self {
-            subcommand: name.to_owned(),
-            args: words[after..].iter().map(|&word| word.to_owned()).collect(),
-            options: Vec::new(),
-            operands: Vec::new(),
-        };
+        let args = words[after..].iter().map(|&word| word.to_owned()).collect();
+        let mut call =
+            Self { subcommand: name.to_owned(), args, options: vec![], operands: vec![] };
         for word in found {
             match word {
                 Word::Option(name, value) => call.options.push((name, value.map(str::to_owned))),

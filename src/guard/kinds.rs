@@ -17,10 +17,7 @@ pub fn reads(effects: &Effects, at: usize) -> bool {
         "git" => words::subcommand(invocation, |_, option| option == "--output")
             .is_some_and(|name| listed(GIT_READERS, name)),
         "sh" | "bash" | "xargs" => is_seen_through,
-        "sed" => !invocation
-            .args
-            .iter()
-            .any(|arg| arg.text.starts_with("-i") || arg.text.starts_with("--in-place")),
+        "sed" => !invocation.texts().any(|it| it.starts_with("-i") || it.starts_with("--in-place")),
         "find" => !invocation.has_any("-delete -fprint -fprintf"),
         "fd" => !invocation.has_any("-x -X --exec --exec-batch"),
         "sort" => !invocation.has_any("-o --output"),

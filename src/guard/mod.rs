@@ -15,6 +15,8 @@ mod words;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::checkout::Checkout;
 use crate::config::{ANY_PROGRAM, Action, Rule};
 use crate::git::Git;
@@ -88,19 +90,12 @@ impl<'a> Guard<'a> {
         let writes = effects.writes.iter().take_while(|_| has_edits);
         for write in writes.filter(|write| seen.insert((&write.path, &write.name_inside))) {
             let writer = effects.started.get(write.by);
-            let command = || {
-                clip(&writer.map(Invocation::typed).unwrap_or_default(), MAX_QUOTED_BYTES)
-                    .into_owned()
-            };
+            let command = || quoted(&writer.map(Invocation::typed).unwrap_or_default());
             let targets = edits::targets(write, self.folder);
-            let found = targets.iter().flat_map(|path| {
-                edits::protecting(
-                    rules,
-                    self.place().checkout,
-                    path,
-                    if write.removes { Access::Remove } else { Access::Write },
-                )
-            });
+            let access = if write.removes { Access::Remove } else { Access::Write };
+            let checkout = &self.workspace.checkout;
+            let found =
+                targets.iter().flat_map(|it| edits::protecting(rules, checkout, it, access));
             for protected in found.filter(|it| !edits::is_allowed(it.rule, write, &effects.started))
             {
                 let acted_on = || match writer {
@@ -178,7 +173,7 @@ impl<'a> Guard<'a> {
                 continue;
             };
             let is_bootstrap = advice::installs_a_manager(&offence);
-            let command = clip(&invocation.typed(), MAX_QUOTED_BYTES).into_owned();
+            let command = quoted(&invocation.typed());
             violations.push(Violation {
                 rule,
                 denied: if is_any { command.clone() } else { offence.form.to_string() },
@@ -190,6 +185,10 @@ impl<'a> Guard<'a> {
         }
         violations
     }
+}
+
+fn quoted(text: &str) -> String {
+    clip(text, MAX_QUOTED_BYTES).into_owned()
 }
 
 /// However long the list, every broken rule is named.
@@ -207,18 +206,11 @@ impl<'a> edits::Protected<'a> {
         conditions: &mut Conditions,
         acted_on: impl FnOnce() -> Vec<String>,
     ) -> Option<Violation<'a>> {
-        Some(Violation {
-            rule: self.rule,
-            denied: clip(&self.file, MAX_QUOTED_BYTES).into_owned(),
-            command: String::new(),
-            advice: self.rule.instead.clone().map(Advice::General),
-            kind: self.kind,
-            grounds: conditions.grounds(
-                self.rule,
-                (&self.checkout.root, Some(&self.file)),
-                acted_on,
-            )?,
-        })
+        let Self { rule, kind, .. } = *self;
+        let grounds =
+            conditions.grounds(rule, (&self.checkout.root, Some(&self.file)), acted_on)?;
+        let (denied, advice) = (quoted(&self.file), rule.instead.clone().map(Advice::General));
+        Some(Violation { rule, denied, command: String::new(), advice, kind, grounds })
     }
 }
 
@@ -257,16 +249,14 @@ impl Place<'_> {
 }
 
 impl Verdict<'_> {
-    /// Each program that would start, once, in order.
     pub fn strictest(&self) -> Option<(Action, String)> {
         let mut actions = [Action::Deny, Action::Ask, Action::Warn].into_iter();
         actions.find_map(|action| Some((action, self.message(action)?)))
     }
 
     pub fn programs(&self) -> Vec<String> {
-        let mut seen = HashSet::new();
         let names = self.effects.started.iter().map(|invocation| &invocation.program);
-        names.filter(|name| seen.insert(*name)).map(|name| effects::shown(name)).collect()
+        names.unique().map(|name| effects::shown(name)).collect()
     }
 
     /// What the rules with this action have to say, if any of them holds.

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::words::{self, Word};
 use super::{Place, resolve};
 use crate::shell::effects::{self, Effects, Invocation};
@@ -13,12 +15,9 @@ const FILTERS: &str = "grep egrep fgrep rg ag sed awk jq yq";
 const OF_GIT: &str = "diff show blame log grep";
 
 fn operands(invocation: &Invocation) -> Vec<&str> {
-    let args: Vec<_> = invocation.args.iter().map(|arg| arg.text.as_str()).collect();
+    let args: Vec<_> = invocation.texts().collect();
     let words = words::read(&invocation.program, &args);
-    let mut all: Vec<_> = words
-        .iter()
-        .filter_map(|word| if let Word::Operand(text) = word { Some(*text) } else { None })
-        .collect();
+    let mut all = words.iter().filter_map(Word::operand).collect_vec();
     match invocation.program.as_str() {
         "cp" => _ = all.pop(),
         "git" if all.first().is_some_and(|it| listed(OF_GIT, it)) => {
@@ -42,8 +41,6 @@ pub fn shown_by(effects: &Effects, place: Place) -> Vec<PathBuf> {
             None => resolve(&folder, Path::new(operand)),
         })
     });
-    of_programs
-        .chain(effects.inputs.iter().map(|file| resolve(place.folder, file)))
-        .take(words::MOST_PATHS)
-        .collect()
+    let inputs = effects.inputs.iter().map(|file| resolve(place.folder, file));
+    of_programs.chain(inputs).take(words::MOST_PATHS).collect()
 }

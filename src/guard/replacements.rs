@@ -73,13 +73,8 @@ fn manager(command: &str) -> &str {
 
 /// The command that does what `invocation` would, with the package manager that `instead` names.
 pub fn find(invocation: &Invocation, instead: &str, place: Place) -> Option<String> {
-    let translation = Translation {
-        invocation,
-        from: manager(&invocation.program),
-        to: manager(instead),
-        place,
-        is_yarn_classic: OnceCell::new(),
-    };
+    let (from, to) = (manager(&invocation.program), manager(instead));
+    let translation = Translation { invocation, from, to, place, is_yarn_classic: OnceCell::new() };
     let mut candidates = TABLE.operation.iter().filter_map(|operation| translation.by(operation));
     // A longer `instead`, such as `uv pip`, narrows the choice.
     candidates.find(|text| {
@@ -201,10 +196,8 @@ impl Translation<'_> {
 
     /// The agent's folder and those above it, within the checkout.
     fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.place
-            .folder
-            .ancestors()
-            .take_while(|folder| folder.starts_with(&self.place.checkout.root))
+        let Place { folder, checkout } = self.place;
+        folder.ancestors().take_while(|folder| folder.starts_with(&checkout.root))
     }
 
     fn has_program(&self, name: &str) -> bool {
@@ -253,14 +246,9 @@ fn upgrading_only_operands(words: Vec<String>) -> Vec<String> {
         return words;
     }
     let operands = words[1..].iter().filter(|word| !word.starts_with('-'));
-    let names = operands.filter_map(|word| {
-        word.trim_start_matches(['\'', '"'])
-            .split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))
-            .next()
-    });
-    let options: Vec<_> = names
-        .filter(|name| name.starts_with(char::is_alphanumeric))
-        .map(|name| format!("--upgrade-package {name}"))
-        .collect();
+    let is_gap = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
+    let names = operands.filter_map(|it| it.trim_start_matches(['\'', '"']).split(is_gap).next());
+    let names = names.filter(|name| name.starts_with(char::is_alphanumeric));
+    let options = names.map(|name| format!("--upgrade-package {name}"));
     words.iter().filter(|word| !is_upgrade(word)).cloned().chain(options).collect()
 }

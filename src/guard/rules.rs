@@ -38,10 +38,9 @@ impl<'a> Judge<'a> {
                 let (form, invocation) = direct.or_else(|| denied_launch(rule, inner, started))?;
                 let own_advice = self.own_advice[index].get_or_init(|| advice_to_exempt(rule));
                 let mut exceptions = rule.except.iter().chain(own_advice);
-                let exempt = exceptions.any(|form| {
-                    exempts(form.words(), invocation, started, self.place)
-                        && has_variables(form, invocation)
-                });
+                let is_exempt =
+                    |form: &CommandForm| exempts(form.words(), invocation, started, self.place);
+                let exempt = exceptions.any(|it| is_exempt(it) && has_variables(it, invocation));
                 let launchers =
                     outwards(invocation, started).map(|it| it.written.as_str()).collect();
                 (!exempt).then_some(Offence { rule, index, form, invocation, launchers })
@@ -69,11 +68,10 @@ fn denied_launch<'a, 'c>(
     outwards(inner, started).skip(1).find_map(|launcher| {
         let form = rule.commands.iter().find(|form| {
             let (name, rest) = (&form.words()[0], &form.words()[1..]);
-            is_program(name, launcher)
-                && rest
-                    .strip_prefix(&launcher.subcommands[..])
-                    .is_some_and(|it| matches(it, inner, None))
-                && has_variables(form, launcher)
+            let own = rest.strip_prefix(&launcher.subcommands[..]);
+            let is_it =
+                is_program(name, launcher) && own.is_some_and(|it| matches(it, inner, None));
+            is_it && has_variables(form, launcher)
         });
         Some((form?, launcher))
     })
@@ -118,11 +116,9 @@ fn exempts(form: &[String], denied: &Invocation, started: &[Invocation], place: 
 fn is_program(written: &str, invocation: &Invocation) -> bool {
     // `python3` is often the advice for `python`, so a rule on one says nothing of the other.
     let is_alias = written != "python" && written == program::tool(&invocation.program);
-    written == invocation.program
-        || is_alias
-        || written == ANY_PROGRAM
-        || (written.contains(['/', '.'])
-            && program::name(written, Dialect::Posix) == invocation.program)
+    let is_path = written.contains(['/', '.'])
+        && program::name(written, Dialect::Posix) == invocation.program;
+    written == invocation.program || is_alias || written == ANY_PROGRAM || is_path
 }
 
 /// With a `place`, a path among the operands also counts by its name from the checkout's root.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::ANY_PROGRAM;
 use super::conditions::Grounds;
 use crate::config::{Action, Rule};
 
@@ -45,13 +46,10 @@ impl Violation<'_> {
         match self.kind {
             Offending::Edit => format!("changing {}", self.rule.edits.first_text()),
             Offending::Read => format!("reading {}", self.rule.reads.first_text()),
-            _ => self
-                .rule
-                .commands
-                .iter()
-                .map(ToString::to_string)
-                .find(|it| *it == self.denied)
-                .unwrap_or_else(|| "**".to_owned()),
+            _ if self.rule.commands.iter().any(|it| it.to_string() == self.denied) => {
+                self.denied.clone()
+            }
+            _ => ANY_PROGRAM.to_owned(),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::Place;
 use crate::shell::effects::{self, Invocation};
 use crate::shell::options::listed;
@@ -37,6 +39,12 @@ pub(super) enum Word<'a> {
     Operand(&'a str),
 }
 
+impl<'a> Word<'a> {
+    pub(super) fn operand(&self) -> Option<&'a str> {
+        if let Self::Operand(text) = self { Some(text) } else { None }
+    }
+}
+
 /// Splits clusters, and gives each option its value.
 pub(super) fn read<'a>(tool: &str, args: &[&'a str]) -> Vec<Word<'a>> {
     read_with(tool, args, &[])
@@ -45,12 +53,7 @@ pub(super) fn read<'a>(tool: &str, args: &[&'a str]) -> Vec<Word<'a>> {
 /// `valued` are more options that take a value.
 fn read_with<'a>(tool: &str, args: &[&'a str], valued: &[&str]) -> Vec<Word<'a>> {
     let mut lists = vec![(launchers::find(tool).map_or("", |known| known.values), "")];
-    let of = |name: &str| {
-        VALUES
-            .iter()
-            .find(|(known, ..)| *known == name)
-            .map(|&(_, values, attached)| (values, attached))
-    };
+    let of = |name: &str| VALUES.iter().find(|it| it.0 == name).map(|it| (it.1, it.2));
     lists.extend(of(tool));
     let (mut words, mut args, mut has_operand) = (Vec::new(), args.iter().copied(), false);
     while let Some(arg) = args.next() {
@@ -68,10 +71,8 @@ fn read_with<'a>(tool: &str, args: &[&'a str], valued: &[&str]) -> Vec<Word<'a>>
         } else if arg.starts_with("--") || listed(SINGLE_DASHED, tool) {
             let (name, value) =
                 arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
-            words.push(Word::Option(
-                name.to_owned(),
-                value.or_else(|| takes_value(name).then(|| args.next())?),
-            ));
+            let value = value.or_else(|| takes_value(name).then(|| args.next())?);
+            words.push(Word::Option(name.to_owned(), value));
         } else {
             for (at, letter) in arg.char_indices().skip(1) {
                 let (name, rest) = (format!("-{letter}"), &arg[at + letter.len_utf8()..]);
@@ -103,7 +104,7 @@ pub fn fits(wanted: &str, word: &str) -> bool {
 
 /// Plain words must be the first operands, and one with `**` any later one. Options may stand anywhere.
 pub fn hold(wanted: &[String], invocation: &Invocation, place: Option<Place>) -> bool {
-    let args: Vec<&str> = invocation.args.iter().map(|arg| arg.text.as_str()).collect();
+    let args: Vec<&str> = invocation.texts().collect();
     let wanted: Vec<&str> = wanted.iter().map(String::as_str).collect();
     if args.starts_with(&wanted) {
         return true;
@@ -116,9 +117,7 @@ pub fn hold(wanted: &[String], invocation: &Invocation, place: Option<Place>) ->
     let holds_with = |valued: &[&str]| {
         let mut found = read_with(tool, &args, valued);
         found.extend(skips_hooks.then(|| Word::Option("--no-verify".to_owned(), None)));
-        let mut operands = found
-            .iter()
-            .filter_map(|word| if let Word::Operand(text) = word { Some(*text) } else { None });
+        let mut operands = found.iter().filter_map(Word::operand);
         read_with(tool, &wanted, valued).iter().all(|word| match word {
             Word::Operand(text) if text.ends_with("**") => operands.by_ref().enumerate().any(|(at, operand)| {
                 let place = place.filter(|_| text.contains('/') && at < MOST_PATHS);
@@ -150,15 +149,8 @@ fn from_root(place: Place, invocation: &Invocation, operand: &str) -> Option<Str
 
 /// The first operand, if none of `unless` is among the options.
 pub fn subcommand(invocation: &Invocation, unless: impl Fn(&str, &str) -> bool) -> Option<&str> {
-    let words = read(
-        &invocation.program,
-        &invocation.args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>(),
-    );
-    let name = words
-        .iter()
-        .find_map(|word| if let Word::Operand(text) = word { Some(*text) } else { None })?;
-    words
-        .iter()
-        .all(|word| !matches!(word, Word::Option(option, _) if unless(name, option)))
-        .then_some(name)
+    let words = read(&invocation.program, &invocation.texts().collect_vec());
+    let name = words.iter().find_map(Word::operand)?;
+    let is_barred = |word: &Word| matches!(word, Word::Option(option, _) if unless(name, option));
+    (!words.iter().any(is_barred)).then_some(name)
 }

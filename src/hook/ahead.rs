@@ -28,12 +28,8 @@ pub fn start_after(hook: &Handler, effects: &Effects) {
 
 /// Whether the command ran tests in this checkout, and changed nothing in it afterwards.
 fn ends_with_tests(hook: &Handler, effects: &Effects) -> bool {
-    let is_here = |path: &Path| {
-        hook.workspace
-            .checkout
-            .locate_file(path)
-            .is_some_and(|(checkout, _)| checkout == hook.workspace.checkout)
-    };
+    let own = &hook.workspace.checkout;
+    let is_here = |path: &Path| own.locate_file(path).is_some_and(|(checkout, _)| checkout == *own);
     let checks = hook.workspace.config.check.iter().filter(|check| check.ahead);
     let own_commands: Vec<_> =
         checks.flat_map(|check| effects::commands_in(&check.run.script).pop()).collect();
@@ -43,12 +39,10 @@ fn ends_with_tests(hook: &Handler, effects: &Effects) -> bool {
     let mut chain = std::iter::successors(Some(last), |&at| effects.started[at].parent)
         .map(|at| effects.started[at].words());
     let folder = hook.guard().place().folder_of(&effects.started[last]);
+    let mut later = effects.writes.iter().filter(|write| write.by > last);
     chain.any(|words| suites::runs_tests(&words) || own_commands.contains(&words))
         && folder.is_some_and(|folder| is_here(&folder.join("any")))
-        && !effects
-            .writes
-            .iter()
-            .any(|write| write.by > last && is_here(&guard::resolve(&hook.cwd, &write.path)))
+        && !later.any(|write| is_here(&guard::resolve(&hook.cwd, &write.path)))
 }
 
 /// A teardown that puts a file back must not do so over the agent's edit.

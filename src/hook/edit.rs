@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use bstr::BString;
+use itertools::Itertools;
 
 use super::ahead::{self, is_about_any};
 use super::handler::Handler;
 use super::{Reply, rules};
-use crate::check::{Judgement, Outcome};
+use crate::check::Outcome;
 use crate::config::Moment;
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report;
 use crate::text::some_of;
-use crate::workspace::JobError;
 
 pub fn before(hook: &Handler, files: &[PathBuf]) -> Reply {
     let reply = rules::reply_to(hook, &hook.guard().judge_edit(files));
@@ -39,7 +40,7 @@ pub fn after(hook: &Handler, files: &[PathBuf]) -> Reply {
     reply
 }
 
-fn check_edit(hook: &Handler, files: &[BString], reply: &mut Reply) -> Result<(), JobError> {
+fn check_edit(hook: &Handler, files: &[BString], reply: &mut Reply) -> Result<()> {
     let workspace = &hook.workspace;
     if !workspace
         .config
@@ -62,17 +63,11 @@ fn check_edit(hook: &Handler, files: &[BString], reply: &mut Reply) -> Result<()
     let rewritten = summary.rewritten();
     if !rewritten.is_empty() {
         hook.note_edited(rewritten.iter().cloned());
-        reply.tell_agent(format!(
-            "a fixing check rewrote {}. Read it again before your next edit there.",
-            some_of(&rewritten)
-        ));
+        let (files, advice) = (some_of(&rewritten), "Read it again before your next edit there.");
+        reply.tell_agent(format!("a fixing check rewrote {files}. {advice}"));
     }
-    let failures: Vec<_> = summary
-        .outcomes
-        .iter()
-        .filter(|it| it.judgement().is_some_and(Judgement::sends_back))
-        .filter_map(Outcome::failure)
-        .collect();
+    let failing = summary.outcomes.iter().filter(|it| it.sends_back());
+    let failures = failing.filter_map(Outcome::failure).collect_vec();
     if !failures.is_empty() {
         let closing = "Your edit was made. Fix this when your change is complete.";
         reply.tell_agent(report::render(&failures, closing, report::MAX_BYTES / 2));

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
+use anyhow::Result;
+
 use super::handler::Handler;
-use crate::check::{Ahead, Judgement, Notes, Outcome, Status, Summary};
+use crate::check::{Ahead, Notes, Outcome, Status, Summary};
 use crate::gate::{Gate, Subject, Work, background};
 use crate::session::{Change, Late};
 use crate::text::quoted;
-use crate::workspace::JobError;
 
 pub enum Waited<'a> {
     Judged(Box<Summary<'a>>),
@@ -20,7 +21,7 @@ pub fn judge_in_time<'a>(
     mut gate: Gate<'a, '_>,
     work: Work<'a>,
     may_be_late: bool,
-) -> Result<Waited<'a>, JobError> {
+) -> Result<Waited<'a>> {
     let (workspace, Work { mut snapshot, session }) = (&hook.workspace, work);
     let late = session.and_then(|(_, session)| session.late.as_ref());
     gate.request.fresh_since = late.map(|late| late.since);
@@ -40,8 +41,7 @@ pub fn judge_in_time<'a>(
                 Ahead(&workspace.state).join(Some(hook.started + workspace.config.stop.wait.0))?;
             summary = gate.preview(subject(fixed.again(workspace)?))?;
             let checks = if has_ended { Vec::new() } else { summary.names(is_due) };
-            let has_failed =
-                summary.outcomes.iter().any(|it| it.judgement().is_some_and(Judgement::sends_back));
+            let has_failed = summary.outcomes.iter().any(Outcome::sends_back);
             if !checks.is_empty() && !has_failed {
                 let due = summary.outcomes.iter().filter(|it| is_due(it));
                 let took = due.filter_map(|it| Notes::read(workspace, it.check).took).max();
@@ -60,8 +60,6 @@ fn still_running(checks: &[String], took: Option<Duration>) -> String {
     let took =
         took.map(|took| humantime::format_duration(Duration::from_secs(took.as_secs().max(1))));
     let took = took.map(|took| format!(", and takes about {took}")).unwrap_or_default();
-    format!(
-        "{} still runs{took}. If it finds a new failure, the agent is sent back.",
-        quoted(checks)
-    )
+    let checks = quoted(checks);
+    format!("{checks} still runs{took}. If it finds a new failure, the agent is sent back.")
 }

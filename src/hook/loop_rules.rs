@@ -1,6 +1,6 @@
 //! The loop rules: whether a stop is checked, and whether it may be blocked.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Facts {
     pub in_plan_mode: bool,
     pub has_running_subagents: bool,
@@ -51,16 +51,7 @@ mod tests {
 
     #[test]
     fn each_rule_decides_as_documented() {
-        let first = Facts {
-            in_plan_mode: false,
-            has_running_subagents: false,
-            is_continuing: false,
-            max_blocks: 1,
-            blocks: 0,
-            can_count: true,
-            is_unchanged_since_block: false,
-            is_idle: false,
-        };
+        let first = Facts { max_blocks: 1, can_count: true, ..Facts::default() };
         let again = Facts { is_continuing: true, blocks: 1, ..first };
         let of_three = Facts { max_blocks: 3, ..again };
         let table = [

@@ -97,10 +97,8 @@ pub fn answer(event: &Event, caller: &Caller) -> Reply {
         kind => matches!(kind, Kind::Stop(_)),
     };
     if may_be_off && let Some(problem) = caller.ask.switched_off(&checkout) {
-        hook.tell_once(
-            &mut reply,
-            [format!("{problem}, so from now on nothing is checked. Remove that key.")],
-        );
+        let notice = format!("{problem}, so from now on nothing is checked. Remove that key.");
+        hook.tell_once(&mut reply, [notice]);
     }
     match event.kind {
         Kind::SessionStart { .. } | Kind::WorktreeEntered | Kind::SubagentStart(_) => {

@@ -7,8 +7,9 @@ use crate::process::Tools;
 use crate::session::terms::{self, Boundary};
 use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
-use crate::workspace::{JobError, SETUP, SLOT};
+use crate::workspace::{SETUP, SLOT};
 use crate::{git, shell, spare};
+use anyhow::Result;
 
 /// An entry sets this to the binary's folder, if that is not on `PATH`.
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
@@ -93,7 +94,7 @@ pub fn set_up_folder(hook: &Handler) -> Reply {
     report_entry(hook, set_up(hook, Occasion::Entry), false)
 }
 
-fn report_entry(hook: &Handler, result: Result<Summary, JobError>, is_subagent: bool) -> Reply {
+fn report_entry(hook: &Handler, result: Result<Summary>, is_subagent: bool) -> Reply {
     let summary = match result {
         Ok(summary) => summary,
         Err(error) => {
@@ -117,7 +118,7 @@ fn begin_and_set_up<'h>(
     occasion: Occasion,
     is_awaited: bool,
     owner: Option<String>,
-) -> Result<Summary<'h>, JobError> {
+) -> Result<Summary<'h>> {
     // At a compaction, or in the main checkout later on, the agent may already have made changes.
     let is_untouched = occasion == Occasion::Start
         || (occasion == Occasion::Entry && hook.workspace.checkout.is_linked());
@@ -145,7 +146,7 @@ fn begin_and_set_up<'h>(
     summary
 }
 
-pub fn set_up<'h>(hook: &'h Handler, occasion: Occasion) -> Result<Summary<'h>, JobError> {
+pub fn set_up<'h>(hook: &'h Handler, occasion: Occasion) -> Result<Summary<'h>> {
     let has_once = hook.workspace.config.setup.iter().any(|step| step.once);
     let done = has_once.then(|| hook.memory.recall()).flatten().unwrap_or_default().steps_done;
     let summary = setup::run_except(&hook.workspace, &hook.folder, occasion, &(), done)?;
@@ -190,7 +191,7 @@ pub fn follow_extends(hook: &Handler, reply: &mut Reply, is_untouched: bool) {
     hook.tell_once(reply, hook.workspace.config.missing_notice());
 }
 
-pub fn could_not_run(hook: &Handler, error: &JobError) -> Reply {
+pub fn could_not_run(hook: &Handler, error: &anyhow::Error) -> Reply {
     hook.record(SETUP, "error", &error.to_string());
     Reply::notice(format!("setup could not run: {error}\nRetry with `checkrein setup`."))
 }

@@ -60,7 +60,7 @@ fn settle_users_edits(hook: &Handler, session: &Session) {
     {
         work = reviewed;
     }
-    let left = session.tree_left.as_ref().and_then(|id| trees.load(id));
+    let left = trees.load_any(&session.tree_left);
     let mut changes =
         Vec::from_iter(work.renewed(workspace, left.as_ref(), &snapshot).map(Change::UsersWork));
     if !session.is_at_work() {
@@ -91,11 +91,8 @@ fn retry_setup(hook: &Handler, text: &str) -> Reply {
     };
     if let Some(failure) = blocking_failure(&summary) {
         let Problem { cause, report, .. } = failure;
-        hook.record(
-            SETUP,
-            "blocked",
-            &format!("a prompt, because a required step failed: {cause}"),
-        );
+        let reason = format!("a prompt, because a required step failed: {cause}");
+        hook.record(SETUP, "blocked", &reason);
         let advice = "Fix it and send the prompt again, or retry with `checkrein setup`.";
         return Reply::refuse(format!(
             "checkrein: {report}\n{advice} To go on without it, put {WAIVER} in your prompt."

@@ -4,7 +4,7 @@ use super::Reply;
 use super::handler::Handler;
 use crate::check::Snapshot;
 use crate::check::baseline::changed_since;
-use crate::config::{Action, RelativePath, Rule};
+use crate::config::{Action, ROOT, Rule};
 use crate::guard::{self, Verdict};
 use crate::journal::Fact;
 use crate::session::{Change, Session};
@@ -34,12 +34,8 @@ pub fn reply_to(hook: &Handler, verdict: &Verdict) -> Reply {
         "warned"
     };
     let decisive = verdict.violations.iter().find(|violation| violation.rule.action == action);
-    hook.record_with(
-        GUARD,
-        outcome,
-        &text,
-        decisive.map(|it| Fact::Rule { rule: it.rule_name(), action }),
-    );
+    let fact = decisive.map(|it| Fact::Rule { rule: it.rule_name(), action });
+    hook.record_with(GUARD, outcome, &text, fact);
     if is_denied {
         return Reply { refusal: Some(text), ..reply };
     }
@@ -88,17 +84,14 @@ pub fn protects_files(hook: &Handler) -> bool {
 pub fn protected_changes(hook: &Handler, session: &Session, now: &Snapshot) -> Vec<String> {
     let rules =
         protecting_rules(hook).filter(|it| !session.generated.contains(&it.edits.first_text()));
-    let mut matchers: Vec<_> = rules.map(|it| it.edits.matcher(&RelativePath::default())).collect();
+    let mut matchers: Vec<_> = rules.map(|it| it.edits.matcher(&ROOT)).collect();
     let mut files: Vec<_> = now.changes().map(|(path, _)| path).collect();
     files.retain(|path| matchers.iter_mut().any(|edits| edits.matches(path, false)));
     let start = files.first().and_then(|_| session.baseline.start(&hook.workspace, now));
     let changed = start.and_then(|start| changed_since(&hook.workspace, &start, &now.tree()).ok());
     let changed = changed.iter().flatten().filter(|path| files.contains(path));
     let names: Vec<_> = changed.map(ToString::to_string).collect();
-    let notice = |names| {
-        format!(
-            "protected files changed in a way that the guard could not see: {names}. Review them with `git diff`."
-        )
-    };
+    let what = "protected files changed in a way that the guard could not see";
+    let notice = |names| format!("{what}: {names}. Review them with `git diff`.");
     hook.untold(names.first().map(|_| notice(some_of(&names))))
 }

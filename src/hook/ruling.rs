@@ -2,19 +2,21 @@
 
 use std::io;
 
+use anyhow::Result;
+
 use super::handler::Handler;
 use super::late::{self, Waited};
 use super::loop_rules::{self, Decision, Facts};
 use super::{Stop, StopForm, rules};
 use crate::check::weakening::{self, Weakening};
-use crate::check::{self, Judgement, Outcome, Skip, Snapshot, Status, Summary, Verdict};
+use crate::check::{self, Outcome, Skip, Snapshot, Status, Summary};
 use crate::config::Moment;
 use crate::gate::{self, Gate, Subject, Work};
 use crate::report::{self, Failure};
 use crate::session::{Blocked, Change, ExchangeMark, Session, Turn, terms};
 use crate::store::{TreeId, Trees};
 use crate::text::{quoted, some_of};
-use crate::workspace::{CHECK, JobError, SETUP};
+use crate::workspace::{CHECK, SETUP};
 
 pub const STOP: &str = "stop";
 const UNTRUSTED: &str = "the agent has checked out commits that are on no branch of this project, so no step or check runs there. If you trust them, start a new session on that branch.";
@@ -75,8 +77,7 @@ fn lost_work(hook: &Handler) -> Option<String> {
     gone.retain(|(path, is_discarded)| {
         *is_discarded || !session.written.contains(&path.to_string())
     });
-    let names: Vec<_> = gone.iter().map(|(path, _)| path.to_string()).collect();
-    let files = names.first().map(|_| some_of(&names))?;
+    let files = gone.first().map(|_| some_of(gone.iter().map(|(path, _)| path)))?;
     let notice = format!(
         "your uncommitted work in {files} was rewritten or discarded. `checkrein restore PATH` brings it back."
     );
@@ -84,12 +85,7 @@ fn lost_work(hook: &Handler) -> Option<String> {
     Some(notice)
 }
 
-fn apply_gate(
-    hook: &Handler,
-    stop: &Stop,
-    mut facts: Facts,
-    is_here: bool,
-) -> Result<Ruling, JobError> {
+fn apply_gate(hook: &Handler, stop: &Stop, mut facts: Facts, is_here: bool) -> Result<Ruling> {
     let workspace = &hook.workspace;
     let session = hook.session();
     if !facts.is_continuing {
@@ -141,11 +137,8 @@ fn apply_gate(
         Decision::GiveUp => give_up(hook, facts, blocked, unwritable, snapshot),
         Decision::Check | Decision::CheckWithoutBlocking => {
             let work = Work { snapshot, session: Some((&hook.memory, &session)) };
-            let may_be_late = is_here
-                && decision == Decision::Check
-                && stop.form == StopForm::Hook
-                && stop.subagent.is_none()
-                && !stop.is_late;
+            let is_plain = stop.form == StopForm::Hook && stop.subagent.is_none() && !stop.is_late;
+            let may_be_late = is_plain && is_here && decision == Decision::Check;
             let summary = match late::judge_in_time(hook, gate, work, may_be_late)? {
                 Waited::Judged(summary) => *summary,
                 Waited::TooLong(notice) => {
@@ -174,7 +167,7 @@ fn tree_left(hook: &Handler, snapshot: &Snapshot) -> Option<TreeId> {
 }
 
 /// Nothing runs, and nothing is said.
-fn idle(hook: &Handler, session: &Session, snapshot: Snapshot) -> Result<Ruling, JobError> {
+fn idle(hook: &Handler, session: &Session, snapshot: Snapshot) -> Result<Ruling> {
     hook.remember([Change::Settled(session.state_settled.clone(), Turn::Closed)]);
     // What has changed while the agent only read is the user's.
     let tree = session.tree_at_prompt.clone().or_else(|| tree_left(hook, &snapshot));
@@ -187,7 +180,7 @@ fn give_up(
     blocked: Option<Blocked>,
     unwritable: Option<io::Error>,
     snapshot: Snapshot,
-) -> Result<Ruling, JobError> {
+) -> Result<Ruling> {
     let session = hook.session();
     let work = Work { snapshot, session: Some((&hook.memory, &session)) };
     let summary = Gate::at(&hook.workspace, Moment::Stop).preview(Subject::WorkTree(work))?;
@@ -195,9 +188,7 @@ fn give_up(
         matches!(it.status, Status::WouldRun | Status::Skipped(Skip::Conflicts))
             || it.failure().is_some()
     };
-    let has_passes = !summary
-        .names(|it| matches!(it.verdict(), Some(Verdict::Passed | Verdict::Old)))
-        .is_empty();
+    let has_passes = summary.outcomes.iter().any(Outcome::is_accepted);
     let is_clear = summary.names(is_due).is_empty() && (has_passes || blocked.is_none());
     // An unchecked repair may be a deleted test all the same.
     let weakening = weakening(hook, &summary).notice;
@@ -258,14 +249,13 @@ fn conclude(
 ) -> Ruling {
     let weakening = weakening(hook, &summary);
     summary.record(&hook.journal(), &weakening.checks);
-    let sends_back = |outcome: &Outcome| outcome.judgement().is_some_and(Judgement::sends_back);
-    let mut failing = summary.names(sends_back);
+    let mut failing = summary.names(|it| it.sends_back());
     failing.extend(summary.broken_setup.as_ref().map(|_| SETUP.to_owned()));
     let is_blocking = may_block && !failing.is_empty();
     hook.remember([Change::Failing(summary.names(|it| it.failure().is_some()))]);
     // The agent hears of it, so the user's prompts need not wait for it.
     hook.remember(summary.broken_setup.as_ref().map(|_| Change::SetupWaived));
-    for outcome in summary.outcomes.iter().filter(|it| is_blocking && sends_back(it)) {
+    for outcome in summary.outcomes.iter().filter(|it| is_blocking && it.sends_back()) {
         check::raise(&hook.workspace, hook.memory.id(), &summary.snapshot, outcome);
     }
     if summary.names(|it| it.is_unchecked()).is_empty() {
@@ -313,7 +303,7 @@ fn conclude(
         }
         _ => {
             let failures =
-                summary.outcomes.iter().filter(|it| sends_back(it)).filter_map(Outcome::failure);
+                summary.outcomes.iter().filter(|it| it.sends_back()).filter_map(Outcome::failure);
             (ruling.failures, ruling.failing) =
                 (summary.broken_setup.iter().chain(failures).cloned().collect(), failing);
         }

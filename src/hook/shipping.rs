@@ -1,6 +1,7 @@
 //! The checks that stand before `git commit` and `git push`, and those after a command whose
 //! commit could not be foreseen.
 
+use anyhow::Result;
 use std::path::PathBuf;
 
 use super::Reply;
@@ -15,7 +16,6 @@ use crate::report;
 use crate::session::Change;
 use crate::shell::effects::Effects;
 use crate::text::some_of;
-use crate::workspace::JobError;
 
 /// A call of git in a command.
 struct GitCommand {
@@ -75,11 +75,7 @@ pub fn gate_git(hook: &Handler, effects: &Effects, reply: &mut Reply) {
     });
 }
 
-fn check_beforehand(
-    hook: &Handler,
-    calls: &[GitCommand],
-    reply: &mut Reply,
-) -> Result<(), JobError> {
+fn check_beforehand(hook: &Handler, calls: &[GitCommand], reply: &mut Reply) -> Result<()> {
     let _lock = gate::lock(&hook.workspace, &())?;
     let mut rehearsal = Rehearsal::begin(&hook.workspace)?;
     for call in calls {
@@ -105,7 +101,7 @@ fn judge<'h>(
     moment: Moment,
     shipment: Shipment,
     reply: &mut Reply,
-) -> Result<Summary<'h>, JobError> {
+) -> Result<Summary<'h>> {
     let summary = Gate::at(&hook.workspace, moment).judge(Subject::Shipment(shipment))?;
     summary.record(&hook.journal(), &[]);
     hook.note_wait();
@@ -136,12 +132,8 @@ fn refusal(hook: &Handler, call: &GitCommand, summary: &Summary, differing: &[St
         closing += "If an earlier part of the command is the fix, run that part by itself first.";
     }
     let checks = summary.names(|outcome| outcome.failure().is_some());
-    hook.record_with(
-        name,
-        "denied",
-        &closing,
-        Some(Fact::Block { moment: name.to_owned(), checks }),
-    );
+    let fact = Fact::Block { moment: name.to_owned(), checks };
+    hook.record_with(name, "denied", &closing, Some(fact));
     report::render(&summary.failures(), &closing, report::MAX_BYTES)
 }
 
@@ -162,7 +154,7 @@ fn check_since(
     before: String,
     calls: &[GitCommand],
     reply: &mut Reply,
-) -> Result<(), JobError> {
+) -> Result<()> {
     let (workspace, _lock) = (&hook.workspace, gate::lock(&hook.workspace, &())?);
     let head = Base::head(workspace.git())?.commit;
     let mut moments: Vec<_> =

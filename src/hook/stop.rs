@@ -38,20 +38,15 @@ pub fn answer(hook: &Handler, stop: &Stop) -> Reply {
     let is_continuing = stop.is_continuing
         || blocked.iter().any(|block| !block.is_past && (is_uncounted || block.is_denial))
         || stop.exchange.iter().any(|said| blocked.iter().any(|block| block.is_continued_by(said)));
+    let times = blocked.iter().map(|block| block.times).max().unwrap_or(0);
     let facts = Facts {
         in_plan_mode: stop.in_plan_mode,
         has_running_subagents: stop.has_running_subagents,
         is_continuing,
         max_blocks: hook.workspace.config.stop.max_blocks.get(),
-        blocks: blocked
-            .iter()
-            .filter(|_| is_continuing)
-            .map(|block| block.times)
-            .max()
-            .unwrap_or(0),
+        blocks: if is_continuing { times } else { 0 },
         can_count: true,
-        is_unchanged_since_block: false,
-        is_idle: false,
+        ..Facts::default()
     };
     let rulings = handlers.iter().enumerate().map(|(index, handler)| {
         let elsewhere =
@@ -75,24 +70,16 @@ fn reply_to_stop(hook: &Handler, rulings: Vec<(Option<String>, Ruling)>) -> Repl
     let blocking = rulings.iter().filter(|(_, ruling)| !ruling.failures.is_empty()).count();
     let mut reports = Vec::new();
     for (elsewhere, Ruling { failures, notices, rewritten, .. }) in &rulings {
-        let place = elsewhere
-            .as_ref()
-            .map(|root| format!("in the checkout at {root}: "))
-            .unwrap_or_default();
+        let if_elsewhere =
+            |words: fn(&str) -> String| elsewhere.as_deref().map_or(String::new(), words);
+        let place = if_elsewhere(|root| format!("in the checkout at {root}: "));
         let rewritten_notice = rewritten.iter().filter(|_| failures.is_empty());
-        notices
-            .iter()
-            .chain(rewritten_notice)
-            .for_each(|notice| reply.tell_user(format!("{place}{notice}")));
+        notices.iter().chain(rewritten_notice).for_each(|it| reply.tell_user(place.clone() + it));
         if failures.is_empty() {
             continue;
         }
-        let opening = elsewhere
-            .iter()
-            .map(|root| format!("You also worked in the checkout at {root}.\n"))
-            .collect::<String>();
-        let option: String =
-            elsewhere.iter().map(|root| format!("-C {} ", shell::quote(root))).collect();
+        let opening = if_elsewhere(|root| format!("You also worked in the checkout at {root}.\n"));
+        let option = if_elsewhere(|root| format!("-C {} ", shell::quote(root)));
         let note = rewritten.as_ref().map(|note| format!("Note that {note}\n")).unwrap_or_default();
         let closing = format!("{note}{FIX_IT}{option}check` runs the checks again. {WAY_OUT}");
         let room = ((report::MAX_BYTES + 2) / blocking).saturating_sub(opening.len() + 2);

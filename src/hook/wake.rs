@@ -29,18 +29,14 @@ pub fn await_verdict(hook: &Handler, stop: &Stop) -> Option<String> {
     Ahead(state).join(None).ok()?;
     let _only_one = state.lock("wake", || ()).ok()?;
     // If the run was cancelled or the files have changed, the next stop sees to it.
-    let session = hook
-        .memory
-        .recall()
-        .filter(|session| !session.is_at_work() && Ahead(state).order().is_some())?;
+    let session = hook.memory.recall();
+    let session = session.filter(|it| !it.is_at_work() && Ahead(state).order().is_some())?;
     let snapshot = session.snapshot(&hook.workspace).ok()?;
     if session.late.is_none() || session.tree_left != Some(snapshot.tree().id()) {
         return None;
     }
-    let reply = stop::answer(
-        hook,
-        &Stop { is_continuing: stop.is_continuing, is_late: true, ..Stop::default() },
-    );
+    let late = Stop { is_continuing: stop.is_continuing, is_late: true, ..Stop::default() };
+    let reply = stop::answer(hook, &late);
     hook.remember([Change::Unsaid(reply.for_user)]);
     reply.refusal
 }
@@ -58,12 +54,12 @@ pub fn tell_of_late_checks(hook: &Handler, reply: &mut Reply) {
         for check in
             workspace.config.check.iter().filter(|it| checks.contains(&it.name().to_owned()))
         {
-            let last = Notes::read(workspace, check).last.filter(|last| last.time >= since);
-            let what = match last.map(|last| last.judgement) {
-                Some(it) if !it.counts() => continue,
-                Some(Judgement { failure: Some(it), .. }) => format!("It fails: {}", it.gist()),
-                _ => "Run `checkrein check` to see where it stands.".to_owned(),
-            };
+            let what =
+                match Notes::read(workspace, check).last_since(since).map(|last| last.judgement) {
+                    Some(it) if !it.counts() => continue,
+                    Some(Judgement { failure: Some(it), .. }) => format!("It fails: {}", it.gist()),
+                    _ => "Run `checkrein check` to see where it stands.".to_owned(),
+                };
             let name = check.name();
             reply.tell_user(format!(
                 "an earlier session did not wait for the verdict of `{name}`. {what}"

@@ -6,7 +6,7 @@ use super::candidate::Candidate;
 use super::role::Role;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::Kind;
-use crate::text::clip;
+use crate::text::one_line;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,7 +32,7 @@ pub struct Listed {
 
 impl Listed {
     pub fn short_command(&self) -> String {
-        clip(&self.command.split_whitespace().collect::<Vec<_>>().join(" "), 100).into_owned()
+        one_line(&self.command, 100)
     }
 }
 
@@ -46,19 +46,17 @@ pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, rea
         return;
     }
     let needs_service = candidate.kind == Kind::Test && !candidate.command.services.is_empty();
-    let own = Listed {
-        command: if dir.is_root() { text.clone() } else { format!("cd {dir} && {text}") },
-        source: source.clone(),
-        status,
-        reason,
-        is_gap: status == Status::LeftOut && (candidate.role == Role::Check || needs_service),
-    };
+    let command = if dir.is_root() { text.clone() } else { format!("cd {dir} && {text}") };
+    let is_gap = status == Status::LeftOut && (candidate.role == Role::Check || needs_service);
+    let own = Listed { command, source: source.clone(), status, reason, is_gap };
+    let status = if status == Status::Used { status } else { Status::Needless };
+    let (reason, is_gap) = ("its parts are listed one by one".to_owned(), false);
     let whole = candidate.entry.clone().map(|command| Listed {
         command,
-        source: source.clone(),
-        status: if status == Status::Used { status } else { Status::Needless },
-        reason: "its parts are listed one by one".to_owned(),
-        is_gap: false,
+        status,
+        reason,
+        is_gap,
+        ..own.clone()
     });
     for entry in [own].into_iter().chain(whole) {
         let is_listed = |it: &Listed| (&it.command, &it.source) == (&entry.command, source);

@@ -6,7 +6,7 @@ use super::sources::{self, Written};
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
 use crate::project::words::{WORDS, word_in};
-use crate::project::{Part, Repository, part_of, pre_commit, tasks};
+use crate::project::{Part, Repository, pre_commit, tasks};
 use crate::shell::effects;
 use crate::shell::options::listed;
 
@@ -41,9 +41,9 @@ pub enum Standing {
 }
 
 /// In the order in which they are tried.
-pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
+pub fn all(repository: &Repository) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
-    for Written { command, pieces } in sources::all(repository, parts) {
+    for Written { command, pieces } in sources::all(repository) {
         let entry =
             (pieces.len() != 1 || pieces[0].text != command.text).then(|| command.text.clone());
         // A piece is as unsafe as the name of the script that holds it.
@@ -55,10 +55,8 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
             let earlier = candidates.iter().filter(|it| it.command.source == piece.source);
             let builds =
                 earlier.filter(|it| it.is_build(&entry)).map(|it| it.command.clone()).collect();
-            candidates.push(Candidate {
-                builds,
-                ..Candidate::of(repository, parts, piece, entry.clone())
-            });
+            candidates
+                .push(Candidate { builds, ..Candidate::of(repository, piece, entry.clone()) });
         }
     }
     let checks: Vec<_> = candidates.iter().filter(|it| it.role == Role::Check).cloned().collect();
@@ -68,7 +66,7 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
             Rank::Workflow if rivals(Rank::Task).any(|task| own.confirms(task)) => {
                 own.standing = own.standing_as(Standing::Confirmed)
             }
-            Rank::Task => own.prepare_like(rivals(Rank::Workflow), repository, parts),
+            Rank::Task => own.prepare_like(rivals(Rank::Workflow), repository),
             _ => {}
         }
     }
@@ -81,24 +79,17 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Candidate> {
 }
 
 impl Candidate {
-    pub fn of(
-        repository: &Repository,
-        parts: &[Part],
-        mut command: Command,
-        entry: Option<String>,
-    ) -> Self {
+    pub fn of(repository: &Repository, mut command: Command, entry: Option<String>) -> Self {
         command.env.retain(|name, value| !value.is_empty() && !WORDS.is_for_ci(name));
         let reading = Reading::of(repository, &command);
-        let (role, kind) = (reading.role(repository, parts), reading.kind());
+        let (role, kind) = (reading.role(repository), reading.kind());
         let programs = reading.started.into_iter().map(|mut it| it.words.swap_remove(0)).collect();
         let calls = reading.calls;
         command.is_doubtful &= kind.is_none();
         let kind = kind.or_else(|| WORDS.kind(entry.as_ref()?.rsplit(' ').next()?));
         // A workflow also prepares its machine, in more ways than anyone can list.
-        let says_check = entry
-            .iter()
-            .chain([&command.text])
-            .any(|it| word_in(it, "check checks validate").is_some());
+        let texts = format!("{} {}", entry.as_deref().unwrap_or_default(), command.text);
+        let says_check = word_in(&texts, "check checks validate").is_some();
         command.is_doubtful |= kind.is_none() && command.rank == Rank::Workflow && !says_check;
         let (kind, builds, standing) = (kind.unwrap_or_default(), Vec::new(), Standing::Usual);
         let own = Self { command, entry, role, kind, calls, programs, builds, standing };
@@ -130,21 +121,14 @@ impl Candidate {
     }
 
     fn confirms(&self, task: &Self) -> bool {
-        let is_same = self
-            .calls
-            .iter()
-            .map(|it| (&it.dir, &it.words))
-            .eq(task.calls.iter().map(|it| (&it.dir, &it.words)));
-        is_same && self.programs.len() <= task.programs.len()
+        self.calls == task.calls && self.programs.len() <= task.programs.len()
     }
 
     pub fn shares_job_with(&self, other: &Self) -> bool {
         let is_shared =
             self.kind == Kind::Test || self.tools().any(|own| other.tools().any(|it| it == own));
-        self.role == Role::Check
-            && self.command.dir == other.command.dir
-            && self.kind == other.kind
-            && is_shared
+        let is_alike = self.command.dir == other.command.dir && self.kind == other.kind;
+        self.role == Role::Check && is_alike && is_shared
     }
 
     /// A task gets the variables and the builds of the workflow's command for its job, or else may
@@ -153,38 +137,29 @@ impl Candidate {
         &mut self,
         mut workflow: impl Iterator<Item = &'c Self>,
         repository: &Repository,
-        parts: &[Part],
     ) {
         let (like, dir) = (workflow.find(|it| it.shares_job_with(self)), &self.command.dir);
         let usual_build = || {
-            let runner = self.part(parts)?.stack.run_script.as_ref()?;
+            let runner = self.part(repository)?.stack.run_script.as_ref()?;
             let name = ["build", "compile"]
                 .into_iter()
                 .find(|it| tasks::script(repository, dir, it).is_some())?;
             let build = Command::new(&format!("{runner} {name}"), dir, Rank::Default, "");
-            let role = Reading::of(repository, &build).role(repository, parts);
+            let role = Reading::of(repository, &build).role(repository);
             (!matches!(role, Role::Refused(_))).then_some(vec![build])
         };
         if self.builds.is_empty() {
-            self.builds = like
-                .map(|it| it.builds.clone())
-                .filter(|it| !it.is_empty())
-                .or_else(usual_build)
-                .unwrap_or_default();
+            let theirs = like.map(|it| it.builds.clone()).filter(|it| !it.is_empty());
+            self.builds = theirs.or_else(usual_build).unwrap_or_default();
         }
-        self.command.env = like
-            .iter()
-            .flat_map(|it| it.command.env.clone())
-            .chain(self.command.env.clone())
-            .collect();
+        let inherited = like.iter().flat_map(|it| it.command.env.clone());
+        self.command.env = inherited.chain(self.command.env.clone()).collect();
     }
 
     /// Within one script, a check such as `tsc` may also write what the next one reads.
     fn is_build(&self, entry: &Option<String>) -> bool {
-        let compiles = |call: &Call| {
-            listed(&WORDS.compilers, &call.words[0])
-                && !call.words.iter().any(|it| it == "--noEmit")
-        };
+        let emits = |call: &Call| !call.words.iter().any(|it| it == "--noEmit");
+        let compiles = |call: &Call| listed(&WORDS.compilers, &call.words[0]) && emits(call);
         let is_in_script = self.role == Role::Check && entry.is_some() && self.entry == *entry;
         self.role == Role::Build || (is_in_script && self.calls.iter().all(compiles))
     }
@@ -229,8 +204,8 @@ impl Candidate {
         self.calls.iter().cloned().chain(of_hooks).collect()
     }
 
-    pub fn jobs(&self, parts: &[Part], calls: &[Call]) -> Vec<Job> {
-        let family = self.part(parts).map_or("", |part| &part.stack.family);
+    pub fn jobs(&self, repository: &Repository, calls: &[Call]) -> Vec<Job> {
+        let family = self.part(repository).map_or("", |part| &part.stack.family);
         let suite_of = (self.kind == Kind::Test && !self.has_tool_of(Kind::Test)).then_some(family);
         // Around a known tool, a task's other programs mostly prepare for it.
         let only_tools = (self.command.rank != Rank::Workflow || self.command.is_script)
@@ -242,13 +217,17 @@ impl Candidate {
     }
 
     /// The project whose tools it uses.
-    pub fn part<'a>(&self, parts: &'a [Part]) -> Option<&'a Part> {
+    pub fn part<'a>(&self, repository: &'a Repository) -> Option<&'a Part> {
         let Command { text, dir, .. } = &self.command;
         let program = text.split(' ').next().unwrap_or_default();
         match self.tools().next() {
-            _ if listed("npm npx pnpm yarn bun node", program) => part_of(parts, dir, "javascript"),
-            Some(tool) => part_of(parts, dir, &tool.family),
-            None => part_of(parts, dir, "python").or(parts.iter().rfind(|it| it.folder.holds(dir))),
+            _ if listed("npm npx pnpm yarn bun node", program) => {
+                repository.part_at(dir, "javascript")
+            }
+            Some(tool) => repository.part_at(dir, &tool.family),
+            None => repository
+                .part_at(dir, "python")
+                .or(repository.parts().iter().rfind(|it| it.folder.holds(dir))),
         }
     }
 }

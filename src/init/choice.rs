@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::account::{self, Status};
 use super::candidate::{Candidate, Standing};
@@ -13,9 +14,9 @@ use super::role::Role;
 use super::schedule;
 use super::tryout::{self, Tryout};
 use crate::config::is_written_by_init;
+use crate::project::Repository;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, Tool};
-use crate::project::{Part, Repository};
 use crate::suites::Framework;
 use crate::trial::{Row, TrialResult};
 
@@ -31,7 +32,6 @@ pub struct Kept<'a> {
 
 pub struct Choice<'a> {
     repository: &'a Repository<'a>,
-    parts: &'a [Part],
     pub proposal: Proposal,
     pub rows: Vec<Row>,
     pub kept: Vec<Kept<'a>>,
@@ -64,8 +64,9 @@ impl Kept<'_> {
         let is_same_entry = own.entry.is_some()
             && own.entry == other.entry
             && own.command.source == other.command.source;
-        let has_other_files =
-            other.command.rank == Rank::Workflow && other.kind != Kind::Test && own.is_limited();
+        let is_linter = other.command.rank == Rank::Workflow && other.kind != Kind::Test;
+        let is_other_call = other.calls.iter().any(|call| !own.calls.contains(call));
+        let has_other_files = is_linter && own.is_limited() && is_other_call;
         let is_only_named_so =
             own.kind == Kind::Test && !self.is_suite() && other.has_tool_of(Kind::Test);
         (is_same_entry && !other.command.is_doubtful) || has_other_files || is_only_named_so
@@ -91,9 +92,9 @@ impl Kept<'_> {
 }
 
 impl<'a> Choice<'a> {
-    pub fn new(repository: &'a Repository, parts: &'a [Part], proposal: Proposal) -> Self {
+    pub fn new(repository: &'a Repository, proposal: Proposal) -> Self {
         let (rows, kept, spent_on_more) = Default::default();
-        Self { repository, parts, proposal, rows, kept, spent_on_more }
+        Self { repository, proposal, rows, kept, spent_on_more }
     }
 
     pub fn choose(
@@ -148,14 +149,12 @@ impl<'a> Choice<'a> {
         let find = |holds: &dyn Fn(&Kept) -> bool| {
             places.iter().copied().find(|&at| holds(&self.kept[at]))
         };
-        let mut jobs = candidate.jobs(self.parts, &candidate.calls);
+        let mut jobs = candidate.jobs(self.repository, &candidate.calls);
         if jobs.iter().any(Job::is_suite) {
             jobs.retain(Job::is_suite);
         }
-        let holders: Option<Vec<_>> = jobs
-            .iter()
-            .map(|job| find(&|it| it.jobs.iter().any(|own| own.includes(job))))
-            .collect();
+        let holder_of = |job| find(&|it| it.jobs.iter().any(|own| own.includes(job)));
+        let holders: Option<Vec<_>> = jobs.iter().map(holder_of).collect();
         let holder =
             holders.and_then(|all| all.into_iter().min_by_key(|&at| self.kept[at].is_proven()));
         holder.or_else(|| find(&|it| it.may_do_job_of(candidate)))
@@ -213,11 +212,16 @@ impl<'a> Choice<'a> {
         let covered = |kept: &Kept, how| {
             (Status::Covered, format!("by the check `{}`, which {how}", kept.name))
         };
-        let taken = |name: &str| (Status::Needless, format!("the check `{name}` has this job"));
+        let taken = |name: &str| {
+            (
+                Status::Needless,
+                format!("one check for each job is enough, and `{name}` comes first"),
+            )
+        };
         if let Some(kept) = self.kept.iter().find(|it| it.candidate.runs_as(candidate)) {
             return Ok(covered(kept, "is this command"));
         }
-        let forms = Forms { repository: self.repository, parts: self.parts, candidate };
+        let forms = Forms { repository: self.repository, candidate };
         let (holder, mut replaced) = (self.holder(candidate), None);
         if let Some(at) = holder {
             match self.relation(at, &forms, tryout.as_deref_mut())? {
@@ -230,10 +234,8 @@ impl<'a> Choice<'a> {
         let (mut checks, mut row) = match tryout {
             Some(tryout) => tryout.try_forms(&forms)?,
             None if candidate.command.is_doubtful => {
-                return Ok((
-                    Status::LeftOut,
-                    "only `init --try` can tell whether it is a check".to_owned(),
-                ));
+                let reason = "only `init --try` can tell whether it is a check";
+                return Ok((Status::LeftOut, reason.to_owned()));
             }
             None => (tryout::untried(&forms), None),
         };
@@ -241,18 +243,32 @@ impl<'a> Choice<'a> {
         if let Some(at) = holder.filter(|_| lack.is_some()) {
             return Ok(taken(&self.kept[at].name));
         }
+        let is_proven_rival = |it: &Kept| {
+            let own = it.candidate;
+            it.is_proven() && own.kind == candidate.kind && own.command.dir == candidate.command.dir
+        };
+        // A further check needs evidence.
+        if let Some(cause) = lack.as_ref().filter(|_| self.kept.iter().any(is_proven_rival)) {
+            return Ok((Status::LeftOut, cause.clone()));
+        }
         if let Some(why) = row.as_ref().and_then(|it| self.objection(candidate, &checks[0], it)) {
             return Ok((Status::LeftOut, why));
         }
 
-        let jobs = candidate.jobs(self.parts, &candidate.all_calls(self.repository));
-        let does_all_of = |at: &usize| {
-            self.kept[*at].jobs.iter().all(|theirs| jobs.iter().any(|own| own.includes(theirs)))
+        let jobs = candidate.jobs(self.repository, &candidate.all_calls(self.repository));
+        let includes = |all: &[Job], part: &[Job]| {
+            part.iter().all(|it| all.iter().any(|own| own.includes(it)))
         };
-        let lesser = replaced.filter(does_all_of).map(|at| self.kept.remove(at));
-        self.proposal.checks.retain(|check| lesser.as_ref().is_none_or(|it| it.name != check.name));
+        let replaced = replaced.map(|at| self.kept[at].line);
+        let is_lesser = |it: &mut Kept| {
+            let is_part = jobs.len() == 1 && !it.is_beside(candidate) && !includes(&it.jobs, &jobs);
+            let is_worse = replaced == Some(it.line) || !it.is_proven() || is_part;
+            is_worse && lack.is_none() && includes(&jobs, &it.jobs)
+        };
+        let lessers = self.kept.extract_if(.., is_lesser).collect_vec();
+        self.proposal.checks.retain(|check| lessers.iter().all(|it| it.name != check.name));
         let name = self.proposal.free_name(&checks[0]);
-        if let Some(lesser) = lesser {
+        for lesser in lessers {
             self.rows.retain(|row| row.is_step || row.name != lesser.name);
             let line = &mut self.proposal.account[lesser.line];
             (line.status, line.reason) = taken(&name);

@@ -1,6 +1,7 @@
 //! From a repository to its `checkrein.toml`: sources, candidates, the trial, the choice, the file.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::account::Listed;
 use super::candidate::{self, Candidate};
@@ -13,9 +14,9 @@ use super::{rules, steps};
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::git::Git;
+use crate::project::Repository;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::Kind;
-use crate::project::{Part, Repository};
 use crate::trial::Row;
 use crate::workspace::Progress;
 
@@ -37,19 +38,10 @@ impl Detected {
     }
 }
 
-fn parts_of(repository: &Repository) -> Vec<Part> {
-    let mut parts = repository.parts();
-    if parts.iter().all(|part| part.stack.family == "mise") {
-        parts.push(Part::without_stack());
-    }
-    parts
-}
-
 pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<Detected> {
     let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
-    let parts = &parts_of(repository);
-    let candidates = candidate::all(repository, parts);
-    let choice = |steps| Choice::new(repository, parts, Proposal { steps, ..Proposal::default() });
+    let candidates = candidate::all(repository);
+    let choice = |steps| Choice::new(repository, Proposal { steps, ..Proposal::default() });
 
     let mut chosen = choice(Vec::new());
     chosen.choose(&candidates, None)?;
@@ -57,13 +49,9 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     let is_fallback = |it: &&Candidate| {
         progress.is_some() && it.role == Role::Check && it.command.rank == Rank::Default
     };
-    let wanted: Vec<_> = chosen
-        .kept
-        .iter()
-        .map(|it| it.candidate)
-        .chain(candidates.iter().filter(is_fallback))
-        .collect();
-    chosen.proposal.steps = steps::propose(repository, parts, &candidates, &wanted);
+    let fallbacks = candidates.iter().filter(is_fallback);
+    let wanted = chosen.kept.iter().map(|it| it.candidate).chain(fallbacks).collect_vec();
+    chosen.proposal.steps = steps::propose(repository, &candidates, &wanted);
     let has_work =
         !chosen.proposal.steps.is_empty() || candidates.iter().any(|it| it.role == Role::Check);
     if let Some(progress) = progress.filter(|_| has_work) {
@@ -83,42 +71,34 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     proposal.steps.retain(|step| {
         step.serves.is_empty() || proposal.checks.iter().any(|it| it.run.contains(&step.serves))
     });
-    proposal.rules = rules::propose(repository, parts);
-    Ok(Detected {
-        text: (!proposal.steps.is_empty()
-            || !proposal.checks.is_empty()
-            || (has_work && progress.is_some()))
-        .then(|| proposal.text()),
-        stacks: parts.iter().filter(|part| !part.is_side).map(ToString::to_string).collect(),
-        account: proposal.account,
-        rows,
-        warnings,
-    })
+    proposal.rules = rules::propose(repository);
+    let is_empty = proposal.steps.is_empty() && proposal.checks.is_empty();
+    let text = (!is_empty || (has_work && progress.is_some())).then(|| proposal.text());
+    let stacks =
+        repository.parts().iter().filter(|it| !it.is_side).map(ToString::to_string).collect();
+    Ok(Detected { text, stacks, account: proposal.account, rows, warnings })
 }
 
 /// The workflows' checks, and the project's suites, whose job no check of `config` has.
 pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
     let repository = &Repository::new(&checkout.root, &Git(checkout).files()?);
-    let parts = &parts_of(repository);
     let own = config.check.iter().flat_map(|check| {
         check.commands().map(|run| Command::new(&run.text, &check.dir, Rank::Workflow, ""))
     });
-    let own = own.map(|command| Candidate::of(repository, parts, command, None));
-    let jobs: Vec<_> = own.flat_map(|it| it.jobs(parts, &it.all_calls(repository))).collect();
-    let mut candidates = candidate::all(repository, parts);
+    let own = own.map(|command| Candidate::of(repository, command, None));
+    let jobs: Vec<_> = own.flat_map(|it| it.jobs(repository, &it.all_calls(repository))).collect();
+    let mut candidates = candidate::all(repository);
     candidates.retain(|it| {
         let is_wanted = it.command.rank == Rank::Workflow
             || (it.kind == Kind::Test && !it.tools().any(|tool| tool.is_last_resort));
         let is_done = |job: &Job| jobs.iter().any(|own| own.includes(job));
-        it.role == Role::Check
-            && is_wanted
-            && !it.command.is_doubtful
-            && !it.jobs(parts, &it.calls).iter().all(is_done)
+        let is_check = it.role == Role::Check && !it.command.is_doubtful;
+        is_check && is_wanted && !it.jobs(repository, &it.calls).iter().all(is_done)
     });
     // One command is enough to name a job.
     let mut named = Vec::new();
     candidates.retain(|it| {
-        let own = it.jobs(parts, &it.calls);
+        let own = it.jobs(repository, &it.calls);
         let is_new = own.iter().any(|job| !named.contains(job));
         named.extend(own);
         is_new

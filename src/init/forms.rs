@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::candidate::Candidate;
 use super::plain::Plain;
@@ -20,13 +21,12 @@ use crate::shell::{self, effects};
 
 pub struct Forms<'a> {
     pub repository: &'a Repository<'a>,
-    pub parts: &'a [Part],
     pub candidate: &'a Candidate,
 }
 
 impl Forms<'_> {
     pub fn part(&self) -> Option<&Part> {
-        self.candidate.part(self.parts)
+        self.candidate.part(self.repository)
     }
 
     pub fn plain(&self) -> Option<Plain> {
@@ -42,11 +42,9 @@ impl Forms<'_> {
         }
         let program = text.split(' ').next().unwrap_or_default();
         let manifest = self.repository.text(&part.folder, "package.json").unwrap_or_default();
-        let is_packaged = manifest.contains(&format!("{program}\":"))
-            && self
-                .candidate
-                .tools()
-                .any(|it| it.family == "javascript" && it.package() == program);
+        let is_it = |tool: &Tool| tool.family == "javascript" && tool.package() == program;
+        let is_packaged =
+            manifest.contains(&format!("{program}\":")) && self.candidate.tools().any(is_it);
         launched(if is_packaged { &part.stack.exec } else { "" }, &text)
     }
 
@@ -57,10 +55,8 @@ impl Forms<'_> {
             (Some(package), _)
                 if text.starts_with(&package) && is_installed_apart(part, &package) =>
             {
-                format!(
-                    "{}/bin/{text}",
-                    self.candidate.command.dir.reach(LINTERS.as_bytes()).as_bstr()
-                )
+                let folder = self.candidate.command.dir.reach(LINTERS.as_bytes());
+                format!("{}/bin/{text}", folder.as_bstr())
             }
             (Some(package), Some(with)) => launched(
                 &format!("{exec} {with} {}", python::requirement(self.repository, &package)),
@@ -85,7 +81,7 @@ impl Forms<'_> {
             kind,
             run: self.started(run),
             env,
-            files: scope::files(self.repository, self.parts, self.candidate, tool),
+            files: scope::files(self.repository, self.candidate, tool),
             fix: self.candidate.rewrites(),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
             lock: takes_turns.then_some("packages"),
@@ -101,11 +97,9 @@ impl Forms<'_> {
         let words = effects::commands_in(&command.text).pop().unwrap_or_default();
         let operands = words.iter().filter(|it| !it.starts_with('-')).take(3);
         let names = operands.filter_map(|it| it.rsplit('/').next()?.split('.').next());
-        let is_telling = |it: &&str| {
-            it.starts_with(char::is_alphanumeric)
-                && !listed("run bash sh make just node tsx python exec", it)
-        };
-        let task = names.filter(is_telling).collect::<Vec<_>>().join("-");
+        let is_plain = |it: &str| listed("run bash sh make just node tsx python exec", it);
+        let is_telling = |it: &&str| it.starts_with(char::is_alphanumeric) && !is_plain(it);
+        let task = names.filter(is_telling).join("-");
         let tool =
             self.candidate.tools().next().filter(|_| calls.len() == 1 && !task.contains(':'));
         tool.map_or(task, |it| it.name.trim_end_matches("-run").to_owned())
@@ -192,30 +186,18 @@ impl Forms<'_> {
         }
         let (name, dir, run) = (check.name.clone(), check.dir.clone(), self.started(&run));
         let on = Some("edit");
-        Some(ProposedCheck {
-            name,
-            dir,
-            kind: Kind::Format,
-            run,
-            files,
-            fix: true,
-            on,
-            ..Default::default()
-        })
+        let (kind, fix) = (Kind::Format, true);
+        Some(ProposedCheck { name, dir, kind, run, files, fix, on, ..Default::default() })
     }
 
     /// Rustfmt must be told the edition, so all crates must have the same one.
     fn edition(&self) -> Option<String> {
         let dir = &self.candidate.command.dir;
-        let files = self
-            .repository
-            .files_in(dir)
-            .filter(|it| it.ends_with("Cargo.toml") && !it.split('/').any(is_sample));
+        let is_crate = |it: &&str| it.ends_with("Cargo.toml") && !it.split('/').any(is_sample);
+        let files = self.repository.files_in(dir).filter(is_crate);
         let editions = files.map(|it| self.repository.value(dir, it)).filter_map(|it| {
-            it["package"]["edition"]
-                .as_str()
-                .or(it["workspace"]["package"]["edition"].as_str())
-                .map(shell::quote)
+            let own = it["package"]["edition"].as_str();
+            own.or(it["workspace"]["package"]["edition"].as_str()).map(shell::quote)
         });
         let mut editions = BTreeSet::from_iter(editions);
         editions.pop_first().filter(|_| editions.is_empty())

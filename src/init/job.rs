@@ -8,7 +8,7 @@ use crate::project::words::{WORDS, starts_with_any};
 use crate::shell::options::listed;
 
 /// One program that does a command's work.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Call {
     pub tool: Option<&'static Tool>,
     pub words: Vec<String>,

@@ -37,10 +37,8 @@ pub fn commands(repository: &Repository, part: Option<&Part>, own: &Command) -> 
         let words = text.strip_prefix("pnpm ").filter(|_| has("-r --recursive"))?.split(' ');
         let words: Vec<_> = words.filter(|it| !listed("-r --recursive", it)).collect();
         let rest = format!("{} {}", missing("--no-bail --no-sort"), words.join(" "));
-        let changed = format!(
-            "pnpm --filter \"...[$CHECKREIN_BASE]\" --filter '!{{.}}'{filters}{}{rest}",
-            missing("--if-present")
-        );
+        let (changed, present) = ("--filter \"...[$CHECKREIN_BASE]\"", missing("--if-present"));
+        let changed = format!("pnpm {changed} --filter '!{{.}}'{filters}{present}{rest}");
         Some(Commands { changed, all: format!("pnpm --recursive{filters}{rest}") })
     }
 }

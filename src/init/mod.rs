@@ -136,11 +136,8 @@ pub fn plan(
         plan.edits.insert(0, Edit { file: FILE_NAME, summary, before, after });
     }
     if let Some(progress) = trial.filter(|_| !matches!(plan.origin, Origin::Detected)) {
-        let own = plan
-            .edits
-            .iter()
-            .find(|edit| edit.file == FILE_NAME)
-            .map(|edit| Config::parse(&edit.after));
+        let own =
+            plan.edits.iter().find(|it| it.file == FILE_NAME).map(|it| Config::parse(&it.after));
         let config = own.or_else(|| Config::load(&checkout.root).transpose());
         plan.detected.rows =
             Trial::begin(checkout, config.context("there is nothing to try")??.into(), progress)?
@@ -219,12 +216,8 @@ impl Plan {
             self.edits.push(Edit { file: INSTALL_SCRIPT, summary, before: script, after });
         }
         // Every agent that is already registered gets the binary in the same way.
-        let is_registered = |agent: &&Agent| {
-            agent
-                .registration()
-                .and_then(|it| it.read(&checkout.root).ok())
-                .is_some_and(|it| it.is_in_use())
-        };
+        let is_registered =
+            |agent: &&Agent| agent.hook_file(checkout).is_some_and(|it| it.is_in_use());
         let others =
             agent::ALL.into_iter().filter(|it| wishes.install.is_some() && is_registered(it));
         let agents: Vec<_> = wishes.agents.iter().copied().chain(others).collect();
@@ -276,10 +269,8 @@ impl Plan {
         }
         let edits = || self.edits.iter().filter(|edit| edit.changes_anything());
         let cannot_write = |edit: &Edit| format!("cannot write {}", edit.file);
-        let drafts = edits().map(|edit| {
-            Draft::new(&checkout.root.join(edit.file), &edit.after)
-                .with_context(|| cannot_write(edit))
-        });
+        let draft = |edit: &Edit| Draft::new(&checkout.root.join(edit.file), &edit.after);
+        let drafts = edits().map(|edit| draft(edit).with_context(|| cannot_write(edit)));
         for (draft, edit) in drafts.collect::<Result<Vec<_>>>()?.into_iter().zip(edits()) {
             draft.put_in_place().with_context(|| cannot_write(edit))?;
             if edit.file != FILE_NAME {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::project::command::Command;
 use crate::project::tools::{self, Tool};
 use crate::project::{Part, Repository, launched, tasks};
@@ -43,10 +45,8 @@ impl Plain {
         let start = typed.iter().rev().try_fold(command.text.as_str(), |rest, word| {
             rest.trim_end().strip_suffix(word.as_str())
         })?;
-        let launcher = start
-            .trim_end()
-            .strip_suffix(tool.package())
-            .filter(|_| is_chain && !command.text.contains(['|', '$', '`']))?;
+        let is_plain = is_chain && !command.text.contains(['|', '$', '`']);
+        let launcher = start.trim_end().strip_suffix(tool.package()).filter(|_| is_plain)?;
         let words = [vec![tool.package().to_owned()], typed].concat();
         Some(Self { tool, command: command.clone(), launcher: launcher.to_owned(), words })
     }
@@ -69,15 +69,13 @@ impl Plain {
             arguments.options.iter().filter(|it| !tool.is_dropped(it.0) && !start.contains(it.0));
         let options = options.flat_map(|(option, value)| [Some(*option), *value]).flatten();
         // A word after an option that we do not know may be its value, so their order must stay.
-        let kept: BTreeSet<_> = options
-            .chain(arguments.operands.iter().copied().filter(|_| keeps_operands))
-            .chain(arguments.rest)
-            .map(str::as_ptr)
-            .collect();
+        let operands = if keeps_operands { &arguments.operands[..] } else { &[] };
+        let kept = options.chain(operands.iter().copied()).chain(arguments.rest);
+        let kept: BTreeSet<_> = kept.map(str::as_ptr).collect();
         let own =
             self.words.iter().map(String::as_str).filter(|word| kept.contains(&word.as_ptr()));
-        let words =
+        let mut words =
             [start].into_iter().chain(adds).chain(own).chain([end]).filter(|it| !it.is_empty());
-        format!("{}{}", self.launcher, words.collect::<Vec<_>>().join(" "))
+        format!("{}{}", self.launcher, words.join(" "))
     }
 }

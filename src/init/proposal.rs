@@ -131,11 +131,8 @@ impl Proposal {
         } else {
             format!("{job}-{}", check.name)
         };
-        unique(
-            &[job, &detailed],
-            &check.dir,
-            &self.checks.iter().map(|it| it.name.clone()).collect(),
-        )
+        let taken = self.checks.iter().map(|it| it.name.clone()).collect();
+        unique(&[job, &detailed], &check.dir, &taken)
     }
 
     pub fn add_checks(&mut self, checks: Vec<ProposedCheck>) {

@@ -6,9 +6,10 @@ use crate::project::command::{Command, Rank};
 use crate::project::tasks::{self, Started};
 use crate::project::tools::{Kind, TOOLS, Tool};
 use crate::project::words::{Refusal, WORDS, is_call, word_in};
-use crate::project::{Part, Repository, is_sample, is_side_folder, part_of};
+use crate::project::{Repository, is_sample, is_side_folder};
 use crate::shell::effects;
 use crate::shell::options::listed;
+use crate::text::has_any;
 
 const GLUE: [&str; 6] = ["$(", "|", ">", " -c ", " -Ic ", " -e "];
 
@@ -56,10 +57,8 @@ impl<'a> Reading<'a> {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         // The `bundle` of `bundle exec` builds nothing.
-        let words = self
-            .written
-            .iter()
-            .flat_map(|words| &words[usize::from(words.get(1).is_some_and(|it| it == "exec"))..]);
+        let start = |words: &[String]| usize::from(words.get(1).is_some_and(|it| it == "exec"));
+        let words = self.written.iter().flat_map(move |words| &words[start(words)..]);
         let operands = words.filter(|it| !it.starts_with('-') && !it.contains([' ', '\n']));
         operands.filter_map(|it| it.rsplit('/').next())
     }
@@ -76,7 +75,7 @@ impl<'a> Reading<'a> {
         self.tools().map(|tool| tool.kind).chain(self.kind_by_name().filter(|_| has_unknown)).max()
     }
 
-    pub fn role(&self, repository: &Repository, parts: &[Part]) -> Role {
+    pub fn role(&self, repository: &Repository) -> Role {
         let Self { command, started, calls, .. } = self;
         let installs = started.iter().any(|it| is_install(&it.words));
         let ends_in_install = self.written.last().is_some_and(|it| is_install(it));
@@ -97,7 +96,7 @@ impl<'a> Reading<'a> {
                 Role::Chore
             }
             None if self.is_glue() => refused("it is a script for the workflow's own use"),
-            None if let Some(why) = self.obstacle(repository, parts) => Role::Refused(why),
+            None if let Some(why) = self.obstacle(repository) => Role::Refused(why),
             None if let Some(file) = started.iter().flat_map(|it| &it.writes).next() => {
                 Role::Refused(format!("it changes {file}"))
             }
@@ -128,7 +127,7 @@ impl<'a> Reading<'a> {
     /// In glue, a later word is a file or a pattern, and says nothing of its purpose.
     fn is_glue(&self) -> bool {
         let mut leading_words = self.written.iter().flat_map(|words| words.iter().take(2));
-        (self.command.is_script || GLUE.iter().any(|it| self.command.text.contains(it)))
+        (self.command.is_script || has_any(&self.command.text, &GLUE))
             && !self.has_tool()
             && leading_words.all(|it| WORDS.kind(it).is_none())
     }
@@ -137,18 +136,17 @@ impl<'a> Reading<'a> {
         let is_named_so = self.names().any(|name| WORDS.is_build(name))
             && self.kind_by_name() != Some(Kind::Test)
             && !self.has_own_packages();
-        let only_compiles = self.command.is_doubtful
-            && self.kind_by_name().is_none()
-            && self.has_tool()
-            && self.tools().all(|tool| tool.only_builds);
+        let only_builds = self.has_tool() && self.tools().all(|tool| tool.only_builds);
+        let only_compiles =
+            only_builds && self.command.is_doubtful && self.kind_by_name().is_none();
         let is_one_tool = self.started.len() == 1 && self.has_tool();
         (is_named_so || only_compiles) && !is_one_tool
     }
 
     /// Why the command cannot be a check in any checkout.
-    fn obstacle(&self, repository: &Repository, parts: &[Part]) -> Option<String> {
+    fn obstacle(&self, repository: &Repository) -> Option<String> {
         let Command { text, dir, .. } = self.command;
-        let part = part_of(parts, dir, self.tools().next().map_or("", |it| &it.family));
+        let part = repository.part_at(dir, self.tools().next().map_or("", |it| &it.family));
         let is_aside = (is_side_folder(dir) || dir.as_str().split('/').any(is_sample))
             && !part.is_some_and(|it| !it.is_side && it.folder == *dir);
         let cannot_fail =
@@ -170,12 +168,10 @@ fn unset_variable(Command { text, env, .. }: &Command) -> Option<&str> {
     let mut names = text.split('$').skip(1).filter_map(|rest| {
         rest.trim_start_matches('{').split(|c: char| !c.is_alphanumeric() && c != '_').next()
     });
-    names.find(|name| {
-        name.starts_with(|c: char| !c.is_numeric())
-            && !listed("HOME PWD PATH", name)
-            && !env.contains_key(*name)
-            && !["=", " in ", ":-"].iter().any(|it| text.contains(&format!("{name}{it}")))
-    })
+    let is_assigned =
+        |name| ["=", " in ", ":-"].iter().any(|it| text.contains(&format!("{name}{it}")));
+    let is_set = |it| listed("HOME PWD PATH", it) || env.contains_key(it) || is_assigned(it);
+    names.find(|name| name.starts_with(|c: char| !c.is_numeric()) && !is_set(*name))
 }
 
 pub fn is_install(words: &[String]) -> bool {

@@ -2,23 +2,22 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::proposal::{keys, list};
 use crate::project::globs::are_patterns;
 use crate::project::stack::{STACKS, Sign};
 use crate::project::{Part, Repository, guides};
-use crate::shell::effects;
+use crate::shell::options::listed;
+use crate::shell::{effects, program, quote};
 
-pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
-    let documented: Vec<Vec<String>> = guides::documented_commands(repository)
-        .iter()
-        .flat_map(|text| effects::commands_in(text))
-        // A guide's way to install a tool for the whole machine says nothing of the project.
-        .filter(|words| {
-            !words.iter().any(|word| ["-g", "--global", "global"].contains(&word.as_str()))
-        })
-        .collect();
+pub fn propose(repository: &Repository) -> Vec<String> {
+    let guides = guides::documented_commands(repository);
+    let mut documented = guides.iter().flat_map(|text| effects::commands_in(text)).collect_vec();
+    // A guide's way to install a tool for the whole machine says nothing of the project.
+    documented.retain(|words| !words.iter().any(|word| listed("-g --global global", word)));
     let folders = repository.folders();
-    let main = || parts.iter().filter(|part| !part.is_side);
+    let main = || repository.parts().iter().filter(|part| !part.is_side);
     let mut rules = Vec::new();
     for family in ["javascript", "python"] {
         let own: Vec<&Part> = main().filter(|part| part.stack.family == family).collect();
@@ -63,10 +62,8 @@ pub fn propose(repository: &Repository, parts: &[Part]) -> Vec<String> {
     for (part, file) in
         locks.filter(|(part, file)| repository.shows(&Sign::file(file), &part.folder))
     {
-        rules.extend(against_edits(
-            &[format!("/{}", part.folder.join(file))],
-            ("instead", &part.stack.relock),
-        ));
+        let pattern = format!("/{}", part.folder.join(file));
+        rules.extend(against_edits(&[pattern], ("instead", &part.stack.relock)));
     }
     let advice = ("reason", "It is generated: change its source, and generate it again.");
     rules.extend(against_edits(&guides::generated_patterns(repository), advice));
@@ -91,23 +88,15 @@ fn against_commands(
     commands.retain(|command| {
         let form: Vec<&str> = command.split(' ').collect();
         let uses = documented.iter().filter_map(|words| {
-            let operands = words
-                .iter()
-                .map(|word| crate::shell::program::tool(word))
-                .filter(|word| !word.starts_with('-'));
-            let start: Vec<&str> = operands
-                .take_while(|word| effects::is_known(word) && !word.contains(['<', '*', '[']))
-                .take(3)
-                .collect();
+            let operands =
+                words.iter().map(|it| program::tool(it)).filter(|it| !it.starts_with('-'));
+            let is_plain = |word: &&str| effects::is_known(word) && !word.contains(['<', '*', '[']);
+            let start = operands.take_while(is_plain).take(3).collect_vec();
             // An option's value may pass for an operand, so past an option only the first words count.
             let length = if words.iter().take(4).any(|word| word.starts_with('-')) { 2 } else { 3 };
-            start.starts_with(&form).then(|| {
-                start[..start.len().min(length)]
-                    .iter()
-                    .map(|word| crate::shell::quote(word))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            })
+            start
+                .starts_with(&form)
+                .then(|| start.iter().take(length).map(|it| quote(it)).join(" "))
         });
         let uses: BTreeSet<String> = uses.collect();
         let is_kept = !uses.contains(*command) && uses.len() <= MOST_EXCEPTIONS;
@@ -118,14 +107,10 @@ fn against_commands(
         is_kept
     });
     let looks = STACKS.iter().flat_map(|stack| &stack.looks);
-    exceptions.extend(
-        looks
-            .filter(|form| form.split(' ').next().is_some_and(|it| commands.contains(&it)))
-            .cloned(),
-    );
+    let is_denied =
+        |form: &&String| form.split(' ').next().is_some_and(|it| commands.contains(&it));
+    exceptions.extend(looks.filter(is_denied).cloned());
     let (commands, except) = (Some(list(&commands)?), list(&Vec::from_iter(exceptions)));
-    Some(format!(
-        "[[deny]]\n{}",
-        keys([("commands", commands), (key, Some(advice.into())), ("except", except)])
-    ))
+    let keys = keys([("commands", commands), (key, Some(advice.into())), ("except", except)]);
+    Some(format!("[[deny]]\n{keys}"))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::FILE_NAME;
 use super::candidate::Candidate;
 use crate::config::{AGENT_FOLDERS, RelativePath};
@@ -9,6 +11,7 @@ use crate::project::globs::{are_patterns, bare, with_braces};
 use crate::project::stack::Sign;
 use crate::project::tools::{Kind, Tool};
 use crate::project::{Part, Repository};
+use crate::text::has_any;
 
 pub fn configuration(repository: &Repository, candidate: &Candidate, tool: &Tool) -> Vec<String> {
     let manifest = (tool.family == "python").then(|| "pyproject.toml".to_owned());
@@ -17,18 +20,13 @@ pub fn configuration(repository: &Repository, candidate: &Candidate, tool: &Tool
 }
 
 /// For a command that looks at everything. `tool` is given if that is all it runs.
-pub fn files(
-    repository: &Repository,
-    parts: &[Part],
-    candidate: &Candidate,
-    tool: Option<&Tool>,
-) -> Vec<String> {
+pub fn files(repository: &Repository, candidate: &Candidate, tool: Option<&Tool>) -> Vec<String> {
     let dir = &candidate.command.dir;
     let own = &candidate.command.files;
     let members = repository.members(dir);
     // A workspace's own runner reaches only its members.
     let is_of_members = !members.is_empty()
-        && candidate.part(parts).is_some_and(|it| it.stack.run_script.is_some())
+        && candidate.part(repository).is_some_and(|it| it.stack.run_script.is_some())
         && candidate.kind >= Kind::Types;
     let is_outsider = |part: &Part| {
         is_of_members
@@ -37,16 +35,19 @@ pub fn files(
             && part.stack.family != "rust"
             && candidate.calls.iter().all(|it| !part.folder.holds(&it.dir))
     };
-    let is_other = |part: &&Part| {
-        part.folder != *dir
-            && (part.is_side
-                || is_outsider(part)
-                || tool.is_some_and(|it| {
-                    it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
-                }))
+    let stays_in_its_project = |part: &Part| {
+        tool.is_some_and(|it| {
+            it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
+        })
     };
-    let inner =
-        parts.iter().filter(is_other).filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
+    let is_other = |it: &&Part| {
+        it.folder != *dir && (it.is_side || is_outsider(it) || stays_in_its_project(it))
+    };
+    let inner = repository
+        .parts()
+        .iter()
+        .filter(is_other)
+        .filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
     let inner: BTreeSet<_> =
         inner.map(|name| format!("!/{}/", String::from_utf8_lossy(name))).collect();
     let mut patterns = match tool.filter(|it| it.kind != Kind::Test && !it.endings.is_empty()) {
@@ -97,19 +98,12 @@ pub fn of_operands(
 
 /// `!` patterns for the files below `folder` that its tests do not depend on.
 pub fn untested(repository: &Repository, folder: &RelativePath) -> Vec<String> {
-    let is_code = |path: &&str| {
-        !path.ends_with(".md")
-            && (path.contains("test")
-                || path.contains("spec")
-                || path.ends_with(".rs")
-                || !path.contains('/') && path.ends_with(".toml"))
-    };
-    let sources: Vec<String> = repository
-        .files_in(folder)
-        .filter(is_code)
-        .take(3000)
-        .filter_map(|it| repository.text(folder, it))
-        .collect();
+    let is_setting = |path: &str| !path.contains('/') && path.ends_with(".toml");
+    let may_read =
+        |it: &str| has_any(it, &["test", "spec"]) || it.ends_with(".rs") || is_setting(it);
+    let is_code = |path: &&str| !path.ends_with(".md") && may_read(path);
+    let sources = repository.files_in(folder).filter(is_code).take(3000);
+    let sources = sources.filter_map(|it| repository.text(folder, it)).collect_vec();
     let is_unread = |ending: &&str| {
         let quoted = [format!(".{ending}\""), format!(".{ending}'")];
         let reads = |line: &str| {

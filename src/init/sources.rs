@@ -1,5 +1,6 @@
 //! Every command that might be a check, from each place where a repository writes them.
 
+use super::role;
 use crate::config::RelativePath;
 use crate::project::command::{Command, Rank};
 use crate::project::formats::entries;
@@ -7,9 +8,7 @@ use crate::project::pre_commit::{self, PreCommitHook};
 use crate::project::stack::Sign;
 use crate::project::tools::{self, Kind, TOOLS, Tool};
 use crate::project::words::WORDS;
-use crate::project::{
-    Part, Repository, is_side_folder, launched, part_of, python, tasks, tox, workflows,
-};
+use crate::project::{Part, Repository, is_side_folder, launched, python, tasks, tox, workflows};
 use crate::shell::options::listed;
 use crate::shell::{self, effects};
 
@@ -22,11 +21,13 @@ pub struct Written {
     pub pieces: Vec<Command>,
 }
 
-pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Written> {
+pub fn all(repository: &Repository) -> Vec<Written> {
     let mut scripts = workflows::scripts(repository);
-    let has_prek = parts.iter().any(|part| python::declares(repository, part, "prek"));
+    let has_prek = repository.parts().iter().any(|part| python::declares(repository, part, "prek"));
     scripts.extend(pre_commit::command(repository, has_prek));
-    for part in parts.iter().filter(|part| !part.is_side && part.stack.family != "mise") {
+    for part in
+        repository.parts().iter().filter(|part| !part.is_side && part.stack.family != "mise")
+    {
         // The members of a Python workspace configure their tools for themselves.
         let mut members = repository.members(&part.folder);
         members.retain(|it| part.stack.family == "python" && !is_side_folder(it));
@@ -39,11 +40,8 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Written> {
     let commands = scripts
         .into_iter()
         .flat_map(|it| if it.refusal.is_some() { vec![it] } else { it.pieces() });
-    let written = |command: Command| {
-        in_tox(repository, &command).unwrap_or_else(|| {
-            vec![Written { pieces: unfolded(repository, parts, &command, 0), command }]
-        })
-    };
+    let plain = |command| vec![Written { pieces: unfolded(repository, &command, 0), command }];
+    let written = |command: Command| in_tox(repository, &command).unwrap_or_else(|| plain(command));
     commands.flat_map(written).collect()
 }
 
@@ -51,57 +49,45 @@ pub fn all(repository: &Repository, parts: &[Part]) -> Vec<Written> {
 fn in_tox(repository: &Repository, call: &Command) -> Option<Vec<Written>> {
     let names = tox::environments(repository, call)
         .filter(|_| call.refusal.is_none() && !call.is_script)?;
-    let written = names.iter().map(|name| Written {
-        pieces: tox::commands(repository, call, name),
-        command: call.with_text(&if names.len() > 1 {
-            format!("{} -e {name}", call.text)
-        } else {
-            call.text.clone()
-        }),
+    let written = names.iter().map(|name| {
+        let option = if names.len() > 1 { format!(" -e {name}") } else { String::new() };
+        let command = call.with_text(&(call.text.clone() + &option));
+        Written { pieces: tox::commands(repository, call, name), command }
     });
     Some(written.filter(|it| !it.pieces.is_empty()).collect::<Vec<_>>())
         .filter(|all| !all.is_empty())
 }
 
 /// `a && b` in a task is blind to `b` while `a` fails, so each gets a verdict of its own.
-fn unfolded(
-    repository: &Repository,
-    parts: &[Part],
-    command: &Command,
-    depth: usize,
-) -> Vec<Command> {
+fn unfolded(repository: &Repository, command: &Command, depth: usize) -> Vec<Command> {
     if command.refusal.is_some() || depth > MAX_DEPTH {
         return vec![command.clone()];
     }
     let of_recipe = || {
         let lines = recipe_lines(repository, command)?;
-        Some(lines.iter().flat_map(|it| unfolded(repository, parts, it, depth + 1)).collect())
+        Some(lines.iter().flat_map(|it| unfolded(repository, it, depth + 1)).collect())
     };
-    scripts_apart(repository, parts, command, depth)
+    scripts_apart(repository, command, depth)
         .or_else(of_recipe)
         .unwrap_or_else(|| vec![command.clone()])
 }
 
-/// The lines of a recipe that runs several tools, if each means the same by itself.
+/// The lines of a task that runs several tools.
 fn recipe_lines(repository: &Repository, command: &Command) -> Option<Vec<Command>> {
     let Command { dir, text, .. } = command;
-    let (program, name) =
-        text.split_once(' ').filter(|(program, _)| listed("make just", program))?;
-    let body = tasks::recipe(repository, dir, program, name)?;
+    let (start, name) = text.rsplit_once(' ')?;
+    let (launcher, program) = start.rsplit_once(' ').unwrap_or(("", start));
+    let body = tasks::plain_lines(repository, dir, program, name)?;
     let started = tasks::started_by(repository, dir, text);
     let tools = started.iter().filter_map(|it| tools::find(&it.words, repository, &it.dir));
-    let exports = Sign { has: Some("\nexport ".to_owned()), ..Sign::file("*file") };
-    let is_plain = !body.contains('$') && !body.contains("cd ") && !repository.shows(&exports, dir);
-    (is_plain && tools.count() > 1).then(|| command.with_text(&body).pieces())
+    let pieces = command.with_text(&body).pieces().into_iter();
+    let pieces = pieces.map(|it| it.with_text(&format!("{launcher} {}", it.text)));
+    let ends_otherwise = role::refusal(&started[started.len() - 1..]).is_some();
+    (tools.count() + usize::from(ends_otherwise) > 1).then(|| pieces.collect())
 }
 
-fn scripts_apart(
-    repository: &Repository,
-    parts: &[Part],
-    command: &Command,
-    depth: usize,
-) -> Option<Vec<Command>> {
-    let stack = part_of(parts, &command.dir, "javascript")?.stack;
+fn scripts_apart(repository: &Repository, command: &Command, depth: usize) -> Option<Vec<Command>> {
+    let stack = repository.part_at(&command.dir, "javascript")?.stack;
     let names = tasks::only_scripts_called(repository, &command.dir, &command.text)?;
     let runner = stack.run_script.as_ref()?;
     let call = |name: &str| command.with_text(&format!("{runner} {}", shell::quote(name)));
@@ -117,7 +103,7 @@ fn scripts_apart(
         let is_list = inner.len() > 1 || inner.iter().any(calls_scripts);
         if is_list && !inner.iter().any(|it| it.text.contains("$npm_")) {
             let inner = inner.iter().map(|it| it.with_text(&launched(&stack.exec, &it.text)));
-            pieces.extend(inner.flat_map(|it| unfolded(repository, parts, &it, depth + 1)));
+            pieces.extend(inner.flat_map(|it| unfolded(repository, &it, depth + 1)));
         } else {
             pieces.push(if names.len() == 1 && depth == 0 { command.clone() } else { call(name) });
         }
@@ -144,10 +130,8 @@ fn own_entries(repository: &Repository, part: &Part, folder: &RelativePath) -> V
             true => stack.run_script.as_ref(),
             false => of_members.as_ref().filter(|_| members.iter().any(has_script)),
         };
-        let texts = runner
-            .map(|it| format!("{it} {name}"))
-            .into_iter()
-            .chain(tasks::task_commands(repository, folder, name));
+        let others = tasks::task_commands(repository, folder, name);
+        let texts = runner.map(|it| format!("{it} {name}")).into_iter().chain(others);
         let source = format!("the task {}", folder.join(name));
         commands.extend(texts.map(|text| Command::new(&text, folder, Rank::Task, &source)));
     }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use toml_edit::Value;
-
 use super::candidate::Candidate;
 use super::proposal::{ProposedStep, keys, list, variables};
-use super::role::Role;
+use super::role::{self, Role};
 use super::scope;
-use crate::config::RelativePath;
+use crate::config::ROOT;
 use crate::project::command::{Command, Rank};
 use crate::project::tools::{Kind, TOOLS};
 use crate::project::words::WORDS;
@@ -35,31 +33,30 @@ pub fn is_installed_apart(part: &Part, package: &str) -> bool {
 /// `wanted` are the candidates that are, or may become, checks.
 pub fn propose(
     repository: &Repository,
-    parts: &[Part],
     candidates: &[Candidate],
     wanted: &[&Candidate],
 ) -> Vec<ProposedStep> {
     let holds = |host: &Part, side: &Part| {
-        !host.is_side
-            && host.stack.name == side.stack.name
-            && host.folder != side.folder
-            && host.folder.holds(&side.folder)
+        let is_above = host.folder != side.folder && host.folder.holds(&side.folder);
+        is_above && !host.is_side && host.stack.name == side.stack.name
     };
     let users = |part: &Part| -> Vec<&Candidate> {
         let is_own = |call: &super::job::Call| {
             call.dir == part.folder && call.tool.is_some_and(|it| it.family == part.stack.family)
         };
         let uses = |it: &&Candidate| {
-            it.part(parts).is_some_and(|own| std::ptr::eq(own, part)) || it.calls.iter().any(is_own)
+            it.part(repository).is_some_and(|own| std::ptr::eq(own, part))
+                || it.calls.iter().any(is_own)
         };
         wanted.iter().copied().filter(uses).collect()
     };
     // No stop needs an inner project that has no check.
     let can_wait = |part: &&Part| {
-        let is_inner = !part.stack.lock_files.is_empty() && parts.iter().any(|it| holds(it, part));
+        let is_inner = !part.stack.lock_files.is_empty()
+            && repository.parts().iter().any(|it| holds(it, part));
         part.is_side || (is_inner && users(part).is_empty())
     };
-    let (sides, main): (Vec<_>, Vec<_>) = parts.iter().partition(can_wait);
+    let (sides, main): (Vec<_>, Vec<_>) = repository.parts().iter().partition(can_wait);
     let (mut steps, mut generators, mut linters) = (Vec::new(), Vec::new(), BTreeSet::new());
     for part in main {
         let users = users(part);
@@ -70,12 +67,10 @@ pub fn propose(
             .filter(|it| is_installed_apart(part, it) && !python::declares(repository, part, it));
         linters.extend(apart.map(|it| shell::quote(&python::requirement(repository, it))));
         let options = match part.stack.family.as_str() {
-            "python" => python::install_options(
-                repository,
-                part,
-                &tools,
-                &installs(repository, part, candidates, &users),
-            ),
+            "python" => {
+                let installs = installs(repository, part, candidates, &users);
+                python::install_options(repository, part, &tools, &installs)
+            }
             _ => Vec::from_iter(
                 cmake::test_switch(repository, part).map(|name| format!("-D{name}=ON")),
             ),
@@ -85,16 +80,12 @@ pub fn propose(
             && users.is_empty()
             && wanted.iter().any(|it| it.command.dir == part.folder);
         if !is_minor {
-            steps.extend(install(
-                repository,
-                part,
-                &options,
-                sides.iter().any(|side| holds(part, side)),
-            ));
+            let has_sides = sides.iter().any(|side| holds(part, side));
+            steps.extend(install(repository, part, &options, has_sides));
             generators.extend(generators_of(repository, part));
         }
     }
-    steps.into_iter().chain(of_linters(parts, linters)).chain(generators).collect()
+    steps.into_iter().chain(of_linters(repository, linters)).chain(generators).collect()
 }
 
 /// The words of each install that comes before one of `users`. Extras may exclude each other, so no other counts.
@@ -107,10 +98,8 @@ fn installs(
     let in_workflow = |user| {
         candidates.iter().find(|it| it.command.rank == Rank::Workflow && it.shares_job_with(user))
     };
-    let stand_ins = users
-        .iter()
-        .filter(|it| it.command.rank != Rank::Workflow)
-        .filter_map(|it| in_workflow(it));
+    let others = users.iter().filter(|it| it.command.rank != Rank::Workflow);
+    let stand_ins = others.filter_map(|it| in_workflow(it));
     let sources: BTreeSet<_> =
         users.iter().copied().chain(stand_ins).map(|it| &it.command.source).collect();
     let own = candidates
@@ -118,10 +107,8 @@ fn installs(
         .filter(|it| sources.contains(&it.command.source) && part.folder.holds(&it.command.dir));
     let texts = own.flat_map(|it| {
         let installs = it.role == Role::Install || it.command.text.starts_with("uv run");
-        [
-            Some(&it.command.install).filter(|_| users.iter().any(|user| user.shares_job_with(it))),
-            Some(&it.command.text).filter(|_| installs),
-        ]
+        let is_used = users.iter().any(|user| user.shares_job_with(it));
+        [is_used.then_some(&it.command.install), installs.then_some(&it.command.text)]
     });
     let started =
         texts.flatten().flat_map(|text| tasks::started_by(repository, &part.folder, text));
@@ -129,11 +116,8 @@ fn installs(
     let own_words = |words: Vec<String>| {
         words.iter().take_while(|it| !is_python_tool(it) || words[1] != "run").cloned().collect()
     };
-    started
-        .map(|it| it.words)
-        .filter(|it| super::role::is_install(it) || (it[0] == "uv" && it.len() > 1))
-        .map(own_words)
-        .collect()
+    let is_install = |it: &Vec<String>| role::is_install(it) || (it[0] == "uv" && it.len() > 1);
+    started.map(|it| it.words).filter(is_install).map(own_words).collect()
 }
 
 fn install(
@@ -151,12 +135,8 @@ fn install(
         text += "# A side project is installed when the agent goes there.\n";
         text += &keys([("roots", list(&[lock, "!**/*fixtures*/**", "!**/examples/**"]))]);
     }
-    Some(ProposedStep {
-        name: template.name.clone(),
-        dir: part.folder.clone(),
-        keys: text,
-        serves: String::new(),
-    })
+    let (name, dir) = (template.name.clone(), part.folder.clone());
+    Some(ProposedStep { name, dir, keys: text, serves: String::new() })
 }
 
 /// What an install generates goes stale with its sources.
@@ -176,30 +156,17 @@ pub fn of_build(repository: &Repository, build: &Command, run: &str) -> Proposed
     let (run, env) = (Some(run.into()), variables(&build.env));
     let keys =
         keys([("run", run), ("env", env), ("inputs", inputs), ("optional", Some(true.into()))]);
-    ProposedStep {
-        name: "build".to_owned(),
-        dir: build.dir.clone(),
-        keys,
-        serves: build.text.clone(),
-    }
+    let (dir, serves) = (build.dir.clone(), build.text.clone());
+    ProposedStep { name: "build".to_owned(), dir, keys, serves }
 }
 
-fn of_linters(parts: &[Part], requirements: BTreeSet<String>) -> Option<ProposedStep> {
+fn of_linters(repository: &Repository, requirements: BTreeSet<String>) -> Option<ProposedStep> {
     let requirements = requirements.into_iter().reduce(|all, next| format!("{all} {next}"))?;
-    let installer = parts.iter().find_map(|part| part.stack.install_apart.as_deref());
+    let installer = repository.parts().iter().find_map(|part| part.stack.install_apart.as_deref());
     let run =
         format!("{} {requirements}", installer.unwrap_or(WITH_PIP).replace("{folder}", LINTERS));
     let (inputs, outputs) = (list(&[".pre-commit-config.yaml"]), list(&[LINTERS]));
-    let keys = keys([
-        ("run", Some(Value::from(run))),
-        ("inputs", inputs),
-        ("outputs", outputs),
-        ("optional", Some(true.into())),
-    ]);
-    Some(ProposedStep {
-        name: "linters".to_owned(),
-        dir: RelativePath::default(),
-        keys,
-        serves: LINTERS.to_owned(),
-    })
+    let (run, optional) = (("run", Some(run.into())), ("optional", Some(true.into())));
+    let keys = keys([run, ("inputs", inputs), ("outputs", outputs), optional]);
+    Some(ProposedStep { name: "linters".into(), dir: ROOT.clone(), keys, serves: LINTERS.into() })
 }

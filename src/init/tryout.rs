@@ -102,10 +102,8 @@ impl<'a> Tryout<'a> {
         let mut formatter = forms.after_edit(&check).filter(|_| row.can_see());
         if let Some(own) = formatter.as_ref().map(|it| self.observe(it)).transpose()? {
             // On code that is not formatted this way yet, it would bury each edit.
-            formatter.take_if(|_| {
-                own.result != TrialResult::Works
-                    || !own.rewritten.iter().all(|it| is_written_by_init(it))
-            });
+            let rewrites = !own.rewritten.iter().all(|it| is_written_by_init(it));
+            formatter.take_if(|_| rewrites || own.result != TrialResult::Works);
         }
         Ok(([check].into_iter().chain(formatter).collect(), Some(row)))
     }

@@ -85,13 +85,8 @@ impl Event {
     pub(super) fn of_old_line(mut line: Line) -> Self {
         let Line { job, name, duration_ms: ms, .. } = &line;
         let check = |result| {
-            Some(Fact::Check {
-                name: name.clone()?,
-                result,
-                is_blind: false,
-                flaky_tests: Vec::new(),
-                ms: *ms,
-            })
+            let (name, flaky_tests) = (name.clone()?, Vec::new());
+            Some(Fact::Check { name, result, is_blind: false, flaky_tests, ms: *ms })
         };
         let rule = line.reason.split('`').nth(1).map(str::to_owned);
         let fact = match (job.as_str(), line.outcome.as_str()) {
@@ -105,11 +100,7 @@ impl Event {
             ("check", "already-failing") => check(Checked::Old),
             _ => None,
         };
-        Self {
-            time: line.time.clone(),
-            session: line.session.take().unwrap_or_default(),
-            fact,
-            line: Some(line),
-        }
+        let session = line.session.take().unwrap_or_default();
+        Self { time: line.time.clone(), session, fact, line: Some(line) }
     }
 }

@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use crate::checkout::Checkout;
 use crate::store::State;
 use crate::text::clip;
-use crate::trace;
+use crate::trace::trace;
 pub use event::{Checked, Event, Fact, Line};
 
 /// When the second is full, it replaces the first.
@@ -44,7 +44,7 @@ impl<'a> Journal<'a> {
         took: Duration,
         fact: Option<Fact>,
     ) {
-        trace::line(format_args!("{job} {outcome}: {} {reason}", name.unwrap_or_default()));
+        trace!("{job} {outcome}: {} {reason}", name.unwrap_or_default());
         let line = Line {
             time: now(),
             agent: self.agent.to_owned(),

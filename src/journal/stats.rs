@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::event::{Checked, Event, Fact};
@@ -49,10 +50,8 @@ pub fn of(events: impl Iterator<Item = Event>) -> Stats {
     let mut unfixed: HashMap<&str, Vec<Vec<&String>>> = HashMap::new();
     // What each check and each install took when it last ran.
     let (mut checks_took, mut installs_took) = (HashMap::new(), HashMap::new());
-    let facts: Vec<_> = events
-        .filter(|it| it.time >= since)
-        .filter_map(|it| Some((it.session, it.fact?)))
-        .collect();
+    let recent = events.filter(|it| it.time >= since);
+    let facts = recent.filter_map(|it| Some((it.session, it.fact?))).collect_vec();
     for (session, fact) in &facts {
         sessions.extend(Some(session).filter(|it| !it.is_empty()));
         match fact {

@@ -25,7 +25,7 @@ impl Confinement {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::path::{Path, PathBuf};
-    use std::{fs, panic, thread};
+    use std::{panic, thread};
 
     use landlock::{
         ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
@@ -33,7 +33,7 @@ mod linux {
     };
 
     use super::Confinement;
-    use crate::trace;
+    use crate::trace::trace;
 
     /// The first version that also governs truncation. An older kernel enforces what it knows.
     const VERSION: ABI = ABI::V3;
@@ -43,7 +43,7 @@ mod linux {
         pub fn start<T: Send>(&self, spawn: impl FnOnce() -> T + Send) -> T {
             let confined = || {
                 if let Err(error) = self.bind_this_thread() {
-                    trace::line(format_args!("running without Landlock: {error}"));
+                    trace!("running without Landlock: {error}");
                 }
                 spawn()
             };
@@ -83,7 +83,7 @@ mod linux {
         if !exceptions.iter().any(|exception| exception.starts_with(path)) {
             return allowed.push(path.to_owned());
         }
-        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        for entry in crate::disk::entries(path) {
             // A rule for a link would apply to its target.
             if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
                 all_but(&entry.path(), exceptions, allowed);

@@ -137,11 +137,8 @@ mod unix {
                     .arg(TEARDOWN.as_secs().to_string()),
             };
             command.env_clear().current_dir("/");
-            command
-                .process_group(0)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
+            command.process_group(0).stdin(Stdio::piped());
+            command.stdout(Stdio::null()).stderr(Stdio::null());
             command.spawn().ok().map(Self)
         }
     }
@@ -156,12 +153,7 @@ mod unix {
     impl Group {
         /// Whether something that the child started is still running a moment after its end.
         pub fn has_survivors(&self) -> bool {
-            (0..10).all(|_| {
-                self.is_running() && {
-                    thread::sleep(TICK);
-                    true
-                }
-            })
+            (0..10).inspect(|&at| thread::sleep(TICK * at.min(1))).all(|_| self.is_running())
         }
 
         fn is_running(&self) -> bool {
@@ -201,12 +193,8 @@ mod unix {
             // Descendants may have moved to groups of their own, as `timeout` does.
             if self.manner != Manner::Brief {
                 // Only Linux lists processes here. Elsewhere the group is all that we can reach.
-                for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-                    let pid = entry
-                        .file_name()
-                        .to_str()
-                        .and_then(|name| name.parse().ok())
-                        .map(Pid::from_raw);
+                for entry in crate::disk::entries("/proc") {
+                    let pid = entry.file_name().to_string_lossy().parse().ok().map(Pid::from_raw);
                     if let Some(pid) = pid
                         && getsid(Some(pid)) == Ok(leader)
                         && getpgid(Some(pid)) != Ok(leader)

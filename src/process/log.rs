@@ -75,10 +75,9 @@ impl Log {
         let mut output = std::mem::take(&mut self.start);
         let written = output.len();
         if self.dropped > 0 {
-            let note = format!(
-                "\n[checkrein left out {} bytes here, but for any lines below]\n",
-                self.dropped
-            );
+            let bytes = self.dropped;
+            let note =
+                format!("\n[checkrein left out {bytes} bytes here, but for any lines below]\n");
             output.extend_from_slice(note.as_bytes());
             output.append(&mut self.salvaged);
             output.extend_from_slice(b"[the output resumes]\n");

@@ -19,8 +19,9 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
-use crate::trace;
+use crate::trace::trace;
 pub use confinement::Confinement;
 pub use group::TEARDOWN;
 use group::{Group, Manner};
@@ -191,13 +192,13 @@ fn run(launch: Launch, timer: Timer, sink: Sink) -> Ending {
         return ending;
     }
     let words = [command.get_program()].into_iter().chain(command.get_args().take(20));
-    let shown = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-    trace::line(format_args!("starting: {shown}"));
+    let shown = words.map(|word| word.to_string_lossy()).join(" ");
+    trace!("starting: {shown}");
     let started = Instant::now();
     let ending = spawn(launch)
         .and_then(|(group, output)| supervise(group, &output, kind, timer, sink))
         .unwrap_or_else(|error| Ending::NotRun(error.to_string()));
-    trace::line(format_args!("ended after {:.2?}, {ending}: {shown}", started.elapsed()));
+    trace!("ended after {:.2?}, {ending}: {shown}", started.elapsed());
     ending
 }
 
@@ -219,10 +220,8 @@ fn spawn(launch: Launch) -> io::Result<(Group, Receiver<Chunk>)> {
     #[cfg(unix)]
     if kind == Kind::Merged {
         let pipe = File::from(std::os::fd::OwnedFd::from(stdout.try_clone()?));
-        command.env(
-            "CHECKREIN_PIPE",
-            std::os::unix::fs::MetadataExt::ino(&pipe.metadata()?).to_string(),
-        );
+        let inode = std::os::unix::fs::MetadataExt::ino(&pipe.metadata()?);
+        command.env("CHECKREIN_PIPE", inode.to_string());
     }
     command.stdout(stdout_end).stderr(stderr_end);
     let group = Group::spawn(command, manner, confinement)?;
@@ -307,7 +306,7 @@ fn supervise(
 /// Runs a step whose children live on. They would die of writing to a pipe of ours, so `output` is a file.
 fn run_and_release(mut command: Command, output: &File, timer: Timer) -> io::Result<Ending> {
     command.stdout(output.try_clone()?).stderr(output.try_clone()?);
-    trace::line(format_args!("starting a step that leaves something running"));
+    trace!("starting a step that leaves something running");
     let mut group = Group::spawn(command, Manner::Watched, None)?;
     loop {
         if let Some(status) = group.try_wait()? {

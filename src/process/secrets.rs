@@ -86,10 +86,8 @@ mod tests {
             let masked =
                 [masker.push(&text[..cut]), masker.push(&text[cut..]), masker.finish()].concat();
             let masked = String::from_utf8(masked).unwrap();
-            assert!(
-                masked.ends_with(" on 8080, as *** with ***") && !masked.contains("hunter2"),
-                "{masked}"
-            );
+            assert!(masked.ends_with(" on 8080, as *** with ***"), "{masked}");
+            assert!(!masked.contains("hunter2"), "{masked}");
         }
     }
 }

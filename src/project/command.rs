@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::config::RelativePath;
-use crate::shell::{self, options::listed};
+use crate::shell;
+use crate::shell::options::listed;
+use crate::text::has_any;
 
 /// The kinds of place that commands come from.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,13 +43,8 @@ pub struct Command {
 
 impl Command {
     pub fn new(text: &str, dir: &RelativePath, rank: Rank, source: &str) -> Self {
-        Self {
-            text: text.trim().to_owned(),
-            dir: dir.clone(),
-            rank,
-            source: source.to_owned(),
-            ..Self::default()
-        }
+        let (text, source) = (text.trim().to_owned(), source.to_owned());
+        Self { text, dir: dir.clone(), rank, source, ..Self::default() }
     }
 
     pub fn with_text(&self, text: &str) -> Self {
@@ -72,13 +69,8 @@ impl Command {
             shell::outline(&script).filter(|_| !script.contains("<<") && !script.contains("[["))?;
         let (mut spans, mut end) = (Vec::<std::ops::Range<usize>>::new(), 0);
         let is_gap = |text: &str| {
-            text.lines().all(|line| {
-                line.split('#')
-                    .next()
-                    .unwrap_or_default()
-                    .split_whitespace()
-                    .all(|it| listed("&& || ;", it))
-            })
+            let code = text.lines().filter_map(|line| line.split('#').next());
+            code.flat_map(str::split_whitespace).all(|it| listed("&& || ;", it))
         };
         for (span, is_fallback) in outline.commands {
             if !is_gap(script.get(end..span.start)?) {
@@ -129,7 +121,7 @@ impl Command {
 }
 
 fn needs_bash(text: &str) -> bool {
-    ["<(", ">(", "&>", "|&", " $'", "PIPESTATUS"].iter().any(|syntax| text.contains(syntax))
+    has_any(text, &["<(", ">(", "&>", "|&", " $'", "PIPESTATUS"])
 }
 
 pub(super) fn assignment(word: &str) -> Option<(String, String)> {

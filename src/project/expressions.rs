@@ -21,10 +21,10 @@ pub fn fill(text: &str, context: &Value) -> Result<String, String> {
 }
 
 pub fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(
-        || if value.is_null() { String::new() } else { value.to_string() },
-        str::to_owned,
-    )
+    match value {
+        Value::Null => String::new(),
+        _ => value.as_str().map_or(value.to_string(), str::to_owned),
+    }
 }
 
 pub fn is_true(value: &Value) -> bool {
@@ -110,13 +110,10 @@ fn operand(rest: &mut &str, context: &Value) -> Option<Value> {
         ("contains", [text, part]) => {
             Some(text.to_lowercase().contains(&part.to_lowercase()).into())
         }
-        ("format", [form, values @ ..]) => Some(
-            values
-                .iter()
-                .zip(0..)
-                .fold(form.clone(), |text, (it, at)| text.replace(&format!("{{{at}}}"), it))
-                .into(),
-        ),
+        ("format", [form, values @ ..]) => {
+            let put = |text: String, (at, it): (_, &String)| text.replace(&format!("{{{at}}}"), it);
+            Some(values.iter().enumerate().fold(form.clone(), put).into())
+        }
         _ => None,
     }
 }

@@ -33,10 +33,8 @@ pub fn from_expression(expression: &str) -> Option<Vec<String>> {
         inner.strip_prefix('(').and_then(|it| it.rsplit_once(')')).unwrap_or((inner, ""));
     let patterns = list.split('|').map(|choice| {
         let is_anchored = text.starts_with('^') || choice.starts_with('^');
-        let glob = format!("{}{end}", choice.trim_matches(['^', '$']))
-            .replace(".*", "*")
-            .replace(".+", "*")
-            .replace("\\.", ".");
+        let glob = format!("{}{end}", choice.trim_matches(['^', '$']));
+        let glob = glob.replace(".*", "*").replace(".+", "*").replace("\\.", ".");
         let glob = glob.strip_suffix("/*").map_or(glob.clone(), |folder| format!("{folder}/"));
         let start = if is_anchored && !glob.starts_with('*') { "/" } else { "**/" };
         (!glob.contains(['(', ')', '[', '\\', '?', '+', '{']))

@@ -1,7 +1,8 @@
 //! What a repository tells its contributors.
 
 use super::Repository;
-use crate::config::RelativePath;
+use crate::config::ROOT;
+use crate::text::has_any;
 
 /// Whatever the README and the guides for contributors say to run.
 pub fn documented_commands(repository: &Repository) -> Vec<String> {
@@ -11,14 +12,11 @@ pub fn documented_commands(repository: &Repository) -> Vec<String> {
         is_text
             && name.matches('/').count() <= 2
             && (["readme", "agents.", "claude."].iter().any(|start| name.starts_with(start))
-                || ["contribut", "develop", "hacking"].iter().any(|word| name.contains(word)))
+                || has_any(&name, &["contribut", "develop", "hacking"]))
     };
     let mut commands = Vec::new();
-    for text in repository
-        .files
-        .iter()
-        .filter(is_guide)
-        .filter_map(|path| repository.text(&RelativePath::default(), path))
+    for text in
+        repository.files.iter().filter(is_guide).filter_map(|path| repository.text(&ROOT, path))
     {
         for line in text.lines() {
             let spans = line.split('`').skip(1).step_by(2).filter(|span| span.contains(' '));
@@ -32,11 +30,9 @@ pub fn documented_commands(repository: &Repository) -> Vec<String> {
 
 /// The patterns that `.gitattributes` marks as generated.
 pub fn generated_patterns(repository: &Repository) -> Vec<String> {
-    let text = repository.text(&RelativePath::default(), ".gitattributes").unwrap_or_default();
-    let lines = text
-        .lines()
-        .filter(|line| !line.starts_with(['#', '"']))
-        .filter_map(|line| line.trim().split_once([' ', '\t']));
+    let text = repository.text(&ROOT, ".gitattributes").unwrap_or_default();
+    let lines = text.lines().filter(|line| !line.starts_with(['#', '"']));
+    let lines = lines.filter_map(|line| line.trim().split_once([' ', '\t']));
     let patterns = lines.filter_map(|(pattern, attributes)| {
         attributes.split_whitespace().find_map(|attribute| match attribute {
             "linguist-generated" | "linguist-generated=true" => Some(pattern.to_owned()),

@@ -1,5 +1,6 @@
 //! The rows of a job's matrix that matter on one Linux machine.
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::expressions::as_text;
@@ -30,16 +31,12 @@ pub fn rows(matrix: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<Vec<Value
         let with = |row: &Map<_, _>, value: &Value| {
             row.clone().into_iter().chain([((*key).clone(), value.clone())]).collect()
         };
-        rows = rows
-            .iter()
-            .flat_map(|row| values.iter().map(move |value| with(row, value)))
-            .take(MOST_ROWS)
-            .collect();
+        let product = rows.iter().cartesian_product(values).take(MOST_ROWS);
+        rows = product.map(|(row, value)| with(row, value)).collect();
     }
-    rows.retain(|row| {
-        !items(&matrix["exclude"])
-            .any(|it| entries(it).all(|(key, value)| row.get(key) == Some(value)))
-    });
+    for excluded in items(&matrix["exclude"]) {
+        rows.retain(|row| !entries(excluded).all(|(key, value)| row.get(key) == Some(value)));
+    }
     let original = if axes.is_empty() && matrix["include"].is_array() {
         rows.drain(..).count() - 1
     } else {

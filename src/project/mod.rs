@@ -17,9 +17,8 @@ pub mod tox;
 pub mod words;
 pub mod workflows;
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fmt, fs};
@@ -28,7 +27,7 @@ use bstr::ByteSlice;
 use serde_json::Value;
 
 use self::stack::{STACKS, Sign, Stack};
-use crate::config::RelativePath;
+use crate::config::{ROOT, RelativePath};
 use crate::git::Files;
 use crate::shell::options::listed;
 
@@ -42,6 +41,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 pub struct Repository<'a> {
     root: &'a Path,
     files: BTreeSet<String>,
+    parts: OnceCell<Vec<Part>>,
     /// The files of settings that were asked for, each with its value or why it has none.
     parsed: RefCell<BTreeMap<RelativePath, Result<Value, String>>>,
 }
@@ -66,14 +66,9 @@ pub struct Part {
     pub is_side: bool,
 }
 
-impl Part {
-    /// The root of a repository in a language that we do not know. It may still have tasks and hooks.
-    pub fn without_stack() -> Self {
-        static NONE: LazyLock<Stack> =
-            LazyLock::new(|| Stack { name: "its own tasks".into(), ..Stack::default() });
-        Self { stack: &NONE, folder: RelativePath::default(), is_side: false }
-    }
-}
+/// For the root of a repository in a language that we do not know. It may still have tasks and hooks.
+static NO_STACK: LazyLock<Stack> =
+    LazyLock::new(|| Stack { name: "its own tasks".into(), ..Stack::default() });
 
 impl fmt::Display for Part {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -82,12 +77,6 @@ impl fmt::Display for Part {
             false => write!(formatter, "{} in {}", self.stack.name, self.folder),
         }
     }
-}
-
-/// The innermost project of this family that holds `dir`.
-pub fn part_of<'a>(parts: &'a [Part], dir: &RelativePath, family: &str) -> Option<&'a Part> {
-    let holders = parts.iter().filter(|part| part.folder.holds(dir) && part.stack.family == family);
-    holders.max_by_key(|part| part.folder.as_str().len())
 }
 
 pub fn is_side_folder(folder: &RelativePath) -> bool {
@@ -99,32 +88,36 @@ pub fn is_sample(name: &str) -> bool {
     let is_example = name
         .split(['-', '_', '.'])
         .any(|word| ["example", "examples", "fixture", "fixtures"].contains(&word));
-    name.starts_with('.')
-        || is_example
-        || name.ends_with("fixtures")
-        || listed(SAMPLE_FOLDERS, &name)
+    let is_listed = name.ends_with("fixtures") || listed(SAMPLE_FOLDERS, &name);
+    name.starts_with('.') || is_example || is_listed
 }
 
 impl<'a> Repository<'a> {
     pub fn new(root: &'a Path, files: &Files) -> Self {
-        Self {
-            root,
-            parsed: RefCell::default(),
-            files: files.paths().filter_map(|path| path.to_str().ok()).map(str::to_owned).collect(),
-        }
+        let files = files.paths().flat_map(|path| path.to_str()).map(str::to_owned).collect();
+        Self { root, files, parts: OnceCell::new(), parsed: RefCell::default() }
     }
 
     /// Parents before their children.
     pub fn folders(&self) -> BTreeSet<RelativePath> {
         let parents = self.files.iter().filter_map(|path| Some(path.rsplit_once('/')?.0));
         let own = parents.filter(|folder| !folder.split('/').any(is_sample));
-        own.map(|folder| RelativePath::default().join(folder))
-            .chain([RelativePath::default()])
-            .collect()
+        own.map(|folder| ROOT.join(folder)).chain([ROOT.clone()]).collect()
     }
 
     /// The parts for which we have something to propose, in the order of the stacks.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn parts(&self) -> &[Part] {
+        self.parts.get_or_init(|| self.find_parts())
+    }
+
+    /// The innermost project of this family that holds `dir`.
+    pub fn part_at(&self, dir: &RelativePath, family: &str) -> Option<&Part> {
+        let holders =
+            self.parts().iter().filter(|it| it.folder.holds(dir) && it.stack.family == family);
+        holders.max_by_key(|part| part.folder.as_str().len())
+    }
+
+    fn find_parts(&self) -> Vec<Part> {
         let folders = self.folders();
         let mut parts: Vec<Part> = Vec::new();
         for folder in &folders {
@@ -149,6 +142,9 @@ impl<'a> Repository<'a> {
             }
         }
         parts.sort_by_key(|part| STACKS.iter().position(|stack| std::ptr::eq(stack, part.stack)));
+        if parts.iter().all(|part| part.stack.family == "mise") {
+            parts.push(Part { stack: &NO_STACK, folder: ROOT.clone(), is_side: false });
+        }
         parts
     }
 
@@ -197,10 +193,8 @@ impl<'a> Repository<'a> {
     }
 
     pub fn shows(&self, evidence: &Sign, folder: &RelativePath) -> bool {
-        let pattern = evidence
-            .file
-            .strip_prefix('/')
-            .map_or_else(|| folder.join(&evidence.file).as_str().to_owned(), str::to_owned);
+        let inside = folder.join(&evidence.file);
+        let pattern = evidence.file.strip_prefix('/').unwrap_or(inside.as_str()).to_owned();
         let start = pattern.split(['*', '{']).next().unwrap_or_default();
         let candidates =
             self.files.range(start.to_owned()..).take_while(|path| path.starts_with(start));
@@ -208,7 +202,7 @@ impl<'a> Repository<'a> {
             candidates.filter(|path| **path == pattern || fast_glob::glob_match(&pattern, path));
         files.any(|path| {
             let Some(wanted) = &evidence.has else { return true };
-            let text = self.text(&RelativePath::default(), path).unwrap_or_default();
+            let text = self.text(&ROOT, path).unwrap_or_default();
             let Some((_, after)) = text.split_once(wanted) else { return false };
             let mut section = after.lines().take_while(|line| !line.starts_with('['));
             evidence.key.as_ref().is_none_or(|key| {
@@ -226,13 +220,8 @@ impl<'a> Repository<'a> {
     pub fn text(&self, folder: &RelativePath, name: &str) -> Option<String> {
         let path = self.root.join(self.files.get(folder.join(name).as_str())?);
         fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
-        Some(
-            fs::read(path)
-                .ok()?
-                .to_str_lossy()
-                .trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n"),
-        )
+        let bytes = fs::read(path).ok()?;
+        Some(bytes.to_str_lossy().trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
 
     pub fn first_object(&self, folder: &RelativePath, names: &[&str]) -> Value {
@@ -244,23 +233,16 @@ impl<'a> Repository<'a> {
     pub fn value(&self, folder: &RelativePath, name: &str) -> Value {
         let parse =
             || self.text(folder, name).map_or(Ok(Value::Null), |text| formats::parse(name, &text));
-        self.parsed
-            .borrow_mut()
-            .entry(folder.join(name))
-            .or_insert_with(parse)
-            .clone()
-            .unwrap_or_default()
+        let mut parsed = self.parsed.borrow_mut();
+        parsed.entry(folder.join(name)).or_insert_with(parse).clone().unwrap_or_default()
     }
 
     /// A warning for each file that was asked for and could not be parsed.
     pub fn unreadable(&self) -> Vec<String> {
         let parsed = self.parsed.borrow();
         let errors = parsed.iter().filter_map(|(file, value)| Some((file, value.as_ref().err()?)));
-        errors
-            .map(|(file, error)| {
-                format!("{file} cannot be parsed, so its commands are missing here: {error}")
-            })
-            .collect()
+        let what = "cannot be parsed, so its commands are missing here";
+        errors.map(|(file, error)| format!("{file} {what}: {error}")).collect()
     }
 
     pub fn has_folder(&self, folder: &RelativePath) -> bool {

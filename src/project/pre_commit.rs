@@ -6,7 +6,7 @@ use super::command::{Command, Rank};
 use super::formats::{items, strings};
 use super::globs::from_expression;
 use super::{Repository, workflows};
-use crate::config::RelativePath;
+use crate::config::ROOT;
 
 const PRE_COMMIT_FILES: [&str; 3] =
     [".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"];
@@ -24,7 +24,7 @@ pub struct PreCommitHook {
 
 /// Those that run before a commit.
 pub fn hooks(repository: &Repository) -> Vec<PreCommitHook> {
-    let root = RelativePath::default();
+    let root = ROOT.clone();
     let config = repository.first_object(&root, &PRE_COMMIT_FILES);
     let text =
         PRE_COMMIT_FILES.iter().find_map(|file| repository.text(&root, file)).unwrap_or_default();
@@ -44,21 +44,18 @@ pub fn hooks(repository: &Repository) -> Vec<PreCommitHook> {
         let expressions =
             [&config["exclude"], &hook["exclude"]].into_iter().filter_map(Value::as_str);
         let excludes: Option<Vec<_>> = expressions.map(from_expression).collect();
-        PreCommitHook {
-            id: id.to_owned(),
-            command: [vec![entry.as_str()], strings(&hook["args"])].concat().join(" "),
-            version: source["rev"].as_str().and_then(|revision| version(revision, &text)),
-            excludes: excludes
-                .map(|it| it.concat())
-                .filter(|_| hook["files"].is_null() && config["files"].is_null()),
-        }
+        let command = [vec![entry.as_str()], strings(&hook["args"])].concat().join(" ");
+        let version = source["rev"].as_str().and_then(|revision| version(revision, &text));
+        let is_for_all = hook["files"].is_null() && config["files"].is_null();
+        let excludes = excludes.filter(|_| is_for_all).map(|it| it.concat());
+        PreCommitHook { id: id.to_owned(), command, version, excludes }
     });
     hooks.collect()
 }
 
 /// The command that runs them all, if there are any.
 pub fn command(repository: &Repository, declares_prek: bool) -> Option<Command> {
-    let root = RelativePath::default();
+    let root = ROOT.clone();
     let file = PRE_COMMIT_FILES.iter().find(|file| repository.text(&root, file).is_some())?;
     let is_prek = declares_prek || *file == "prek.toml" || workflows::mention(repository, "prek");
     let text = format!("{} run --all-files", if is_prek { "prek" } else { "pre-commit" });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::formats::{entries, items, strings};
@@ -61,9 +62,11 @@ pub fn install_options(
     installs: &[Vec<String>],
 ) -> Vec<String> {
     let project = repository.value(&part.folder, "pyproject.toml");
-    let asked =
-        installs.concat().into_iter().filter(|it| !it.contains('/') && !it.ends_with(".txt"));
-    let asked = asked.collect::<Vec<_>>().join(" ");
+    let asked = installs
+        .concat()
+        .into_iter()
+        .filter(|it| !it.contains('/') && !it.ends_with(".txt"))
+        .join(" ");
     let wanted = |tables: [&Value; 2], all: &str| -> BTreeSet<String> {
         let lists = || tables.into_iter().flat_map(entries);
         let holders = tools.iter().filter_map(|tool| {
@@ -108,19 +111,15 @@ pub fn install_options(
     let is_package =
         project["build-system"].is_object() || repository.text(&part.folder, "setup.py").is_some();
     let table = &project["dependency-groups"];
-    let included = groups
-        .iter()
-        .flat_map(|it| items(&table[it]))
-        .filter_map(|it| it["include-group"].as_str());
+    let members = groups.iter().flat_map(|it| items(&table[it]));
+    let included = members.filter_map(|it| it["include-group"].as_str());
     let mut lists: Vec<_> =
         groups.iter().map(String::as_str).chain(included).map(|it| &table[it]).collect();
     let own = extras.iter().map(|it| &optional[it]).chain([&project["project"]["dependencies"]]);
     lists.extend(own.filter(|_| !is_package));
     packages.extend(lists.into_iter().flat_map(strings).map(str::to_owned).chain(missing));
-    let is_listed = files
-        .iter()
-        .filter_map(|it| repository.text(&part.folder, it))
-        .any(|it| it.contains("-e ."));
+    let mut texts = files.iter().filter_map(|it| repository.text(&part.folder, it));
+    let is_listed = texts.any(|it| it.contains("-e ."));
     let editable = format!(".[{}]", Vec::from_iter(extras).join(",")).replace("[]", "");
     let editable = (is_package && !is_listed).then(|| format!("-e {}", quote(&editable)));
     let options = files.iter().map(|it| format!("-r {}", quote(it))).chain(editable);

@@ -19,10 +19,8 @@ pub fn parse(text: &str) -> Vec<(String, Recipe)> {
             if let Some(index) = current {
                 let command = fill(line.trim().trim_start_matches(['@', '+', '-']), &variables);
                 let may_fail = line.trim().trim_start_matches('@').starts_with('-');
-                recipes[index]
-                    .1
-                    .body
-                    .extend([&*command, if may_fail { " || true\n" } else { "\n" }]);
+                let (_, recipe) = &mut recipes[index];
+                recipe.body.extend([&*command, if may_fail { " || true\n" } else { "\n" }]);
             }
             continue;
         }

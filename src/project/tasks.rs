@@ -1,16 +1,18 @@
 //! Looks behind a command, through the repository's scripts, targets and environments, to see what
 //! it would start. Nothing is rebuilt from that: it only says what a command is, and whether it is safe.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::command::{Command, Rank, moved};
 use super::formats::{entries, items};
 use super::tox::{self, without_templates};
-use super::{Repository, recipes};
-use crate::config::RelativePath;
+use super::{Repository, Sign, recipes};
+use crate::config::{ROOT, RelativePath};
 use crate::shell::effects::{self, Effects, Invocation};
 use crate::shell::options::listed;
 use crate::shell::{self, Dialect};
+use crate::text::has_any;
 
 const MANAGERS: &str = "npm pnpm yarn bun";
 const MAX_DEPTH: usize = 6;
@@ -54,21 +56,16 @@ fn follow(
         let launcher = call.parent.map(|parent| &started[parent]);
         let is_node_test =
             |it: &Invocation| listed("node tsx", &it.program) && it.has_any("--test");
-        let is_own_runner = |it: &Invocation| {
-            is_node_test(it)
-                || it.program == "bun" && it.args.first().is_some_and(|it| it.text == "test")
-        };
+        let is_bun_test =
+            |it: &Invocation| it.program == "bun" && it.texts().next() == Some("test");
+        let is_own_runner = |it: &Invocation| is_node_test(it) || is_bun_test(it);
         if launcher.is_some_and(is_own_runner) || all.len() > MOST_PROGRAMS {
             continue;
         }
         let bodies =
             if is_launcher { Vec::new() } else { bodies(repository, &dir, call, launcher) };
-        all.push(Started {
-            words: call.words(),
-            dir,
-            writes,
-            is_last: is_own_runner(call) || (!is_launcher && bodies.is_empty()),
-        });
+        let is_last = is_own_runner(call) || (!is_launcher && bodies.is_empty());
+        all.push(Started { words: call.words(), dir, writes, is_last });
         bodies.iter().for_each(|(dir, body)| follow(repository, dir, body, depth + 1, all));
     }
 }
@@ -79,7 +76,7 @@ fn bodies(
     call: &Invocation,
     launcher: Option<&Invocation>,
 ) -> Vec<Body> {
-    let args: Vec<&str> = call.args.iter().map(|arg| arg.text.as_str()).collect();
+    let args: Vec<&str> = call.texts().collect();
     let operands =
         args.iter().copied().filter(|it| !it.starts_with('-') && !it.contains('=') && *it != "run");
     let operands: Vec<&str> = operands.collect();
@@ -103,38 +100,28 @@ fn bodies(
         program if is_recursive || listed("turbo lerna nx", program) => {
             let mut members = repository.members(dir);
             let options = manager.map(Invocation::words).unwrap_or_default();
-            let filter = options
-                .windows(2)
-                .find(|it| listed("--filter -F -C --dir --prefix -w --workspace workspace", &it[0]))
-                .map(|it| &it[1]);
+            let picking = "--filter -F -C --dir --prefix -w --workspace workspace";
+            let filter = options.windows(2).find(|it| listed(picking, &it[0])).map(|it| &it[1]);
             members.extend(filter.and_then(|it| moved(dir, it)).filter(|it| !members.contains(it)));
             let is_picked = |member: &RelativePath, filter: &String| {
-                let name = repository.value(member, "package.json")["name"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned();
+                let name = repository.value(member, "package.json")["name"].take();
                 filter.contains(['*', '!', '['])
-                    || filter.trim_matches('.') == name
+                    || name == filter.trim_matches('.')
                     || moved(dir, filter).as_ref() == Some(member)
             };
             members.retain(|member| filter.is_none_or(|filter| is_picked(member, filter)));
             let pairs =
                 members.iter().flat_map(|member| names.iter().map(move |name| (member, name)));
             pairs
-                .filter_map(|(member, name)| {
-                    Some((member.clone(), script(repository, member, name)?))
-                })
+                .filter_map(|(dir, name)| Some((dir.clone(), script(repository, dir, name)?)))
                 .collect()
         }
         "make" | "just" => {
             let dir = after("-C --directory").and_then(|it| moved(dir, it)).unwrap_or(dir.clone());
             let goals = if operands.is_empty() { vec![""] } else { operands.clone() };
-            goals
-                .iter()
-                .filter_map(|goal| {
-                    Some((dir.clone(), recipe(repository, &dir, &call.program, goal)?))
-                })
-                .collect()
+            let bodies =
+                goals.iter().filter_map(|goal| recipe(repository, &dir, &call.program, goal));
+            bodies.map(|body| (dir.clone(), body)).collect()
         }
         "tox" => {
             let call = Command::new(&call.words().join(" "), dir, Rank::Task, "");
@@ -154,12 +141,10 @@ fn bodies(
         _ if call.written.contains('/') && !call.written.ends_with('/') => {
             each(&names, &|path| shell_file(repository, dir, path))
         }
-        _ => here(
-            scripts_called(repository, dir, call, launcher)
-                .iter()
-                .filter_map(|name| script(repository, dir, name))
-                .collect(),
-        ),
+        _ => {
+            let names = scripts_called(repository, dir, call, launcher);
+            here(names.iter().filter_map(|name| script(repository, dir, name)).collect())
+        }
     }
 }
 
@@ -170,23 +155,17 @@ pub fn scripts_called(
     call: &Invocation,
     launcher: Option<&Invocation>,
 ) -> Vec<String> {
-    let is_manager = |it: &Invocation| {
-        listed(MANAGERS, &it.program)
-            && !it.subcommands.iter().any(|word| listed("exec dlx x", word))
-            || it.has_any("--run") && it.program == "node"
-    };
-    let operands = call.args.iter().map(|arg| arg.text.as_str()).filter(|it| !it.starts_with('-'));
+    let starts_program = |it: &Invocation| it.subcommands.iter().any(|it| listed("exec dlx x", it));
+    let is_node_run = |it: &Invocation| it.program == "node" && it.has_any("--run");
+    let is_manager = |it| is_node_run(it) || (listed(MANAGERS, &it.program) && !starts_program(it));
+    let operands = call.texts().filter(|it| !it.starts_with('-'));
     let patterns: Vec<&str> = match call.program.as_str() {
         "npm" => operands.take(1).filter(|it| listed("test t", it)).map(|_| "test").collect(),
         "nr" | "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => operands.collect(),
         _ if launcher.is_some_and(is_manager) => vec![&call.written],
-        _ => call
-            .written
-            .split_once(':')
-            .filter(|it| listed(MANAGERS, it.0))
-            .map(|it| it.1)
-            .into_iter()
-            .collect(),
+        _ => Vec::from_iter(
+            call.written.split_once(':').and_then(|(by, it)| listed(MANAGERS, by).then_some(it)),
+        ),
     };
     let manifest = repository.value(dir, "package.json");
     let picks = |pattern: &str, name: &str| {
@@ -203,11 +182,11 @@ pub fn script(repository: &Repository, dir: &RelativePath, name: &str) -> Option
     let scripts = &repository.value(dir, "package.json")["scripts"];
     scripts[name].as_str().filter(|text| !text.contains("no test specified"))?;
     let texts = ["pre", "", "post"].map(|when| scripts[format!("{when}{name}")].as_str());
-    Some(texts.into_iter().flatten().collect::<Vec<_>>().join(" && "))
+    Some(texts.into_iter().flatten().join(" && "))
 }
 
 /// With an empty name, the first one.
-pub fn recipe(
+fn recipe(
     repository: &Repository,
     dir: &RelativePath,
     program: &str,
@@ -226,6 +205,29 @@ pub fn recipe(
     Some(needs.map(|need| format!("{program} {need}\n")).collect::<String>() + &recipe.body)
 }
 
+/// The commands of a task, if each means the same without its runner.
+pub fn plain_lines(
+    repository: &Repository,
+    dir: &RelativePath,
+    runner: &str,
+    name: &str,
+) -> Option<String> {
+    let (file, settings) = match runner {
+        "make" | "just" => ("*file", &["\nexport "][..]),
+        "poe" => ("pyproject.toml", &["\nenv", "\ncwd", " env = ", " cwd = ", "poe.env"][..]),
+        _ => return None,
+    };
+    let has = |text: &&str| {
+        repository.shows(&Sign { has: Some(text.to_string()), ..Sign::file(file) }, dir)
+    };
+    let body = if runner == "poe" {
+        manifest_task(repository, dir, name)
+    } else {
+        recipe(repository, dir, runner, name)
+    };
+    body.filter(|body| !has_any(body, &["$", "cd "]) && !settings.iter().any(has))
+}
+
 /// The command that runs the task of this name, for each runner that has one.
 pub fn task_commands(repository: &Repository, dir: &RelativePath, name: &str) -> Vec<String> {
     let recipes = ["make", "just"]
@@ -239,16 +241,11 @@ pub fn task_commands(repository: &Repository, dir: &RelativePath, name: &str) ->
 
 /// Each table of tasks in a manifest, with how its runner is started.
 fn task_tables(repository: &Repository, dir: &RelativePath) -> Vec<(String, Value)> {
-    let (tools, hatch) = (
-        repository.value(dir, "pyproject.toml")["tool"].take(),
-        repository.value(dir, "hatch.toml"),
-    );
+    let tools = repository.value(dir, "pyproject.toml")["tool"].take();
+    let hatch = repository.value(dir, "hatch.toml");
     let environments = entries(&tools["hatch"]["envs"]).chain(entries(&hatch["envs"]));
     let of_hatch = environments.filter(|(name, _)| !name.contains("doc")).map(|(name, table)| {
-        (
-            if name == "default" { "hatch run ".to_owned() } else { format!("hatch run {name}:") },
-            table["scripts"].clone(),
-        )
+        (format!("hatch run {name}:").replace(" default:", " "), table["scripts"].clone())
     });
     let others = [
         ("composer run ", repository.value(dir, "composer.json")["scripts"].take()),
@@ -273,14 +270,14 @@ fn manifest_task(repository: &Repository, dir: &RelativePath, name: &str) -> Opt
         other if table.get(other).is_some() && other != name => format!("{start}{other}"),
         _ => without_templates(line),
     };
-    Some(lines(&table[name]).into_iter().map(line).collect::<Vec<_>>().join("\n"))
+    Some(lines(&table[name]).into_iter().map(line).join("\n"))
 }
 
 fn shell_file(repository: &Repository, dir: &RelativePath, path: &str) -> Option<String> {
-    let text = repository.text(&RelativePath::default(), moved(dir, path)?.as_str())?;
+    let text = repository.text(&ROOT, moved(dir, path)?.as_str())?;
     let is_shell = path.ends_with(".sh")
         || text.lines().next().is_some_and(|it| it.starts_with("#!") && it.contains("sh"));
-    is_shell.then(|| text.lines().map(without_folder_variable).collect::<Vec<_>>().join("\n"))
+    is_shell.then(|| text.lines().map(without_folder_variable).join("\n"))
 }
 
 /// `${BIN}pytest` starts pytest, wherever that lies.

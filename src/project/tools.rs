@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde::Deserialize;
+use toml::Table;
 
 use super::Repository;
 use super::stack::Sign;
@@ -12,7 +14,6 @@ pub use super::words::Kind;
 use super::words::WORDS;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
-use toml::Table;
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let families: BTreeMap<String, Table> =
@@ -23,21 +24,17 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         let entries = |list: &'_ Option<toml::Value>| {
             list.clone().map_or(Vec::new(), |it| it.try_into::<Vec<Table>>().expect("a list"))
         };
-        let all: Vec<_> = jobs
+        let all = jobs
             .iter()
-            .flat_map(|(kind, list)| entries(list).into_iter().map(move |it| (kind, it)))
-            .collect();
+            .flat_map(|(kind, it)| std::iter::repeat(kind).zip(entries(it)))
+            .collect_vec();
         for (kind, entry) in &all {
-            let model = all
-                .iter()
-                .rfind(|(_, it)| it.get("command") == entry.get("like"))
-                .map_or(entry, |it| &it.1);
+            let like = all.iter().rfind(|(_, it)| it.get("command") == entry.get("like"));
+            let model = like.map_or(entry, |it| &it.1);
             let name = model["command"].as_str().unwrap_or_default().replace(' ', "-");
             let mut keys = shared.clone();
-            keys.extend(
-                [("name", &*name), ("family", &family), ("kind", kind)]
-                    .map(|(key, it)| (key.to_owned(), it.into())),
-            );
+            let own = [("name", &*name), ("family", &family), ("kind", kind)];
+            keys.extend(own.map(|(key, it)| (key.to_owned(), it.into())));
             keys.extend(
                 model.clone().into_iter().chain(entry.clone()).filter(|(key, _)| key != "like"),
             );
@@ -136,11 +133,8 @@ impl Tool {
     /// `words` start with the tool's own command.
     pub fn arguments<'a>(&self, words: &'a [String]) -> Arguments<'a> {
         let own: Vec<_> = self.command.split(' ').collect();
-        let words = words
-            .iter()
-            .map(String::as_str)
-            .skip(1)
-            .filter(|it| !own[1..].contains(it) && !it.starts_with('+'));
+        let words = words[1..].iter().map(String::as_str);
+        let words = words.filter(|it| !own[1..].contains(it) && !it.starts_with('+'));
         let (mut words, mut found) = (words.peekable(), Arguments::default());
         while let Some(word) = words.next() {
             if word == "--" {
@@ -179,14 +173,11 @@ pub fn find(
     let starts = |tool: &&Tool| {
         let mut wanted = tool.command.split(' ');
         let mut operands = words.iter().skip(1).filter(|word| !word.starts_with('+'));
-        wanted.next() == words.first().map(String::as_str)
-            && wanted.all(|it| {
-                if it.starts_with('-') {
-                    words.iter().any(|word| word == it)
-                } else {
-                    operands.next().is_some_and(|word| word == it)
-                }
-            })
+        let is_given = |it: &str| match it.starts_with('-') {
+            true => words.iter().any(|word| word == it),
+            false => operands.next().is_some_and(|word| word == it),
+        };
+        wanted.next() == words.first().map(String::as_str) && wanted.all(is_given)
     };
     TOOLS.iter().filter(starts).find(|tool| repository.shows_any(&tool.only_with, folder))
 }

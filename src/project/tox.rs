@@ -1,6 +1,7 @@
 //! Tox as a source of commands. They run in the project's own environment, since tox would build
 //! another one each time and hide the tests from us.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::Repository;
@@ -23,7 +24,7 @@ pub fn environments(repository: &Repository, command: &Command) -> Option<Vec<St
     let given = given.map(|pair| &pair[1]).or(command.env.get("TOXENV"));
     let (ini, tables) = settings(repository, &command.dir);
     let lists = tables.iter().chain([&ini["tox"]]).flat_map(|it| [&it["env_list"], &it["envlist"]]);
-    let usual = || lists.flat_map(strings).collect::<Vec<_>>().join(",");
+    let usual = || lists.flat_map(strings).join(",");
     let list = given.or(command.env.get("TOX_ENV")).cloned().unwrap_or_else(usual);
     let mut names = Vec::new();
     for name in expanded(&list).iter().map(|it| for_any_python(it)) {
@@ -92,8 +93,8 @@ pub fn commands(repository: &Repository, call: &Command, name: &str) -> Vec<Comm
         None => shell::quote(&line.replace('\\', "")),
     });
     let named = [setting("extras"), setting("dependency_groups")].concat();
-    let wanted = packages.chain(named.iter().map(|it| format!("--group {}", shell::quote(it))));
-    own.install = format!("pip install {}", wanted.collect::<Vec<_>>().join(" "));
+    let mut wanted = packages.chain(named.iter().map(|it| format!("--group {}", shell::quote(it))));
+    own.install = format!("pip install {}", wanted.join(" "));
     // Tox ignores the failure of a line that starts with a dash.
     let lines = setting("commands").into_iter().filter(|line| !line.starts_with('-'));
     lines.map(|line| own.with_text(&line)).collect()
@@ -113,5 +114,5 @@ pub fn without_templates(text: &str) -> String {
         };
         filled + value + rest
     });
-    filled.split_whitespace().filter(|word| !word.contains('{')).collect::<Vec<_>>().join(" ")
+    filled.split_whitespace().filter(|word| !word.contains('{')).join(" ")
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::command::{Command, Rank, assignment, moved};
@@ -11,8 +12,9 @@ use super::expressions::{as_text, evaluate, fill, is_true};
 use super::formats::{entries, items, strings};
 use super::words::{WORDS, word_in};
 use super::{Repository, matrix};
-use crate::config::RelativePath;
+use crate::config::ROOT;
 use crate::shell::options::listed;
+use crate::text::has_any;
 
 const MAX_NESTING: usize = 3;
 /// A condition that we cannot work out is taken to hold, unless it asks about one of these.
@@ -61,12 +63,10 @@ impl StepContext {
         }
         let setting = |key| table[key].as_str().or(table["defaults"]["run"][key].as_str());
         place.shell = setting("shell").unwrap_or(&self.shell).to_owned();
-        place
-            .command
-            .services
-            .extend(entries(&table["services"]).map(|(name, _)| format!("{name}, ")));
+        let services = entries(&table["services"]).map(|(name, _)| format!("{name}, "));
+        place.command.services.extend(services);
         let folder = setting("working-directory").map(|it| self.within_checkout(it));
-        match folder.map(|it| moved(&RelativePath::default(), &fill(it, &place.context).ok()?)) {
+        match folder.map(|it| moved(&ROOT, &fill(it, &place.context).ok()?)) {
             Some(Some(folder)) => place.command.dir = folder,
             Some(None) => place.refuse("it runs in a folder that only the workflow has"),
             None => {}
@@ -77,9 +77,13 @@ impl StepContext {
     fn meets(&self, table: &Value) -> bool {
         let (condition, mut context) = (as_text(&table["if"]), self.context.clone());
         context["github"]["head_ref"] = "a-usual-branch".into();
-        let holds = evaluate(&condition, &context).map(|value| is_true(&value));
-        condition.is_empty()
-            || holds.unwrap_or(!SPECIAL_CASES.iter().any(|it| condition.contains(it)))
+        let holds_for = |event: &&str| {
+            context["github"]["event_name"] = (*event).into();
+            let value = evaluate(&condition, &context);
+            value.map_or(!has_any(&condition, &SPECIAL_CASES), |value| is_true(&value))
+        };
+        // What waits for the merge would fail on the work just the same.
+        condition.is_empty() || ["pull_request", "push"].iter().any(holds_for)
     }
 
     /// A step may run on only some versions of the compiler, so each usual one is tried.
@@ -100,12 +104,8 @@ impl StepContext {
     /// For a workflow or an action that is called with `given`.
     fn calling(&self, declared: &Value, given: &Value) -> Self {
         let defaults = entries(declared).map(|(name, input)| (name, &input["default"]));
-        let filled = |value: &Value| {
-            value
-                .as_str()
-                .and_then(|it| fill(it, &self.context).ok())
-                .map_or(value.clone(), Value::from)
-        };
+        let fill = |value: &Value| fill(value.as_str()?, &self.context).ok();
+        let filled = |value: &Value| fill(value).map_or(value.clone(), Value::from);
         let mut place = Self { depth: self.depth + 1, ..self.clone() };
         place.context["inputs"] =
             defaults.chain(entries(given)).map(|(name, it)| (name.clone(), filled(it))).collect();
@@ -114,10 +114,7 @@ impl StepContext {
 }
 
 fn files<'r>(repository: &'r Repository) -> impl Iterator<Item = &'r String> {
-    repository
-        .files
-        .iter()
-        .filter(|path| fast_glob::glob_match(".github/workflows/*.{yml,yaml}", path))
+    repository.files.iter().filter(|it| fast_glob::glob_match(".github/workflows/*.{yml,yaml}", it))
 }
 
 /// Each `run` of each workflow, as a script. Those that gate a pull request come first.
@@ -128,8 +125,8 @@ pub fn scripts(repository: &Repository) -> Vec<Command> {
     });
     let mut scripts = Vec::new();
     for path in files(repository) {
-        let workflow = repository.value(&RelativePath::default(), path);
-        let command = Command::new("", &RelativePath::default(), Rank::Workflow, path);
+        let workflow = repository.value(&ROOT, path);
+        let command = Command::new("", &ROOT, Rank::Workflow, path);
         let mut place = StepContext { command, context: context.clone(), ..Default::default() };
         let is_called = mention(repository, &format!("./{path}"));
         match trigger(&workflow["on"]) {
@@ -186,23 +183,16 @@ fn read_workflow(
             }
             place.command.source +=
                 &if number > 0 { format!(", row {}", number + 1) } else { String::new() };
-            read_steps(
-                repository,
-                if job["uses"].is_string() {
-                    std::slice::from_ref(job)
-                } else {
-                    job["steps"].as_array().map_or(&[], Vec::as_slice)
-                },
-                place,
-                scripts,
-            );
+            let steps =
+                if job["uses"].is_string() { vec![job] } else { items(&job["steps"]).collect() };
+            read_steps(repository, &steps, place, scripts);
         }
     }
 }
 
 fn read_steps(
     repository: &Repository,
-    steps: &[Value],
+    steps: &[&Value],
     mut job: StepContext,
     scripts: &mut Vec<Command>,
 ) {
@@ -210,7 +200,7 @@ fn read_steps(
         steps.iter().any(|it| as_text(&it["uses"]).contains("upload-artifact"));
     // The steps of a `parallel` group are read as if one followed the other.
     for step in steps.iter().flat_map(|step| {
-        step["parallel"].as_array().map_or(std::slice::from_ref(step), Vec::as_slice)
+        step["parallel"].as_array().map_or(std::slice::from_ref(*step), Vec::as_slice)
     }) {
         let (mut place, action) = (job.for_step(step), step["uses"].as_str().unwrap_or_default());
         let name = action.split('@').next().unwrap_or_default();
@@ -228,26 +218,17 @@ fn read_steps(
             .or(action.strip_prefix("$/"))
             .filter(|_| place.depth < MAX_NESTING)
         {
-            let root = RelativePath::default();
-            let called = repository.first_object(
-                &root,
-                &[local, &format!("{local}/action.yml"), &format!("{local}/action.yaml")],
-            );
-            let mut inner = place.calling(
-                called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]),
-                &step["with"],
-            );
+            let root = ROOT.clone();
+            let [short, long] = ["yml", "yaml"].map(|ending| format!("{local}/action.{ending}"));
+            let called = repository.first_object(&root, &[local, &short, &long]);
+            let inputs = called.get("inputs").unwrap_or(&called["on"]["workflow_call"]["inputs"]);
+            let mut inner = place.calling(inputs, &step["with"]);
             // An action gets the job's variables and not its folder. A called workflow gets neither.
             (inner.command.dir, inner.shell) = Default::default();
             let mut apart = inner.clone();
             (apart.command.env, apart.context["env"]) = (BTreeMap::new(), json!({}));
             read_workflow(repository, &called, &apart, scripts);
-            read_steps(
-                repository,
-                &items(&called["runs"]["steps"]).cloned().collect::<Vec<_>>(),
-                inner,
-                scripts,
-            );
+            read_steps(repository, &items(&called["runs"]["steps"]).collect_vec(), inner, scripts);
             continue;
         } else if name.ends_with("download-artifact") {
             job.refuse("it needs files that another job has made");
@@ -279,9 +260,7 @@ fn read_steps(
 }
 
 pub fn mention(repository: &Repository, text: &str) -> bool {
-    files(repository).any(|path| {
-        repository.text(&RelativePath::default(), path).is_some_and(|it| it.contains(text))
-    })
+    files(repository).any(|path| repository.text(&ROOT, path).is_some_and(|it| it.contains(text)))
 }
 
 /// A workflow that releases often tests first, in a job that says so.
@@ -311,13 +290,10 @@ fn works_in_another_repository(job: &Value) -> bool {
 
 /// The plain values that a script writes to `$GITHUB_ENV`, for the steps after it.
 fn handed_on(script: &str) -> impl Iterator<Item = (String, String)> {
-    script.lines().filter_map(|line| {
-        let (echo, _) = line
-            .strip_prefix("echo ")?
-            .split_once(">>")
-            .filter(|(_, file)| file.contains("GITHUB_ENV"))?;
-        assignment(shlex::split(echo)?.first()?).filter(|(_, value)| !value.contains(['$', '`']))
-    })
+    let writes = script.lines().filter_map(|line| line.strip_prefix("echo ")?.split_once(">>"));
+    let texts =
+        writes.filter(|(_, file)| file.contains("GITHUB_ENV")).flat_map(|it| shlex::split(it.0));
+    texts.filter_map(|it| assignment(it.first()?)).filter(|(_, it)| !it.contains(['$', '`']))
 }
 
 fn is_secret(expression: &str) -> bool {

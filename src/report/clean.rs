@@ -9,10 +9,8 @@ const REDRAWS: [&str; 3] = ["\x1b[1G", "\x1b[0G", "\x1b[G"];
 pub fn text(output: &[u8]) -> String {
     let mut clean = String::new();
     for line in output.to_str_lossy().lines() {
-        let redrawn = REDRAWS
-            .iter()
-            .filter(|_| line.contains('\x1b'))
-            .fold(line.to_owned(), |line, redraw| line.replace(redraw, "\r"));
+        let redraws = if line.contains('\x1b') { &REDRAWS[..] } else { &[] };
+        let redrawn = redraws.iter().fold(line.to_owned(), |line, it| line.replace(it, "\r"));
         let mut drawings =
             redrawn.rsplit('\r').map(|drawing| anstream::adapter::strip_str(drawing).to_string());
         let mut last = drawings.find(|drawing| !drawing.trim().is_empty()).unwrap_or_default();

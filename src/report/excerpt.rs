@@ -19,14 +19,9 @@ pub fn fit(text: &str, room: usize) -> String {
     let Some(room) = room.checked_sub(NOTES_BYTES) else { return String::new() };
     let lines: Vec<&str> = text.lines().collect();
     let [naming, others] = failure_lines::rank(&lines);
-    let mut excerpt = Excerpt {
-        line_room: MAX_LINE_BYTES.max(room / lines.len() / 2).min(room / 3),
-        start: 0,
-        end: lines.len(),
-        middle: BTreeMap::new(),
-        left: room,
-        lines,
-    };
+    let line_room = MAX_LINE_BYTES.max(room / lines.len() / 2).min(room / 3);
+    let (end, middle) = (lines.len(), BTreeMap::new());
+    let mut excerpt = Excerpt { line_room, start: 0, end, middle, left: room, lines };
     // Naming every failure comes before a generous start and end, and those before the details.
     excerpt.extend_ends(room / 12, room / 8);
     excerpt.pick(&naming);
@@ -86,9 +81,9 @@ impl<'a> Excerpt<'a> {
         let cost = |room: usize| {
             wanted.iter().map(|&&index| self.lines[index].trim().len().min(room) + 1).sum::<usize>()
         };
-        let room = [MAX_FAILURE_LINE_BYTES, 120, 80]
+        let room = [MAX_FAILURE_LINE_BYTES, 120]
             .into_iter()
-            .find(|&room| cost(room) <= self.left)
+            .find(|&it| cost(it) <= self.left)
             .unwrap_or(80);
         for &index in wanted {
             let line = shorten(self.lines[index].trim(), room);

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::place;
+use crate::text::has_any;
 
 /// How test runners start or end the line that names a failed test.
 const TEST_PREFIXES: [&str; 8] = ["FAIL", "--- FAIL", "ERROR ", "not ok", "×", "✗", "✕", "●"];
@@ -41,9 +42,7 @@ fn speaks_of_failure(line: &str) -> bool {
     let is_pass = line.ends_with("... ok") || line.contains("PASS") || line.starts_with(['✓', '✔']);
     // Linters show the code around a problem, with a numbered margin.
     let is_code = line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" | ");
-    !is_pass
-        && !is_code
-        && (line.starts_with("E  ") || FAILURE_WORDS.iter().any(|word| lower.contains(word)))
+    !is_pass && !is_code && (line.starts_with("E  ") || has_any(&lower, &FAILURE_WORDS))
 }
 
 pub fn names_failed_test(line: &str) -> bool {

@@ -25,10 +25,6 @@ pub fn of(text: &str) -> Option<Place<'_>> {
     let mut numbers =
         rest[..rest.len() - message.len()].split(|c| !is_digit(c)).flat_map(str::parse);
     let (line, has_column) = (numbers.next()?, numbers.next().is_some());
-    is_path(file).then(|| Place {
-        file,
-        line,
-        has_column,
-        message: message.trim_start_matches([' ', '-']),
-    })
+    let message = message.trim_start_matches([' ', '-']);
+    is_path(file).then_some(Place { file, line, has_column, message })
 }

@@ -33,11 +33,8 @@ pub struct ExchangeMark {
 
 impl ExchangeMark {
     pub fn of(exchange: &Exchange) -> Self {
-        Self {
-            prompt: digest::of_text(&exchange.prompt),
-            response: digest::of_text(&exchange.response),
-            response_length: exchange.response.len(),
-        }
+        let [prompt, response] = [&exchange.prompt, &exchange.response].map(digest::of_text);
+        Self { prompt, response, response_length: exchange.response.len() }
     }
 }
 

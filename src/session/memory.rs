@@ -1,11 +1,12 @@
 //! A session's file in one checkout's git folder.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::time::{Duration, SystemTime};
 
 use super::{Blocked, Change, Late, Session};
 use crate::checkout::Checkout;
+use crate::disk;
 use crate::store::{self, KEPT_FOR, State, Trees};
 use crate::workspace::Workspace;
 
@@ -23,10 +24,8 @@ pub struct Memory {
 
 impl Memory {
     pub fn of(checkout: &Checkout, session: &str) -> Self {
-        Self {
-            state: State::in_git_dir(&checkout.git_dir),
-            file: format!("{FOLDER}/{}.json", store::file_name(session)),
-        }
+        let file = format!("{FOLDER}/{}.json", store::file_name(session));
+        Self { state: State::in_git_dir(&checkout.git_dir), file }
     }
 
     /// That of the session which was last active in this checkout, if that was recently.
@@ -55,7 +54,7 @@ impl Memory {
         time: SystemTime,
     ) -> impl Iterator<Item = (SystemTime, Self)> {
         let state = || State::in_git_dir(&checkout.git_dir);
-        let files = fs::read_dir(state().path(FOLDER)).into_iter().flatten().flatten();
+        let files = disk::entries(state().path(FOLDER));
         files.filter_map(move |file| {
             let name =
                 file.file_name().into_string().ok().filter(|name| name.ends_with(".json"))?;

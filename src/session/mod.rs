@@ -9,6 +9,7 @@ pub mod terms;
 mod trust;
 mod users_work;
 
+use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -20,7 +21,7 @@ use crate::config::RelativePath;
 use crate::git;
 use crate::spare::carry;
 use crate::store::{Content, TreeId, Trees};
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 pub use blocks::{Blocked, Exchange, ExchangeMark};
 pub use memory::Memory;
 pub use others::{Reflog, between_turns, current_baseline};
@@ -112,30 +113,20 @@ impl Session {
             || has_only_new.then(|| Reflog::now(git).ok()).flatten(),
             || Start::now(git, workspace.config.base.as_deref(), is_early).ok(),
         );
-        let session = Self {
-            began: Some(SystemTime::now()),
-            start,
-            reflog,
-            turn: if is_early { Turn::Awaited } else { Turn::Open },
-            ..Self::default()
-        };
+        let (began, turn) =
+            (Some(SystemTime::now()), if is_early { Turn::Awaited } else { Turn::Open });
+        let session = Self { began, start, reflog, turn, ..Self::default() };
         let found = session.starting_tree(workspace, arrival).ok().flatten();
         found.into_iter().fold(session, Self::step)
     }
 
     /// Takes the work tree as it is now for the user's, unless the agent may have touched it.
-    pub fn starting_tree(
-        &self,
-        workspace: &Workspace,
-        arrival: Arrival,
-    ) -> Result<Option<Change>, JobError> {
+    pub fn starting_tree(&self, workspace: &Workspace, arrival: Arrival) -> Result<Option<Change>> {
         if arrival == Arrival::Late(None) {
             return Ok(None);
         }
-        let ((head, ignored), snapshot) = git::both(
-            || (Base::head(workspace.git()), save_ignored(workspace)),
-            || self.snapshot(workspace),
-        );
+        let others = || (Base::head(workspace.git()), save_ignored(workspace));
+        let ((head, ignored), snapshot) = git::both(others, || self.snapshot(workspace));
         let snapshot = snapshot?;
         if matches!(arrival, Arrival::Late(Some(time)) if !snapshot.is_older_than(time)) {
             return Ok(None);
@@ -151,15 +142,13 @@ impl Session {
     }
 
     fn trees(&self) -> impl Iterator<Item = &TreeId> {
+        let UsersWork { kept, lost, .. } = &self.users_work;
         self.baseline
             .trees()
-            .chain(&self.tree_left)
-            .chain(&self.tree_at_prompt)
-            .chain(&self.users_work.kept)
-            .chain(&self.users_work.lost)
+            .chain([&self.tree_left, &self.tree_at_prompt, kept, lost].into_iter().flatten())
     }
 
-    pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot, JobError> {
+    pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot> {
         Snapshot::since(workspace, self.start.as_ref())
     }
 

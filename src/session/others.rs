@@ -3,11 +3,12 @@
 
 use std::collections::HashSet;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Memory, Session, save_ignored};
 use crate::check::{Baseline, Snapshot};
-use crate::git::{Git, GitError, Move};
+use crate::git::{Git, Move};
 use crate::store::{Stat, Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -34,7 +35,7 @@ fn since<'a>(moves: &'a [Move], mark: &Option<Mark>) -> &'a [Move] {
 }
 
 impl Reflog {
-    pub fn now(git: Git) -> Result<Self, GitError> {
+    pub fn now(git: Git) -> Result<Self> {
         let (file, moves) = (Stat::at(&git.reflog_file()), git.head_moves(50)?);
         let seen = moves.split_first().map(|(last, earlier)| {
             Mark(last.entry.clone(), earlier.iter().filter(|it| it.entry == last.entry).count())
@@ -42,7 +43,7 @@ impl Reflog {
         Ok(Self { first: seen.clone(), seen, file })
     }
 
-    fn read_to_its_end(&self, git: Git) -> Result<Self, GitError> {
+    fn read_to_its_end(&self, git: Git) -> Result<Self> {
         match self.file == Stat::at(&git.reflog_file()) {
             true => Ok(self.clone()),
             false => Ok(Self { first: self.first.clone(), ..Self::now(git)? }),
@@ -55,9 +56,9 @@ pub fn between_turns(
     workspace: &Workspace,
     session: &Session,
     now: &Snapshot,
-) -> Result<Option<Change>, GitError> {
+) -> Result<Option<Change>> {
     let trees = Trees::of(&workspace.checkout);
-    let Some(left) = session.tree_left.as_ref().and_then(|id| trees.load(id)) else {
+    let Some(left) = trees.load_any(&session.tree_left) else {
         return Ok(None);
     };
     let (mut baseline, tree) = (session.baseline.clone(), now.tree());
@@ -80,7 +81,7 @@ pub fn current_baseline(
     memory: &Memory,
     session: &Session,
     now: &Snapshot,
-) -> Result<Baseline, GitError> {
+) -> Result<Baseline> {
     let (git, mut baseline) = (workspace.git(), session.baseline.clone());
     if let Some(known) =
         session.reflog.as_ref().filter(|it| it.file != Stat::at(&git.reflog_file()))
@@ -100,14 +101,12 @@ pub fn current_baseline(
 }
 
 /// The commit that the checkout has left, and the newest one of other people's that it went to.
-fn switch(git: Git, session: &Session, known: &Reflog) -> Result<Option<[String; 2]>, GitError> {
+fn switch(git: Git, session: &Session, known: &Reflog) -> Result<Option<[String; 2]>> {
     let moves = git.head_moves(2000)?;
     let unseen = since(&moves, &known.seen);
     let first = unseen.iter().rposition(Move::brings_a_branch);
-    let (Some(from), Some(to)) = (
-        first.and_then(|first| moves.get(first + 1)),
-        unseen.iter().find(|step| step.brings_a_branch()),
-    ) else {
+    let last = unseen.iter().find(|step| step.brings_a_branch());
+    let Some((from, to)) = first.and_then(|first| moves.get(first + 1)).zip(last) else {
         return Ok(None);
     };
     // A subagent's commits in another worktree show only in the reflog of their branch.
@@ -116,7 +115,7 @@ fn switch(git: Git, session: &Session, known: &Reflog) -> Result<Option<[String;
         elsewhere.iter().filter(|step| session.began.is_some_and(|it| step.is_after(it)));
     let own = since(&moves, &known.first).iter().chain(elsewhere);
     let own: HashSet<_> = own.filter(|step| step.made_the_commit()).map(|step| &step.to).collect();
-    let before_own_work = |tip: &str| -> Result<Option<String>, GitError> {
+    let before_own_work = |tip: &str| -> Result<Option<String>> {
         let line = git.first_parents(tip)?;
         let start = line.iter().rposition(|commit| own.contains(commit)).map_or(0, |at| at + 1);
         Ok(line.get(start).cloned())

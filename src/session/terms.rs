@@ -67,11 +67,8 @@ pub fn open_at(
         {
             let (config, hears_prompts) =
                 (Some(workspace.config.sources.clone()), boundary == Boundary::Prompt);
-            write(
-                checkout,
-                session,
-                &Terms { config, hears_prompts, trust, head_files, is_trusted: true },
-            );
+            let terms = Terms { config, hears_prompts, trust, head_files, is_trusted: true };
+            write(checkout, session, &terms);
         }
         return Ok(workspace);
     };
@@ -96,12 +93,9 @@ pub fn open_at(
     if stored.as_ref() != Some(&terms) {
         write(checkout, session, &terms);
     }
-    workspace.map(|found| {
-        found.map(|mut workspace| {
-            workspace.is_untrusted = !terms.is_trusted;
-            workspace
-        })
-    })
+    let mut workspace = workspace?;
+    workspace.iter_mut().for_each(|it| it.is_untrusted = !terms.is_trusted);
+    Ok(workspace)
 }
 
 /// Where no prompt will say that the next turn has begun, its first event does.

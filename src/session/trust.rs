@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::BTreeSet;
-use crate::git::{self, Git, GitError};
+use crate::git::{self, Git};
 
 /// What the user vouched for by starting the session.
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -15,7 +16,7 @@ pub struct Trust {
 }
 
 impl Trust {
-    pub fn now(git: Git) -> Result<Self, GitError> {
+    pub fn now(git: Git) -> Result<Self> {
         let (head, remotes) = git::both(|| git.commit("HEAD"), || git.line(&["remote"]));
         let remotes = remotes?.lines().chain(["origin"]).map(str::to_owned).collect();
         Ok(Self { head: head?, remotes })
@@ -23,7 +24,7 @@ impl Trust {
 
     /// Whether all that is checked out was there at the start, is on a branch of the project's
     /// remotes, or was made in this clone.
-    pub fn covers_checkout(&self, git: Git) -> Result<bool, GitError> {
+    pub fn covers_checkout(&self, git: Git) -> Result<bool> {
         let mut args: Vec<String> =
             ["rev-list", "--ignore-missing", "HEAD"].map(String::from).into();
         args.extend(git.merge_heads());
@@ -31,10 +32,8 @@ impl Trust {
         args.extend(self.head.clone());
         for remote in &self.remotes {
             // People fetch pull requests to such names, but they are no branches of the project.
-            args.extend(
-                ["pr", "pull", "mr", "merge-requests"]
-                    .map(|name| format!("--exclude={remote}/{name}/[0-9]*")),
-            );
+            let names = ["pr", "pull", "mr", "merge-requests"];
+            args.extend(names.map(|name| format!("--exclude={remote}/{name}/[0-9]*")));
             args.push(format!("--remotes={remote}"));
         }
         args.push("--".to_owned());

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::{Base, Snapshot, SystemTime};
 use crate::checkout::Checkout;
-use crate::git::{Blob, Git, GitError, MAX_FILE_BYTES};
+use crate::git::{Blob, Git};
 use crate::store::{Content, Stat, Tree, TreeId, Trees};
 use crate::workspace::Workspace;
 
@@ -32,9 +33,9 @@ impl UsersWork {
         workspace: &Workspace,
         left: Option<&Tree>,
         now: &Snapshot,
-    ) -> Result<Self, GitError> {
+    ) -> Result<Self> {
         let (trees, kept_at) = (Trees::of(&workspace.checkout), Some(SystemTime::now()));
-        let before = self.kept.as_ref().and_then(|id| trees.load(id));
+        let before = trees.load_any(&self.kept);
         let mut tree = now.against(Base::head(workspace.git())?)?.tree();
         tree.files.retain(|path, content| {
             if left.is_none_or(|left| left.files.get(path) != Some(content)) {
@@ -48,12 +49,12 @@ impl UsersWork {
 
     /// Moves what is gone from the checkout to `lost`. Also returns each such file, with whether
     /// all that was uncommitted in it was discarded.
-    pub fn reviewed(&self, checkout: &Checkout) -> Result<(Self, Vec<(BString, bool)>), GitError> {
+    pub fn reviewed(&self, checkout: &Checkout) -> Result<(Self, Vec<(BString, bool)>)> {
         let trees = Trees::of(checkout);
-        let Some(mut kept) = self.kept.as_ref().and_then(|id| trees.load(id)) else {
+        let Some(mut kept) = trees.load_any(&self.kept) else {
             return Ok((self.clone(), Vec::new()));
         };
-        let on_disk = |path: &BString| checkout.root.join(path.to_path_lossy());
+        let on_disk = |path: &BString| checkout.file(path);
         let is_rewritten = |(path, content): &(&BString, &Content)| {
             let is_untouched = Stat::at(&on_disk(path))
                 .is_some_and(|stat| Some(stat.written + Duration::from_secs(2)) < self.kept_at);
@@ -64,11 +65,8 @@ impl UsersWork {
         let paths: Vec<_> = kept.files.iter().filter(is_rewritten).map(|(path, _)| path).collect();
         let mut gone = Vec::new();
         for batch in paths.chunks(100) {
-            let versions = trees.read(&kept, batch)?.into_iter().zip(Git(checkout).blobs(
-                &kept.commit,
-                batch,
-                MAX_FILE_BYTES,
-            )?);
+            let committed = Git(checkout).blobs(&kept.commit, batch)?;
+            let versions = trees.read(&kept, batch)?.into_iter().zip(committed);
             for (path, (theirs, committed)) in batch.iter().zip(versions) {
                 let [committed, now] = [committed, Blob::at(&on_disk(path))]
                     .map(|blob| if let Blob::Bytes(bytes) = blob { bytes } else { Vec::new() });
@@ -82,11 +80,7 @@ impl UsersWork {
         if gone.is_empty() {
             return Ok((self.clone(), gone));
         }
-        let mut lost = self
-            .lost
-            .as_ref()
-            .and_then(|id| trees.load(id))
-            .unwrap_or(Tree::of_commit(kept.commit.clone()));
+        let mut lost = trees.load_any(&self.lost).unwrap_or(Tree::of_commit(kept.commit.clone()));
         lost.files.extend(gone.iter().filter_map(|(path, _)| kept.files.remove_entry(path)));
         let (kept, lost) = (Some(trees.save_listing(&kept)?), Some(trees.save_listing(&lost)?));
         Ok((Self { kept, lost, kept_at: self.kept_at }, gone))
@@ -111,17 +105,8 @@ fn is_committed(git: Git, commit: &str, path: &BString, bytes: &[u8]) -> bool {
     let search = || {
         let id = git.output_for(&["hash-object", "--stdin", &format!("--path={path}")], bytes)?;
         let object = format!("--find-object={}", id.trim_ascii().as_bstr());
-        git.line(&[
-            "log",
-            "-1",
-            "--format=%H",
-            "--no-patch",
-            &object,
-            "--branches",
-            "--not",
-            commit,
-            "--",
-        ])
+        let start = ["log", "-1", "--format=%H", "--no-patch", "--branches"];
+        git.line(&[&start[..], &[&object, "--not", commit, "--"]].concat())
     };
     search().is_ok_and(|found| !found.is_empty())
 }

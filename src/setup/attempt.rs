@@ -109,9 +109,9 @@ impl Attempt<'_> {
         let Some(when) = &self.step.when else { return true };
         let ending = self.with_script(&when.0, |it, timer| it.run(&[], timer, &mut Log::default()));
         if !matches!(ending, Ending::Exited(0 | 1)) {
+            let (step, rule) = (self.label(), "It must exit 0 or 1.");
             notes.push(format!(
-                "step `{}` did not run, because its `when` failed ({ending}). It must exit 0 or 1.",
-                self.label()
+                "step `{step}` did not run, because its `when` failed ({ending}). {rule}"
             ));
         }
         ending.is_success()
@@ -140,16 +140,11 @@ impl Attempt<'_> {
             .zip(text.trim_start_matches('\u{feff}').lines())
             .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'));
         let variables = lines.map(|(number, line)| {
-            let pair = line
-                .trim_start_matches("export ")
-                .split_once('=')
-                .filter(|(name, value)| is_variable_name(name) && !value.contains('\0'));
-            pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| {
-                self.bad_answer(
-                    "env-from",
-                    format!("line {number} of its output is not NAME=value"),
-                )
-            })
+            let pair = line.trim_start_matches("export ").split_once('=');
+            let pair = pair.filter(|(name, value)| is_variable_name(name) && !value.contains('\0'));
+            let cause = format!("line {number} of its output is not NAME=value");
+            let (name, value) = pair.ok_or_else(|| self.bad_answer("env-from", cause))?;
+            Ok((name.to_owned(), value.to_owned()))
         });
         variables.collect()
     }
@@ -205,12 +200,8 @@ impl Attempt<'_> {
             if self.folder.is_root() { String::new() } else { format!(" in {}", self.folder) };
         let failure =
             Failure::new(format!("{subject} `{}`{place}", self.step.name()), command, ending, log);
-        Problem {
-            cause: failure.cause(),
-            gist: failure.gist(),
-            report: report::render(&[&failure], "", room),
-            log: failure.log.clone(),
-            failure: Some(failure.shortened(room).into()),
-        }
+        let (cause, gist, log) = (failure.cause(), failure.gist(), failure.log.clone());
+        let report = report::render(&[&failure], "", room);
+        Problem { cause, gist, report, log, failure: Some(failure.shortened(room).into()) }
     }
 }

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::config::{RelativePath, Step};
 use crate::digest::Digest;
-use crate::git::{Files, GitError};
+use crate::git::Files;
 use crate::process::Tools;
 use crate::store::Content;
 use crate::workspace::Workspace;
@@ -28,7 +29,7 @@ impl<'a> Inputs<'a> {
         self.files = None;
     }
 
-    fn files(&mut self) -> Result<&Files, GitError> {
+    fn files(&mut self) -> Result<&Files> {
         let files = match self.files.take() {
             Some(files) => files,
             None => self.workspace.git().files()?,
@@ -36,12 +37,7 @@ impl<'a> Inputs<'a> {
         Ok(self.files.insert(files))
     }
 
-    pub fn key(
-        &mut self,
-        step: &Step,
-        folder: &RelativePath,
-        tools: &Tools,
-    ) -> Result<String, GitError> {
+    pub fn key(&mut self, step: &Step, folder: &RelativePath, tools: &Tools) -> Result<String> {
         let mut digest = Digest::default();
         digest.add_definition(step).add(format!("{:?} {:?}", tools.folders, tools.variables));
         if step.inputs.is_empty() {
@@ -64,11 +60,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// Whether the step has outputs, all made after the last change of its inputs.
-    pub fn are_older_than_outputs(
-        &mut self,
-        step: &Step,
-        folder: &RelativePath,
-    ) -> Result<bool, GitError> {
+    pub fn are_older_than_outputs(&mut self, step: &Step, folder: &RelativePath) -> Result<bool> {
         let root = self.workspace.root();
         let time = |path: PathBuf| fs::metadata(path).and_then(|it| it.modified()).ok();
         let Some(Some(made)) =
@@ -82,11 +74,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// The nearest subfolder of the step's `dir`, at or above `from`, that tracks one of its `roots`.
-    pub fn root_near(
-        &mut self,
-        step: &Step,
-        from: &RelativePath,
-    ) -> Result<Option<RelativePath>, GitError> {
+    pub fn root_near(&mut self, step: &Step, from: &RelativePath) -> Result<Option<RelativePath>> {
         if step.roots.is_empty() {
             return Ok(None);
         }

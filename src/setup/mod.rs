@@ -11,17 +11,17 @@ mod tools;
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
-pub use stamps::{Problem, Staleness};
-pub use tools::{stamped_tool_path, tool_path};
+use anyhow::Result;
 
-use crate::config::{RelativePath, Step};
+use crate::config::{ROOT, RelativePath, Step};
 use crate::journal::{Fact, Journal};
 use crate::process::Tools;
-use crate::workspace::{JobError, Progress, SETUP, ToolPath, Workspace};
-
+use crate::workspace::{Progress, SETUP, ToolPath, Workspace};
 use inputs::Inputs;
 use sequence::Sequence;
 use stamps::Stamps;
+pub use stamps::{Problem, Staleness};
+pub use tools::{stamped_tool_path, tool_path};
 
 const NOT_WANTED: &str = "its `when` did not exit 0";
 
@@ -106,21 +106,16 @@ impl Summary<'_> {
                 installs(outcome.step) && outcome.failure.is_none() && outcome.reason != NOT_WANTED;
             let (name, ms) =
                 (outcome.label.clone(), outcome.took.map(|took| took.as_millis() as u64));
-            let (fact, took) = (
-                is_install.then_some(Fact::Install { name, ms }),
-                outcome.took.unwrap_or_default(),
-            );
+            let fact = is_install.then_some(Fact::Install { name, ms });
+            let took = outcome.took.unwrap_or_default();
             journal.record((SETUP, Some(&outcome.label)), label, reason, took, fact);
         }
     }
 }
 
 fn steps(workspace: &Workspace) -> impl Iterator<Item = &Step> {
-    workspace
-        .config
-        .setup
-        .iter()
-        .filter(|step| is_on(workspace, step) && (workspace.copy_of.is_none() || installs(step)))
+    let belongs_here = |step: &&Step| workspace.copy_of.is_none() || installs(step);
+    workspace.config.setup.iter().filter(belongs_here).filter(|step| is_on(workspace, step))
 }
 
 fn is_on(workspace: &Workspace, step: &Step) -> bool {
@@ -138,7 +133,7 @@ pub fn run<'a>(
     folder: &RelativePath,
     occasion: Occasion,
     progress: &dyn Progress,
-) -> Result<Summary<'a>, JobError> {
+) -> Result<Summary<'a>> {
     run_except(workspace, folder, occasion, progress, BTreeSet::new())
 }
 
@@ -149,28 +144,23 @@ pub fn run_except<'a>(
     occasion: Occasion,
     progress: &dyn Progress,
     done: BTreeSet<String>,
-) -> Result<Summary<'a>, JobError> {
+) -> Result<Summary<'a>> {
     if steps(workspace).next().is_none() || workspace.is_inside(SETUP) {
         return Ok(Summary::default());
     }
     let asked = SystemTime::now();
     let lock = workspace.state.lock(SETUP, || progress.waiting(SETUP))?;
-    let mut sequence = Sequence {
-        workspace,
-        occasion,
-        progress,
-        waited_since: (lock.waited && occasion != Occasion::Forced).then_some(asked),
-        stamps: Stamps::read(&workspace.state),
-        inputs: Inputs::new(workspace),
-        done,
-        outcomes: Vec::new(),
-    };
+    let waited_since = (lock.waited && occasion != Occasion::Forced).then_some(asked);
+    let (stamps, inputs, outcomes) =
+        (Stamps::read(&workspace.state), Inputs::new(workspace), vec![]);
+    let mut sequence =
+        Sequence { workspace, occasion, progress, waited_since, stamps, inputs, done, outcomes };
 
     let mut tools = tools::inherited(workspace);
     let mut reached = Vec::new();
     for step in steps(workspace) {
         let printed = sequence.settle(step, &step.dir, &tools.in_dir(&step.dir))?;
-        tools.add(RelativePath::default(), printed.clone());
+        tools.add(ROOT.clone(), printed.clone());
         reached.push((step, printed));
         if sequence.is_stuck() {
             break;
@@ -187,20 +177,20 @@ pub fn run_except<'a>(
                 break;
             }
         }
-        earlier.add(RelativePath::default(), printed_at_top);
+        earlier.add(ROOT.clone(), printed_at_top);
     }
     Ok(Summary { outcomes: sequence.outcomes, tools: tools.in_dir(folder) })
 }
 
 /// Whether an install would be repeated before the next check.
-pub fn is_outdated(workspace: &Workspace) -> Result<bool, JobError> {
+pub fn is_outdated(workspace: &Workspace) -> Result<bool> {
     Ok(staleness(workspace)?
         .iter()
         .any(|(step, why)| installs(step) && *why == Some(Staleness::Changed)))
 }
 
 /// Why each step is not up to date, if it is not. Runs nothing.
-pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)>, JobError> {
+pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)>> {
     let stamps = Stamps::read(&workspace.state);
     let mut inputs = Inputs::new(workspace);
     let mut tools = ToolPath::default();
@@ -208,10 +198,7 @@ pub fn staleness(workspace: &Workspace) -> Result<Vec<(&Step, Option<Staleness>)
     let states = steps(workspace).filter(is_wanted).map(|step| {
         let key = inputs.key(step, &step.dir, &tools.in_dir(&step.dir))?;
         let stamp = stamps.get(step, &step.dir);
-        tools.add(
-            RelativePath::default(),
-            stamp.map(|stamp| stamp.tools.clone()).unwrap_or_default(),
-        );
+        tools.add(ROOT.clone(), stamp.map(|stamp| stamp.tools.clone()).unwrap_or_default());
         Ok((step, Staleness::of(stamp, &key, step, &step.dir.under(workspace.root()))))
     });
     states.collect()

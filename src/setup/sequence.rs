@@ -1,5 +1,6 @@
 //! Goes through the steps once, under the checkout's lock.
 
+use anyhow::Result;
 use std::collections::BTreeSet;
 use std::time::{Instant, SystemTime};
 
@@ -9,7 +10,7 @@ use super::stamps::{Problem, Staleness, Stamp, Stamps};
 use super::{Occasion, Outcome};
 use crate::config::{RelativePath, Step};
 use crate::process::{self, Halt, Tools};
-use crate::workspace::{JobError, Progress, Workspace};
+use crate::workspace::{Progress, Workspace};
 
 pub struct Sequence<'a, 'p> {
     pub workspace: &'a Workspace,
@@ -35,7 +36,7 @@ impl<'a> Sequence<'a, '_> {
         step: &'a Step,
         folder: &RelativePath,
         tools: &Tools,
-    ) -> Result<Tools, JobError> {
+    ) -> Result<Tools> {
         let attempt = Attempt { workspace: self.workspace, step, folder, tools };
         let key = self.inputs.key(step, folder, tools)?;
         let last = self.stamps.get(step, folder).cloned();
@@ -58,7 +59,9 @@ impl<'a> Sequence<'a, '_> {
             self.require_own_repository()?;
             let mut notes = Vec::new();
             if !attempt.is_wanted(&mut notes) {
-                self.pass_over(step, &attempt, notes);
+                // Without its stamp, what an earlier run handed on is gone too.
+                self.stamps.set(&self.workspace.state, step, folder, None);
+                self.outcomes.push(passed_over(step, &attempt, notes));
                 return Ok(Tools::default());
             }
         }
@@ -70,11 +73,8 @@ impl<'a> Sequence<'a, '_> {
                 if stamp.tools_failure.is_some()
                     && matches!(self.occasion, Occasion::Start | Occasion::Retry) =>
             {
-                (
-                    self.finish(&attempt, stamp.failure.map_or(Ok(stamp.told), Err))?,
-                    "only its path-from or env-from was tried again",
-                    None,
-                )
+                let stamp = self.finish(&attempt, stamp.failure.map_or(Ok(stamp.told), Err))?;
+                (stamp, "only its path-from or env-from was tried again", None)
             }
             Some(stamp) if stamp.failure.is_some() => {
                 (stamp, "it already failed with these inputs", None)
@@ -94,59 +94,32 @@ impl<'a> Sequence<'a, '_> {
                 self.inputs.forget();
                 let always =
                     if self.occasion == Occasion::Forced { "forced" } else { "it has no inputs" };
-                (
-                    self.finish(&attempt, result)?,
-                    stale.map_or(always, Staleness::reason),
-                    Some(started.elapsed()),
-                )
+                let stamp = self.finish(&attempt, result)?;
+                (stamp, stale.map_or(always, Staleness::reason), Some(started.elapsed()))
             }
         };
         let Stamp { failure, told, tools, tools_failure, finished: attempted, .. } = stamp;
-        let (label, in_subfolder) = (attempt.label(), *folder != step.dir);
+        let outcome = passed_over(step, &attempt, notes);
         self.outcomes.push(Outcome {
-            step,
-            label,
-            in_subfolder,
             reason,
             took,
             failure,
             tools_failure,
-            notes,
             told,
             attempted,
+            ..outcome
         });
         Ok(tools)
     }
 
     /// Git refuses a repository that belongs to another user, whose commands we must not run either.
-    fn require_own_repository(&self) -> Result<(), JobError> {
+    fn require_own_repository(&self) -> Result<()> {
         self.workspace.git().output(&["rev-parse", "--git-dir"])?;
         Ok(())
     }
 
-    /// Without its stamp, what an earlier run handed on is gone too.
-    fn pass_over(&mut self, step: &'a Step, attempt: &Attempt, notes: Vec<String>) {
-        self.stamps.set(&self.workspace.state, step, attempt.folder, None);
-        self.outcomes.push(Outcome {
-            step,
-            label: attempt.label(),
-            in_subfolder: *attempt.folder != step.dir,
-            reason: super::NOT_WANTED,
-            took: None,
-            failure: None,
-            tools_failure: None,
-            notes,
-            told: String::new(),
-            attempted: SystemTime::now(),
-        });
-    }
-
     /// Asks `path-from` and `env-from`, then stamps the step with its inputs as it left them.
-    fn finish(
-        &mut self,
-        attempt: &Attempt,
-        result: Result<String, Problem>,
-    ) -> Result<Stamp, JobError> {
+    fn finish(&mut self, attempt: &Attempt, result: Result<String, Problem>) -> Result<Stamp> {
         let (told, failure) =
             result.map_or_else(|problem| (String::new(), Some(problem)), |told| (told, None));
         let Attempt { step, folder, tools, .. } = *attempt;
@@ -170,5 +143,23 @@ impl<'a> Sequence<'a, '_> {
         stamp.left_outputs = stamp.outputs_exist(step, &attempt.dir());
         self.stamps.set(&self.workspace.state, step, folder, Some(stamp.clone()));
         Ok(stamp)
+    }
+}
+
+fn passed_over<'a>(step: &'a Step, attempt: &Attempt, notes: Vec<String>) -> Outcome<'a> {
+    let (label, in_subfolder) = (attempt.label(), *attempt.folder != step.dir);
+    let (reason, attempted) = (super::NOT_WANTED, SystemTime::now());
+    let (took, failure, tools_failure, told) = Default::default();
+    Outcome {
+        step,
+        label,
+        in_subfolder,
+        reason,
+        took,
+        failure,
+        tools_failure,
+        notes,
+        told,
+        attempted,
     }
 }

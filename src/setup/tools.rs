@@ -3,23 +3,19 @@
 use super::attempt::Attempt;
 use super::stamps::Stamps;
 use super::{installs, is_on};
-use crate::config::{RelativePath, Step};
+use crate::config::{ROOT, Step};
 use crate::process::Tools;
 use crate::store::State;
 use crate::workspace::{SETUP, ToolPath, Workspace};
 
 /// The tool folders for checks. Where a step was never set up, as in CI, its `path-from` is asked.
 pub fn tool_path(workspace: &Workspace) -> ToolPath {
-    collect_tool_path(
-        workspace,
-        |_| true,
-        |attempt| {
-            let is_active = is_on(workspace, attempt.step)
-                && !workspace.is_inside(SETUP)
-                && attempt.is_wanted(&mut Vec::new());
-            is_active.then(|| attempt.find_tools().ok()).flatten().unwrap_or_default()
-        },
-    )
+    let ask = |attempt: &Attempt| {
+        let may_ask = is_on(workspace, attempt.step) && !workspace.is_inside(SETUP);
+        let is_active = may_ask && attempt.is_wanted(&mut Vec::new());
+        if is_active { attempt.find_tools().unwrap_or_default() } else { Tools::default() }
+    };
+    collect_tool_path(workspace, |_| true, ask)
 }
 
 /// The tool folders that setup has found so far. Runs nothing.
@@ -53,16 +49,12 @@ fn collect_tool_path(
         // A step that does not run in the spare copy hands on there what it did in the checkout.
         let stamps = original.as_ref().filter(|_| !installs(step)).unwrap_or(&own);
         if stamps.get(step, &step.dir).is_none() {
-            let printed = unstamped(&Attempt {
-                workspace,
-                step,
-                folder: &step.dir,
-                tools: &tools.in_dir(&step.dir),
-            });
-            tools.add(RelativePath::default(), printed);
+            let given = &tools.in_dir(&step.dir);
+            let printed = unstamped(&Attempt { workspace, step, folder: &step.dir, tools: given });
+            tools.add(ROOT.clone(), printed);
         }
         for (folder, stamp) in stamps.of_step(step) {
-            let scope = if *folder == step.dir { RelativePath::default() } else { folder.clone() };
+            let scope = if *folder == step.dir { ROOT.clone() } else { folder.clone() };
             tools.add(scope, stamp.tools.clone());
         }
     }

@@ -30,9 +30,10 @@ pub const MAX_DEPTH: usize = 100;
 #[derive(Debug)]
 pub struct TooDeep;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Dialect {
     /// Bash, and what zsh and sh share with it.
+    #[default]
     Posix,
     PowerShell,
 }

@@ -49,23 +49,17 @@ impl Parser {
             let words = vec![self.0.word(start, parts)];
             let assignment =
                 |name, words| vec![Assignment { name, append: false, is_array: false, words }];
-            let own = Node::Command(Command {
-                assignments: assignment(name.clone(), words),
-                ..Command::default()
-            });
+            let assignments = assignment(name.clone(), words);
+            let own = Node::Command(Command { assignments, ..Command::default() });
             // `$env:NAME = …` also exports NAME to the programs that follow.
             let Some(exported) = name.strip_prefix("env:").map(str::to_uppercase) else {
                 return Ok(own);
             };
             let word = |part| vec![self.0.word(start, vec![part])];
-            let export = Command {
-                words: word(Part::Text { text: "export".into(), quoted: false }),
-                declarations: assignment(
-                    exported,
-                    word(Part::Variable { name, index: Some(0), quoted: true }),
-                ),
-                assignments: Vec::new(),
-            };
+            let value = word(Part::Variable { name, index: Some(0), quoted: true });
+            let words = word(Part::Text { text: "export".into(), quoted: false });
+            let export =
+                Command { words, declarations: assignment(exported, value), assignments: vec![] };
             return Ok(Node::Sequence(vec![own, Node::Command(export)]));
         }
         // A statement that starts with a value is an expression, unless `&` or `.` calls it.

@@ -17,7 +17,7 @@ pub fn name(written: &str, dialect: Dialect) -> String {
         let file = stem.unwrap_or(written).rsplit(['/', '\\']).next().unwrap_or_default();
         return without_version(file).to_lowercase();
     }
-    without_version(written.rsplit('/').next().unwrap_or_default()).to_owned()
+    without_version(written.rsplit('/').next().unwrap_or_default()).replace("py.test", "pytest")
 }
 
 fn without_version(name: &str) -> &str {

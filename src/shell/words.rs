@@ -138,12 +138,8 @@ impl Parser {
             }
             if let Some(operator) = self.cursor.eat_any(&[":-", "-", ":=", "="]) {
                 let fallback = self.enclosed(None, '}', quoted)?;
-                return Ok(Part::Defaulted {
-                    name,
-                    fallback,
-                    assigns: operator.ends_with('='),
-                    quoted,
-                });
+                let assigns = operator.ends_with('=');
+                return Ok(Part::Defaulted { name, fallback, assigns, quoted });
             }
             let start = self.cursor.at;
             if self.cursor.eat("[")
@@ -237,9 +233,8 @@ impl Parser {
         if let (Some(outline), Some(inner), true) =
             (&mut self.outline, inner.outline, text == typed)
         {
-            outline
-                .words
-                .extend(inner.words.iter().map(|word| start + word.start..start + word.end));
+            let shifted = inner.words.iter().map(|word| start + word.start..start + word.end);
+            outline.words.extend(shifted);
         }
         Ok(Box::new(body))
     }

@@ -4,13 +4,15 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
+use walkdir::WalkDir;
 
 use crate::checkout::Checkout;
-use crate::config::{Config, Patterns, RelativePath};
-use crate::digest;
-use crate::git::{self, Git, GitError};
+use crate::config::{Config, Patterns, ROOT};
+use crate::git::{self, Git};
 use crate::store::{Content, Tree};
+use crate::{digest, disk};
 
 /// Claude Code's list of the files that its worktrees get.
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -23,15 +25,13 @@ const MOST_IN_FOLDER: usize = 200;
 const MADE_BY_TOOLS: &str = "**/{node_modules,vendor,target,build,dist,out,lib,bin,obj,gen,generated,coverage,htmlcov,logs,*cache*,*.egg-info,.*}";
 
 /// The checkout's ignored files that go into the spare copy, as they are now.
-pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitError> {
+pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree> {
     let (listing, unwatched) = git::both(|| Git(checkout).ignored(), || Git(checkout).unwatched());
     let listing = listing?;
     let mut paths = small_among(checkout, config, &listing);
     paths.extend(unwatched?.into_iter().map(BString::from));
-    let in_folders = listing
-        .iter()
-        .filter_map(|path| small_folder(checkout, config, path.strip_suffix(b"/")?))
-        .flatten();
+    let folders = listing.iter().filter_map(|path| path.strip_suffix(b"/"));
+    let in_folders = folders.filter_map(|it| small_folder(checkout, config, it)).flatten();
     let files = paths.into_iter().chain(in_folders.take(MOST_FILES)).filter_map(|path| {
         let (file, place) = (regular_file(&checkout.root, &path)?, path.to_path_lossy());
         let content = Content::of(&checkout.root.join(place), &file, digest::of_file);
@@ -41,17 +41,16 @@ pub fn ignored_files(checkout: &Checkout, config: &Config) -> Result<Tree, GitEr
 }
 
 /// The ignored files that a pattern names, and the small ones outside ignored folders.
-pub fn small_files(checkout: &Checkout, config: &Config) -> Result<Vec<BString>, GitError> {
+pub fn small_files(checkout: &Checkout, config: &Config) -> Result<Vec<BString>> {
     Ok(small_among(checkout, config, &Git(checkout).ignored()?))
 }
 
 /// The files of an ignored folder, if it is small and looks like data. Half a folder would be worse than none.
 fn small_folder(checkout: &Checkout, config: &Config, folder: &[u8]) -> Option<Vec<BString>> {
-    let place = checkout.root.join(folder.to_path_lossy());
-    let mut outputs = config
-        .setup
-        .iter()
-        .flat_map(|step| step.outputs.iter().map(|it| step.dir.under(&checkout.root).join(it)));
+    let place = checkout.file(folder);
+    let outputs =
+        config.setup.iter().flat_map(|step| step.outputs.iter().map(|it| step.dir.join(it)));
+    let mut outputs = outputs.map(|it| it.under(&checkout.root));
     let is_made = fast_glob::glob_match(MADE_BY_TOOLS, folder)
         || outputs.any(|output| output.starts_with(&place));
     if is_made
@@ -62,16 +61,11 @@ fn small_folder(checkout: &Checkout, config: &Config, folder: &[u8]) -> Option<V
     {
         return None;
     }
-    let files = walkdir::WalkDir::new(&place)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
+    let files = WalkDir::new(&place).into_iter().flatten().filter(|it| it.file_type().is_file());
     let files: Vec<_> = files.take(MOST_IN_FOLDER + 1).collect();
     let bytes: u64 = files.iter().flat_map(|file| file.metadata()).map(|it| it.len()).sum();
-    let names = files
-        .iter()
-        .flat_map(|file| file.path().strip_prefix(&checkout.root))
-        .map(|name| name.to_string_lossy().replace('\\', "/").into());
+    let names = files.iter().flat_map(|file| file.path().strip_prefix(&checkout.root));
+    let names = names.map(|name| name.to_string_lossy().replace('\\', "/").into());
     (files.len() <= MOST_IN_FOLDER && bytes <= 4 * SMALL).then(|| names.collect())
 }
 
@@ -102,7 +96,7 @@ fn regular_file(root: &Path, path: &BString) -> Option<fs::Metadata> {
 
 /// Only a pattern that names an ignored folder leads into it, which spares a walk through `node_modules`.
 fn named(root: &Path, listing: &[BString], patterns: &Patterns) -> Vec<BString> {
-    let mut matcher = patterns.matcher(&RelativePath::default());
+    let mut matcher = patterns.matcher(&ROOT);
     let mut pending = if patterns.is_empty() { Vec::new() } else { listing.to_vec() };
     let mut found = Vec::new();
     while let Some(path) = pending.pop() {
@@ -114,7 +108,7 @@ fn named(root: &Path, listing: &[BString], patterns: &Patterns) -> Vec<BString> 
         if (matcher.matches(folder, true) || patterns.lead_into(folder))
             && !place.join(".git").exists()
         {
-            for entry in fs::read_dir(place).into_iter().flatten().flatten() {
+            for entry in disk::entries(place) {
                 let end = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
                 let name = entry.file_name();
                 pending.push([&path, name.as_encoded_bytes(), end.as_bytes()].concat().into());

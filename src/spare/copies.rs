@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
+use anyhow::Result;
 use etcetera::BaseStrategy;
 
-use super::SpareError;
 use crate::checkout::Checkout;
-use crate::digest;
 use crate::store::State;
+use crate::{digest, disk};
 
 /// One for each repository, of those that were used last.
 const MOST_COPIES: usize = 6;
@@ -19,10 +19,8 @@ pub const USED: &str = "used";
 
 fn folder() -> Option<State> {
     let cache = etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir();
-    let cache = env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|it| it.is_absolute())
-        .unwrap_or(cache);
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = chosen.filter(|it| it.is_absolute()).unwrap_or(cache);
     Some(State::at(
         without_dot_folder(&cache).unwrap_or_else(|| cache.join("checkrein").join("spare")),
     ))
@@ -37,15 +35,10 @@ fn without_dot_folder(cache: &Path) -> Option<PathBuf> {
         return None;
     }
     let temporary = env::var_os("TMPDIR").map_or("/var/tmp".into(), PathBuf::from);
-    let folder = temporary.join(format!(
-        "checkrein-{}",
-        &digest::of_text(cache.as_os_str().as_encoded_bytes())[..12]
-    ));
-    let is_ours = |found: fs::Metadata| {
-        found.is_dir()
-            && found.uid() == rustix::process::geteuid().as_raw()
-            && found.mode() & 0o077 == 0
-    };
+    let user = digest::of_text(cache.as_os_str().as_encoded_bytes());
+    let folder = temporary.join(format!("checkrein-{}", &user[..12]));
+    let us = rustix::process::geteuid().as_raw();
+    let is_ours = |it: fs::Metadata| it.is_dir() && it.uid() == us && it.mode() & 0o077 == 0;
     (temporary.is_dir() && fs::symlink_metadata(&folder).map_or(true, is_ours)).then_some(folder)
 }
 
@@ -62,16 +55,8 @@ pub fn place(checkout: &Checkout) -> Option<(State, String)> {
 
 pub fn prune() {
     let Some(copies) = folder() else { return };
-    let folders = fs::read_dir(copies.path(""))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.path().is_dir());
-    let last_use = |folder: &Path| {
-        fs::metadata(folder.join(USED))
-            .and_then(|file| file.modified())
-            .unwrap_or(SystemTime::UNIX_EPOCH)
-    };
+    let folders = disk::entries(copies.path("")).filter(|entry| entry.path().is_dir());
+    let last_use = |it: &Path| disk::modified(it.join(USED)).unwrap_or(SystemTime::UNIX_EPOCH);
     let mut by_age: Vec<_> = folders
         .map(|entry| (last_use(&entry.path()).elapsed().unwrap_or_default(), entry.file_name()))
         .collect();
@@ -95,7 +80,7 @@ pub fn size(checkout: &Checkout) -> Option<(PathBuf, u64)> {
 }
 
 /// Returns whether there was a copy.
-pub fn delete(checkout: &Checkout) -> Result<bool, SpareError> {
+pub fn delete(checkout: &Checkout) -> Result<bool> {
     let Some((copies, name)) = place(checkout).filter(|(copies, name)| copies.path(name).is_dir())
     else {
         return Ok(false);

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use tempfile::TempDir;
 
@@ -91,11 +92,10 @@ pub fn isolation(
     let temporary = temporary.transpose()?;
     variables.extend(temporary.iter().map(|own| ("TMPDIR".to_owned(), Some(own.path().into()))));
 
-    let confinement = is_confined.then(|| Confinement {
-        hidden: checkouts.clone(),
-        readable: vec![source.common_dir.clone()],
-        writable: writable(home, stacks.values().filter(|it| it.has_caches(&source.root))),
-        protected,
+    let confinement = is_confined.then(|| {
+        let writable = writable(home, stacks.values().filter(|it| it.has_caches(&source.root)));
+        let readable = vec![source.common_dir.clone()];
+        Confinement { hidden: checkouts.clone(), readable, writable, protected }
     });
     let programs = stacks.values().flat_map(|needs| &needs.path).map(|it| expand(it).into());
     let (copy, programs) = (copy.to_owned(), [refused].into_iter().chain(programs).collect());
@@ -109,7 +109,7 @@ fn python_of_uv(root: &Path) -> Option<String> {
     let settings = fs::read_to_string(root.join(".venv/pyvenv.cfg")).ok()?;
     let settings: BTreeMap<_, _> = settings.lines().filter_map(|it| it.split_once(" = ")).collect();
     let version = settings.get("version_info").or(settings.get("version"))?;
-    let version = version.split('.').take(2).collect::<Vec<_>>().join(".");
+    let version = version.split('.').take(2).join(".");
     let kind = settings.get("implementation").unwrap_or(&"CPython").to_lowercase();
     (is_open && root.join("uv.lock").exists()).then(|| format!("{kind}@{version}"))
 }
@@ -160,11 +160,8 @@ mod tests {
         let (root, rustup) = (tempfile::tempdir().unwrap(), &super::stacks()["rustup"]);
         assert!(!rustup.has_caches(root.path()));
         for (channel, is_writable) in [("'stable' # was 1.80", false), ("'1.80'", true)] {
-            std::fs::write(
-                root.path().join("rust-toolchain.toml"),
-                format!("[toolchain]\nchannel = {channel}\n"),
-            )
-            .unwrap();
+            let text = format!("[toolchain]\nchannel = {channel}\n");
+            std::fs::write(root.path().join("rust-toolchain.toml"), text).unwrap();
             assert_eq!(rustup.has_caches(root.path()), is_writable, "{channel}");
         }
     }

@@ -14,11 +14,8 @@ pub fn remove(path: &Path) -> io::Result<()> {
 #[cfg(unix)]
 pub fn create(path: &Path, is_executable: bool) -> io::Result<fs::File> {
     use std::os::unix::fs::OpenOptionsExt;
-    fs::File::options()
-        .write(true)
-        .create_new(true)
-        .mode(if is_executable { 0o777 } else { 0o666 })
-        .open(path)
+    let mode = if is_executable { 0o777 } else { 0o666 };
+    fs::File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
 #[cfg(not(unix))]

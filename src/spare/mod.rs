@@ -11,45 +11,30 @@ mod repository;
 mod surroundings;
 pub mod worktree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
+use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 use tempfile::TempDir;
-
-pub use copies::{delete, prune, size};
-pub use populate::pretend_changed;
 
 use crate::checkout::Checkout;
 use crate::config::RelativePath;
 use crate::git::{Git, GitError};
-use crate::process::Halt;
+use crate::process::interrupted;
 use crate::setup::{self, Occasion};
 use crate::store::{Content, Lock, State, Tree, Trees};
-use crate::workspace::{JobError, Original, Progress, Workspace};
+use crate::workspace::{Original, Progress, Workspace};
+pub use copies::{delete, prune, size};
+pub use populate::pretend_changed;
 
 const COPY: &str = "copy";
 /// Lists the ignored files that were put in, so that they go even after a kill.
 const CARRIED: &str = "carried.json";
 
-#[derive(Debug, thiserror::Error)]
-pub enum SpareError {
-    #[error("there is no cache folder outside the project: set XDG_CACHE_HOME to one")]
-    NoFolder,
-    #[error("{0} was too large to keep, and has changed since")]
-    Lost(String),
-    #[error("the spare copy cannot be written: {0}")]
-    Io(#[from] io::Error),
-    #[error("setup step `{step}` failed in the spare copy ({cause})")]
-    Setup { step: String, cause: String },
-    #[error(transparent)]
-    Git(#[from] GitError),
-    #[error(transparent)]
-    Job(#[from] JobError),
-    #[error(transparent)]
-    Halted(#[from] Halt),
-}
+const NO_FOLDER: &str = "there is no cache folder outside the project: set XDG_CACHE_HOME to one";
 
 /// What to put in the copy.
 #[derive(Clone, Copy)]
@@ -83,21 +68,19 @@ impl Spare {
         source: &Workspace,
         contents: Contents,
         progress: &dyn Progress,
-    ) -> Result<Self, SpareError> {
+    ) -> Result<Self> {
         let checkout = source.original().clone();
-        let (copies, name) = copies::place(&checkout).ok_or(SpareError::NoFolder)?;
+        let (copies, name) = copies::place(&checkout).context(NO_FOLDER)?;
         // A commit that is judged in the copy has its earlier run beside it.
         let name = if source.copy_of.is_some() { name + copies::SECOND } else { name };
         let project = checkout.main_root().unwrap_or(&checkout.root);
-        if [project, &checkout.root].iter().any(|root| copies.path(&name).starts_with(root)) {
-            return Err(SpareError::NoFolder);
-        }
+        let is_inside = |root: &Path| copies.path(&name).starts_with(root);
+        ensure!(!is_inside(project) && !is_inside(&checkout.root), NO_FOLDER);
         let lock = copies.lock(&name, || progress.waiting("run in the spare copy"))?;
         copies.write_bytes(&format!("{name}/{}", copies::USED), b"")?;
         // Another user may have made the folder a moment before we did.
-        if copies::place(&checkout).is_none_or(|(now, _)| now.path("") != copies.path("")) {
-            return Err(SpareError::NoFolder);
-        }
+        let (now, _) = copies::place(&checkout).context(NO_FOLDER)?;
+        ensure!(now.path("") == copies.path(""), NO_FOLDER);
         prune();
         let home = dunce::canonicalize(copies.path(&name))?;
         let (root, git_dir) = (home.join(COPY), home.join(COPY).join(".git"));
@@ -109,7 +92,7 @@ impl Spare {
         let spare = Self { workspace, home, temporary, _lock: lock };
         match spare.fill(contents) {
             // A run that was killed may have left git's own files half-written.
-            Err(SpareError::Git(_) | SpareError::Io(_)) if !crate::process::interrupted() => {
+            Err(error) if (error.is::<GitError>() || error.is::<io::Error>()) && !interrupted() => {
                 files::remove(spare.workspace.root())?;
                 spare.fill(contents)
             }
@@ -119,7 +102,7 @@ impl Spare {
     }
 
     /// Also undoes what commands have changed in the tree.
-    pub fn fill(&self, Contents { tree, ignored }: Contents) -> Result<(), SpareError> {
+    pub fn fill(&self, Contents { tree, ignored }: Contents) -> Result<()> {
         let (source, root) = (self.workspace.original(), self.workspace.root());
         self.remove_carried();
         let isolation = self.workspace.isolation().expect("this is the spare copy");
@@ -138,8 +121,7 @@ impl Spare {
         self.remove_files(names.into_iter().copied());
         for (name, content) in carried {
             let Content::File { digest, is_executable } = content else { continue };
-            let kept = Trees::of(source).file_with(name, digest);
-            let kept = kept.ok_or_else(|| SpareError::Lost(name.to_string()))?;
+            let kept = Trees::of(source).kept_file(name, digest)?;
             if carry::copy_privately(&kept, root, name)? && *is_executable {
                 carry::make_executable(&fs::File::open(root.join(name.to_path_lossy()))?)?;
             }
@@ -148,19 +130,11 @@ impl Spare {
     }
 
     /// Stages all that `tree` adds to its commit, for the tools that ask git.
-    pub fn stage(&self, tree: &Tree) -> Result<(), GitError> {
+    pub fn stage(&self, tree: &Tree) -> Result<()> {
         let names = tree.files.keys().flat_map(|name| [&name[..], b"\0"].concat());
-        let args = [
-            "-c",
-            "core.hooksPath=/dev/null",
-            "update-index",
-            "-z",
-            "--add",
-            "--remove",
-            "--replace",
-            "--stdin",
-        ];
-        self.workspace.git().output_for(&args, &names.collect::<Vec<_>>()).map(drop)
+        let args = "-c core.hooksPath=/dev/null update-index -z --add --remove --replace --stdin";
+        self.workspace.git().output_for(&args.split(' ').collect_vec(), &names.collect_vec())?;
+        Ok(())
     }
 
     fn remove_carried(&self) {
@@ -184,7 +158,7 @@ impl Spare {
         folder: &RelativePath,
         occasion: Occasion,
         progress: &dyn Progress,
-    ) -> Result<setup::Summary<'_>, SpareError> {
+    ) -> Result<setup::Summary<'_>> {
         python::provide(&self.workspace, &self.home.join("own/python"));
         let summary = setup::run(&self.workspace, folder, occasion, progress)?;
         if summary.has_run() {
@@ -199,12 +173,12 @@ impl Spare {
         folder: &RelativePath,
         occasion: Occasion,
         progress: &dyn Progress,
-    ) -> Result<(), SpareError> {
+    ) -> Result<()> {
         let summary = self.set_up(folder, occasion, progress)?;
         let Some((step, problem)) = summary.fatal() else { return Ok(()) };
         let log = problem.log.as_ref().map(|log| format!("; see {}", log.display()));
         let cause = format!("{}: {}{}", problem.cause, problem.gist, log.unwrap_or_default());
-        Err(SpareError::Setup { step: step.name().to_owned(), cause })
+        bail!("setup step `{}` failed in the spare copy ({cause})", step.name())
     }
 
     /// Gives commands a home in which what `said` names starts out empty, and is theirs to write.

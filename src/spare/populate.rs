@@ -1,12 +1,13 @@
 //! Puts a tree into the spare copy. What git ignores stays, so installs and builds are reused.
 
+use anyhow::Result;
 use std::path::{Component, Path};
 use std::{fs, io};
 
 use bstr::{BString, ByteSlice};
 
 use super::files::{create, link, remove};
-use super::{SpareError, repository};
+use super::repository;
 use crate::checkout::Checkout;
 use crate::git::{Git, GitError};
 use crate::process::Isolation;
@@ -17,7 +18,7 @@ pub fn fill(
     root: &Path,
     tree: &Tree,
     isolation: &Isolation,
-) -> Result<Checkout, SpareError> {
+) -> Result<Checkout> {
     let copy = repository::prepare(source, root)?;
     let git = Git(&copy);
     match Git(source).commit(&tree.commit)? {
@@ -58,24 +59,15 @@ pub fn fill(
             Some(_) => continue,
             None => recorded.to_str_lossy().into_owned(),
         };
-        if let Some(submodule) = Checkout::at(&source.root.join(name.to_path_lossy())) {
-            fill(
-                &submodule,
-                &root.join(name.to_path_lossy()),
-                &Tree::of_commit(commit),
-                isolation,
-            )?;
+        if let Some(submodule) = Checkout::at(&source.file(name)) {
+            let tree = Tree::of_commit(commit);
+            fill(&submodule, &root.join(name.to_path_lossy()), &tree, isolation)?;
         }
     }
     Ok(copy)
 }
 
-fn overlay(
-    source: &Checkout,
-    root: &Path,
-    tree: &Tree,
-    isolation: &Isolation,
-) -> Result<(), SpareError> {
+fn overlay(source: &Checkout, root: &Path, tree: &Tree, isolation: &Isolation) -> Result<()> {
     let files =
         || tree.files.iter().filter(|(_, content)| !matches!(content, Content::Submodule { .. }));
     // All removals come first, so that nothing is written through a link.
@@ -91,9 +83,7 @@ fn overlay(
         fs::create_dir_all(path.parent().unwrap_or(root))?;
         match content {
             Content::File { digest, is_executable } => {
-                let kept = trees
-                    .file_with(name, digest)
-                    .ok_or_else(|| SpareError::Lost(name.to_string()))?;
+                let kept = trees.kept_file(name, digest)?;
                 io::copy(&mut fs::File::open(kept)?, &mut create(&path, *is_executable)?)?;
             }
             Content::Link(target) => match (target.to_path_lossy(), name) {
@@ -114,7 +104,7 @@ fn stays_inside(link: &BString, target: &Path) -> bool {
 
 /// Commits the copy as it stands, on top of a commit in which `paths` differ, and returns that one.
 /// A tool that selects by `CHECKREIN_BASE` then picks the same work as it did in the checkout.
-pub fn pretend_changed(copy: &Checkout, paths: &[BString]) -> Result<String, GitError> {
+pub fn pretend_changed(copy: &Checkout, paths: &[BString]) -> Result<String> {
     let git = Git(copy);
     git.write(&["add", "--all"])?;
     let whole = git.line(&["write-tree"])?;

@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use crate::process::{Log, Script, Timer, Tools};
 use crate::setup;
+use crate::text::has_any;
 use crate::workspace::Workspace;
 
 const INSTALLERS: [&str; 5] = ["pip", "poetry", "setup.py", "flit", "maturin"];
@@ -17,7 +18,7 @@ const PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "requirements.tx
 pub fn provide(copy: &Workspace, folder: &Path) {
     let mut steps = copy.config.setup.iter().filter(|step| setup::installs(step));
     let may_install = steps.any(|step| {
-        INSTALLERS.iter().any(|word| step.run.0.contains(word))
+        has_any(&step.run.0, &INSTALLERS)
             || PROJECT_FILES.iter().any(|name| step.dir.under(copy.root()).join(name).is_file())
     });
     let Some(outer) = ["python3", "python"].iter().find_map(|name| which::which(name).ok()) else {
@@ -34,10 +35,8 @@ pub fn provide(copy: &Workspace, folder: &Path) {
     }
     let text = r#""$(command -v python3 || command -v python)" -E -c "$@""#;
     let (env, tools) = (BTreeMap::from([("PATH".to_owned(), search)]), Tools::default());
-    let script = Script {
-        isolation: None,
-        ..copy.script(text, folder.parent().unwrap_or(folder), &env, &tools)
-    };
+    let dir = folder.parent().unwrap_or(folder);
+    let script = Script { isolation: None, ..copy.script(text, dir, &env, &tools) };
     let args = [OsString::from(include_str!("python/environment.py")), folder.into()];
     let timer = Timer::start(Duration::from_secs(60));
     if script.run(&args, timer, &mut Log::default()).is_success() {

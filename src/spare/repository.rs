@@ -1,9 +1,9 @@
 //! The spare copy's git folder. It has the source's history, tags and branches without holding any of them.
 
+use anyhow::Result;
 use std::fs;
 use std::path::Path;
 
-use super::SpareError;
 use super::files::{link, remove};
 use crate::checkout::Checkout;
 use crate::git::Git;
@@ -20,7 +20,7 @@ const SETTINGS: &str = "[core]\nfsmonitor = false\n[gc]\nauto = 0\n[maintenance]
 const SHARED_SETTINGS: &str =
     r"^(filter\..*|core\.(autocrlf|eol|symlinks|attributesfile|excludesfile|sparsecheckout.*))$";
 
-pub fn prepare(source: &Checkout, root: &Path) -> Result<Checkout, SpareError> {
+pub fn prepare(source: &Checkout, root: &Path) -> Result<Checkout> {
     let git_dir = root.join(".git");
     let copy =
         Checkout { root: root.to_owned(), git_dir: git_dir.clone(), common_dir: git_dir.clone() };
@@ -45,7 +45,7 @@ pub fn prepare(source: &Checkout, root: &Path) -> Result<Checkout, SpareError> {
     Ok(copy)
 }
 
-fn create(source: &Checkout, copy: &Checkout) -> Result<(), SpareError> {
+fn create(source: &Checkout, copy: &Checkout) -> Result<()> {
     remove(&copy.git_dir)?;
     fs::create_dir_all(&copy.root)?;
     let format = Git(source).line(&["rev-parse", "--show-object-format"])?;
@@ -54,16 +54,14 @@ fn create(source: &Checkout, copy: &Checkout) -> Result<(), SpareError> {
     Git(copy).output(&init)?;
     fs::create_dir_all(copy.git_dir.join("info"))?;
     let objects = source.common_dir.join("objects");
-    fs::write(
-        copy.git_dir.join("objects/info/alternates"),
-        objects.as_os_str().as_encoded_bytes(),
-    )?;
+    let alternates = copy.git_dir.join("objects/info/alternates");
+    fs::write(alternates, objects.as_os_str().as_encoded_bytes())?;
     fs::copy(copy.git_dir.join("config"), copy.git_dir.join(PRISTINE))?;
     Ok(())
 }
 
 /// Also takes out the git hooks that an install has put in, so that none runs here.
-pub fn configure(source: &Checkout, copy: &Checkout) -> Result<(), SpareError> {
+pub fn configure(source: &Checkout, copy: &Checkout) -> Result<()> {
     let mut settings = Git(source).settings(&[], SHARED_SETTINGS)?;
     let lfs = source.common_dir.join("lfs");
     settings.push(("lfs.storage".to_owned(), lfs.to_string_lossy().into_owned()));

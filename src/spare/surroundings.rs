@@ -5,13 +5,14 @@ use std::{env, fs};
 
 use super::Checkout;
 use super::files::{link, remove};
+use crate::disk;
 use crate::report::Trouble;
 
 const MOST_LINKS: usize = 1000;
 
 /// Puts a link to each entry of `from` into `to`, in place of any earlier ones.
 fn link_entries(from: &Path, to: &Path, is_wanted: impl Fn(&Path) -> bool) {
-    let entries = |folder| fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = |folder| disk::entries(folder);
     entries(to)
         .filter(|entry| entry.path().is_symlink())
         .for_each(|entry| _ = fs::remove_file(entry.path()));
@@ -28,17 +29,10 @@ pub fn link_neighbours(checkout: &Checkout, home: &Path, copy: &Path) {
         return;
     };
     let others: Vec<_> = checkout.siblings().into_iter().map(|other| other.root).collect();
-    let is_ours = |entry: &Path| {
-        [super::COPY, "own", super::CARRIED, super::copies::USED, ".git"]
-            .iter()
-            .any(|name| entry.ends_with(name))
-    };
-    link_entries(parent, home, |entry| {
-        entry != checkout.root
-            && !is_ours(entry)
-            && !home.starts_with(entry)
-            && others.iter().all(|other| other != entry)
-    });
+    let ours = [super::COPY, "own", super::CARRIED, super::copies::USED, ".git"];
+    let is_ours = |entry: &Path| ours.iter().any(|name| entry.ends_with(name));
+    let is_checkout = |entry: &Path| entry == checkout.root || others.iter().any(|it| it == entry);
+    link_entries(parent, home, |it| !is_checkout(it) && !is_ours(it) && !home.starts_with(it));
     if cfg!(unix) && !is_ours(&checkout.root) {
         let _ = link(copy, &home.join(name));
     }

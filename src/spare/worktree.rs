@@ -2,34 +2,31 @@
 
 use std::fs;
 
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
 use super::carry;
 use crate::checkout::Checkout;
 use crate::config::{Config, FILE_NAME, LOCAL_FILE_NAME};
-use crate::git::{Git, GitError};
+use crate::git::Git;
 
-pub fn furnish(worktree: &Checkout, config: &Config) -> Result<(), GitError> {
+pub fn furnish(worktree: &Checkout, config: &Config) -> Result<()> {
     let Some(main) = worktree.main_root().and_then(Checkout::at) else { return Ok(()) };
     let mut files = carry::small_files(&main, config)?;
     // The configuration is read from the main checkout, where a copy would go stale.
-    files.retain(|path| {
-        path != FILE_NAME
-            && path != LOCAL_FILE_NAME
-            && main.root.join(path.to_path_lossy()).is_file()
-    });
+    files.retain(|it| it != FILE_NAME && it != LOCAL_FILE_NAME && main.file(it).is_file());
     // Where git does not ignore a file, a secret could be committed.
     let ignored = Git(worktree)
         .output_for(&["check-ignore", "--stdin", "-z"], &bstr::join("\0", &files))
         .unwrap_or_default();
     for path in ignored.split_str("\0").filter(|path| !path.is_empty()).map(BString::from) {
-        carry::copy_privately(&main.root.join(path.to_path_lossy()), &worktree.root, &path)?;
+        carry::copy_privately(&main.file(&path), &worktree.root, &path)?;
     }
     clone_submodules(&main, worktree)
 }
 
 /// Those that `main` has, and from there, so that nothing is fetched.
-fn clone_submodules(main: &Checkout, worktree: &Checkout) -> Result<(), GitError> {
+fn clone_submodules(main: &Checkout, worktree: &Checkout) -> Result<()> {
     if !worktree.root.join(".gitmodules").is_file() {
         return Ok(());
     }
@@ -42,16 +39,8 @@ fn clone_submodules(main: &Checkout, worktree: &Checkout) -> Result<(), GitError
             continue;
         };
         let url = format!("{}.url={}", key.trim_end_matches(".path"), source.root.display());
-        Git(worktree).clone_locally(&[
-            "-c",
-            &url,
-            "submodule",
-            "update",
-            "--init",
-            "--checkout",
-            "--",
-            &path,
-        ])?;
+        let args = ["-c", &url, "submodule", "update", "--init", "--checkout", "--", &path];
+        Git(worktree).clone_locally(&args)?;
         let Some(own) = Checkout::at(&worktree.root.join(&path)) else { continue };
         for (_, url) in Git(&source).settings(&[], r"^remote\.origin\.url$")? {
             Git(&own).write(&["config", "--", "remote.origin.url", &url])?;

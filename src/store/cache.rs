@@ -3,9 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use anyhow::{Result, bail, ensure};
+
 use crate::checkout::Checkout;
 use crate::config::RelativePath;
-use crate::git::{Git, GitError};
+use crate::disk;
+use crate::git::Git;
 use crate::process::Log;
 
 const PASSES: &str = "fingerprint";
@@ -14,15 +17,7 @@ const LOGS: &str = "logs";
 const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_TEXT: &str = "# Written by checkrein. This folder is safe to delete.\n*\n";
 
-#[derive(Debug, thiserror::Error)]
-pub enum CacheError {
-    #[error(
-        "cache-dir `{0}` is refused because it {1}: give it a folder of its own in checkrein.toml"
-    )]
-    Refused(RelativePath, &'static str),
-    #[error(transparent)]
-    Git(#[from] GitError),
-}
+const ADVICE: &str = "give it a folder of its own in checkrein.toml";
 
 pub struct Cache<'a> {
     checkout: &'a Checkout,
@@ -32,10 +27,10 @@ pub struct Cache<'a> {
 
 impl<'a> Cache<'a> {
     /// Opens the cache for reading. Git is asked only about a folder that we have not yet claimed.
-    pub fn open(checkout: &'a Checkout, relative: &'a RelativePath) -> Result<Self, CacheError> {
+    pub fn open(checkout: &'a Checkout, relative: &'a RelativePath) -> Result<Self> {
         let cache = Self { checkout, relative, dir: relative.under(&checkout.root) };
         if relative.ancestors().any(|folder| folder.under(&checkout.root).is_symlink()) {
-            return Err(CacheError::Refused(relative.clone(), "passes through a link"));
+            bail!("cache-dir `{relative}` is refused because it passes through a link: {ADVICE}");
         }
         if cache.dir.exists() && !cache.is_claimed() {
             cache.verify()?;
@@ -44,15 +39,18 @@ impl<'a> Cache<'a> {
     }
 
     /// Makes sure that hiding this folder from git would hide nothing of the user's.
-    pub fn verify(&self) -> Result<(), CacheError> {
-        match Git(self.checkout).tracks_any_in(self.relative.as_str())? {
-            true => Err(CacheError::Refused(self.relative.clone(), "holds tracked files")),
-            false => Ok(()),
-        }
+    pub fn verify(&self) -> Result<()> {
+        let (folder, git) = (self.relative, Git(self.checkout));
+        let is_free = !git.tracks_any_in(folder.as_str())?;
+        ensure!(
+            is_free,
+            "cache-dir `{folder}` is refused because it holds tracked files: {ADVICE}"
+        );
+        Ok(())
     }
 
     /// Makes the folder, ignored by git, before anything is written to it.
-    pub fn claim(&self) -> Result<(), CacheError> {
+    pub fn claim(&self) -> Result<()> {
         self.verify()?;
         let ignore_file = self.dir.join(IGNORE_FILE);
         if !ignore_file.exists() && fs::create_dir_all(&self.dir).is_ok() {
@@ -99,9 +97,8 @@ impl<'a> Cache<'a> {
         }
         let path = folder.join(format!("{job}-{}.log", super::file_name(name)));
         let _ = fs::remove_file(&path);
-        Log::new(
-            super::private().write(true).create_new(true).open(&path).ok().map(|file| (file, path)),
-        )
+        let file = super::private().write(true).create_new(true).open(&path);
+        Log::new(file.ok().map(|file| (file, path)))
     }
 
     /// Deletes what we wrote and leaves what checks put there. Returns whether there was any.
@@ -112,9 +109,7 @@ impl<'a> Cache<'a> {
         let _ = fs::remove_file(self.dir.join(PASSES));
         self.write_blocks(None);
         let logs = self.dir.join(LOGS);
-        for entry in
-            fs::read_dir(&logs).into_iter().flatten().flatten().filter(|_| !logs.is_symlink())
-        {
+        for entry in disk::entries(&logs).filter(|_| !logs.is_symlink()) {
             let name = entry.file_name().to_string_lossy().into_owned();
             if (name.starts_with("check-") || name.starts_with("setup-")) && name.ends_with(".log")
             {

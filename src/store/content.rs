@@ -80,11 +80,8 @@ impl Stat {
     pub fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
-        Self {
-            length: metadata.len(),
-            inode: metadata.ino(),
-            written: SystemTime::UNIX_EPOCH + changed,
-        }
+        let written = SystemTime::UNIX_EPOCH + changed;
+        Self { length: metadata.len(), inode: metadata.ino(), written }
     }
 
     #[cfg(not(unix))]

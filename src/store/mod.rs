@@ -1,5 +1,6 @@
 //! What we keep on disk: private state in the git folder, and the disposable cache.
 
+mod by_path;
 mod cache;
 mod content;
 mod state;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-pub use cache::{Cache, CacheError};
+pub use cache::Cache;
 pub use content::{Content, Stat, is_executable};
 pub use state::{Lock, State};
 pub use trees::{Tree, TreeId, Trees};

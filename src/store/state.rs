@@ -9,6 +9,7 @@ use std::{io, thread};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::disk;
 use crate::process::{self, Halt};
 
 pub struct State {
@@ -52,12 +53,10 @@ impl State {
 
     /// The error names our folder, since whoever reads it has to repair that.
     pub fn write_bytes(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
-        self.prepare(name).and_then(|path| super::replace(&path, bytes)).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot write in {}: {}", self.dir.display(), error.kind()),
-            )
-        })
+        let named =
+            |kind| io::Error::new(kind, format!("cannot write in {}: {kind}", self.dir.display()));
+        let written = self.prepare(name).and_then(|path| super::replace(&path, bytes));
+        written.map_err(|error| named(error.kind()))
     }
 
     pub fn remove(&self, name: &str) {
@@ -98,11 +97,8 @@ impl State {
             .collect();
         let free = Cell::new(None);
         let attempt = || {
-            free.set(
-                files
-                    .iter()
-                    .position(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock))),
-            );
+            let is_free = |file: &File| !matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+            free.set(files.iter().position(is_free));
             if free.get().is_some() || files.is_empty() {
                 Ok(())
             } else {
@@ -145,7 +141,7 @@ impl State {
         room: u64,
         is_spare: impl Fn(&str) -> bool,
     ) {
-        let entries = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        let entries = disk::entries(self.path(folder));
         let entries = entries.filter(|entry| is_spare(&entry.file_name().to_string_lossy()));
         let files = entries.filter_map(|entry| {
             let file = entry.metadata().ok()?;

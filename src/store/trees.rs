@@ -8,13 +8,14 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use bstr::{BString, ByteSlice};
+use anyhow::{Result, anyhow};
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::{Content, KEPT_FOR, State};
 use crate::checkout::Checkout;
 use crate::digest::{self, Digest};
-use crate::git::{Blob, Difference, Git, GitError, MAX_FILE_BYTES};
+use crate::git::{Blob, Difference, Git, MAX_FILE_BYTES};
 
 const FOLDER: &str = "trees";
 /// A file past these limits is not copied. It can be had for as long as the checkout has it.
@@ -24,9 +25,10 @@ const ALL_BYTES: u64 = 512 << 20;
 const UNUSED_BYTES: u64 = 16 << 20;
 const UNUSED_FOR: Duration = Duration::from_secs(60 * 60);
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Tree {
     pub commit: String,
+    #[serde(with = "super::by_path")]
     pub files: BTreeMap<BString, Content>,
 }
 
@@ -62,7 +64,7 @@ impl<'a> Trees<'a> {
         let mut room = MAX_TREE_BYTES;
         for (path, content) in tree.files.iter().take(MAX_FILES) {
             let Content::File { digest, .. } = content else { continue };
-            let source = self.in_checkout(path);
+            let source = self.checkout.file(path);
             let length = fs::metadata(&source).map_or(u64::MAX, |file| file.len());
             if length > MAX_FILE_BYTES.min(room) {
                 continue;
@@ -78,9 +80,8 @@ impl<'a> Trees<'a> {
     /// Stores which content each file has, but no content.
     pub fn save_listing(&self, tree: &Tree) -> io::Result<TreeId> {
         let id = tree.id();
-        let files: Vec<_> = tree.files.iter().collect();
         if !self.renew(&format!("{}.json", id.0)) {
-            self.state.write(&format!("{FOLDER}/{}.json", id.0), &(&tree.commit, files))?;
+            self.state.write(&format!("{FOLDER}/{}.json", id.0), tree)?;
         }
         Ok(id)
     }
@@ -91,22 +92,29 @@ impl<'a> Trees<'a> {
         file.and_then(|file| file.set_modified(SystemTime::now())).is_ok()
     }
 
+    pub fn load_any(&self, id: &Option<TreeId>) -> Option<Tree> {
+        self.load(id.as_ref()?)
+    }
+
     pub fn load(&self, id: &TreeId) -> Option<Tree> {
-        let (commit, files): (_, Vec<_>) = self.state.read(&format!("{FOLDER}/{}.json", id.0))?;
-        Some(Tree { commit, files: files.into_iter().collect() })
+        self.state.read(&format!("{FOLDER}/{}.json", id.0))
     }
 
     /// A file that holds the content with this digest: our copy, or the checkout's if it is unchanged.
     pub fn file_with(&self, path: &BString, digest: &str) -> Option<PathBuf> {
         let is_unchanged = |file: &PathBuf| digest::of_file(file).is_ok_and(|now| now == digest);
-        Some(self.copy_of(digest))
-            .filter(|copy| copy.is_file())
-            .or_else(|| Some(self.in_checkout(path)).filter(is_unchanged))
+        let copy = Some(self.copy_of(digest)).filter(|copy| copy.is_file());
+        copy.or_else(|| Some(self.checkout.file(path)).filter(is_unchanged))
+    }
+
+    pub fn kept_file(&self, path: &BString, digest: &str) -> Result<PathBuf> {
+        let lost = || anyhow!("{path} was too large to keep, and has changed since");
+        self.file_with(path, digest).ok_or_else(lost)
     }
 
     /// What `tree` has at each of `paths`.
-    pub fn read(&self, tree: &Tree, paths: &[&BString]) -> Result<Vec<Blob>, GitError> {
-        let committed = Git(self.checkout).blobs(&tree.commit, paths, MAX_FILE_BYTES)?;
+    pub fn read(&self, tree: &Tree, paths: &[&BString]) -> Result<Vec<Blob>> {
+        let committed = Git(self.checkout).blobs(&tree.commit, paths)?;
         let blobs =
             paths.iter().zip(committed).map(|(path, committed)| match tree.files.get(*path) {
                 None => committed,
@@ -158,9 +166,5 @@ impl<'a> Trees<'a> {
 
     fn copy_of(&self, digest: &str) -> PathBuf {
         self.state.path(FOLDER).join(digest)
-    }
-
-    fn in_checkout(&self, path: &BString) -> PathBuf {
-        self.checkout.root.join(path.to_path_lossy())
     }
 }

@@ -31,10 +31,9 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
 
 pub fn is_own(line: &str) -> bool {
     let starts = ["Running ", "Doc-tests ", "`--", "`-p ", "process didn't exit successfully"];
-    is_start(line)
-        || line.starts_with(RESULT)
-        || rerun_option(line).is_some()
-        || (line.starts_with(' ') && starts.iter().any(|it| line.trim_start().starts_with(it)))
+    let is_step =
+        line.starts_with(' ') && starts.iter().any(|it| line.trim_start().starts_with(it));
+    is_step || is_start(line) || line.starts_with(RESULT) || rerun_option(line).is_some()
 }
 
 fn is_start(line: &str) -> bool {

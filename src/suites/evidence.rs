@@ -60,8 +60,12 @@ impl Evidence {
         self.failures().map(|(id, _)| id)
     }
 
-    pub fn passed_ids(&self) -> impl Iterator<Item = TestId> {
-        self.tests().filter(|(_, test)| test.state == State::Passed).map(|(id, _)| id)
+    pub fn has_failures(&self) -> bool {
+        self.failures().next().is_some()
+    }
+
+    pub fn ids_in(&self, state: State) -> impl Iterator<Item = TestId> {
+        self.tests().filter(move |(_, test)| test.state == state).map(|(id, _)| id)
     }
 
     /// Takes in the files of a check's `report`, which belong to the last command that failed.
@@ -92,12 +96,8 @@ impl Evidence {
 
     /// Adds the suites of the runners whose own output is their report.
     pub fn read_output(&mut self, output: &str) {
-        let whole = Part {
-            command: String::new(),
-            text: 0..output.len(),
-            has_failed: true,
-            has_report: !self.suites.is_empty(),
-        };
+        let (text, has_report) = (0..output.len(), !self.suites.is_empty());
+        let whole = Part { command: String::new(), text, has_failed: true, has_report };
         let has_node = self.suites.iter().any(|suite| suite.framework == Framework::Node);
         for at in 0..self.parts.len().max(1) {
             let Part { text, has_report, .. } = self.parts.get(at).unwrap_or(&whole).clone();

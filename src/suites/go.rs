@@ -79,10 +79,8 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
 }
 
 pub fn is_own(line: &str) -> bool {
-    ["--- ", "=== ", "ok  \t", "?   \t", "FAIL\t", "# ", "{\"", "panic: "]
-        .iter()
-        .any(|start| line.starts_with(start))
-        || line == "FAIL"
+    let starts = ["--- ", "=== ", "ok  \t", "?   \t", "FAIL\t", "# ", "{\"", "panic: "];
+    line == "FAIL" || starts.iter().any(|start| line.starts_with(start))
 }
 
 fn is_crash(line: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::io::BufRead;
 
+use itertools::Itertools;
 use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
@@ -103,8 +104,8 @@ fn with_whole_cause(mut test: Test) -> Test {
     // A text that begins with the source, as a Python traceback does, changes with every edit.
     let first = text.lines().next().unwrap_or_default();
     if first.contains(message) || !message.contains(' ') {
-        let lines = text.lines().map(str::trim).take_while(|line| !is_frame(line));
-        test.cause += &lines.collect::<Vec<_>>().join("\n");
+        let mut lines = text.lines().map(str::trim).take_while(|line| !is_frame(line));
+        test.cause += &lines.join("\n");
     }
     test.output = text.to_owned();
     test

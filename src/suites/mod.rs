@@ -18,6 +18,7 @@ mod unittest;
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::text::clip;
@@ -87,7 +88,7 @@ pub enum State {
 }
 
 /// Names a test across runs.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct TestId {
     pub framework: Framework,
     pub folder: String,
@@ -160,8 +161,9 @@ impl TestId {
     }
 
     pub fn full_name(&self) -> String {
-        let parts = [self.group.as_str(), &self.name].into_iter().filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join(self.framework.separator())
+        let mut parts =
+            [self.group.as_str(), &self.name].into_iter().filter(|part| !part.is_empty());
+        parts.join(self.framework.separator())
     }
 }
 

@@ -91,12 +91,9 @@ impl Parts {
                 runners += 1;
             } else if mark.starts_with("ran") || mark.starts_with("ended") {
                 runners = if mark.starts_with("ran") { runners.saturating_sub(1) } else { 0 };
-                evidence
-                    .runners
-                    .last_mut()
-                    .filter(|own| runners == 0 && own.end == usize::MAX)
-                    .into_iter()
-                    .for_each(|own| own.end = clean.len());
+                let ended =
+                    evidence.runners.last_mut().filter(|it| runners == 0 && it.end == usize::MAX);
+                ended.into_iter().for_each(|own| own.end = clean.len());
             }
             let open = parts.last_mut().filter(|_| is_open);
             let numbers: Vec<usize> = mark.split([' ', ']']).flat_map(str::parse).collect();

@@ -24,11 +24,8 @@ fn is_count(line: &str) -> bool {
 }
 
 pub fn is_own(line: &str) -> bool {
-    line.starts_with("TAP version ")
-        || line.starts_with("# ")
-        || line == "  ..."
-        || plan(line).is_some()
-        || result(line).is_some()
+    let is_remark = line.starts_with("TAP version ") || line.starts_with("# ") || line == "  ...";
+    is_remark || plan(line).is_some() || result(line).is_some()
 }
 
 pub fn read(lines: &[&str]) -> Vec<Suite> {
@@ -42,15 +39,13 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
         };
         let (name, directive) = description.split_once(" # ").unwrap_or((description, ""));
         let is_off = ["skip", "todo"].iter().any(|word| directive.to_lowercase().starts_with(word));
-        let length = match lines.get(at).map(|next| next.trim()) {
-            Some("---") => lines[at..]
-                .iter()
-                .position(|line| line.trim() == "...")
-                .map_or(lines.len() - at, |end| end + 1),
-            _ => lines[at..]
-                .iter()
-                .take_while(|line| !has_passed && line.starts_with('#') && !is_count(line))
-                .count(),
+        let rest = &lines[at..];
+        let length = match rest.first().map(|next| next.trim()) {
+            Some("---") => {
+                rest.iter().position(|it| it.trim() == "...").map_or(rest.len(), |end| end + 1)
+            }
+            _ if has_passed => 0,
+            _ => rest.iter().take_while(|it| it.starts_with('#') && !is_count(it)).count(),
         };
         let details = &lines[at..at + length];
         at += length;

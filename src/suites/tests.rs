@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
 use fastrand::Rng;
+use serde_json::json;
 
 use super::{Room, Suite, events, in_output, junit};
 
@@ -27,25 +29,18 @@ fn as_junit(tests: &Tests) -> String {
         let failure = message
             .as_ref()
             .map(|it| format!("<failure message=\"{}\"/>", quick_xml::escape::escape(it)));
-        format!(
-            "<testcase name='{name}'>{}<system-out>FAIL</system-out></testcase>",
-            failure.unwrap_or_default()
-        )
+        let failure = failure.unwrap_or_default();
+        format!("<testcase name='{name}'>{failure}<system-out>FAIL</system-out></testcase>")
     });
-    format!(
-        "\u{feff}<?xml version='1.0'?>\r\n<!-- note --><testsuite>{}</testsuite>",
-        cases.collect::<String>()
-    )
+    let cases = String::from_iter(cases);
+    format!("\u{feff}<?xml version='1.0'?>\r\n<!-- note --><testsuite>{cases}</testsuite>")
 }
 
 fn as_events(tests: &Tests) -> String {
     let lines = tests.iter().map(|(name, message)| {
         let state = if message.is_some() { "failed" } else { "passed" };
         let cause = message.as_deref().unwrap_or_default();
-        format!(
-            "{}\n",
-            serde_json::json!({ "test": { "name": name, "state": state, "cause": cause } })
-        )
+        format!("{}\n", json!({ "test": { "name": name, "state": state, "cause": cause } }))
     });
     let begin = r#"{"begin":{"framework":"jest","folder":""}}"#;
     format!("{begin}\n{}{{\"end\":{{}}}}", lines.collect::<String>())
@@ -76,10 +71,8 @@ fn as_unittest(tests: &Tests) -> String {
         format!("{thick}\nFAIL: {name} (a.B.{name})\n{thin}\nTraceback:\n  File \"a.py\", line 1, in f\n    f()\n{it}\n\n")
     });
     let failed = failing(tests).count();
-    format!(
-        "..F\n{}{thin}\nRan 9 tests in 0.1s\n\nFAILED (failures={failed})",
-        sections.collect::<String>()
-    )
+    let sections = String::from_iter(sections);
+    format!("..F\n{sections}{thin}\nRan 9 tests in 0.1s\n\nFAILED (failures={failed})")
 }
 
 fn as_tap(tests: &Tests) -> String {
@@ -131,18 +124,11 @@ fn a_report_that_is_cut_short_never_hides_a_failure() {
         let whole =
             read(&bytes).filter(|suites| suites.iter().all(|suite| suite.stopped.is_none()));
         if let Some(suites) = whole {
-            assert_eq!(
-                names(&suites).len(),
-                failing(&tests).count(),
-                "{}",
-                String::from_utf8_lossy(&bytes)
-            );
+            assert_eq!(names(&suites).len(), failing(&tests).count(), "{}", bytes.as_bstr());
         }
         // Damage of any other kind must at least be survived.
-        bytes
-            .iter_mut()
-            .filter(|_| rng.u8(..20) == 0)
-            .for_each(|byte| *byte = b"\n<\t -"[seed as usize % 5]);
+        let damaged = bytes.iter_mut().filter(|_| rng.u8(..20) == 0);
+        damaged.for_each(|byte| *byte = b"\n<\t -"[seed as usize % 5]);
         read(&bytes);
     }
 }

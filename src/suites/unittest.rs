@@ -7,11 +7,8 @@ fn is_rule(line: &str, mark: &str) -> bool {
 }
 
 pub fn is_own(line: &str) -> bool {
-    is_rule(line, "=")
-        || is_rule(line, "-")
-        || line.contains(") ... ")
-        || line.starts_with("FAILED (")
-        || line.starts_with("OK")
+    let is_verdict = line.starts_with("FAILED (") || line.starts_with("OK");
+    is_verdict || is_rule(line, "=") || is_rule(line, "-") || line.contains(") ... ")
 }
 
 pub fn read(lines: &[&str]) -> Vec<Suite> {
@@ -35,10 +32,7 @@ pub fn read(lines: &[&str]) -> Vec<Suite> {
 fn run(lines: &[&str], ran: usize, verdict: &str) -> Option<Suite> {
     let counted = |what: &str| {
         let mut counts = verdict.split(['(', ',', ')']).filter_map(|it| it.trim().split_once('='));
-        counts
-            .find(|(name, _)| *name == what)
-            .and_then(|(_, count)| count.parse().ok())
-            .unwrap_or(0)
+        counts.find(|(name, _)| *name == what).and_then(|it| it.1.parse().ok()).unwrap_or(0)
     };
     let mut suite = Suite::of(Framework::Unittest);
     let sections = lines.split(|line| is_rule(line, "=")).skip(1);

@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 
 use super::RelativePath;
 use crate::check::plan::PlannedRun;
-use crate::config::is_written_by_init;
+use crate::config::{ROOT, is_written_by_init};
 use crate::project::{is_sample, is_side_folder};
 use crate::shell::options::listed;
 use crate::suites;
@@ -52,10 +52,9 @@ pub fn of(planned: &PlannedRun, root: &Path, is_suite: bool) -> Vec<Break> {
         let (path, name) = (file.to_str_lossy(), file.rsplit_str("/").next().unwrap_or_default());
         let is_script =
             planned.run.text.as_bytes().contains_str(name) && has_ending(file, "sh bash");
-        is_script
-            || name.starts_with(b".")
-            || is_written_by_init(&path)
-            || SETTINGS.split(' ').any(|it| name.contains_str(it))
+        let is_setting =
+            name.starts_with(b".") || SETTINGS.split(' ').any(|it| name.contains_str(it));
+        is_script || is_setting || is_written_by_init(&path)
     };
     let mut all: Vec<_> = planned.files.iter().filter(|it| !steers_tool(it)).cloned().collect();
     let is_main = |file: &&BString| {
@@ -71,11 +70,8 @@ pub fn of(planned: &PlannedRun, root: &Path, is_suite: bool) -> Vec<Break> {
         all.retain(is_text);
     }
     let wider = if all.len() > main.len() { all } else { Vec::new() };
-    [main, wider]
-        .into_iter()
-        .filter(|it| !it.is_empty())
-        .map(|files| Break { package: None, files })
-        .collect()
+    let lists = [main, wider].into_iter().filter(|it| !it.is_empty());
+    lists.map(|files| Break { package: None, files }).collect()
 }
 
 /// The largest first. Examples and the like count as part of the top package.
@@ -87,7 +83,7 @@ fn by_package(files: Vec<BString>, root: &Path) -> Vec<Break> {
         };
         let is_aside =
             |it: &RelativePath| is_side_folder(it) || it.as_str().split('/').any(is_sample);
-        let folders = RelativePath::default().join(&file.to_str_lossy()).ancestors();
+        let folders = ROOT.join(&file.to_str_lossy()).ancestors();
         let package =
             folders.skip(1).find(|it| !is_aside(it) && is_package(it)).unwrap_or_default();
         packages.entry(package.to_string()).or_default().push(file);

@@ -18,7 +18,7 @@ use crate::check::record::{Record, Subject};
 use crate::check::{Request, Snapshot, execute, targets};
 use crate::checkout::Checkout;
 use crate::compare::{self, Run, blindness};
-use crate::config::{Check, Config, RelativePath};
+use crate::config::{Check, Config, ROOT, RelativePath};
 use crate::process::{self, Halt};
 use crate::project::tools::{self, Kind};
 use crate::project::{Repository, tasks};
@@ -68,7 +68,7 @@ impl<'a> Trial<'a> {
 
     /// A row for each step up to the first required one that fails.
     pub fn set_up(&self) -> Result<Vec<Row>> {
-        let steps = self.spare.set_up(&RelativePath::default(), Occasion::Start, self.progress)?;
+        let steps = self.spare.set_up(&ROOT, Occasion::Start, self.progress)?;
         let rows = steps.outcomes.into_iter().map(|step| Row {
             result: step.failure.as_ref().map_or(TrialResult::Works, row::of_failed_step),
             is_step: true,
@@ -93,11 +93,8 @@ impl<'a> Trial<'a> {
         let copy = &self.spare.workspace;
         // As at a stop, a build whose sources have changed runs again, and its failure counts.
         let steps = self.spare.set_up(&planned.check.dir, Occasion::Entry, progress)?;
-        let broken = steps
-            .outcomes
-            .iter()
-            .filter(|it| it.has_run())
-            .find_map(|it| it.failure.as_ref()?.failure.as_deref().cloned());
+        let mut fresh = steps.outcomes.iter().filter(|it| it.has_run());
+        let broken = fresh.find_map(|it| it.failure.as_ref()?.failure.as_deref().cloned());
         if broken.is_some() {
             return Ok((Run { failure: broken, ..Run::default() }, Vec::new()));
         }
@@ -122,7 +119,7 @@ impl<'a> Trial<'a> {
     }
 
     fn restore(&self) -> Result<()> {
-        Ok(self.spare.fill(Contents { tree: &self.tree, ignored: &self.ignored })?)
+        self.spare.fill(Contents { tree: &self.tree, ignored: &self.ignored })
     }
 
     /// Whether the check starts a test runner whose tests we would see, or another tool beside one.
@@ -166,11 +163,8 @@ impl<'a> Trial<'a> {
         if matches!(row.result, TrialResult::Works | TrialResult::AlreadyFails(_)) {
             // This is the earlier run for the first session's failures.
             let settings = &Snapshot::since_head(&self.source, false)?.settings;
-            Record::of(copy).add(
-                &planned,
-                Subject { key: &planned.key, tree: &self.tree, settings },
-                &run,
-            );
+            let subject = Subject { key: &planned.key, tree: &self.tree, settings };
+            Record::of(copy).add(&planned, subject, &run);
         }
         Ok(row)
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::compare::{Run, findings};
 use crate::config::{Check, Config};
 use crate::process::{CANNOT_RUN, Ending, NOT_FOUND, Silence};
@@ -68,15 +70,8 @@ impl Row {
     pub fn flaws(&self) -> impl Ord + use<> {
         let (works, is_idle) =
             (self.result == TrialResult::Works, self.result == TrialResult::Idle);
-        (
-            !self.can_see(),
-            is_idle,
-            !works,
-            self.failures,
-            self.skipped,
-            self.unnoticed.len(),
-            self.rewritten.len(),
-        )
+        let counts = [self.failures, self.skipped, self.unnoticed.len(), self.rewritten.len()];
+        (!self.can_see(), is_idle, !works, counts)
     }
 
     pub fn check<'a>(&self, config: &'a Config) -> Option<&'a Check> {
@@ -96,15 +91,13 @@ impl Row {
         self.tests = evidence.passes().filter(|_| self.framework.is_some());
         let are_named = evidence.has_run_a_test()
             && evidence.suites.iter().all(|it| it.unnamed_passes == Some(0));
-        self.test_ids =
-            are_named.then(|| evidence.passed_ids().chain(evidence.failed_ids()).collect());
+        self.test_ids = are_named
+            .then(|| evidence.ids_in(State::Passed).chain(evidence.failed_ids()).collect());
     }
 
     pub fn can_see(&self) -> bool {
-        matches!(
-            self.result,
-            TrialResult::Works | TrialResult::AlreadyFails(_) | TrialResult::TimedOut
-        )
+        use TrialResult::{AlreadyFails, TimedOut, Works};
+        matches!(self.result, Works | AlreadyFails(_) | TimedOut)
     }
 
     /// On the code as it stands.
@@ -134,7 +127,7 @@ impl Row {
             TrialResult::Unavailable(cause) => Some(cause.clone()),
             TrialResult::TimedOut => Some("it did not finish".to_owned()),
         };
-        [result, misses, rewrites, leaves].into_iter().flatten().collect::<Vec<_>>().join("; ")
+        [result, misses, rewrites, leaves].into_iter().flatten().join("; ")
     }
 }
 
@@ -175,7 +168,7 @@ pub fn of_check(
         }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
-        _ if !failure.is_whole && run.evidence.failures().next().is_none() => {
+        _ if !failure.is_whole && !run.evidence.has_failures() => {
             let what =
                 "it already fails, and prints too much to tell a new failure from an old one";
             TrialResult::Blind(format!("{what} ({})", failure.gist()))

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::shell::options::listed;
@@ -46,11 +47,8 @@ pub fn words_of(script: &str) -> Option<Vec<String>> {
     let script = script.trim();
     let is_plain = !script.contains(|c| "\n;&|<>(){}$`*?[~#!".contains(c))
         && shell::outline(script)?.values.is_empty();
-    let first = effects::programs_started(script, shell::Dialect::Posix)
-        .ok()?
-        .into_iter()
-        .next()
-        .filter(|_| is_plain)?;
+    let started = effects::programs_started(script, shell::Dialect::Posix).ok()?;
+    let first = started.into_iter().next().filter(|_| is_plain)?;
     Some([first.written].into_iter().chain(first.args.into_iter().map(|arg| arg.text)).collect())
 }
 
@@ -85,17 +83,12 @@ impl Work {
             return Self::of(rest, place);
         }
         let launched = (1..words.len().min(3)).find_map(|length| {
-            Self::of_own(
-                after_options(&words[length..], OPTIONS.launchers.get(&words[..length].join(" "))?),
-                place,
-            )
+            let options = OPTIONS.launchers.get(&words[..length].join(" "))?;
+            Self::of_own(after_options(&words[length..], options), place)
         });
-        launched.or_else(|| Self::of_package_script(words, place)).or_else(|| {
-            Self::found(
-                which::which_in(words.first()?, Some(place.path), place.folder).ok()?,
-                &words[1..],
-            )
-        })
+        let program = || which::which_in(words.first()?, Some(place.path), place.folder).ok();
+        let own = launched.or_else(|| Self::of_package_script(words, place));
+        own.or_else(|| Self::found(program()?, &words[1..]))
     }
 
     fn of_own(words: &[String], place: Place) -> Option<Self> {
@@ -131,13 +124,7 @@ impl Work {
             .map(|inner| [&inner, arguments].concat());
         let work =
             inner.and_then(|inner| Self::of_own(&inner, place).or_else(|| Self::of(&inner, place)));
-        let words = || {
-            [manager, "run", name]
-                .map(str::to_owned)
-                .into_iter()
-                .chain(arguments.iter().cloned())
-                .collect()
-        };
+        let words = || [&[manager.clone(), "run".into(), name.clone()], arguments].concat();
         work.or_else(|| {
             Some(Self { program: PathBuf::new(), words: words() }).filter(|_| is_passed_on)
         })
@@ -159,7 +146,7 @@ impl Work {
     }
 
     fn script(&self) -> String {
-        self.words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ")
+        self.words.iter().map(|word| shell::quote(word)).join(" ")
     }
 
     /// The test runner that is all of this work.

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::SUBCOMMAND;
 use super::likeness::{Place, Work, words_of};
 use crate::check::plan::{self, Plan, PlannedRun, Tests};
 use crate::check::record::Record;
-use crate::check::{Notes, Passes, Request, SELECT_VARIABLE, Scope, Snapshot};
+use crate::check::{Notes, Request, SELECT_VARIABLE, Scope, Snapshot};
 use crate::checkout::Checkout;
 use crate::compare::{Finding, Run};
 use crate::config::Check;
@@ -20,8 +21,9 @@ use crate::report::Failure;
 use crate::session::{Memory, terms};
 use crate::shell::quote;
 use crate::suites::{self, DIED, Evidence, Plugins};
+use crate::text::has_any;
 use crate::workspace::Workspace;
-use crate::{setup, store};
+use crate::{disk, setup, store};
 
 /// With a coverage threshold, a run may fail for more than its report shows.
 const THRESHOLDS: [&str; 5] =
@@ -44,10 +46,8 @@ struct Watched {
     is_whole: bool,
 }
 
-fn open(checkout: &Checkout, session: &str) -> Option<(Workspace, Snapshot)> {
-    let workspace = terms::open(checkout, session).ok()??;
-    let snapshot = Memory::of(checkout, session).recall()?.snapshot(&workspace).ok()?;
-    Some((workspace, snapshot))
+fn snapshot(workspace: &Workspace, session: &str) -> Option<Snapshot> {
+    Memory::of(&workspace.checkout, session).recall()?.snapshot(workspace).ok()
 }
 
 /// The run of all that `check` is about.
@@ -88,32 +88,21 @@ fn start(
         (is_whole || (work.framework().is_some() && own.framework() == work.framework()))
             .then_some(is_whole)
     };
-    let checks = workspace
-        .config
-        .check
-        .iter()
-        .filter(|it| !it.fix && !it.fail_on_output && it.dir.under(root) == folder);
+    let is_plain = |it: &&Check| !it.fix && !it.fail_on_output && it.dir.under(root) == folder;
+    let checks = workspace.config.check.iter().filter(is_plain);
     let checks: Vec<_> = checks.filter_map(|check| Some((check, is_whole(check)?))).collect();
     if checks.is_empty() || setup::is_outdated(workspace).ok()? {
         return None;
     }
-    let snapshot = Memory::of(&workspace.checkout, session).recall()?.snapshot(workspace).ok()?;
+    let snapshot = snapshot(workspace, session)?;
     let watched = |(check, is_whole): (&Check, bool)| {
-        Some(Watched {
-            name: check.name().to_owned(),
-            key: planned(workspace, check, &snapshot)?.key,
-            is_whole,
-        })
+        let key = planned(workspace, check, &snapshot)?.key;
+        Some(Watched { name: check.name().to_owned(), key, is_whole })
     };
-    let checks = Some(checks.into_iter().filter_map(watched).collect::<Vec<_>>())
-        .filter(|it| !it.is_empty())?;
-    let begun = Begun {
-        time: SystemTime::now(),
-        plugins: None,
-        is_runner: work.framework().is_some(),
-        checks,
-    };
-    Some((begun, work.runs_tests()))
+    let checks = checks.into_iter().filter_map(watched).collect_vec();
+    let (time, is_runner) = (SystemTime::now(), work.framework().is_some());
+    let begun = Begun { time, plugins: None, is_runner, checks };
+    (!begun.checks.is_empty()).then(|| (begun, work.runs_tests()))
 }
 
 fn expected_name(session: &str) -> String {
@@ -159,13 +148,9 @@ pub fn begin(
     });
     let assignments: String = assignments.collect();
     let begun = Begun { plugins: plugins.map(Plugins::keep), ..begun };
-    let [program, binary, session, begun] = [
-        &words[0],
-        env::current_exe().ok()?.to_str()?,
-        session,
-        &serde_json::to_string(&begun).ok()?,
-    ]
-    .map(quote);
+    let (binary, begun) = (env::current_exe().ok()?, serde_json::to_string(&begun).ok()?);
+    let [program, binary, session, begun] =
+        [&words[0], binary.to_str()?, session, &begun].map(quote);
     Some(format!(
         "{assignments}command {program} \"$@\" || checkrein_status=$?\n\
          {binary} {SUBCOMMAND} {session} end {begun} $checkrein_status </dev/null >/dev/null 2>&1 || :\n\
@@ -177,7 +162,8 @@ pub fn begin(
 pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Option<()> {
     let begun: Begun = serde_json::from_str(begun).ok()?;
     let (took, plugins) = (begun.time.elapsed().ok()?, begun.plugins.map(Plugins::kept));
-    let (workspace, snapshot) = open(checkout, session)?;
+    let workspace = terms::open(checkout, session).ok()??;
+    let snapshot = snapshot(&workspace, session)?;
     let (root, written) = (workspace.root(), snapshot.written_since(&workspace, begun.time).ok()?);
     let cache = workspace.cache().ok()?;
     for Watched { name, key, is_whole } in begun.checks {
@@ -195,7 +181,7 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
         evidence.mask(&setup::stamped_tool_path(&workspace).in_dir(&check.dir).secrets());
         // Only the report tells what has failed, so a failure that it does not explain is of no use.
         let is_explained = status == 1
-            && evidence.failures().next().is_some()
+            && evidence.has_failures()
             && evidence.failures().all(|(_, test)| !test.cause.contains(DIED));
         if !is_explained && (status != 0 || !is_whole) {
             continue;
@@ -214,13 +200,8 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
         Record::of(&workspace).add_now(&planned, &snapshot, &run);
         if is_whole && !run.is_empty_pass() {
             cache.claim().ok()?;
-            let (mut passes, mut notes) = (Passes::read(&cache), Notes::read(&workspace, check));
-            if status == 0 {
-                passes.add(key, &name)
-            } else {
-                passes.remove(&key)
-            }
-            passes.write(&cache);
+            crate::check::passes::note(&cache, &key, &name, status == 0);
+            let mut notes = Notes::read(&workspace, check);
             notes.took = notes.took.or(Some(took).filter(|_| !run.evidence.is_partial));
             notes.write(&workspace, check);
         }
@@ -229,9 +210,9 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
 }
 
 fn has_threshold(dir: &Path, script: &str) -> bool {
-    let files = fs::read_dir(dir).into_iter().flatten().flatten();
+    let files = disk::entries(dir);
     let files = files.filter(|file| suites::is_test_setting(file.file_name().as_encoded_bytes()));
     let mut texts =
         files.flat_map(|file| fs::read_to_string(file.path())).chain([script.to_owned()]);
-    texts.any(|text| THRESHOLDS.iter().any(|word| text.contains(word)))
+    texts.any(|text| has_any(&text, &THRESHOLDS))
 }

@@ -1,5 +1,6 @@
 //! The file that the agent's shell reads before each command.
 
+use std::iter::successors;
 use std::path::PathBuf;
 use std::{env, io};
 
@@ -29,10 +30,9 @@ fn would_notice(text: &str) -> bool {
     let is_traced = words.windows(2).any(|pair| {
         pair[0] == "set" && pair[1].contains(['x', 'a', 'v']) && pair[1].starts_with('-')
     });
-    let has_job = ["&&", ">&", "&>", "|&"]
-        .iter()
-        .fold(text.to_owned(), |rest, other| rest.replace(other, ""))
-        .contains('&');
+    let others = ["&&", ">&", "&>", "|&"];
+    let has_job =
+        others.iter().fold(text.to_owned(), |rest, it| rest.replace(it, "")).contains('&');
     is_traced || has_job || words.iter().any(|word| !word.is_empty() && listed(REVEALING, word))
 }
 
@@ -43,29 +43,23 @@ pub fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str>
     let may_be_check = |at: &usize| {
         let started = &effects.started[*at];
         let is_own = |script: &&String| {
-            script.contains(&started.program)
-                && likeness::words_of(script).is_some()
-                && effects::commands_in(script)
-                    .last()
-                    .is_some_and(|words| words[0] == started.program)
+            let starts_it =
+                || effects::commands_in(script).last().is_some_and(|it| it[0] == started.program);
+            script.contains(&started.program) && likeness::words_of(script).is_some() && starts_it()
         };
         !scripts.is_empty()
             && (listed(PACKAGE_RUNNERS, &started.program)
                 || suites::runs_tests(&started.words())
                 || scripts.iter().any(is_own))
     };
-    let outermost = |at| {
-        std::iter::successors(Some(at), |&at: &usize| effects.started[at].parent)
-            .last()
-            .unwrap_or(at)
-    };
+    let outermost =
+        |at| successors(Some(at), |&at: &usize| effects.started[at].parent).last().unwrap_or(at);
     let names = (0..effects.started.len())
         .filter(may_be_check)
         .map(|at| effects.started[outermost(at)].written.as_str());
-    let is_plain = |name: &&str| {
-        name.chars().all(|c| c.is_ascii_alphanumeric() || "_./-".contains(c))
-            && !listed("time exec eval . source", name)
-    };
+    let is_word =
+        |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_./-".contains(c));
+    let is_plain = |name: &&str| is_word(name) && !listed("time exec eval . source", name);
     names.filter(is_plain).collect()
 }
 
@@ -81,11 +75,8 @@ pub fn prepare(
         state.remove(&name(session));
         return Ok(());
     }
-    let call = format!(
-        "{} {SUBCOMMAND} {}",
-        quote(&env::current_exe()?.to_string_lossy()),
-        quote(session)
-    );
+    let binary = quote(&env::current_exe()?.to_string_lossy());
+    let call = format!("{binary} {SUBCOMMAND} {}", quote(session));
     let path = quote(&env::var("PATH").unwrap_or_default());
     // What `begin` prints is the rest of the function. With no word from it, the program runs unwatched.
     let function = |name: &&str| {
@@ -100,9 +91,6 @@ pub fn prepare(
     };
     let functions: String = programs.iter().map(function).collect();
     state.prune("watch", store::KEPT_FOR);
-    state.write_bytes(
-        &name(session),
-        format!("[ -n \"${{BASH_VERSION-}}${{ZSH_VERSION-}}\" ] || return 0\n{functions}true\n")
-            .as_bytes(),
-    )
+    let guard = r#"[ -n "${BASH_VERSION-}${ZSH_VERSION-}" ] || return 0"#;
+    state.write_bytes(&name(session), format!("{guard}\n{functions}true\n").as_bytes())
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
 use super::tree;
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Diff, GitError};
+use crate::git::{Blob, Diff};
 use crate::store::{Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -23,7 +24,7 @@ pub struct Delta {
 }
 
 impl Delta {
-    pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self, GitError> {
+    pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self> {
         Self::among(workspace, earlier, now, |_| true)
     }
 
@@ -33,7 +34,7 @@ impl Delta {
         earlier: &Tree,
         now: &Snapshot,
         is_wanted: impl FnMut(&BString) -> bool,
-    ) -> Result<Self, GitError> {
+    ) -> Result<Self> {
         let (git, trees) = (workspace.git(), Trees::of(&workspace.checkout));
         let mut paths = tree::differing(workspace, earlier, &now.tree())?;
         paths.retain(is_wanted);
@@ -48,7 +49,7 @@ impl Delta {
         for batch in paths.chunks(500) {
             for (path, old) in batch.iter().zip(trees.read(earlier, batch)?) {
                 created.extend(matches!(old, Blob::Missing).then(|| (*path).clone()));
-                let new = Blob::at(&now.checkout().root.join(path.to_path_lossy()));
+                let new = Blob::at(&now.checkout().file(path));
                 if !matches!((&old, &new), (Blob::Unread, _) | (_, Blob::Unread)) {
                     write(&before, path, old)?;
                     write(&after, path, new)?;

@@ -8,13 +8,14 @@ pub use tree::differing as changed_since;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use bstr::BString;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::check::Settings;
 use crate::check::snapshot::Snapshot;
 use crate::config::Check;
-use crate::git::GitError;
 use crate::spare::carry;
 use crate::store::{Content, Tree, TreeId, Trees};
 use crate::workspace::Workspace;
@@ -53,11 +54,8 @@ impl Baseline {
     ) -> Vec<(String, Accepted)> {
         let Some(tree) = checks.first().map(|_| now.tree()) else { return Vec::new() };
         let id = tree.id();
-        let news: Vec<_> = checks
-            .into_iter()
-            .filter(|name| self.accepted.get(name) != Some(&id))
-            .map(|name| (name, id.clone()))
-            .collect();
+        let moved = checks.into_iter().filter(|name| self.accepted.get(name) != Some(&id));
+        let news = moved.map(|name| (name, id.clone())).collect_vec();
         if !news.is_empty() && Trees::of(&workspace.checkout).save(&tree).is_ok() {
             news
         } else {
@@ -82,7 +80,7 @@ impl Baseline {
         workspace: &Workspace,
         [from, to]: [&Tree; 2],
         now: &Snapshot,
-    ) -> Result<Self, GitError> {
+    ) -> Result<Self> {
         let (trees, theirs) =
             (Trees::of(&workspace.checkout), tree::differing(workspace, from, to)?);
         if theirs.is_empty() {
@@ -108,12 +106,7 @@ impl Baseline {
     }
 
     /// The tree to compare `check` with.
-    pub fn tree_for(
-        &self,
-        workspace: &Workspace,
-        now: &Snapshot,
-        check: &Check,
-    ) -> Result<Tree, GitError> {
+    pub fn tree_for(&self, workspace: &Workspace, now: &Snapshot, check: &Check) -> Result<Tree> {
         let mut ids = self.accepted.get(check.name()).into_iter().chain(&self.starting_tree);
         let known = ids.find_map(|id| Trees::of(&workspace.checkout).load(id));
         let mut tree =
@@ -144,8 +137,8 @@ impl Baseline {
         now.changes().map(|(path, _)| path).filter(|path| !others.contains(path)).cloned().collect()
     }
 
-    pub fn ignored_files(&self, workspace: &Workspace) -> Result<Tree, GitError> {
-        let kept = self.ignored.as_ref().and_then(|id| Trees::of(&workspace.checkout).load(id));
+    pub fn ignored_files(&self, workspace: &Workspace) -> Result<Tree> {
+        let kept = Trees::of(&workspace.checkout).load_any(&self.ignored);
         kept.map_or_else(|| carry::ignored_files(workspace.original(), &workspace.config), Ok)
     }
 }

@@ -3,19 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use anyhow::Result;
 use bstr::BString;
+use itertools::Itertools;
 
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Difference, GitError, MAX_FILE_BYTES};
+use crate::git::{Blob, Difference};
 use crate::store::{Content, Tree, Trees};
 use crate::workspace::Workspace;
 
 /// `tree`, with what has been merged in since from the base branch. That is nobody's new failure.
-pub fn with_merged_work(
-    workspace: &Workspace,
-    mut tree: Tree,
-    now: &Snapshot,
-) -> Result<Tree, GitError> {
+pub fn with_merged_work(workspace: &Workspace, mut tree: Tree, now: &Snapshot) -> Result<Tree> {
     let tips =
         [&now.base.commit].into_iter().chain(now.base.other_sides.iter().map(|side| &side.tip));
     for tip in tips {
@@ -30,23 +28,15 @@ pub fn with_merged_work(
 }
 
 /// What `tree` has changed since `fork`, on top of `tip`. In a conflict, `tree` wins.
-fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<Tree, GitError> {
+fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<Tree> {
     let (git, trees) = (workspace.git(), Trees::of(&workspace.checkout));
     let mut files =
         committed(workspace, &tree.commit, &git.differences_between(fork, &tree.commit)?)?;
     files.extend(tree.files);
 
     let theirs = git.differences_between(fork, tip)?;
-    let both: Vec<_> = theirs
-        .iter()
-        .map(|difference| &difference.path)
-        .filter(|path| files.contains_key(*path))
-        .collect();
-    let versions = git.blobs(fork, &both, MAX_FILE_BYTES)?.into_iter().zip(git.blobs(
-        tip,
-        &both,
-        MAX_FILE_BYTES,
-    )?);
+    let both = theirs.iter().map(|it| &it.path).filter(|it| files.contains_key(*it)).collect_vec();
+    let versions = git.blobs(fork, &both)?.into_iter().zip(git.blobs(tip, &both)?);
     for (path, versions) in both.into_iter().zip(versions) {
         if let (Blob::Bytes(common), Blob::Bytes(theirs)) = versions
             && let Some(Content::File { digest, .. }) = files.get_mut(path)
@@ -60,7 +50,7 @@ fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<T
 }
 
 /// The paths at which two trees may differ.
-pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<BTreeSet<BString>, GitError> {
+pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<BTreeSet<BString>> {
     let mut paths: BTreeSet<BString> = a.files.keys().chain(b.files.keys()).cloned().collect();
     if a.commit != b.commit {
         let committed = workspace.git().differences_between(&a.commit, &b.commit)?;
@@ -83,7 +73,7 @@ pub fn contents(
     workspace: &Workspace,
     tree: &Tree,
     paths: &BTreeSet<BString>,
-) -> Result<BTreeMap<BString, Content>, GitError> {
+) -> Result<BTreeMap<BString, Content>> {
     let listed = |path: &BString| tree.files.get(path).cloned().unwrap_or(Content::Absent);
     let mut files: BTreeMap<_, _> = paths.iter().map(|path| (path.clone(), listed(path))).collect();
     let is_committed = |path: &BString| paths.contains(path) && !tree.files.contains_key(path);
@@ -100,10 +90,9 @@ fn committed(
     workspace: &Workspace,
     commit: &str,
     entries: &[Difference],
-) -> Result<BTreeMap<BString, Content>, GitError> {
+) -> Result<BTreeMap<BString, Content>> {
     let paths: Vec<_> = entries.iter().map(|entry| &entry.path).collect();
-    let (blobs, trees) =
-        (workspace.git().blobs(commit, &paths, MAX_FILE_BYTES)?, Trees::of(&workspace.checkout));
+    let (blobs, trees) = (workspace.git().blobs(commit, &paths)?, Trees::of(&workspace.checkout));
     let files = entries.iter().zip(blobs);
     files.map(|(entry, blob)| Ok((entry.path.clone(), trees.content_of(entry, blob)?))).collect()
 }

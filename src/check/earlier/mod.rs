@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use bstr::BString;
 
 use super::baseline::{Baseline, Delta, changed_since};
 use super::plan::{PlannedRun, Scope};
@@ -58,34 +59,24 @@ impl<'a> Before<'a> {
         let is_missing =
             failed.failure.as_ref().is_some_and(|it| it.ending.code() == Some(NOT_FOUND));
         let keeps_new = planned.run.placeholder != Some(Placeholder::Files) || is_missing;
-        let names = planned
-            .files
-            .iter()
-            .filter_map(|it| change.earlier_name(it).or(keeps_new.then(|| it.clone())));
+        let name_before = |it: &BString| change.earlier_name(it).or(keeps_new.then(|| it.clone()));
+        let names = planned.files.iter().filter_map(name_before);
         let timeout = planned.timeout.min(COLD_START + 10 * took);
         let mut planned = PlannedRun { files: names.collect(), timeout, ..planned.clone() };
         planned.files.sort();
 
         let settings = baseline.settings.clone().unwrap_or_else(|| now.settings.clone());
         let mut changed = changed_since(workspace, &tree, &now.tree())?;
-        changed.extend(
-            Scope::of(planned.check)
-                .changed_settings(&settings, &now.settings)
-                .map(|name| name.as_str().into()),
-        );
+        let scope = Scope::of(planned.check);
+        changed
+            .extend(scope.changed_settings(&settings, &now.settings).map(|it| it.as_str().into()));
         let fixture =
             changed.iter().find(|path| suites::is_loaded_by_every_test(path, &planned.check.dir));
         let hazard = fixture.filter(|_| failed.is_of_tests()).map(|file| {
             format!("the work changed {file}, which every test loads, so the earlier tests were not run: they may do what it has put an end to")
         });
-        Ok(Self {
-            change,
-            planned,
-            tree,
-            ignored: baseline.ignored_files(workspace)?,
-            settings,
-            hazard,
-        })
+        let ignored = baseline.ignored_files(workspace)?;
+        Ok(Self { change, planned, tree, ignored, settings, hazard })
     }
 
     fn key(&self, only: &[TestId]) -> String {
@@ -125,14 +116,8 @@ impl<'a> Before<'a> {
             bail!("{hazard}");
         }
         let subject = Subject { key: &key, tree: &self.tree, settings: &self.settings };
-        let (run, log) = run::in_copy(
-            workspace,
-            Contents { tree: &self.tree, ignored: &self.ignored },
-            subject,
-            planned,
-            now,
-            progress,
-        )?;
+        let contents = Contents { tree: &self.tree, ignored: &self.ignored };
+        let (run, log) = run::in_copy(workspace, contents, subject, planned, now, progress)?;
         Ok(EarlierRun { run, is_from_copy: true, log })
     }
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use bstr::ByteSlice;
 
 use crate::check::execute;
 use crate::check::forced::Forced;
@@ -14,7 +13,7 @@ use crate::config::{Check, Placeholder, RelativePath};
 use crate::process::{Ending, NOT_FOUND};
 use crate::report::Trouble;
 use crate::setup::Occasion;
-use crate::spare::{self, Contents, Spare, SpareError};
+use crate::spare::{self, Contents, Spare};
 use crate::workspace::{Progress, Suffixed, Workspace};
 
 /// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
@@ -40,9 +39,9 @@ pub fn in_copy(
     spare.install(&check.dir, Occasion::Start, progress)?;
     let (copy, mut there) = (&spare.workspace, planned.clone());
     if there.run.placeholder == Some(Placeholder::Dirs) {
-        there.files.retain(|file| {
-            copy.root().join(file.to_path_lossy()).parent().is_some_and(|folder| folder.is_dir())
-        });
+        there
+            .files
+            .retain(|file| copy.checkout.file(file).parent().is_some_and(|folder| folder.is_dir()));
     }
     if (there.run.placeholder.is_some() && there.files.is_empty())
         || !check.dir.under(copy.root()).is_dir()
@@ -72,10 +71,8 @@ pub fn in_copy(
 fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<()> {
     let Some(failure) = &run.failure else {
         // A script around the tests may choose its exit status by how many of them ran.
-        ensure!(
-            !run.evidence.is_partial || run.evidence.failures().next().is_none(),
-            "the earlier run passed although a test failed"
-        );
+        let hides_failure = run.evidence.is_partial && run.evidence.has_failures();
+        ensure!(!hides_failure, "the earlier run passed although a test failed");
         return Ok(());
     };
     let (ending, ending_now) = (&failure.ending, now.failure.as_ref().map(|it| &it.ending));
@@ -96,10 +93,7 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
             ending.code() != Some(NOT_FOUND),
             "the earlier run did not find its program in the spare copy. A setup step with `inputs` must install it"
         );
-        ensure!(
-            !ending.code().is_some_and(|code| (129..160).contains(&code)),
-            "the earlier run was killed"
-        );
+        ensure!(!matches!(ending.code(), Some(129..160)), "the earlier run was killed");
     }
     for (trouble, cause) in OUR_FAULTS {
         ensure!(!run.says(|it| trouble.is_in(it)) || now.says(|it| trouble.is_in(it)), cause);
@@ -113,7 +107,7 @@ pub fn install_failure(
     contents: Contents,
     (folder, step): (&RelativePath, &str),
     progress: &dyn Progress,
-) -> Result<Option<String>, SpareError> {
+) -> Result<Option<String>> {
     let progress = &Suffixed(progress, LABEL);
     let spare = Spare::holding(workspace, contents, progress)?;
     let summary = spare.set_up(folder, Occasion::Forced, progress)?;

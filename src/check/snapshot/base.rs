@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use anyhow::Result;
+
 use super::candidates::{self, Start};
-use crate::git::{Branch, Git, GitError};
+use crate::git::{Branch, Git};
 
 #[derive(Clone)]
 pub struct Base {
@@ -39,7 +41,7 @@ impl Base {
     }
 
     /// `HEAD`, or the empty tree before the first commit.
-    pub fn head(git: Git) -> Result<Self, GitError> {
+    pub fn head(git: Git) -> Result<Self> {
         Ok(match git.commit("HEAD")? {
             Some(commit) => Self::at(commit, Source::Head),
             None => Self::at(git.empty_tree()?, Source::EmptyTree),
@@ -47,7 +49,7 @@ impl Base {
     }
 
     /// The merge base of `HEAD` with `revision`, if they have one.
-    pub fn with(git: Git, revision: &str) -> Result<Option<Self>, GitError> {
+    pub fn with(git: Git, revision: &str) -> Result<Option<Self>> {
         let name = revision.trim_start_matches("refs/remotes/").trim_start_matches("refs/heads/");
         let anchor = git.commit(revision)?.map(|commit| (commit, Source::MergeBase(name.into())));
         Self::nearest(git, anchor.into_iter().collect())
@@ -55,12 +57,7 @@ impl Base {
 
     /// Where `tip` left the base branch of `remote`, or of any remote. With no such branch, all of
     /// its history counts, less what a local base branch holds.
-    pub fn of_push(
-        git: Git,
-        configured: Option<&str>,
-        remote: &str,
-        tip: &str,
-    ) -> Result<Self, GitError> {
+    pub fn of_push(git: Git, configured: Option<&str>, remote: &str, tip: &str) -> Result<Self> {
         let mut branches =
             configured.map_or(Ok(Vec::new()), |name| candidates::named(git, name))?;
         branches.extend(candidates::usual(git)?);
@@ -78,11 +75,7 @@ impl Base {
     }
 
     /// The base that `name` gives, be it a local branch, one on a remote, or any other revision.
-    pub fn configured(
-        git: Git,
-        name: &str,
-        start: Option<&Start>,
-    ) -> Result<Option<Self>, GitError> {
+    pub fn configured(git: Git, name: &str, start: Option<&Start>) -> Result<Option<Self>> {
         let branches = candidates::named(git, name)?;
         match (Self::among(git, &branches, start)?, start) {
             (Some(base), _) => Ok(Some(base)),
@@ -94,11 +87,7 @@ impl Base {
     }
 
     /// The best base there is.
-    pub fn find(
-        git: Git,
-        configured: Option<&str>,
-        start: Option<&Start>,
-    ) -> Result<Self, GitError> {
+    pub fn find(git: Git, configured: Option<&str>, start: Option<&Start>) -> Result<Self> {
         let mut found = configured.map_or(Ok(None), |name| Self::configured(git, name, start))?;
         if found.is_none() {
             found = Self::among(git, &candidates::usual(git)?, start)?;
@@ -116,11 +105,7 @@ impl Base {
         Ok(base)
     }
 
-    fn among(
-        git: Git,
-        branches: &[Branch],
-        start: Option<&Start>,
-    ) -> Result<Option<Self>, GitError> {
+    fn among(git: Git, branches: &[Branch], start: Option<&Start>) -> Result<Option<Self>> {
         let (mut anchors, mut stand_ins) = (Vec::new(), Vec::new());
         for branch in branches {
             let source = Source::MergeBase(branch.short_name().to_owned());
@@ -148,7 +133,7 @@ impl Base {
         Ok(base)
     }
 
-    fn at_start(git: Git, start: &Start) -> Result<Option<Self>, GitError> {
+    fn at_start(git: Git, start: &Start) -> Result<Option<Self>> {
         let Some(head) = &start.head else {
             return Ok(Some(Self::at(git.empty_tree()?, Source::EmptyTree)));
         };
@@ -160,7 +145,7 @@ impl Base {
     }
 
     /// The nearest merge base with any of `anchors`. A merge in progress counts as done.
-    fn nearest(git: Git, anchors: Vec<Anchor>) -> Result<Option<Self>, GitError> {
+    fn nearest(git: Git, anchors: Vec<Anchor>) -> Result<Option<Self>> {
         let merging = git.merge_heads();
         let heads: Vec<&str> =
             ["HEAD"].into_iter().chain(merging.iter().map(String::as_str)).collect();
@@ -186,7 +171,7 @@ impl Base {
         Ok(Some(base))
     }
 
-    fn add_other_side(&mut self, git: Git, ours: &str, tip: String) -> Result<(), GitError> {
+    fn add_other_side(&mut self, git: Git, ours: &str, tip: String) -> Result<()> {
         if tip != self.commit
             && self.other_sides.iter().all(|side| side.tip != tip)
             && let Some(fork) = git.merge_bases(&tip, &[ours])?.pop().filter(|fork| *fork != tip)

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{self, Branch, Git, GitError};
+use crate::git::{self, Branch, Git};
 
 /// The repository's history as a session first found it.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
@@ -24,26 +25,19 @@ pub struct Replacement {
 }
 
 impl Start {
-    pub fn now(git: Git, configured: Option<&str>, is_witnessed: bool) -> Result<Self, GitError> {
+    pub fn now(git: Git, configured: Option<&str>, is_witnessed: bool) -> Result<Self> {
         let ((version, head), (usual, named)) = git::both(
             || (git.verify_version(), git.commit("HEAD")),
             || git::both(|| usual(git), || configured.map(|name| named(git, name)).transpose()),
         );
         version?;
         let branches = usual?.into_iter().chain(named?.into_iter().flatten());
-        Ok(Self {
-            head: head?,
-            tips: branches.map(|branch| (branch.name, branch.commit)).collect(),
-            is_witnessed,
-        })
+        let tips = branches.map(|branch| (branch.name, branch.commit)).collect();
+        Ok(Self { head: head?, tips, is_witnessed })
     }
 
     /// `None` if `branch` holds only other people's work. A fetch or a pull leaves it that way.
-    pub(super) fn replace(
-        &self,
-        git: Git,
-        branch: &Branch,
-    ) -> Result<Option<Replacement>, GitError> {
+    pub(super) fn replace(&self, git: Git, branch: &Branch) -> Result<Option<Replacement>> {
         let at_start = self.tips.get(&branch.name);
         let has_moved = at_start != Some(&branch.commit);
         if branch.is_local() {
@@ -64,7 +58,7 @@ impl Start {
     }
 
     /// Whether `branch` has gained a commit that was made in this checkout since the start.
-    fn has_committed_to(&self, git: Git, branch: &Branch) -> Result<bool, GitError> {
+    fn has_committed_to(&self, git: Git, branch: &Branch) -> Result<bool> {
         if git.commit("HEAD")?.is_none() {
             return Ok(false);
         }
@@ -79,7 +73,7 @@ impl Start {
 }
 
 /// The branch called `name`, here and on every remote. The remotes' come first.
-pub fn named(git: Git, name: &str) -> Result<Vec<Branch>, GitError> {
+pub fn named(git: Git, name: &str) -> Result<Vec<Branch>> {
     let patterns = ["", "refs/heads/", "refs/remotes/", "refs/remotes/*/"];
     let patterns = patterns.map(|start| format!("{start}{name}"));
     let wanted = if name.starts_with("refs/") { &patterns[..1] } else { &patterns[1..] };
@@ -89,14 +83,10 @@ pub fn named(git: Git, name: &str) -> Result<Vec<Branch>, GitError> {
 }
 
 /// Each remote's default branch, then a local `main` and `master`.
-pub fn usual(git: Git) -> Result<Vec<Branch>, GitError> {
-    let mut branches = git.branches(&[
-        "refs/remotes/*/HEAD",
-        "refs/remotes/*/main",
-        "refs/remotes/*/master",
-        "refs/heads/main",
-        "refs/heads/master",
-    ])?;
+pub fn usual(git: Git) -> Result<Vec<Branch>> {
+    let of_remotes = ["refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"];
+    let mut branches =
+        git.branches(&[&of_remotes[..], &["refs/heads/main", "refs/heads/master"]].concat())?;
     // Git lists them by name, so a remote's `HEAD` comes before its `main`, and that before `master`.
     let mut remotes = HashSet::new();
     branches.retain(|branch| {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use std::{io, thread};
 
 use crate::checkout::Checkout;
-use crate::store::Stat;
-use crate::store::State;
-use crate::{digest, trace};
+use crate::digest;
+use crate::store::{Stat, State};
+use crate::trace::trace;
 
 const FILE: &str = "digests.json";
 const LARGE: u64 = 128 << 10;
@@ -23,11 +23,8 @@ pub struct Digests {
 
 impl Digests {
     pub fn of(checkout: &Checkout) -> Self {
-        Self {
-            state: State::in_git_dir(&checkout.git_dir),
-            known: OnceCell::new(),
-            has_news: Cell::new(false),
-        }
+        let state = State::in_git_dir(&checkout.git_dir);
+        Self { state, known: OnceCell::new(), has_news: Cell::new(false) }
     }
 
     pub fn of_file(&self, path: &Path, stat: Stat) -> io::Result<String> {
@@ -40,7 +37,7 @@ impl Digests {
         }
         // From then on, no write can leave the file with the `stat` that we store.
         thread::sleep(stat.ambiguous_for());
-        trace::line(format_args!("reading {}", path.display()));
+        trace!("reading {}", path.display());
         let digest = digest::of_file(path)?;
         known.borrow_mut().insert(path.to_owned(), (stat, digest.clone()));
         self.has_news.set(true);

@@ -12,22 +12,20 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use bstr::{BString, ByteSlice};
-
-pub use base::{Base, Source};
-pub use candidates::Start;
-pub use settings::Settings;
-pub use writes::Writes;
+use anyhow::Result;
+use bstr::BString;
 
 use crate::checkout::Checkout;
 use crate::digest::Digest;
-use crate::git::{self, Difference, Git, GitError};
-use crate::store::Tree;
-use crate::store::{Content, Stat};
-use crate::trace;
-use crate::workspace::{JobError, Workspace};
-
+use crate::git::{self, Difference, Git};
+use crate::store::{Content, Stat, Tree};
+use crate::trace::trace;
+use crate::workspace::Workspace;
+pub use base::{Base, Source};
+pub use candidates::Start;
 use digests::Digests;
+pub use settings::Settings;
+pub use writes::Writes;
 
 const LAST_BASE: &str = "last-base.json";
 
@@ -82,7 +80,7 @@ impl Change {
 
 impl Snapshot {
     /// The changes of a session that began at `start`, or with none, of the branch.
-    pub fn since(workspace: &Workspace, start: Option<&Start>) -> Result<Self, JobError> {
+    pub fn since(workspace: &Workspace, start: Option<&Start>) -> Result<Self> {
         let git = workspace.git();
         let base = || Base::find(git, workspace.config.base.as_deref(), start);
         // A session has a start only where git was found to be recent enough.
@@ -93,7 +91,7 @@ impl Snapshot {
     }
 
     /// The uncommitted changes, or with `all`, every file.
-    pub fn since_head(workspace: &Workspace, all: bool) -> Result<Self, JobError> {
+    pub fn since_head(workspace: &Workspace, all: bool) -> Result<Self> {
         Self::take(workspace, all, || Base::head(workspace.git()))
     }
 
@@ -101,20 +99,12 @@ impl Snapshot {
     pub fn take(
         workspace: &Workspace,
         all: bool,
-        base: impl FnOnce() -> Result<Base, GitError>,
-    ) -> Result<Self, JobError> {
+        base: impl FnOnce() -> Result<Base>,
+    ) -> Result<Self> {
         let likely: Option<String> = workspace.state.read(LAST_BASE);
         let (original, config) = (workspace.original(), &*workspace.config);
-        let (settings, snapshot) = git::both(
-            || {
-                if config.check.is_empty() {
-                    Ok(Settings::new())
-                } else {
-                    settings::read(original, config)
-                }
-            },
-            || Self::of_checkout(&workspace.checkout, all, likely.as_deref(), base),
-        );
+        let look = || Self::of_checkout(&workspace.checkout, all, likely.as_deref(), base);
+        let (settings, snapshot) = git::both(|| settings::read(original, config), look);
         let mut snapshot = snapshot?;
         snapshot.settings = settings?;
         if likely.as_ref() != Some(&snapshot.base.commit) && workspace.state.path("").is_dir() {
@@ -125,16 +115,12 @@ impl Snapshot {
             workspace.cache()?.verify()?;
             snapshot.by_path.retain(|path, _| !in_cache(path));
         }
-        trace::line(format_args!(
-            "snapshot: {} changed since {}",
-            snapshot.by_path.len(),
-            snapshot.base
-        ));
+        trace!("snapshot: {} changed since {}", snapshot.by_path.len(), snapshot.base);
         Ok(snapshot)
     }
 
     /// The same tree against the same base, as it is now.
-    pub fn again(&self, workspace: &Workspace) -> Result<Self, JobError> {
+    pub fn again(&self, workspace: &Workspace) -> Result<Self> {
         self.digests.store();
         Ok(Self::take(workspace, self.all, || Ok(self.base.clone()))?.including(&self.included))
     }
@@ -166,14 +152,12 @@ impl Snapshot {
         checkout: &Checkout,
         all: bool,
         likely: Option<&str>,
-        base: impl FnOnce() -> Result<Base, GitError>,
-    ) -> Result<Self, GitError> {
+        base: impl FnOnce() -> Result<Base>,
+    ) -> Result<Self> {
         let (git, taken) = (Git(checkout), SystemTime::now());
         let likely = likely.filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let (untracked, (guessed, base)) = git::both(
-            || git.untracked(),
-            || git::both(|| likely.map(|commit| git.differences(commit)), base),
-        );
+        let compare = || git::both(|| likely.map(|commit| git.differences(commit)), base);
+        let (untracked, (guessed, base)) = git::both(|| git.untracked(), compare);
         let base = base?;
         let guessed = guessed.filter(|_| likely == Some(&base.commit));
         let mut differences = guessed.unwrap_or_else(|| git.differences(&base.commit))?;
@@ -192,16 +176,9 @@ impl Snapshot {
         }
         // This also overrules a deletion: after `git rm --cached` the file is still there.
         by_path.extend(untracked?.paths().map(|path| (path.into(), Change::new(Kind::Untracked))));
-        Ok(Self {
-            base,
-            all,
-            settings: Settings::new(),
-            checkout: checkout.clone(),
-            taken,
-            by_path,
-            included: Vec::new(),
-            digests: Digests::of(checkout),
-        })
+        let (digests, (settings, included)) = (Digests::of(checkout), Default::default());
+        let checkout = checkout.clone();
+        Ok(Self { base, all, settings, checkout, taken, by_path, included, digests })
     }
 
     /// Sorted by path.
@@ -219,7 +196,7 @@ impl Snapshot {
     }
 
     fn on_disk(&self, path: &[u8]) -> PathBuf {
-        self.checkout.root.join(path.to_path_lossy())
+        self.checkout.file(path)
     }
 
     fn read<'a>(&self, path: &BString, change: &'a Change) -> &'a (Content, Option<Stat>) {
@@ -269,7 +246,7 @@ impl Snapshot {
     }
 
     /// The same moment against another commit, without walking the folders again.
-    pub fn against(&self, base: Base) -> Result<Self, GitError> {
+    pub fn against(&self, base: Base) -> Result<Self> {
         let mut by_path = self.by_path.clone();
         if base.commit != self.base.commit || self.all {
             by_path.retain(|_, change| matches!(change.kind, Kind::Untracked));
@@ -280,39 +257,29 @@ impl Snapshot {
         }
         self.digests.store();
         let (checkout, digests) = (self.checkout.clone(), Digests::of(&self.checkout));
-        Ok(Self {
-            base,
-            all: false,
-            settings: self.settings.clone(),
-            checkout,
-            taken: self.taken,
-            by_path,
-            included: Vec::new(),
-            digests,
-        })
+        let (settings, taken, included) = (self.settings.clone(), self.taken, Vec::new());
+        Ok(Self { base, all: false, settings, checkout, taken, by_path, included, digests })
     }
 }
 
 fn changes_of(
     checkout: &Checkout,
     differences: Vec<Difference>,
-) -> Result<BTreeMap<BString, Change>, GitError> {
+) -> Result<BTreeMap<BString, Change>> {
     let change = |difference: Difference| {
         let Difference { path, is_deleted, is_submodule, object, .. } = difference;
         let kind = match (is_deleted, is_submodule) {
             (true, _) => Kind::Deleted,
             (_, false) => Kind::Tracked(object),
-            (_, true) => {
-                Kind::Submodule(match Checkout::at(&checkout.root.join(path.to_path_lossy())) {
-                    None => Content::Submodule { commit: object.clone(), digest: object },
-                    Some(submodule) => {
-                        let own = Snapshot::of_checkout(&submodule, false, None, || {
-                            Base::head(Git(&submodule))
-                        })?;
-                        Content::Submodule { digest: own.digest(), commit: own.base.commit }
-                    }
-                })
-            }
+            (_, true) => Kind::Submodule(match Checkout::at(&checkout.file(&path)) {
+                None => Content::Submodule { commit: object.clone(), digest: object },
+                Some(submodule) => {
+                    let own = Snapshot::of_checkout(&submodule, false, None, || {
+                        Base::head(Git(&submodule))
+                    })?;
+                    Content::Submodule { digest: own.digest(), commit: own.base.commit }
+                }
+            }),
         };
         Ok((path, Change::new(kind)))
     };

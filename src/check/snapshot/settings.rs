@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
+
 use super::BTreeMap;
 use crate::checkout::Checkout;
 use crate::config::Config;
 use crate::digest;
-use crate::git::GitError;
 use crate::spare::carry;
 use crate::store::State;
 
@@ -22,8 +23,9 @@ fn outputs(checkout: &Checkout) -> BTreeSet<String> {
     State::in_git_dir(&checkout.git_dir).read(OUTPUTS).unwrap_or_default()
 }
 
-pub fn read(checkout: &Checkout, config: &Config) -> Result<Settings, GitError> {
-    let mut paths = carry::small_files(checkout, config)?;
+pub fn read(checkout: &Checkout, config: &Config) -> Result<Settings> {
+    let mut paths =
+        if config.check.is_empty() { Vec::new() } else { carry::small_files(checkout, config)? };
     paths.retain(|path| !fast_glob::glob_match(LITTER, path));
     let outputs = if paths.is_empty() { BTreeSet::new() } else { outputs(checkout) };
     let names = paths.iter().map(ToString::to_string).filter(|name| !outputs.contains(name));

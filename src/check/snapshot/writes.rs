@@ -2,12 +2,13 @@
 
 use std::time::SystemTime;
 
-use bstr::{BString, ByteSlice};
+use anyhow::Result;
+use bstr::BString;
 
 use super::Snapshot;
-use crate::git::{self, Git, GitError};
+use crate::git::{self, Git};
 use crate::store::Stat;
-use crate::workspace::{JobError, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Default)]
 pub struct Writes {
@@ -23,20 +24,15 @@ impl Writes {
     pub fn among(&self, mut is_wanted: impl FnMut(&BString) -> bool) -> Self {
         let mut pick =
             |paths: &[BString]| paths.iter().filter(|path| is_wanted(path)).cloned().collect();
-        Self {
-            altered: pick(&self.altered),
-            restored: pick(&self.restored),
-            touched: pick(&self.touched),
-        }
+        let [altered, restored, touched] = self.lists().map(pick);
+        Self { altered, restored, touched }
+    }
+    fn lists(&self) -> [&[BString]; 3] {
+        [&self.altered, &self.restored, &self.touched]
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.altered
-            .iter()
-            .chain(&self.restored)
-            .chain(&self.touched)
-            .map(ToString::to_string)
-            .collect()
+        self.lists().into_iter().flatten().map(ToString::to_string).collect()
     }
 }
 
@@ -49,18 +45,11 @@ impl Snapshot {
     }
 
     /// The files that were written since `time`, even if that has been undone.
-    pub fn written_since(
-        &self,
-        workspace: &Workspace,
-        time: SystemTime,
-    ) -> Result<Vec<BString>, GitError> {
-        let changed = self.changes().filter(|(path, change)| {
-            !change.is_deleted() && self.last_written(path).is_none_or(|written| written >= time)
-        });
-        Ok(changed
-            .map(|(path, _)| path.clone())
-            .chain(tracked_written_since(workspace.git(), time)?)
-            .collect())
+    pub fn written_since(&self, workspace: &Workspace, time: SystemTime) -> Result<Vec<BString>> {
+        let is_written = |path: &BString| self.last_written(path).is_none_or(|it| it >= time);
+        let changed = self.changes().filter(|(path, it)| !it.is_deleted() && is_written(path));
+        let tracked = tracked_written_since(workspace.git(), time)?;
+        Ok(changed.map(|(path, _)| path.clone()).chain(tracked).collect())
     }
 
     /// For a file that is gone, only its folder can tell.
@@ -69,7 +58,7 @@ impl Snapshot {
     }
 
     /// Replaces this pinned snapshot with a new one, and returns what was written in between.
-    pub fn refresh(&mut self, workspace: &Workspace) -> Result<Writes, JobError> {
+    pub fn refresh(&mut self, workspace: &Workspace) -> Result<Writes> {
         let (git, since) = (workspace.git(), self.taken);
         let (touched, now) =
             git::both(|| tracked_written_since(git, since), || self.again(workspace));
@@ -104,9 +93,9 @@ impl Snapshot {
 }
 
 /// Git compares contents, so it cannot tell of a write that was undone.
-fn tracked_written_since(git: Git, since: SystemTime) -> Result<Vec<BString>, GitError> {
+fn tracked_written_since(git: Git, since: SystemTime) -> Result<Vec<BString>> {
     let was_written = |path: &&[u8]| {
-        let metadata = git.0.root.join(path.to_path_lossy()).symlink_metadata();
+        let metadata = git.0.file(path).symlink_metadata();
         let written =
             metadata.ok().filter(|file| !file.is_dir()).map(|file| Stat::of(&file).written);
         // A time in the future comes from another machine's clock.

@@ -4,11 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 use std::{env, thread};
 
+use itertools::Itertools;
+
 use super::judgement::Judgement;
 use super::notes::Notes;
 use super::raised::Raised;
 use super::rule::{self, Attempt, Code, Failing, Policy, Repeat, RunSpec, Seen, Step, Verdict};
 use crate::check::earlier::{Before, EarlierRun};
+use crate::check::install::Install;
 use crate::check::plan::{PlannedRun, Tests};
 use crate::check::record::Record;
 use crate::check::request::{Aim, Request};
@@ -35,14 +38,12 @@ fn worth_narrowing() -> Duration {
 }
 
 /// What an inquiry is made in.
-#[derive(Clone, Copy)]
 pub struct Scene<'s> {
     pub workspace: &'s Workspace,
-    pub request: &'s Request<'s>,
-    pub snapshot: &'s Snapshot,
+    pub request: Request<'s>,
     pub progress: &'s dyn Progress,
-    /// Why the install fails on the earlier code as it does now.
-    pub lacking_install: Option<&'s String>,
+    pub snapshot: Snapshot,
+    pub install: Install,
 }
 
 struct Made {
@@ -72,23 +73,17 @@ struct Found {
 }
 
 impl<'a> Inquiry<'a> {
-    pub fn open(scene: Scene, planned: PlannedRun<'a>, notes: &Notes) -> Self {
+    pub fn open(scene: &Scene, planned: PlannedRun<'a>, notes: &Notes) -> Self {
         let Scene { workspace, request, snapshot, .. } = scene;
         let (check, only_new) =
             (planned.check, planned.check.is_only_new() && !request.is_strict && !snapshot.all);
         let raised =
             request.session.filter(|_| only_new).and_then(|_| Raised::read(workspace, check));
         let is_slow = notes.took.is_none_or(|took| took > worth_narrowing());
-        let suspects = raised
-            .iter()
-            .zip(request.session)
-            .flat_map(|(raised, session)| raised.suspects(session))
-            .take(MOST_ALONE);
-        let suspects: Vec<_> = suspects.cloned().collect();
-        let has_suspects = is_slow
-            && check.retries == 0
-            && !request.force
-            && suites::can_run_alone(&suspects, &planned.run.script);
+        let suspects = raised.iter().zip(request.session).flat_map(|(it, id)| it.suspects(id));
+        let suspects: Vec<_> = suspects.take(MOST_ALONE).cloned().collect();
+        let may_start_small = is_slow && check.retries == 0 && !request.force;
+        let has_suspects = may_start_small && suites::can_run_alone(&suspects, &planned.run.script);
         let policy = Policy {
             only_new,
             tests: planned.tests(),
@@ -96,17 +91,10 @@ impl<'a> Inquiry<'a> {
             retries: if request.aim == Aim::Ahead { 0 } else { check.retries.into() },
             is_slow,
             is_copy_doubted: false,
-            lacks_install: scene.lacking_install.is_some(),
+            lacks_install: scene.install.lacking.is_some(),
         };
-        let mut inquiry = Self {
-            planned,
-            policy,
-            raised,
-            now: Vec::new(),
-            before: None,
-            earlier: Vec::new(),
-            found: Found::default(),
-        };
+        let (now, before, earlier, found) = Default::default();
+        let mut inquiry = Self { planned, policy, raised, now, before, earlier, found };
         // A pass is looked up in `cache-dir`, which people delete to have it forgotten.
         for tests in [Tests::Related, Tests::All]
             .into_iter()
@@ -134,14 +122,11 @@ impl<'a> Inquiry<'a> {
 
     /// Whether a run hung or never started, and would only do so again.
     pub fn is_stuck(&self) -> bool {
-        self.now.last().is_some_and(|made| {
-            !made.is_stored
-                && made.run.failure.as_ref().is_some_and(|it| it.ending.code().is_none())
-        })
+        self.now.last().is_some_and(|made| !made.is_stored && made.run.exit_code() < 0)
     }
 
     fn whole(&self) -> Option<&Made> {
-        self.now.iter().rfind(|made| !matches!(made.tests, Tests::Only(_)))
+        self.now.iter().rfind(|made| !made.tests.is_partial())
     }
 
     /// What to execute for these tests.
@@ -151,19 +136,19 @@ impl<'a> Inquiry<'a> {
             .with(tests)
     }
 
-    pub fn add_run(&mut self, scene: Scene, tests: Tests, run: Run, notes: &Notes) {
+    pub fn add_run(&mut self, scene: &Scene, tests: Tests, run: Run, notes: &Notes) {
         self.add(scene, Made { tests, run, is_stored: false }, notes);
     }
 
-    fn add(&mut self, scene: Scene, made: Made, notes: &Notes) {
-        let is_whole = !matches!(made.tests, Tests::Only(_));
+    fn add(&mut self, scene: &Scene, made: Made, notes: &Notes) {
+        let is_whole = !made.tests.is_partial();
         self.now.push(made);
         if is_whole {
             self.study_failure(scene, notes);
         }
     }
 
-    fn study_failure(&mut self, scene: Scene, notes: &Notes) {
+    fn study_failure(&mut self, scene: &Scene, notes: &Notes) {
         let Scene { workspace, request, snapshot, .. } = scene;
         let Made { tests, run, .. } = self.now.last().expect("a run was just added");
         self.found = Found::default();
@@ -212,13 +197,10 @@ impl<'a> Inquiry<'a> {
 
     /// The first whole run, or else the partial one.
     fn reference(&self) -> Option<&(Tests, Result<EarlierRun, String>)> {
-        self.earlier
-            .iter()
-            .find(|(tests, _)| !matches!(tests, Tests::Only(_)))
-            .or(self.earlier.last())
+        self.earlier.iter().find(|(tests, _)| !tests.is_partial()).or(self.earlier.last())
     }
 
-    fn compare(&mut self, scene: Scene, notes: &Notes) {
+    fn compare(&mut self, scene: &Scene, notes: &Notes) {
         let (Some(now), Some(Ok(before)), Some((tests, Ok(earlier)))) =
             (self.whole(), &self.before, self.reference())
         else {
@@ -231,28 +213,23 @@ impl<'a> Inquiry<'a> {
         let repeated: BTreeSet<_> = self.found.repeated.iter().map(Finding::key).collect();
         comparison.new.retain(|finding| !repeated.contains(&finding.key()));
         comparison.changed.retain(|finding| !repeated.contains(&finding.key()));
-        let is_doubted = earlier.is_from_copy
-            && comparison.is_old()
-            && !scene.request.force
-            && self.has_passed_here(scene, &comparison.old);
+        let is_excuse = earlier.is_from_copy && comparison.is_old() && !scene.request.force;
+        let is_doubted = is_excuse && self.has_passed_here(scene, &comparison.old);
         (self.policy.is_copy_doubted, self.found.comparison) = (is_doubted, Some(comparison));
     }
 
     /// That is how a migrated database or a running server looks, which the copy shares with the work.
-    fn has_passed_here(&self, scene: Scene, findings: &[Finding]) -> bool {
+    fn has_passed_here(&self, scene: &Scene, findings: &[Finding]) -> bool {
         let tests: HashSet<_> =
             findings.iter().filter_map(|finding| finding.test.as_ref()).collect();
         if tests.is_empty() {
             return false;
         }
         let mut entries = Record::of(scene.workspace).here(self.planned.check);
-        entries.retain(|entry| {
-            entry.key != self.planned.key
-                && !entry.is_from_copy()
-                && entry.tree().commit == scene.snapshot.base.commit
-        });
+        entries.retain(|it| it.key != self.planned.key && !it.is_from_copy());
+        entries.retain(|it| it.tree.commit == scene.snapshot.base.commit);
         let mut runs = entries.iter().take(MOST_WITNESSES).filter_map(|entry| entry.run());
-        runs.any(|run| run.evidence.passed_ids().any(|id| tests.contains(&id)))
+        runs.any(|run| run.evidence.ids_in(suites::State::Passed).any(|id| tests.contains(&id)))
     }
 
     fn seen_now(&self, made: &Made) -> Seen {
@@ -271,29 +248,19 @@ impl<'a> Inquiry<'a> {
     /// code, so unless it has passed alone, it must fail as it did in its suite.
     fn failing_alone(&self, alone: &Run) -> Vec<TestId> {
         let Some(whole) = self.whole() else {
-            return alone
-                .evidence
-                .failed_ids()
-                .filter(|id| self.policy.suspects.contains(id))
-                .collect();
+            let failed = alone.evidence.failed_ids();
+            return failed.filter(|id| self.policy.suspects.contains(id)).collect();
         };
         let confirmed: Vec<_> = match self.reference() {
             Some((Tests::Only(_), _)) => alone.evidence.failed_ids().collect(),
-            _ => compare::runs(&whole.run, alone, &Diff::default(), &Noises::new())
-                .old
-                .into_iter()
-                .filter_map(|it| it.test)
-                .collect(),
+            _ => {
+                let found = compare::runs(&whole.run, alone, &Diff::default(), &Noises::new());
+                found.old.into_iter().filter_map(|it| it.test).collect()
+            }
         };
-        let counted = self
-            .found
-            .comparison
-            .as_ref()
-            .filter(|it| !it.new.is_empty() || !it.changed.is_empty());
+        let counted = self.found.comparison.iter().flat_map(Comparison::counted).collect_vec();
         let counts = |id: &TestId| {
-            counted.is_none_or(|it| {
-                it.new.iter().chain(&it.changed).any(|it| it.test.as_ref() == Some(id))
-            })
+            counted.is_empty() || counted.iter().any(|it| it.test.as_ref() == Some(id))
         };
         confirmed.into_iter().filter(counts).collect()
     }
@@ -305,12 +272,7 @@ impl<'a> Inquiry<'a> {
             (_, Some(found)) if found.is_old() => Seen::SameFailure,
             (_, Some(found))
                 if found.may_be_noise
-                    && self
-                        .earlier
-                        .iter()
-                        .filter(|(it, _)| !matches!(it, Tests::Only(_)))
-                        .count()
-                        < 2 =>
+                    && self.earlier.iter().filter(|(it, _)| !it.is_partial()).count() < 2 =>
             {
                 Seen::VaryingFailure
             }
@@ -320,30 +282,28 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn next(&self) -> Step {
-        let spec = |tree, tests: &Tests| RunSpec { tree, tests: tests.clone() };
-        let now = self.now.iter().map(|made| Attempt {
-            spec: spec(Code::Now, &made.tests),
-            is_stored: made.is_stored,
-            seen: self.seen_now(made),
-        });
-        let earlier = self.earlier.iter().map(|(tests, result)| Attempt {
-            spec: spec(Code::Earlier, tests),
-            is_stored: false,
-            seen: self.seen_earlier(result),
-        });
+        let attempt = |tree, tests: &Tests, is_stored, seen| Attempt {
+            spec: RunSpec { tree, tests: tests.clone() },
+            is_stored,
+            seen,
+        };
+        let now = self
+            .now
+            .iter()
+            .map(|it| attempt(Code::Now, &it.tests, it.is_stored, self.seen_now(it)));
+        let earlier = self
+            .earlier
+            .iter()
+            .map(|(tests, it)| attempt(Code::Earlier, tests, false, self.seen_earlier(it)));
         rule::next(&self.policy, &now.chain(earlier).collect::<Vec<_>>())
     }
 
-    pub fn run_earlier(&mut self, scene: Scene, tests: Tests, notes: &mut Notes) {
+    pub fn run_earlier(&mut self, scene: &Scene, tests: Tests, notes: &mut Notes) {
         let Scene { workspace, request, progress, .. } = scene;
-        let (now, only) = (
-            &self.whole().expect("only a failure is compared").run,
-            if let Tests::Only(only) = &tests { &only[..] } else { &[] },
-        );
-        let first = self
-            .reference()
-            .filter(|(tests, _)| !matches!(tests, Tests::Only(_)))
-            .and_then(|(_, first)| first.as_ref().ok());
+        let now = &self.whole().expect("only a failure is compared").run;
+        let only = if let Tests::Only(only) = &tests { &only[..] } else { &[] };
+        let first = self.reference().filter(|(tests, _)| !tests.is_partial());
+        let first = first.and_then(|(_, first)| first.as_ref().ok());
         let result = match self.before.as_ref().expect("a failure has opened it") {
             Err(error) => Err(error.clone()),
             Ok(_) if request.aim == Aim::Edit && !spare::is_at_hand(workspace) => {
@@ -354,7 +314,7 @@ impl<'a> Inquiry<'a> {
                 if first.is_some() && self.found.comparison.as_ref().is_some_and(Comparison::may_hold_a_clock) {
                     thread::sleep(Duration::from_secs(1));
                 }
-                before.run(workspace, only, now, progress).map_err(|error| error.to_string())
+                before.run(workspace, only, now, *progress).map_err(|error| error.to_string())
             }
         };
         if let (Some(first), Ok(second)) = (first, &result) {
@@ -364,23 +324,20 @@ impl<'a> Inquiry<'a> {
         self.compare(scene, notes);
     }
 
-    pub fn conclude(&self, scene: Scene, verdict: Verdict) -> Judgement {
+    pub fn conclude(&self, scene: &Scene, verdict: Verdict) -> Judgement {
         let made = self.whole().or(self.now.last()).expect("a verdict rests on a run");
         let (run, planned) = (&made.run, self.plan_for(&made.tests));
-        let mut judgement = Judgement {
-            unread: run.evidence.unread.clone(),
-            selection: planned.selection(&run.evidence),
-            ..Judgement::of(verdict, run.failure.clone())
-        };
+        let (unread, selection) = (run.evidence.unread.clone(), planned.selection(&run.evidence));
+        let mut judgement =
+            Judgement { unread, selection, ..Judgement::of(verdict, run.failure.clone()) };
         let wholes = self.now.iter().filter(|it| !it.is_stored && it.tests == made.tests);
         if let Some(first) = wholes
             .clone()
             .next()
             .filter(|first| first.run.failure.is_some() && run.failure.is_none())
         {
-            judgement.flaky_tests = Some(
-                first.run.evidence.failed_ids().take(20).map(|id| id.title().to_owned()).collect(),
-            );
+            let failed = first.run.evidence.failed_ids().take(20);
+            judgement.flaky_tests = Some(failed.map(|id| id.title().to_owned()).collect());
         }
         if let Some(raised) = self.raised.as_ref().filter(|_| {
             matches!(verdict, Verdict::Passed | Verdict::Old) && scene.request.aim == Aim::Verdict
@@ -399,42 +356,30 @@ impl<'a> Inquiry<'a> {
             && (run.evidence.is_partial || matches!(self.reference(), Some((Tests::Only(_), _))));
         let mut findings = match (verdict, found) {
             _ if judgement.is_repeat => self.found.repeated.clone(),
-            (Verdict::New | Verdict::Unclear, Some(found))
-                if !found.new.is_empty() || !found.changed.is_empty() =>
-            {
-                [&found.new[..], &found.changed].concat()
+            (Verdict::New | Verdict::Unclear, Some(found)) if found.counted().next().is_some() => {
+                found.counted().cloned().collect()
             }
             (Verdict::Old | Verdict::Blind, Some(found)) => found.old.clone(),
             _ => compare::all_failures(run),
         };
         if judgement.passed_alone_earlier {
-            let alone = self
-                .now
-                .iter()
-                .rfind(|it| matches!(it.tests, Tests::Only(_)))
-                .map(|it| self.failing_alone(&it.run))
-                .unwrap_or_default();
+            let last = self.now.iter().rfind(|it| it.tests.is_partial());
+            let alone = last.map(|it| self.failing_alone(&it.run)).unwrap_or_default();
             findings.retain(|finding| finding.test.as_ref().is_some_and(|id| alone.contains(id)));
         }
         judgement.name(&findings);
         judgement.repeated_keys = self.found.repeated.iter().map(Finding::key).collect();
         judgement.passes = run.evidence.passes();
-        judgement.blindness = scene
-            .lacking_install
-            .or(self.found.blindness.as_ref())
-            .filter(|_| verdict == Verdict::Blind)
-            .cloned();
+        let blindness = scene.install.lacking.as_ref().or(self.found.blindness.as_ref());
+        judgement.blindness = blindness.filter(|_| verdict == Verdict::Blind).cloned();
         judgement.comparison = self.policy.only_new.then(|| self.explanation(&judgement));
         let counts = judgement.counts();
         if let Some(failure) = judgement.failure.as_mut().filter(|_| counts) {
             let is_all_new = self.reference().is_some_and(|(_, earlier)| {
                 earlier.as_ref().is_ok_and(|it| it.run.failure.is_none())
             });
-            let texts: Vec<&str> = findings
-                .iter()
-                .map(|finding| finding.text.as_str())
-                .filter(|text| !text.is_empty())
-                .collect();
+            let texts =
+                findings.iter().map(|it| &*it.text).filter(|it| !it.is_empty()).collect_vec();
             if !judgement.failing_tests.is_empty() {
                 failure.output = report::shared_out(&texts);
             } else if !texts.is_empty()
@@ -446,11 +391,8 @@ impl<'a> Inquiry<'a> {
             if judgement.failing_tests.is_empty() {
                 failure.output = compare::findings::without_passes(&failure.output);
             }
-            failure.rerun = suites::rerun_command(
-                &judgement.failing_tests,
-                &planned.run.text,
-                planned.check.dir.as_str(),
-            );
+            let (script, dir) = (&planned.run.text, planned.check.dir.as_str());
+            failure.rerun = suites::rerun_command(&judgement.failing_tests, script, dir);
             failure.remark.clone_from(&judgement.comparison);
         }
         judgement
@@ -479,11 +421,8 @@ impl<'a> Inquiry<'a> {
                 format!("Your work may or may not be the cause: {why}.{}", shown.unwrap_or_default())
             }
         };
-        let log = earlier
-            .into_iter()
-            .flatten()
-            .find_map(|it| it.log.as_ref())
-            .filter(|_| has_failed_before);
+        let log = earlier.into_iter().flatten().find_map(|it| it.log.as_ref());
+        let log = log.filter(|_| has_failed_before);
         words + &log.map(|log| format!("\nEarlier run: {}", log.display())).unwrap_or_default()
     }
 }

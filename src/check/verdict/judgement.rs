@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::rule::Verdict;
@@ -59,18 +60,12 @@ impl Judgement {
         }
         self.count = self.names.len();
         self.names.truncate(MOST_KEPT);
-        self.keys = findings
-            .iter()
-            .filter(|it| self.counts() || it.name.is_some())
-            .map(Finding::key)
-            .collect();
+        let keyed = findings.iter().filter(|it| self.counts() || it.name.is_some());
+        self.keys = keyed.map(Finding::key).collect();
         if !self.counts() || findings.is_empty() {
             // One key stands for them all, where none will be looked for by itself.
-            self.keys = [findings
-                .first()
-                .map(|_| digest::of_text(format!("{:?}", self.keys)))
-                .unwrap_or_default()]
-            .into();
+            let key = findings.first().map(|_| digest::of_text(format!("{:?}", self.keys)));
+            self.keys = [key.unwrap_or_default()].into();
         }
         self.failing_tests =
             findings.iter().filter_map(|finding| finding.test.clone()).take(MOST_KEPT).collect();
@@ -87,11 +82,8 @@ impl Judgement {
 
     fn first_names(&self) -> String {
         let more = if self.count > MOST_NAMED { " and others" } else { "" };
-        self.names[..self.names.len().min(MOST_NAMED)].join(if self.failing_tests.is_empty() {
-            "; "
-        } else {
-            ", "
-        }) + more
+        let separator = if self.failing_tests.is_empty() { "; " } else { ", " };
+        self.names.iter().unique().take(MOST_NAMED).join(separator) + more
     }
 
     /// What the user should know of work that goes through without a pass.
@@ -99,12 +91,9 @@ impl Judgement {
         let (first, is_named) = (self.first_names(), !self.names.is_empty());
         Some(match self.verdict {
             Verdict::Blind => {
-                let state =
-                    if self.failure.is_some() { " It was already failing before." } else { "" };
-                format!(
-                    "`{check}` is blind, so it has not checked this work: {}.{state}",
-                    self.blindness.as_ref()?
-                )
+                let cause = self.blindness.as_ref()?;
+                let state = self.failure.as_ref().map_or("", |_| " It was already failing before.");
+                format!("`{check}` is blind, so it has not checked this work: {cause}.{state}")
             }
             Verdict::Old if !is_named => format!(
                 "`{check}` was already failing before this work, in the same words. A new failure that it does not print would go unseen."
@@ -120,17 +109,15 @@ impl Judgement {
                     Some(passes) => format!(" The other {passes} pass."),
                     None => String::new(),
                 };
+                let tests = count(self.count, "test");
                 format!(
-                    "`{check}` was already failing. {} already failed before this work: {first}.{others}",
-                    count(self.count, "test")
+                    "`{check}` was already failing. {tests} already failed before this work: {first}.{others}"
                 )
             }
             _ if self.is_repeat => {
                 let what = if is_named { first } else { self.failure.as_ref()?.gist() };
-                format!(
-                    "`{check}` still fails, and the agent has left it so: {}.",
-                    what.trim_end_matches('.')
-                )
+                let what = what.trim_end_matches('.');
+                format!("`{check}` still fails, and the agent has left it so: {what}.")
             }
             _ if self.flaky_tests.is_some() => format!(
                 "`{check}` is flaky: it failed, and passed on a retry. `checkrein stats` counts how often."

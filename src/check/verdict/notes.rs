@@ -43,6 +43,10 @@ impl Notes {
         workspace.original_state().read(&name(check)).unwrap_or_default()
     }
 
+    pub fn last_since(self, time: SystemTime) -> Option<Standing> {
+        self.last.filter(|last| last.time >= time)
+    }
+
     pub fn write(&self, workspace: &Workspace, check: &Check) {
         let state: State = workspace.original_state();
         if state.write(&name(check), self).is_err() {

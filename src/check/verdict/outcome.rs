@@ -76,18 +76,24 @@ impl<'a> Outcome<'a> {
         self.judgement().filter(|it| it.counts())?.failure.as_ref()
     }
 
+    pub fn sends_back(&self) -> bool {
+        self.judgement().is_some_and(Judgement::sends_back)
+    }
+
+    /// Whether it has seen the work, and found nothing new.
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.verdict(), Some(Verdict::Passed | Verdict::Old))
+    }
+
     pub fn blindness(&self) -> Option<&String> {
         self.judgement()?.blindness.as_ref()
     }
 
     /// Whether the check has work that it has not judged.
     pub fn is_unchecked(&self) -> bool {
-        matches!(
-            self.status,
-            Status::WouldRun
-                | Status::Outdated(_)
-                | Status::Skipped(Skip::TurnedOff | Skip::Conflicts)
-        )
+        let is_held_back =
+            matches!(self.status, Status::Skipped(Skip::TurnedOff | Skip::Conflicts));
+        is_held_back || matches!(self.status, Status::WouldRun | Status::Outdated(_))
     }
 
     /// The `status` of `--json`.
@@ -103,13 +109,13 @@ impl<'a> Outcome<'a> {
         }
     }
 
-    /// The word for it in the log.
-    pub fn log_label(&self) -> &'static str {
-        match self.verdict() {
+    pub fn record(&self, journal: &Journal, job: &str, fact: Option<Fact>) {
+        let label = match self.verdict() {
             Some(Verdict::Unclear) => "unclear",
             Some(Verdict::Declined) => "declined",
             _ => self.label(),
-        }
+        };
+        journal.record((job, Some(self.check.name())), label, &self.account(), self.took, fact);
     }
 
     /// The reason or the cause, with what the comparison found.
@@ -220,20 +226,9 @@ impl Summary<'_> {
             };
             let (is_blind, ms) = (outcome.blindness().is_some(), outcome.took.as_millis() as u64);
             let flaky_tests = flaky_tests.unwrap_or_default();
-            let fact = result.map(|result| Fact::Check {
-                name: name.to_owned(),
-                result,
-                is_blind,
-                flaky_tests,
-                ms,
-            });
-            journal.record(
-                (CHECK, Some(name)),
-                outcome.log_label(),
-                &outcome.account(),
-                outcome.took,
-                fact,
-            );
+            let name = name.to_owned();
+            let fact = result.map(|result| Fact::Check { name, result, is_blind, flaky_tests, ms });
+            outcome.record(journal, CHECK, fact);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::rule::Verdict;
 use crate::check::plan::{Plan, Scope, Skip};
 use crate::check::snapshot::Writes;
 use crate::config::Check;
-use crate::trace;
+use crate::trace::trace;
 
 /// How often a check starts over on new content. A fixer is expected to write, and one fix may make room for the next.
 const MOST_STARTS: usize = 4;
@@ -37,18 +37,10 @@ pub struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub fn new(check: &'a Check) -> Self {
-        Self {
-            check,
-            plan: Plan::Skip(Skip::NoChanges),
-            inquiry: None,
-            judged: None,
-            notes: None,
-            starts: 0,
-            disturbed: 0,
-            disturbance: None,
-            took: Duration::ZERO,
-            written: BTreeSet::new(),
-        }
+        let plan = Plan::Skip(Skip::NoChanges);
+        let (inquiry, judged, notes, starts, disturbed, disturbance, took, written) =
+            Default::default();
+        Self { check, plan, inquiry, judged, notes, starts, disturbed, disturbance, took, written }
     }
 
     /// Whether it may not start over again.
@@ -85,11 +77,7 @@ impl<'a> Pending<'a> {
             && (own.restored.is_empty() || (is_repeat && self.check.fix))
             && (own.touched.is_empty() || is_repeat);
         if !is_undisturbed {
-            trace::line(format_args!(
-                "{} is inconclusive: {:?} written",
-                self.check.name(),
-                own.names()
-            ));
+            trace!("{} is inconclusive: {:?} written", self.check.name(), own.names());
             self.disturbed += 1;
             self.disturbance = Some((own, has_passed));
         }

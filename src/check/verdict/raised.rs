@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::judgement::Judgement;
@@ -16,7 +16,7 @@ use crate::check::record::Record;
 use crate::check::snapshot::Snapshot;
 use crate::compare::{self, Finding, Noises, Run};
 use crate::config::Check;
-use crate::store::{self, Content, Tree, Trees};
+use crate::store::{self, Tree, Trees};
 use crate::suites::TestId;
 use crate::workspace::Workspace;
 
@@ -30,8 +30,7 @@ pub struct Raised {
     /// The failing tests that are known to pass alone on the earlier code.
     suspects: Vec<TestId>,
     files: Vec<BString>,
-    commit: String,
-    changes: Vec<(BString, Content)>,
+    tree: Tree,
     run: Run,
 }
 
@@ -61,8 +60,7 @@ pub fn raise(workspace: &Workspace, session: &str, snapshot: &Snapshot, outcome:
         declined: judgement.repeated_keys.clone(),
         suspects: Vec::from_iter(suspects.cloned()),
         files: planned.selected_by().to_vec(),
-        commit: tree.commit,
-        changes: tree.files.into_iter().collect(),
+        tree,
         run,
     };
     let _ = workspace.state.write(&name(planned.check), &raised);
@@ -88,9 +86,8 @@ impl Raised {
 
     /// After a run that shows none of the work's own failures.
     pub fn forget(&self, workspace: &Workspace, planned: &PlannedRun) {
-        let (seen, is_there) = (planned.selected_by(), |file: &&BString| {
-            workspace.root().join(file.to_path_lossy()).exists()
-        });
+        let (seen, is_there) =
+            (planned.selected_by(), |file: &&BString| workspace.checkout.file(file).exists());
         if seen.is_empty() || self.files.iter().filter(is_there).all(|file| seen.contains(file)) {
             workspace.original_state().remove(&name(planned.check));
         }
@@ -124,9 +121,7 @@ impl Raised {
         if settled.is_empty() {
             return (Repeat::None, Vec::new());
         }
-        let tree =
-            Tree { commit: self.commit.clone(), files: self.changes.iter().cloned().collect() };
-        let change = Delta::since(workspace, &tree, snapshot).unwrap_or_default();
+        let change = Delta::since(workspace, &self.tree, snapshot).unwrap_or_default();
         let found = compare::runs(&self.run, now, &change.diff, noises);
         let others: BTreeSet<_> =
             found.new.iter().chain(&found.changed).map(Finding::key).collect();

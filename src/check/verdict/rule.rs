@@ -100,7 +100,7 @@ fn run(tree: Code, tests: &Tests) -> Step {
 /// The attempts on one tree: the whole ones, and a partial one that came after them.
 fn on(tree: Code, known: &[Attempt]) -> (Vec<&Attempt>, Option<&Attempt>) {
     let all = || known.iter().filter(move |it| it.spec.tree == tree);
-    let is_partial = |it: &&Attempt| matches!(it.spec.tests, Tests::Only(_));
+    let is_partial = |it: &&Attempt| it.spec.tests.is_partial();
     (all().filter(|it| !is_partial(it)).collect(), all().next_back().filter(is_partial))
 }
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::rule::{Attempt, Code, Failing, Policy, Repeat, RunSpec, Seen, Step, Verdict, next};
 use crate::check::plan::Tests;
-use crate::suites::{Framework, TestId};
+use crate::suites::TestId;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Now {
@@ -52,7 +52,7 @@ fn expected(policy: &Policy, world: &World) -> Verdict {
 }
 
 fn observe(world: &World, spec: &RunSpec, earlier_runs: usize) -> Seen {
-    let is_alone = matches!(spec.tests, Tests::Only(_));
+    let is_alone = spec.tests.is_partial();
     match (spec.tree, world.now, world.before) {
         (Code::Earlier, _, Before::CannotRun) => Seen::NoResult,
         _ if is_alone && world.needs_neighbours_to_fail => Seen::Pass,
@@ -73,12 +73,7 @@ fn observe(world: &World, spec: &RunSpec, earlier_runs: usize) -> Seen {
 }
 
 fn random(rng: &mut Rng) -> (Policy, World) {
-    let test = TestId {
-        framework: Framework::Pytest,
-        folder: String::new(),
-        group: "a".into(),
-        name: "b".into(),
-    };
+    let test = TestId { name: "b".into(), ..TestId::default() };
     let (only_new, retries) = (rng.u8(..5) > 0, rng.usize(..6).saturating_sub(3));
     let befores = [
         Before::Passed,
@@ -108,11 +103,8 @@ fn random(rng: &mut Rng) -> (Policy, World) {
     let lacks_install = repeat == Repeat::None
         && matches!(before, Before::Passed | Before::CannotRun)
         && rng.u8(..6) == 0;
-    let has_suspects = before == Before::Passed
-        && !needs_suite
-        && !lacks_install
-        && repeat == Repeat::None
-        && rng.bool();
+    let is_plainly_new = before == Before::Passed && !lacks_install && repeat == Repeat::None;
+    let has_suspects = is_plainly_new && !needs_suite && rng.bool();
     let policy = Policy {
         only_new,
         tests: if rng.bool() { Tests::All } else { Tests::Related },
@@ -152,45 +144,28 @@ fn the_rule_ends_with_the_tables_verdict_and_asks_for_nothing_that_it_knows() {
                 }
                 Code::Earlier => matches!(same[..], [Attempt { seen: Seen::VaryingFailure, .. }]),
             };
-            let is_after_whole = matches!(spec.tests, Tests::Only(_))
+            let is_after_whole = spec.tests.is_partial()
                 && spec.tree == Code::Now
                 && !matches!(known.last(), Some(it) if it.spec == spec);
-            assert!(
-                same.is_empty()
-                    || may_repeat
-                    || (is_after_whole && same.len() <= policy.retries + 1),
-                "{spec:?} again at {at}"
-            );
-            let is_whole_before =
-                |it: &RunSpec| it.tree == Code::Earlier && !matches!(it.tests, Tests::Only(_));
+            let may_confirm = is_after_whole && same.len() <= policy.retries + 1;
+            assert!(same.is_empty() || may_repeat || may_confirm, "{spec:?} again at {at}");
+            let is_whole_before = |it: &RunSpec| it.tree == Code::Earlier && !it.tests.is_partial();
             let earlier_runs = known.iter().filter(|it| is_whole_before(&it.spec)).count() + 1;
             let seen = observe(&world, &spec, earlier_runs);
             if is_whole_before(&spec) {
-                known
-                    .iter_mut()
-                    .filter(|it| is_whole_before(&it.spec))
-                    .for_each(|it| it.seen = seen.clone());
+                let wholes = known.iter_mut().filter(|it| is_whole_before(&it.spec));
+                wholes.for_each(|it| it.seen = seen.clone());
             }
             known.push(Attempt { spec, is_stored: false, seen });
         };
-        assert_eq!(
-            verdict,
-            expected(&policy, &world),
-            "seed {seed}: {policy:?} {world:?} {known:?}"
-        );
+        let at = format!("seed {seed}: {policy:?} {world:?} {known:?}");
+        assert_eq!(verdict, expected(&policy, &world), "{at}");
         let now = || known.iter().filter(|it| it.spec.tree == Code::Now);
         if verdict == Verdict::Passed {
-            assert!(
-                now()
-                    .any(|it| matches!(it.seen, Seen::Pass)
-                        && !matches!(it.spec.tests, Tests::Only(_))),
-                "seed {seed}"
-            );
+            let mut wholes = now().filter(|it| !it.spec.tests.is_partial());
+            assert!(wholes.any(|it| matches!(it.seen, Seen::Pass)), "{at}");
         } else if verdict == Verdict::New {
-            assert!(
-                now().any(|it| !it.is_stored && matches!(it.seen, Seen::Failure(_))),
-                "seed {seed}"
-            );
+            assert!(now().any(|it| !it.is_stored && matches!(it.seen, Seen::Failure(_))), "{at}");
         }
         if !verdicts.contains(&verdict) {
             verdicts.push(verdict);

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
+use itertools::Itertools;
 
 use super::baseline::{Delta, changed_since};
 use super::plan::Scope;
@@ -64,30 +65,22 @@ pub fn find<'a>(
     for (outcome, began) in summary.outcomes.iter().filter_map(|outcome| Some((outcome, began?))) {
         let mut tests = passing_by_change(workspace, outcome, &summary.snapshot, began);
         let is_among = |names: &BTreeSet<String>, test: &TestId| {
-            names.iter().any(|name| {
-                test.name.split(['[', '/']).next().is_some_and(|own| own.ends_with(name))
-            })
+            let own = test.name.split(['[', '/']).next().unwrap_or_default();
+            names.iter().any(|name| own.ends_with(name))
         };
         tests.retain(|test| !is_among(&losses.added, test));
         checks.extend(tests.first().map(|_| outcome.check.name()));
         tests.retain(|test| !is_among(&losses.deleted, test) && !is_among(&losses.skipped, test));
         changed.extend(tests.iter().map(|test| test.title().to_owned()));
     }
-    let lists = [
-        ("that failed until only the tests were changed", changed),
-        ("deleted", losses.deleted),
-        ("skipped", losses.skipped),
-    ];
+    let loosened = ("that failed until only the tests were changed", changed);
+    let lists = [loosened, ("deleted", losses.deleted), ("skipped", losses.skipped)];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
-    let lists =
-        lists.map(|(what, names)| format!("tests {what}: {}", some_of(&Vec::from_iter(names))));
-    let others = (!losses.others.is_empty()).then(|| some_of(&Vec::from_iter(losses.others)));
+    let lists = lists.map(|(what, names)| format!("tests {what}: {}", some_of(names)));
+    let others = (!losses.others.is_empty()).then(|| some_of(losses.others));
     let all = lists.chain(others).reduce(|all, next| format!("{all}; {next}"));
-    Weakening {
-        notice: all
-            .map(|all| format!("the checks now see less ({all}). Review whether that is meant.")),
-        checks,
-    }
+    let notice = |all| format!("the checks now see less ({all}). Review whether that is meant.");
+    Weakening { notice: all.map(notice), checks }
 }
 
 /// The tests that failed in a run on record and no longer do, though only tests or their settings have changed since.
@@ -107,7 +100,7 @@ fn passing_by_change(
     for entry in
         entries.iter().filter(|entry| !entry.has_passed && entry.time >= began).take(MOST_RUNS)
     {
-        let mut changed = changed_since(workspace, &entry.tree(), &now.tree()).unwrap_or_default();
+        let mut changed = changed_since(workspace, &entry.tree, &now.tree()).unwrap_or_default();
         changed.retain(|path| scope.covers_either(path) && !path.ends_with(b".md"));
         if !changed.is_empty()
             && changed
@@ -154,11 +147,7 @@ impl Losses {
             searched += 1;
             let has_sign = || {
                 let text = text_of(workspace, &path);
-                SIGNS
-                    .skips
-                    .iter()
-                    .chain(&SIGNS.suppressions)
-                    .any(|sign| text.contains(sign.as_str()))
+                SIGNS.skips.iter().chain(&SIGNS.suppressions).any(|it| text.contains(it))
             };
             let has_tests = definitions::may_be_in(&path)
                 && scopes.iter_mut().any(|it| it.covers(path.as_bytes(), false));
@@ -185,10 +174,9 @@ impl Losses {
                 let lines: Vec<&str> = text.lines().collect();
                 let places =
                     file.edits.iter().flat_map(|edit| edit.added.iter().zip(edit.new_start..));
-                let names: Vec<_> = places
-                    .filter(|(line, _)| has(line, skip))
-                    .filter_map(|(_, at)| definitions::around(&lines, at))
-                    .collect();
+                let skips = places.filter(|(line, _)| has(line, skip));
+                let names =
+                    skips.filter_map(|(_, at)| definitions::around(&lines, at)).collect_vec();
                 sign = sign.or(names.is_empty().then_some(skip));
                 losses.skipped.extend(names);
             }

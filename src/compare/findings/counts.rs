@@ -49,11 +49,8 @@ pub fn tally(line: &str) -> Option<Tally> {
     // "test 3 failed" names a test, where "3 tests failed" counts them.
     let names_one = || {
         let mut pairs = words(line).zip(words(line).skip(1));
-        pairs.any(|(noun, next)| {
-            is_in("test case check spec example error file run", noun)
-                && is_number(next)
-                && !line.contains('(')
-        })
+        let nouns = "test case check spec example error file run";
+        !line.contains('(') && pairs.any(|(noun, next)| is_in(nouns, noun) && is_number(next))
     };
     if !words(line).all(is_known) || !words(line).any(is_number) || is_message() || names_one() {
         return None;
@@ -87,9 +84,7 @@ pub fn failures_in(line: &str) -> u64 {
 
 /// A row of dots and letters, one for each test, perhaps with a percentage.
 pub fn is_progress(line: &str) -> bool {
-    let marks = line
-        .strip_suffix("%]")
-        .and_then(|line| line.rsplit_once('['))
-        .map_or(line, |(marks, _)| marks.trim_end());
+    let percentage = line.strip_suffix("%]").and_then(|line| line.rsplit_once('['));
+    let marks = percentage.map_or(line, |(marks, _)| marks.trim_end());
     marks.bytes().all(|byte| b".FESWCRIsxXi*".contains(&byte))
 }

@@ -30,8 +30,9 @@ impl Finding {
     pub fn of_test(id: TestId, test: &Test) -> Self {
         let own = if test.output.is_empty() { &test.cause } else { &test.output };
         let remark = if test.state == State::Broken { " (its tests could not run)" } else { "" };
+        let text = format!("FAILED {}{remark}\n{}\n", id.full_name(), own.trim_end());
         Self {
-            text: format!("FAILED {}{remark}\n{}\n", id.full_name(), own.trim_end()),
+            text,
             name: Some(format!("{}{remark}", id.title())),
             key: id.full_name(),
             test: Some(id),

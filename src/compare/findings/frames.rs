@@ -1,6 +1,7 @@
 //! Code frames: the source lines that a tool shows around a failure, behind a gutter of numbers.
 
 /// One line of a frame.
+#[derive(Default)]
 struct FrameLine<'a> {
     has_number: bool,
     /// It has an arrow before its number.
@@ -13,13 +14,7 @@ struct FrameLine<'a> {
 
 fn row(line: &str) -> Option<FrameLine<'_>> {
     if ["`--", "╰─"].iter().any(|foot| line.trim_start().starts_with(foot)) {
-        return Some(FrameLine {
-            has_number: false,
-            is_marked: false,
-            text: "",
-            is_change: false,
-            has_bar: true,
-        });
+        return Some(FrameLine { has_bar: true, ..FrameLine::default() });
     }
     let unmarked = line.trim_start().trim_start_matches('>');
     let rest = unmarked.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
@@ -29,13 +24,9 @@ fn row(line: &str) -> Option<FrameLine<'_>> {
     let text = after_bar.unwrap_or(rest).trim();
     let is_change = text.starts_with("+ ") || text.starts_with("- ") || text.starts_with("~ ");
     let is_pointer = !has_number && text.starts_with('^');
-    (after_bar.is_some() || is_change || is_pointer).then_some(FrameLine {
-        has_number,
-        is_marked: line.trim_start().starts_with('>'),
-        text,
-        is_change,
-        has_bar: after_bar.is_some(),
-    })
+    let (is_marked, has_bar) = (line.trim_start().starts_with('>'), after_bar.is_some());
+    let row = FrameLine { has_number, is_marked, text, is_change, has_bar };
+    (has_bar || is_change || is_pointer).then_some(row)
 }
 
 /// If a frame starts at the first line: for each of its lines, the part that tells of the failure.
@@ -48,10 +39,10 @@ pub fn read<'a>(lines: &[&'a str]) -> Result<Vec<&'a str>, usize> {
         !row.has_number && row.text.starts_with(['^', '~', '─', '▲', '-', '+']) && !row.is_change
     };
     let is_gutter = |row: &FrameLine| !row.has_number && row.has_bar && row.text.is_empty();
-    let is_frame = rows.iter().any(|row| row.has_number)
-        && rows.iter().any(|row| {
-            row.is_marked || points(row) || is_gutter(row) || (row.has_bar && row.is_change)
-        });
+    let is_sign = |it: &FrameLine| {
+        it.is_marked || points(it) || is_gutter(it) || (it.has_bar && it.is_change)
+    };
+    let is_frame = rows.iter().any(|row| row.has_number) && rows.iter().any(is_sign);
     if !is_frame {
         return Err(rows.len());
     }

@@ -1,6 +1,8 @@
 //! A linter's findings, each known by its file, its line and its rule. Its wording may change.
 
 use crate::report::place::{self, Place};
+use crate::shell::options::listed;
+use crate::text::indent_of;
 
 pub struct Lint<'a> {
     pub file: &'a str,
@@ -18,10 +20,9 @@ impl Lint<'_> {
     /// What the tool says below the title, without the places and the source that it quotes.
     pub fn details(&self) -> impl Iterator<Item = &str> {
         let below = self.text.split_once(self.title).map_or("", |(_, below)| below);
-        let is_quote = |line: &str| {
-            line.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
-                && is_in_gutter(line)
-        };
+        let is_margin = |c: char| c.is_ascii_digit() || c == '-' || c == '+';
+        let is_quote =
+            move |line: &str| line.trim_start().starts_with(is_margin) && is_in_gutter(line);
         below.lines().filter(move |line| {
             !is_quote(line) && !line.contains("--> ") && line.contains(char::is_alphabetic)
         })
@@ -31,9 +32,8 @@ impl Lint<'_> {
 /// Whether the line belongs to a finding in rustc's layout.
 fn is_in_gutter(line: &str) -> bool {
     let first = line.split_whitespace().find(|word| word.parse::<u32>().is_err());
-    first.is_some_and(|word| {
-        word.starts_with("...")
-            || ["|", "=", "-->", ":::", "-", "+", "~", "help:", "note:", "info:"].contains(&word)
+    first.is_some_and(|it| {
+        it.starts_with("...") || listed("| = --> ::: - + ~ help: note: info:", it)
     })
 }
 
@@ -90,11 +90,10 @@ fn read_one<'a>(lines: &[&'a str], heading: Option<&'a str>) -> Option<(Lint<'a>
     let Place { file, line, has_column, message } = place::of(title)?;
     let is_finding = has_column || message.starts_with("error") || message.starts_with("warning");
     let rule = code(message).or(named_rule(message)).filter(|_| is_finding)?;
-    let indent = |line: &str| line.len() - line.trim_start().len();
     let is_detail = |at: &usize| {
         let is_quoted_source =
             lines.get(at + 1).is_some_and(|next| next.trim_start().starts_with('^'));
-        let is_under = indent(lines[*at]) > indent(lines[0])
+        let is_under = indent_of(lines[*at]) > indent_of(lines[0])
             || is_quoted_source
             || lines[*at].starts_with('^');
         place::of(lines[*at].trim()).map_or(is_under, |it| it.message.starts_with("note"))
@@ -107,13 +106,9 @@ pub fn extract(output: &str) -> (Vec<Lint<'_>>, String) {
     let lines: Vec<&str> = output.lines().collect();
     let (mut lints, mut rest, mut heading, mut at) = (Vec::new(), String::new(), None, 0);
     while at < lines.len() {
-        let is_listed = |line: &&str| {
-            line.starts_with(' ')
-                && line
-                    .split_whitespace()
-                    .nth(1)
-                    .is_some_and(|word| word == "error" || word == "warning")
-        };
+        let has_level =
+            |it: &str| matches!(it.split_whitespace().nth(1), Some("error" | "warning"));
+        let is_listed = |line: &&str| line.starts_with(' ') && has_level(line);
         if !lines[at].starts_with(' ') {
             let has_lint = |file| {
                 read_one(&lines[at + 1..], Some(file)).is_some_and(|(it, _)| it.file == file)

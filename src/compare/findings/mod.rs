@@ -17,12 +17,12 @@ pub mod volatile;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::git::Diff;
+use crate::text::has_any;
 pub use finding::Finding;
 pub use noise::Noise;
 pub use places::{Places, Side};
 pub use reader::read;
-
-use crate::git::Diff;
 
 /// One line that may tell of a failure. Its parts are hashes, which keeps long outputs small.
 pub struct Clue {
@@ -63,9 +63,8 @@ pub struct Reading<'a> {
 /// `output` without the lines that only say that a test has passed.
 pub fn without_passes(output: &str) -> String {
     let is_pass = |line: &str| {
-        !line.is_empty()
-            && shapes::of(line).is_some_and(|shape| shape.role == shapes::Role::Pass)
-            && !reader::speaks_of_verdict(line)
+        let role = || shapes::of(line).map(|shape| shape.role);
+        !line.is_empty() && role() == Some(shapes::Role::Pass) && !reader::speaks_of_verdict(line)
     };
     let kept: String =
         output.lines().filter(|line| !is_pass(line.trim())).flat_map(|line| [line, "\n"]).collect();
@@ -75,7 +74,6 @@ pub fn without_passes(output: &str) -> String {
 /// Whether `output` shows that a known test runner ran tests.
 pub fn shows_tests(output: &str) -> bool {
     let found = read(output, "", &Diff::default(), Side::After);
-    let is_empty =
-        ["no tests", "Tests:       0 total", "Ran 0 tests"].iter().any(|it| output.contains(it));
+    let is_empty = has_any(output, &["no tests", "Tests:       0 total", "Ran 0 tests"]);
     (!found.endings.is_empty() && !is_empty) || output.contains("--- FAIL: ")
 }

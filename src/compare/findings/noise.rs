@@ -36,11 +36,8 @@ impl Noise {
     pub fn between(first: &str, second: &str) -> Self {
         fn only_in<'a>(text: &'a str, other: &str) -> Vec<Vec<&'a str>> {
             let shared: HashSet<&str> = other.lines().collect();
-            text.lines()
-                .filter(|line| !shared.contains(line))
-                .take(MOST_LINES)
-                .map(pieces)
-                .collect()
+            let own = text.lines().filter(|line| !shared.contains(line));
+            own.take(MOST_LINES).map(pieces).collect()
         }
         let (mut forms, others) = (Vec::<Vec<_>>::new(), only_in(second, first));
         for line in only_in(first, second) {

@@ -62,10 +62,8 @@ impl Pattern {
             _ => true,
         };
         let mut braces = Vec::new();
-        let is_match = ends_well
-            && line.len() <= MAX_LINE_BYTES
-            && line.contains(&self.needle)
-            && matches(&self.tokens, line.as_bytes(), 0, &mut braces);
+        let may_match = ends_well && line.len() <= MAX_LINE_BYTES && line.contains(&self.needle);
+        let is_match = may_match && matches(&self.tokens, line.as_bytes(), 0, &mut braces);
         is_match.then(|| braces.rchunks_exact(2).map(|ends| ends[1]..ends[0]).collect())
     }
 }

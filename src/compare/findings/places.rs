@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use crate::git::{Diff, FileDiff};
 
 /// What stands between a file and its line, and between that and the column.
@@ -76,14 +78,8 @@ fn number(text: &str) -> Option<(usize, &str)> {
 impl<'a> Places<'a> {
     /// `root` is the folder in which `output` was made.
     pub fn new(diff: &'a Diff, side: Side, root: &str, output: &str) -> Self {
-        let mut places = Self {
-            side,
-            root: None,
-            diff,
-            by_path: HashMap::new(),
-            stems: HashMap::new(),
-            current: None,
-        };
+        let (by_path, stems) = Default::default();
+        let mut places = Self { side, root: None, diff, by_path, stems, current: None };
         let files = diff.files.iter().filter_map(|file| {
             let path = if side == Side::Before { &file.old_path } else { &file.new_path };
             Some((path.as_deref()?, file))
@@ -134,11 +130,8 @@ impl<'a> Places<'a> {
     }
 
     fn without_root<'f>(&self, file: &'f str) -> &'f str {
-        self.root
-            .as_ref()
-            .and_then(|root| file.strip_prefix(root))
-            .unwrap_or(file)
-            .trim_start_matches(['.', '/'])
+        let inside = self.root.as_ref().and_then(|root| file.strip_prefix(root));
+        inside.unwrap_or(file).trim_start_matches(['.', '/'])
     }
 
     /// Where a line of this side is after the change.
@@ -247,9 +240,9 @@ impl<'a> Places<'a> {
             }
             // A test's dotted name holds its module's.
             None if names_test && file.is_none() && !self.stems.is_empty() => {
-                let parts =
+                let mut parts =
                     word.split('.').map(|part| self.stems.get(part).copied().unwrap_or(part));
-                text.push_str(&parts.collect::<Vec<_>>().join("."));
+                text.push_str(&parts.join("."));
             }
             None => text.push_str(word),
         }
@@ -258,13 +251,10 @@ impl<'a> Places<'a> {
     /// Reads the `12:3` with which linters start a line under a file's name.
     fn bare_line_number<'l>(&self, line: &'l str, placed: &mut Placed) -> Option<&'l str> {
         let (_, after) = number(line)?;
-        let is_position = after
-            .strip_prefix(':')
-            .and_then(number)
-            .is_some_and(|(_, rest)| rest.starts_with([' ', '\t']))
-            || (self.current.is_some()
-                && after.starts_with([':', ' '])
-                && !after.starts_with(" !"));
+        let column = after.strip_prefix(':').and_then(number);
+        let is_bare =
+            self.current.is_some() && after.starts_with([':', ' ']) && !after.starts_with(" !");
+        let is_position = is_bare || column.is_some_and(|(_, rest)| rest.starts_with([' ', '\t']));
         let rest = is_position
             .then(|| self.position(self.current, line, ("", ":"), &mut placed.text))??;
         (placed.has_line, placed.starts_with_line) = (true, true);

@@ -10,6 +10,7 @@ use super::places::{Placed, Places, Side};
 use super::shapes::{self, Role};
 use super::{Clue, Passage, Reading, frames, streams, volatile};
 use crate::git::Diff;
+use crate::text::indent_of;
 
 /// The kind of the findings that no pattern knows, but that name a line of a file.
 const LOCATED: usize = usize::MAX;
@@ -52,17 +53,11 @@ pub fn read<'a>(output: &'a str, root: &str, diff: &Diff, side: Side) -> Reading
             literals.extend([line, "\n"]);
         }
     }
-    let mut reader = Reader {
-        found: Reading::default(),
-        places: Places::new(diff, side, root, output),
-        added_lines: diff.added_lines().collect(),
-        literals,
-        stream: 0,
-        section: None,
-        heading: None,
-        parents: Vec::new(),
-        above: None,
-    };
+    let (places, added_lines) =
+        (Places::new(diff, side, root, output), diff.added_lines().collect());
+    let (found, stream, section, heading, parents, above) = Default::default();
+    let mut reader =
+        Reader { found, places, added_lines, literals, stream, section, heading, parents, above };
     // Without the names of tasks, at the same indexes as `found.lines`.
     let mut lines = Vec::new();
     for stream in streams::separate(output) {
@@ -79,10 +74,6 @@ fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
-}
-
-fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start().len()
 }
 
 /// As ESLint, rustc, GCC and pyright write one. With other tools a "warning" may well fail the run.
@@ -178,11 +169,8 @@ impl Reader<'_, '_> {
             Some((Role::Start, _)) => {
                 self.close();
                 self.start_passage(at, None);
-                self.section = Some(Section {
-                    role: Some(Role::Failure),
-                    key: hash(shape.map(|shape| shape.text)),
-                    indent,
-                });
+                let key = hash(shape.map(|shape| shape.text));
+                self.section = Some(Section { role: Some(Role::Failure), key, indent });
             }
             Some((Role::Pass, _)) if !speaks_of_verdict(&text) => {
                 self.found.passes += 1;
@@ -326,12 +314,8 @@ impl Reader<'_, '_> {
 
     fn start_passage(&mut self, at: usize, kind: Option<usize>) {
         let is_warning = is_warning(self.found.lines[at]);
-        self.found.list.push(Passage {
-            lines: at..at + 1,
-            heading: self.heading,
-            kind,
-            is_warning,
-        });
+        let (lines, heading) = (at..at + 1, self.heading);
+        self.found.list.push(Passage { lines, heading, kind, is_warning });
     }
 
     fn push(&mut self, at: usize, text: u64, context: u64, is_loose: bool) {
@@ -343,12 +327,8 @@ impl Reader<'_, '_> {
         }
         let passage = self.found.list.len() - 1;
         self.found.list[passage].lines.end = at + 1;
-        self.found.clues.push(Clue {
-            text: hash((self.stream, text)),
-            context: hash((self.stream, context)),
-            passage: passage as u32,
-            is_loose,
-        });
+        let [text, context] = [text, context].map(|it| hash((self.stream, it)));
+        self.found.clues.push(Clue { text, context, passage: passage as u32, is_loose });
     }
 }
 

@@ -72,10 +72,8 @@ pub fn of(line: &str) -> Option<Shape<'_>> {
         let (role, pattern, _) = &TABLE.patterns[kind];
         let mut text = Cow::from(line);
         for part in pattern.find(line)?.into_iter().rev() {
-            text.to_mut().replace_range(
-                line.floor_char_boundary(part.start)..line.floor_char_boundary(part.end),
-                "",
-            );
+            let [start, end] = [part.start, part.end].map(|at| line.floor_char_boundary(at));
+            text.to_mut().replace_range(start..end, "");
         }
         Some(Shape { role: *role, kind, text })
     })

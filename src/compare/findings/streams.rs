@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
+
 /// Fewer lines with the same start are more likely to be a tool's own.
 const LEAST_LINES: usize = 3;
 
@@ -16,11 +18,9 @@ pub struct Stream<'a> {
 /// Turbo writes `web:test: text`, and pnpm `packages/web test: text` after a line `packages/web test$ command`.
 fn split<'a>(line: &'a str, announced: &HashSet<&str>) -> Option<(&'a str, &'a str)> {
     let (name, text) = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, "")))?;
-    let is_task = |(package, task): (&str, &str)| {
-        !package.is_empty()
-            && task.starts_with(|c: char| c.is_ascii_lowercase())
-            && !task.contains("::")
-    };
+    let is_name =
+        |task: &str| task.starts_with(|c: char| c.is_ascii_lowercase()) && !task.contains("::");
+    let is_task = |(package, task): (&str, &str)| !package.is_empty() && is_name(task);
     (announced.contains(name) || (!name.contains(' ') && name.split_once(':').is_some_and(is_task)))
         .then_some((name, text))
 }
@@ -28,11 +28,7 @@ fn split<'a>(line: &'a str, announced: &HashSet<&str>) -> Option<(&'a str, &'a s
 pub fn separate(output: &str) -> Vec<Stream<'_>> {
     let commands = output.lines().filter_map(|line| line.split_once("$ ")).map(|(name, _)| name);
     let announced: HashSet<&str> = commands.filter(|name| name.split(' ').count() == 2).collect();
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    output
-        .lines()
-        .filter_map(|line| split(line, &announced))
-        .for_each(|(name, _)| *counts.entry(name).or_default() += 1);
+    let counts = output.lines().filter_map(|line| Some(split(line, &announced)?.0)).counts();
 
     let mut streams: BTreeMap<&str, Stream> = BTreeMap::new();
     for line in output.lines() {

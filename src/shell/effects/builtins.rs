@@ -1,5 +1,10 @@
 //! The few commands whose effect on variables, or whose output, decides what a later one starts.
 
+use std::iter::repeat;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
 use super::variables::{ARGUMENTS, FOLDER};
 use super::{Arg, Interpreter, MAX_COMMAND_BYTES, START, UNKNOWN, joined};
 use crate::shell::unescape;
@@ -67,15 +72,13 @@ impl Interpreter {
         self.variables.export(name);
     }
 
-    pub(super) fn watched_variables(&self) -> Vec<(std::rc::Rc<str>, std::rc::Rc<str>)> {
-        let values = self
-            .watched
-            .iter()
-            .flat_map(|name| self.variables.exported(name).map(|value| (name.clone(), value)));
-        values.collect()
+    pub(super) fn watched_variables(&self) -> Vec<(Rc<str>, Rc<str>)> {
+        let values =
+            |name: &Rc<str>| repeat(name.clone()).zip(self.variables.exported(name)).collect_vec();
+        self.watched.iter().flat_map(values).collect()
     }
 
-    pub(super) fn folder(&self) -> Option<std::rc::Rc<str>> {
+    pub(super) fn folder(&self) -> Option<Rc<str>> {
         self.variables.get(FOLDER)?.first()?.first().cloned()
     }
 

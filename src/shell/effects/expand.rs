@@ -224,12 +224,8 @@ fn locate(name: &str, index: Option<usize>) -> (&str, Option<usize>) {
 fn braces(word: &str) -> Option<Vec<String>> {
     let (before, rest) = word.split_once('{').filter(|_| word.len() < 200)?;
     let (list, after) = rest.split_once('}').filter(|(list, _)| list.contains(','))?;
-    Some(
-        list.split(',')
-            .map(|item| [before, item, after].concat())
-            .filter(|text| !text.is_empty())
-            .collect(),
-    )
+    let words = list.split(',').map(|item| [before, item, after].concat());
+    Some(words.filter(|text| !text.is_empty()).collect())
 }
 
 /// Gathers the arguments that one word splits into.

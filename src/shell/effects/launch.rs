@@ -1,13 +1,14 @@
 //! Records a program, and follows it to the next one if the table calls it a launcher.
 
+use std::rc::Rc;
+
 use super::expand::{EXTRA_WORD_COST, WORD_COST};
 use super::reading::{Reading, read};
 use super::variables::ARGUMENTS;
 use super::{Arg, Interpreter, Invocation, Printed, UNKNOWN, joined};
-use crate::shell::Dialect;
 use crate::shell::launchers::{self, Starts};
 use crate::shell::options::{Options, listed};
-use crate::shell::program;
+use crate::shell::{Dialect, program};
 
 /// A script named after a package manager is about it, like a build of the npm package.
 const PACKAGE_MANAGERS: &str = "npm npx yarn pnpm bun";
@@ -56,15 +57,10 @@ impl Interpreter {
         }
         let written = words.remove(0).text;
         let program = program::name(&written, self.dialect);
-        let mut invocation = Invocation {
-            program,
-            written,
-            args: words,
-            parent: self.parent,
-            folder: self.folder(),
-            subcommands: Vec::new(),
-            variables: self.watched_variables(),
-        };
+        let (parent, folder, variables) = (self.parent, self.folder(), self.watched_variables());
+        let (args, subcommands) = (words, Vec::new());
+        let mut invocation =
+            Invocation { program, written, args, parent, folder, subcommands, variables };
         // Its place in the list is taken now, so that a launcher comes before what it starts.
         let index = self.started.len();
         self.started.push(Invocation::default());
@@ -137,15 +133,15 @@ impl Interpreter {
                 None => unknown(),
             },
             (Starts::Versioned, [first, rest @ ..]) => {
-                let is_version =
-                    first.text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
-                        || first.text.starts_with("lts/")
-                        || listed("default stable system", &first.text)
-                        || (first.text == "node"
-                            && rest.first().is_some_and(|next| {
-                                listed(PACKAGE_MANAGERS, &next.text) || next.text == "node"
-                            }));
-                self.start(if is_version { rest } else { operands }.to_vec())
+                let (name, next) = (first.text.as_str(), rest.first().map_or("", |it| &it.text));
+                let is_number =
+                    name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+                let is_alias = name.starts_with("lts/") || listed("default stable system", name);
+                let is_latest =
+                    name == "node" && (next == "node" || listed(PACKAGE_MANAGERS, next));
+                self.start(
+                    if is_number || is_alias || is_latest { rest } else { operands }.to_vec(),
+                )
             }
             (Starts::Parallel, _) => {
                 let mut parts = operands.splitn(2, |arg| arg.text.starts_with(":::"));
@@ -207,7 +203,7 @@ impl Interpreter {
     }
 
     /// The text of a file that the command line itself supplies. No file is ever opened.
-    fn literal_file(&self, file: &Arg) -> Option<std::rc::Rc<str>> {
+    fn literal_file(&self, file: &Arg) -> Option<Rc<str>> {
         if listed("- /dev/stdin /dev/fd/0", &file.text) {
             self.input.clone()
         } else {

@@ -11,9 +11,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use crate::shell::options::listed;
 use crate::shell::{self, Command, Dialect, MAX_DEPTH, Node, Redirect, Source};
-
 use variables::{ARGUMENTS, Variables};
 pub use writes::Write;
 
@@ -72,7 +73,7 @@ impl Arg {
 }
 
 fn joined(args: &[Arg]) -> String {
-    args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" ")
+    args.iter().map(|arg| arg.text.as_str()).join(" ")
 }
 
 /// One program that would start.
@@ -103,8 +104,13 @@ pub struct Effects {
 
 impl Invocation {
     pub fn typed(&self) -> String {
-        let words = std::iter::once(self.program.clone()).chain(self.args.iter().map(Arg::typed));
-        words.collect::<Vec<_>>().join(" ")
+        let mut words =
+            std::iter::once(self.program.clone()).chain(self.args.iter().map(Arg::typed));
+        words.join(" ")
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.args.iter().map(|arg| arg.text.as_str())
     }
 
     /// The program and its arguments, as the shell would pass them.
@@ -128,20 +134,8 @@ pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, 
     if command.len() > MAX_COMMAND_BYTES {
         return Err(Limit::Size);
     }
-    let mut shell = Interpreter {
-        started: Vec::new(),
-        writes: Vec::new(),
-        inputs: Vec::new(),
-        watched: watched.iter().map(|&name| name.into()).collect(),
-        variables: Variables::default(),
-        functions: HashMap::new(),
-        traps: Vec::new(),
-        input: None,
-        parent: None,
-        dialect,
-        depth: 0,
-        work: 0,
-    };
+    let watched = watched.iter().map(|&name| name.into()).collect();
+    let mut shell = Interpreter { watched, dialect, ..Interpreter::default() };
     shell.script(command)?;
     // A trap fires late, and may call a function that was defined after it was set.
     for trap in std::mem::take(&mut shell.traps) {
@@ -169,6 +163,7 @@ pub fn programs_needed(script: &str) -> Vec<String> {
 /// What a piece of the command prints, as far as its text tells.
 type Printed = Result<String, Limit>;
 
+#[derive(Default)]
 struct Interpreter {
     started: Vec<Invocation>,
     writes: Vec<Write>,

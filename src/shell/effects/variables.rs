@@ -44,15 +44,8 @@ impl Variables {
 
     /// The values with which a child process may see the variable.
     pub fn exported(&self, name: &str) -> impl Iterator<Item = Rc<str>> {
-        let values = self
-            .current
-            .get(name)
-            .filter(|variable| variable.exported)
-            .map(|variable| &variable.values);
-        values
-            .into_iter()
-            .flat_map(|values| values.iter())
-            .filter_map(|value| value.first().cloned())
+        let variable = self.current.get(name).filter(|variable| variable.exported);
+        variable.into_iter().flat_map(|it| it.values.iter()).filter_map(|it| it.first().cloned())
     }
 
     pub fn set(&mut self, name: &str, elements: Vec<String>) {
@@ -67,10 +60,8 @@ impl Variables {
             elements.into_iter().map(Rc::from).collect()
         });
         let exported = self.current.get(name).is_some_and(|variable| variable.exported);
-        self.restore(
-            name,
-            Some(Variable { values: values.collect(), exported, shell: self.shell }),
-        );
+        let variable = Variable { values: values.collect(), exported, shell: self.shell };
+        self.restore(name, Some(variable));
     }
 
     pub fn export(&mut self, name: &str) {

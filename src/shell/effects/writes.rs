@@ -39,17 +39,10 @@ pub(super) fn found_by(args: &[Arg]) -> String {
 
 /// The operands of a PowerShell cmdlet. The values of `-Value` and its like are none.
 fn cmdlet_operands(args: &[Arg]) -> Vec<&str> {
-    let is_value = |at: usize| {
-        at > 0
-            && listed(
-                "-value -encoding -itemtype -inputobject -erroraction",
-                &args[at - 1].text.to_lowercase(),
-            )
-    };
-    (0..args.len())
-        .filter(|&at| !args[at].text.starts_with('-') && !is_value(at))
-        .map(|at| args[at].text.as_str())
-        .collect()
+    let valued = "-value -encoding -itemtype -inputobject -erroraction";
+    let is_value = |at: usize| at > 0 && listed(valued, &args[at - 1].text.to_lowercase());
+    let words = (0..args.len()).filter(|&at| !is_value(at)).map(|at| args[at].text.as_str());
+    words.filter(|word| !word.starts_with('-')).collect()
 }
 
 impl Interpreter {
@@ -64,10 +57,8 @@ impl Interpreter {
         let names_a_folder =
             is_known(&path[..path.ceil_char_boundary(1)]) && known.file_name().is_some();
         if !path.is_empty() && (is_whole || names_a_folder) && !known.starts_with("/dev") {
-            let name_inside = name_inside
-                .filter(|_| is_whole)
-                .and_then(|source| Path::new(source).file_name()?.to_str())
-                .map(str::to_owned);
+            let source = name_inside.filter(|_| is_whole).map(Path::new);
+            let name_inside = source.and_then(|it| it.file_name()?.to_str()).map(str::to_owned);
             self.writes.push(Write { path: known, name_inside, removes: removes && is_whole, by });
         }
     }
@@ -128,10 +119,9 @@ impl Interpreter {
                 if program.ends_with("-item") {
                     sources = cmdlet_operands(args);
                 }
-                let folder = options
-                    .among("-t --target-directory")
-                    .find_map(|option| option.value.as_deref())
-                    .filter(|_| !program.ends_with("-item"));
+                let folder =
+                    options.among("-t --target-directory").find_map(|it| it.value.as_deref());
+                let folder = folder.filter(|_| !program.ends_with("-item"));
                 if let Some(target) = folder.or_else(|| sources.pop()) {
                     sources.iter().for_each(|source| self.write(target, Some(source), false, by));
                 }
