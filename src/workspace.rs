@@ -1,6 +1,5 @@
 //! A checkout with its configuration and state: what every job is handed.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +10,7 @@ use anyhow::Result;
 use crate::checkout::Checkout;
 use crate::config::{Config, ConfigError, FILE_NAME, RelativePath, Rule};
 use crate::git::Git;
-use crate::process::{Halt, Isolation, Nesting, Script, Tools};
+use crate::process::{Halt, Isolation, Nesting, Script, Tools, Variables};
 use crate::store::{Cache, State};
 
 /// The jobs' names, as in `CHECKREIN_SKIP`, the journal and the locks.
@@ -129,7 +128,7 @@ impl Workspace {
         &'a self,
         text: &'a str,
         dir: &'a Path,
-        env: &'a BTreeMap<String, String>,
+        env: &'a Variables,
         tools: &'a Tools,
     ) -> Script<'a> {
         let (nesting, isolation) = (self.nesting.clone(), self.isolation());
@@ -137,7 +136,7 @@ impl Workspace {
     }
 
     /// `env` as a step or a check gets it.
-    pub fn with_slot(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    pub fn with_slot(&self, env: &Variables) -> Variables {
         env.clone().into_iter().chain([(SLOT.to_owned(), self.slot().to_string())]).collect()
     }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::measure::{Call, compare};
 use crate::project::{BINARY, Project};
 
-pub const GROUPS: [(&str, fn()); 12] = [
+pub const GROUPS: [(&str, fn()); 13] = [
     ("day", crate::day::day),
     ("own-runs", crate::day::own_runs),
     ("guard", guard),
@@ -18,6 +18,7 @@ pub const GROUPS: [(&str, fn()); 12] = [
     ("scaling-commands", scaling_with_command_size),
     ("scaling-names", crate::waiting::scaling_with_namesakes),
     ("memory", memory),
+    ("sizes", crate::sizes::every_event_and_command),
     ("only-new", crate::waiting::only_new),
     ("ahead", crate::waiting::ahead),
 ];
@@ -156,6 +157,11 @@ fn memory() {
     project.sh("yes n | head -c 500000000 > large.txt");
     print_row("stop with a tracked 500 MB file rewritten at the same size");
 
+    project.sh("git -c core.compression=1 add large.txt; echo more >> large.txt");
+    let commit = project.guard("git commit -m large").peak_memory();
+    println!(
+        "| commit of a 500 MB file that has changed since it was staged | | | | 32 MiB | {commit} |"
+    );
     project.sh("git rm -qf large.txt; echo edited > a.txt");
     project.program("pnpm", "yes 'a line of output from a passing test' | head -c 100000000");
     print_row("stop whose check prints 100 MB");

@@ -12,6 +12,8 @@ mod measure;
 #[cfg(unix)]
 mod project;
 #[cfg(unix)]
+mod sizes;
+#[cfg(unix)]
 mod waiting;
 
 #[cfg(unix)]

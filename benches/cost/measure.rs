@@ -35,26 +35,27 @@ impl Call {
 
     /// Of the largest single process among the command and all that it starts.
     pub fn peak_memory(&self) -> String {
+        self.output_and_peak_memory().1
+    }
+
+    pub fn output_and_peak_memory(&self) -> (String, String) {
         let mut parent = Command::new(env::current_exe().unwrap());
         parent.arg(AS_PARENT).arg(self.command.get_program()).args(self.command.get_args());
         parent.env_clear().envs(self.command.get_envs().map(|(key, value)| (key, value.unwrap())));
         parent.current_dir(self.command.get_current_dir().unwrap());
-        Call { command: parent, input: self.input.clone() }.output()
+        let output = Call { command: parent, input: self.input.clone() }.output();
+        let (own, peak) = output.rsplit_once('\n').unwrap();
+        (own.to_owned(), peak.to_owned())
     }
 }
 
 pub fn print_peak_of(command: &[String]) {
-    assert!(
-        Command::new(&command[0])
-            .args(&command[1..])
-            .stdout(Stdio::null())
-            .status()
-            .unwrap()
-            .success()
-    );
+    let status = Command::new(&command[0]).args(&command[1..]).stderr(Stdio::null()).status();
+    // With 1, a command says that it has found something.
+    assert!(matches!(status.unwrap().code(), Some(0 | 1)));
     let units_per_mib = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
     let peak = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss();
-    print!("{:.1} MiB", peak as f64 / f64::from(units_per_mib));
+    print!("\n{:.1} MiB", peak as f64 / f64::from(units_per_mib));
 }
 
 /// Prints a row with the medians of `rounds` turns. `before` runs ahead of each turn, untimed.

@@ -81,7 +81,7 @@ impl Project {
         Call { command, input: "/dev/null".into() }
     }
 
-    fn hook(&self, session: &str, mut payload: Value) -> Call {
+    pub fn hook(&self, session: &str, mut payload: Value) -> Call {
         payload["session_id"] = session.into();
         payload["cwd"] = self.root.to_str().into();
         let (_, input) = tempfile::NamedTempFile::new_in(self.home.path()).unwrap().keep().unwrap();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::entry::{self, Field, Layout, Registration, Trigger};
+use super::entry::{self, Fields, Layout, Registration, Trigger};
 use super::payload::{Decoded, Payload, PayloadError, ToolNames};
 use super::syntax::{self, Extension};
 use super::{HookFile, reply};
@@ -44,7 +44,7 @@ pub struct Agent {
     /// The key of a reply under which it takes the notice that the binary is missing.
     pub(super) notice_key: &'static str,
     pub(super) triggers: &'static [Trigger],
-    pub(super) fields: fn(Trigger) -> Vec<(&'static str, Field)>,
+    pub(super) fields: fn(Trigger) -> Fields,
     /// The agents whose entries it runs too.
     pub(super) borrows: &'static [&'static str],
     /// Whether the payload bears its marks. This is asked only if the `--agent` of the call, which
@@ -87,7 +87,7 @@ impl Agent {
         borrows: &[],
         recognises: |_, _| false,
         repeats_tool_events: false,
-        tools: ToolNames::NONE,
+        tools: ToolNames::new("", ""),
         session_field: "session_id",
         folder_field: "",
         decode: Payload::like_claude,

@@ -34,7 +34,7 @@ pub static CODEX: Agent = Agent {
     file: SETTINGS,
     refuses: Extension::ALL,
     fields: |trigger| entry::with_status(trigger, "commandWindows"),
-    tools: ToolNames { shell: "Bash", edit: "apply_patch", ..ToolNames::NONE },
+    tools: ToolNames::new("Bash", "apply_patch"),
     recognises: |payload, _| payload.has("turn_id"),
     has_succeeded: super::transcript::has_succeeded,
     diagnose,

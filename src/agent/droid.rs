@@ -22,11 +22,7 @@ pub static DROID: Agent = Agent {
         ("PostToolUse", Some("Create|Edit|MultiEdit|ApplyPatch|Execute"), AfterTool),
         ("SessionEnd", None, End),
     ],
-    tools: ToolNames {
-        shell: "Execute",
-        edit: "Create Edit MultiEdit ApplyPatch",
-        ..ToolNames::NONE
-    },
+    tools: ToolNames::new("Execute", "Create Edit MultiEdit ApplyPatch"),
     file: ".factory/hooks.json",
     layout: Layout::Unwrapped,
     refuses: &[Extension::Bom],

@@ -49,8 +49,7 @@ pub struct Entry {
     pub matcher: Option<&'static str>,
     pub purpose: Purpose,
     pub call: Call,
-    /// The handler's fields, in order.
-    pub fields: Vec<(&'static str, Field)>,
+    pub fields: Fields,
 }
 
 pub enum Field {
@@ -181,7 +180,7 @@ pub fn fixed(value: impl Into<Value>) -> Field {
 pub fn entries(
     (agent, notice_key): (&'static str, &'static str),
     triggers: &[Trigger],
-    fields: impl Fn(Trigger) -> Vec<(&'static str, Field)>,
+    fields: impl Fn(Trigger) -> Fields,
 ) -> Vec<Entry> {
     let entry = |(at, &(event, matcher, purpose)): (usize, &Trigger)| {
         let name = [agent, if purpose == Purpose::Wake { WAKE } else { "" }].concat();
@@ -192,10 +191,7 @@ pub fn entries(
 }
 
 /// The fields of Claude Code's handlers, which Codex shares but for `windows_key`.
-pub fn with_status(
-    (event, _, purpose): Trigger,
-    windows_key: &'static str,
-) -> Vec<(&'static str, Field)> {
+pub fn with_status((event, _, purpose): Trigger, windows_key: &'static str) -> Fields {
     let status = match purpose {
         Purpose::BeforeEdit | Purpose::AfterTool => "checking the edit",
         Purpose::BeforeRead => "checking the file",
@@ -217,10 +213,13 @@ pub fn with_status(
     fields
 }
 
-pub fn in_milliseconds((.., purpose): Trigger) -> Vec<(&'static str, Field)> {
+pub fn in_milliseconds((.., purpose): Trigger) -> Fields {
     let timeout = ("timeout", fixed(timeout_seconds(purpose) * 1000));
     vec![("type", fixed("command")), ("command", Field::BothShells), timeout]
 }
 
 /// An event, the tools that it is wanted for, and why.
 pub type Trigger = (&'static str, Option<&'static str>, Purpose);
+
+/// A handler's fields, in order.
+pub type Fields = Vec<(&'static str, Field)>;

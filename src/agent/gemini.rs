@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::adapter::{peek, user_folder};
 use super::entry::{self, fixed};
-use super::payload::{Decoded, Payload, SYSTEM_SHELL, ToolNames};
+use super::payload::{Decoded, Payload, ToolNames};
 use super::syntax::Extension;
 use super::{Agent, reply};
 use crate::checkout::Checkout;
@@ -15,6 +15,7 @@ use crate::git::Git;
 use crate::hook::Purpose::{self, AfterTool, BeforeEdit, Core, End, Prompt};
 use crate::hook::{Abilities, Kind, Reply, Stop};
 use crate::session::Exchange;
+use crate::shell::options::listed;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const HOOK_NAME: &str = "checkrein";
@@ -35,6 +36,7 @@ pub static GEMINI: Agent = Agent {
         ("AfterTool", Some("write_file|replace|run_shell_command"), AfterTool),
         ("SessionEnd", None, End),
     ],
+    tools: ToolNames::new("run_shell_command", "write_file replace"),
     file: SETTINGS,
     refuses: &[Extension::Bom, Extension::TrailingComma],
     folder_field: "tool_input.dir_path",
@@ -59,34 +61,24 @@ fn recognises(payload: &Payload, _: Option<&str>) -> bool {
     }
 }
 
-fn decode(payload: &Payload, _: &ToolNames) -> Decoded {
+fn decode(payload: &Payload, tools: &ToolNames) -> Decoded {
     let text = |field| payload.text(field).unwrap_or_default().to_owned();
-    Ok(match (payload.event_name()?, payload.text("tool_name")) {
-        ("SessionStart", _) => Some(payload.session_start(false)),
-        ("BeforeTool", Some("run_shell_command")) => {
-            payload.command("tool_input.command", SYSTEM_SHELL)
-        }
-        ("AfterAgent", _) => Some(Kind::Stop(Stop {
+    let (event, tool) = (payload.event_name()?, text("tool_name"));
+    let is_edit = listed(tools.edit, &tool);
+    Ok(match event {
+        "SessionStart" => Some(payload.session_start(false)),
+        "AfterAgent" => Some(Kind::Stop(Stop {
             is_continuing: payload.is_true("stop_hook_active"),
             // That flag is false again once the model has called a tool.
             exchange: Some(Exchange { prompt: text("prompt"), response: text("prompt_response") }),
             ..Stop::default()
         })),
-        ("BeforeAgent", _) => Some(payload.prompt()),
-        ("BeforeTool", Some("write_file" | "replace")) => {
-            Some(Kind::BeforeEdit(edited_files(payload)))
-        }
-        ("BeforeTool", Some(tool)) if super::payload::is_reading(tool) => {
-            Some(payload.before_read("tool_input"))
-        }
-        ("AfterTool", Some("write_file" | "replace")) => {
-            Some(Kind::AfterEdit(edited_files(payload)))
-        }
-        ("AfterTool", Some("run_shell_command")) => {
-            payload.after_command("tool_input", SYSTEM_SHELL)
-        }
-        ("SessionEnd", _) => Some(Kind::SessionEnd),
-        ("BeforeTool" | "AfterTool", _) => None,
+        "BeforeAgent" => Some(payload.prompt()),
+        "BeforeTool" if is_edit => Some(Kind::BeforeEdit(edited_files(payload))),
+        "BeforeTool" => payload.before_tool(tools, &tool, "tool_input"),
+        "AfterTool" if is_edit => Some(Kind::AfterEdit(edited_files(payload))),
+        "AfterTool" => payload.after_tool(tools, &tool, "tool_input"),
+        "SessionEnd" => Some(Kind::SessionEnd),
         _ => return Err(payload.unknown_event()),
     })
 }
@@ -117,9 +109,8 @@ fn switched_off(checkout: &Checkout) -> Option<String> {
 fn diagnose(_: &Checkout) -> Vec<Diagnosis> {
     let problem = "GITHUB_SHA is set, so Gemini CLI strips most variables from its hooks, and steps and checks lack them";
     let remedy = "Unset it for Gemini, or give the variables with `env` or `env-from`.";
-    Vec::from_iter(
-        std::env::var_os("GITHUB_SHA").map(|_| Diagnosis::warning("gemini", problem, remedy)),
-    )
+    let warning = Diagnosis::warning("gemini", problem, remedy);
+    Vec::from_iter(std::env::var_os("GITHUB_SHA").map(|_| warning))
 }
 
 /// After the hook has seen a relative path that leads nowhere, Gemini drops a leading `@`, or else

@@ -9,7 +9,7 @@ pub const GENERIC: Agent = Agent {
     name: "generic",
     title: "any other agent",
     recognises: |payload, _| payload.has("event") && payload.has("session"),
-    tools: ToolNames { shell: "shell", edit: "edit", ..ToolNames::NONE },
+    tools: ToolNames::new("shell", "edit"),
     session_field: "session",
     folder_field: "input.workdir",
     decode,

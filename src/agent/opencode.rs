@@ -20,11 +20,7 @@ pub static OPEN_CODE: Agent = Agent {
     name: "opencode",
     title: "OpenCode",
     trust_step: "Restart OpenCode. In version 1, `opencode run` exits before a stop can be checked, so follow it with `checkrein check`.",
-    tools: ToolNames {
-        shell: "bash shell",
-        edit: "edit write multiedit patch apply_patch",
-        ..ToolNames::NONE
-    },
+    tools: ToolNames::new("bash shell", "edit write multiedit patch apply_patch"),
     file: PLUGIN,
     layout: Layout::Plugin { agent: "opencode", source: include_str!("plugins/opencode.js") },
     diagnose,

@@ -85,20 +85,15 @@ impl Payload {
         self.text(path).map(|command| Kind::Command(command.to_owned(), dialect))
     }
 
-    pub(super) fn before_tool(
-        &self,
-        tools: &ToolNames,
-        tool: &str,
-        arguments: &str,
-    ) -> Option<Kind> {
+    pub(super) fn before_tool(&self, tools: &ToolNames, tool: &str, input: &str) -> Option<Kind> {
         let subagent = self.text("agent_id").or(self.text("agentId")).map(str::to_owned);
         match tool {
             "" => None,
             _ if let Some(dialect) = tools.dialect_of(tool) => {
-                self.command(&format!("{arguments}.command"), dialect)
+                self.command(&format!("{input}.command"), dialect)
             }
-            _ if listed(tools.edit, tool) => Some(Kind::BeforeEdit(self.edited_files(arguments))),
-            _ if is_reading(tool) => Some(self.before_read(arguments)),
+            _ if listed(tools.edit, tool) => Some(Kind::BeforeEdit(self.edited_files(input))),
+            _ if is_reading(tool) => Some(self.before_read(input)),
             _ if listed(tools.finish, tool) => {
                 Some(Kind::Stop(Stop { form: StopForm::Tool, subagent, ..self.stop() }))
             }
@@ -106,15 +101,10 @@ impl Payload {
         }
     }
 
-    pub(super) fn after_tool(
-        &self,
-        tools: &ToolNames,
-        tool: &str,
-        arguments: &str,
-    ) -> Option<Kind> {
+    pub(super) fn after_tool(&self, tools: &ToolNames, tool: &str, input: &str) -> Option<Kind> {
         match tools.dialect_of(tool) {
-            Some(dialect) => self.after_command(arguments, dialect),
-            None => listed(tools.edit, tool).then(|| Kind::AfterEdit(self.edited_files(arguments))),
+            Some(dialect) => self.after_command(input, dialect),
+            None => listed(tools.edit, tool).then(|| Kind::AfterEdit(self.edited_files(input))),
         }
     }
 
@@ -143,9 +133,8 @@ impl Payload {
 
     /// `None` for a command that was sent to the background, since that has not ended.
     pub(super) fn after_command(&self, arguments: &str, dialect: Dialect) -> Option<Kind> {
-        let is_running = ["run_in_background", "is_background", "isBackground", "fireAndForget"]
-            .iter()
-            .any(|key| self.get(arguments)[key] == true);
+        let keys = ["run_in_background", "is_background", "isBackground", "fireAndForget"];
+        let is_running = keys.iter().any(|key| self.get(arguments)[key] == true);
         let has_failed = self.event_name().is_ok_and(|name| name.ends_with("Failure"));
         let text = self.get(arguments)["command"].as_str()?.to_owned();
         (!is_running).then_some(Kind::AfterCommand { text, dialect, has_failed })
@@ -187,7 +176,7 @@ impl Payload {
 }
 
 /// Whether any agent shows a file's content with a tool of this name.
-pub(super) fn is_reading(tool: &str) -> bool {
+fn is_reading(tool: &str) -> bool {
     listed("read grep view read_file grep_search search_file_content", &tool.to_lowercase())
 }
 
@@ -196,7 +185,9 @@ pub(super) const SYSTEM_SHELL: Dialect =
     if cfg!(windows) { Dialect::PowerShell } else { Dialect::Posix };
 
 impl ToolNames {
-    pub(super) const NONE: Self = Self { shell: "", edit: "", finish: "", dialect: SYSTEM_SHELL };
+    pub(super) const fn new(shell: &'static str, edit: &'static str) -> Self {
+        Self { shell, edit, finish: "", dialect: SYSTEM_SHELL }
+    }
     fn dialect_of(&self, tool: &str) -> Option<Dialect> {
         let own = listed(self.shell, tool).then_some(self.dialect);
         tool.eq_ignore_ascii_case("powershell").then_some(Dialect::PowerShell).or(own)

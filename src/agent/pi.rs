@@ -10,12 +10,7 @@ pub static PI: Agent = Agent {
     name: "pi",
     title: "pi",
     trust_step: "Start pi at the repository's root and trust the project (headless: --approve).",
-    tools: ToolNames {
-        shell: "bash",
-        edit: "edit write",
-        dialect: Dialect::Posix,
-        ..ToolNames::NONE
-    },
+    tools: ToolNames { dialect: Dialect::Posix, ..ToolNames::new("bash", "edit write") },
     file: ".pi/extensions/checkrein.js",
     layout: Layout::Plugin { agent: "pi", source: include_str!("plugins/pi.js") },
     ..GENERIC

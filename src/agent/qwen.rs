@@ -28,10 +28,8 @@ pub static QWEN: Agent = Agent {
         ("SessionEnd", None, End),
     ],
     tools: ToolNames {
-        shell: "run_shell_command monitor",
-        edit: "write_file edit notebook_edit",
         finish: "structured_output",
-        ..ToolNames::NONE
+        ..ToolNames::new("run_shell_command monitor", "write_file edit notebook_edit")
     },
     file: SETTINGS,
     refuses: &[Extension::TrailingComma],

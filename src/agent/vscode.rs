@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use super::copilot::COPILOT;
-use super::payload::{Payload, ToolNames};
+use super::payload::{Payload, SYSTEM_SHELL, ToolNames};
 use super::{Agent, reply};
 use crate::hook::{Abilities, Kind, Reply};
 use crate::shell::options::listed;
@@ -22,7 +22,7 @@ pub static VS_CODE: Agent = Agent {
         edit: "create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file \
         apply_patch edit_notebook_file editFiles createFile",
         finish: "task_complete",
-        ..ToolNames::NONE
+        dialect: SYSTEM_SHELL,
     },
     shares_file_of: Some(&COPILOT),
     recognises,

@@ -1,6 +1,5 @@
 //! Runs a check's command, and gathers the evidence of that run. A signal cancels every run.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
@@ -11,7 +10,7 @@ use itertools::Itertools;
 use super::plan::PlannedRun;
 use super::{Forced, batches, bytecode, selector};
 use crate::compare::Run;
-use crate::process::{Ending, Log, Nesting, Script, Timer};
+use crate::process::{Ending, Log, Nesting, Script, Timer, Variables};
 use crate::report::{Failure, clean};
 use crate::store::{self, Cache};
 use crate::suites::{Evidence, Framework, Parts, Plugins, ReportFiles, TestId};
@@ -180,11 +179,7 @@ fn run_batches(
 }
 
 /// The script, and more arguments for it, under which the runners without a plugin run `only` these tests.
-fn narrowed(
-    script: &str,
-    only: &[TestId],
-    env: &mut BTreeMap<String, String>,
-) -> (String, Vec<OsString>) {
+fn narrowed(script: &str, only: &[TestId], env: &mut Variables) -> (String, Vec<OsString>) {
     let framework = only.first().map(|test| test.framework).unwrap_or_default();
     let options = framework.filter(&Vec::from_iter(only));
     if framework == Framework::Go {

@@ -16,6 +16,7 @@ pub mod passes;
 pub mod plan;
 pub mod record;
 mod request;
+mod scene;
 pub mod selector;
 mod snapshot;
 pub mod targets;

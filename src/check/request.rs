@@ -1,12 +1,10 @@
 //! What the driver is asked to do.
 
-use std::collections::BTreeSet;
 use std::time::SystemTime;
-
-use bstr::BString;
 
 use super::baseline::Baseline;
 use crate::config::Check;
+use crate::git::Paths;
 use crate::store::Tree;
 
 #[derive(Clone, Default)]
@@ -18,7 +16,7 @@ pub struct Request<'a> {
     /// The session whose work tree is judged. Only there can a failure be declined.
     pub session: Option<&'a str>,
     /// The files that the agent has changed, if that is known. A check with `only-new` gets no others.
-    pub own: Option<BTreeSet<BString>>,
+    pub own: Option<Paths>,
     /// The tree from before the agent's work.
     pub start: Option<Tree>,
     /// Nothing on record is used.
@@ -39,9 +37,9 @@ pub enum Selection {
     #[default]
     Changes,
     /// A check runs only if one of these is among its `files`, and gets only those.
-    Edited(BTreeSet<BString>),
+    Edited(Paths),
     /// The files of a commit or a push.
-    Shipped(BTreeSet<BString>),
+    Shipped(Paths),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::plan::PlannedRun;
@@ -26,16 +27,19 @@ pub fn for_cargo(workspace: &Workspace, planned: &PlannedRun) -> Option<(String,
     }
     let script = &planned.run.script;
     Some(match packages(workspace, planned) {
-        Ok(names) => {
-            let options: Vec<_> =
-                names.iter().map(|name| format!("-p {}", shell::quote(name))).collect();
+        Ok((names, others)) => {
+            // To `-p`, a member's name is ambiguous if a dependency has another version of it.
+            let options =
+                others.iter().map(|name| format!(" --exclude {}", shell::quote(name))).join("");
             let reason = format!("the changed packages and their dependents: {}", some_of(&names));
-            let script = script.replacen("--workspace", &options.join(" "), 1);
+            let script = script.replacen("--workspace", &format!("--workspace{options}"), 1);
             (script, Selected { is_narrow: true, reason })
         }
         Err(reason) => (script.clone(), Selected { is_narrow: false, reason }),
     })
 }
+
+type Names = Vec<String>;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -66,8 +70,8 @@ pub fn can_pick_packages(script: &str) -> bool {
     script.contains("--workspace") && !has_any(script, &["--features", " -F", "--exclude"])
 }
 
-/// The error says why every package is tested.
-fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, String> {
+/// The packages that are reached, and the others. The error says why every package is tested.
+fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<(Names, Names), String> {
     if !can_pick_packages(&planned.run.script) {
         return Err(
             "the command must have `--workspace`, and no `--features` or `--exclude`".into()
@@ -99,7 +103,13 @@ fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<Vec<String>, 
     if reached.len() == all.len() {
         return Err("the change reaches every package".into());
     }
-    Ok(all.iter().filter(|it| reached.contains(it.folder())).map(|it| it.name.clone()).collect())
+    let names = |is_reached| {
+        all.iter()
+            .filter(|it| reached.contains(it.folder()) == is_reached)
+            .map(|it| it.name.clone())
+            .collect()
+    };
+    Ok((names(true), names(false)))
 }
 
 fn metadata(workspace: &Workspace, check: &Check) -> Option<Metadata> {

@@ -61,11 +61,7 @@ impl AskAgent for Asked {
 }
 
 /// Returns what to wake the agent with.
-fn answer(
-    entry: Option<&str>,
-    directory: Option<PathBuf>,
-    is_to_wake: bool,
-) -> Result<Option<String>> {
+fn answer(entry: Option<&str>, folder: Option<PathBuf>, wakes: bool) -> Result<Option<String>> {
     let mut bytes = Vec::with_capacity(4096);
     io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
     let payload = Payload::parse(&bytes)?;
@@ -74,9 +70,9 @@ fn answer(
 
     let path_in =
         |variable: &str| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let project = match directory {
-        Some(directory) => dunce::canonicalize(&directory)
-            .with_context(|| format!("cannot enter {}", directory.display()))?,
+    let project = match folder {
+        Some(folder) => dunce::canonicalize(&folder)
+            .with_context(|| format!("cannot enter {}", folder.display()))?,
         None => match agent.project_variables.iter().copied().find_map(path_in) {
             Some(project) => project,
             None => env::current_dir().context("the agent's folder is gone")?,
@@ -89,7 +85,7 @@ fn answer(
     let shell_file = agent.shell_file_variable.and_then(path_in);
     let (abilities, ask) = (agent.abilities(&payload), Box::new(Asked(agent, payload)));
     let caller = Caller { agent: agent.name, project, shell_file, abilities, payload: bytes, ask };
-    if is_to_wake {
+    if wakes {
         return Ok(hook::wake(&event, &caller).filter(|_| !process::interrupted()));
     }
     let reply = panic::catch_unwind(|| hook::answer(&event, &caller)).unwrap_or_else(|_| {

@@ -1,6 +1,5 @@
 //! `checkrein restore`.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::time::SystemTime;
 
@@ -12,7 +11,7 @@ use super::{Checkout, PathBuf};
 use crate::config::ROOT;
 use crate::session::Memory;
 use crate::spare::carry;
-use crate::store::{Content, Draft, State, TreeId, Trees};
+use crate::store::{Content, Draft, FileMap, State, TreeId, Trees};
 
 /// List or bring back your uncommitted work that was lost in a session
 #[derive(clap::Args)]
@@ -23,8 +22,6 @@ pub struct Args {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
-
-type Files = BTreeMap<BString, Content>;
 
 pub fn run(args: &Args) -> Result<bool> {
     let (checkout, _) = super::here()?;
@@ -62,10 +59,10 @@ pub fn run(args: &Args) -> Result<bool> {
 }
 
 /// What recent sessions have lost, and what else they kept. The latest version of a file counts.
-fn copies(checkout: &Checkout) -> Result<(Files, Files)> {
+fn copies(checkout: &Checkout) -> Result<(FileMap, FileMap)> {
     let trees = Trees::of(checkout);
     let files = |id: &Option<TreeId>| trees.load_any(id).into_iter().flat_map(|tree| tree.files);
-    let (mut lost, mut others) = (Files::new(), Files::new());
+    let (mut lost, mut others) = (FileMap::new(), FileMap::new());
     for session in Memory::all(checkout).into_iter().rev() {
         // In a turn that no stop has ended, nobody has looked yet.
         let work = if session.is_at_work() {

@@ -23,11 +23,11 @@ pub fn run(args: &Args) -> Result<bool> {
     let mut occasion = if args.force { Occasion::Forced } else { Occasion::Start };
     // A step may install a file of `extends`, which has steps of its own.
     if !workspace.config.missing.is_empty() {
-        setup::run(&workspace, &folder, occasion, &Lines::new("done"))?;
+        setup::run(&workspace, &folder, occasion, &Lines::new("done"), &[])?;
         workspace = workspace.reopened().unwrap_or(workspace);
         occasion = Occasion::Entry;
     }
-    let summary = setup::run(&workspace, &folder, occasion, &Lines::new("done"))?;
+    let summary = setup::run(&workspace, &folder, occasion, &Lines::new("done"), &[])?;
     summary.record(&Journal::outside_sessions(&workspace.checkout, "manual"));
 
     for outcome in summary.outcomes.iter().filter(|outcome| !outcome.has_run()) {

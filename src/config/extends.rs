@@ -5,22 +5,21 @@ use std::path::{Path, PathBuf};
 
 use super::{Config, ConfigError, FILE_NAME, LOCAL_FILE_NAME};
 
+/// Gets each file's name from the root.
+pub type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
+
 /// Files that extend each other in a diamond are read once for each way, so their number needs a limit.
 const MOST_FILES: usize = 64;
 
 struct Resolver<'a> {
     root: &'a Path,
-    read_file: &'a dyn Fn(&Path) -> io::Result<String>,
+    read_file: ReadFile<'a>,
     /// The files that lead to the one being read.
     chain: Vec<PathBuf>,
     files_read: usize,
 }
 
-/// `read_file` gets each file's name from `root`.
-pub fn resolve(
-    root: &Path,
-    read_file: &dyn Fn(&Path) -> io::Result<String>,
-) -> Result<Config, ConfigError> {
+pub fn resolve(root: &Path, read_file: ReadFile) -> Result<Config, ConfigError> {
     let mut resolver = Resolver { root, read_file, chain: Vec::new(), files_read: 0 };
     let [shared, personal] = [FILE_NAME, LOCAL_FILE_NAME].map(|name| {
         let text = read_file(Path::new(name)).map_err(ConfigError::Unreadable)?;

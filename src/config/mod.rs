@@ -106,10 +106,7 @@ impl Config {
         Self::read(root, &|file| sources.get(file).cloned().ok_or(io::ErrorKind::NotFound.into()))
     }
 
-    fn read(
-        root: &Path,
-        read_file: &dyn Fn(&Path) -> io::Result<String>,
-    ) -> Result<Option<Self>, ConfigError> {
+    fn read(root: &Path, read_file: extends::ReadFile) -> Result<Option<Self>, ConfigError> {
         match extends::resolve(root, read_file) {
             Err(ConfigError::Unreadable(error)) if error.kind() == io::ErrorKind::NotFound => {
                 Ok(None)

@@ -252,10 +252,8 @@ pub fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-pub fn some_commands<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Vec<CommandForm>, D::Error> {
-    let commands = Vec::deserialize(deserializer)?;
+pub fn some_commands<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<CommandForm>, D::Error> {
+    let commands = Vec::deserialize(from)?;
     if commands.is_empty() {
         return Err(D::Error::custom("a rule needs at least one command"));
     }

@@ -16,8 +16,6 @@ mod push;
 mod shipment;
 
 use anyhow::Result;
-use std::collections::BTreeSet;
-
 use bstr::BString;
 
 use crate::check::{
@@ -25,6 +23,7 @@ use crate::check::{
     Summary, Verdict,
 };
 use crate::config::{Check, Moment};
+use crate::git::Paths;
 use crate::process::Halt;
 use crate::report::Failure;
 use crate::session::{self, Change, Memory, Session};
@@ -46,7 +45,7 @@ pub struct Gate<'a, 'p> {
 /// What is judged.
 pub enum Subject<'s> {
     WorkTree(Work<'s>),
-    Edit(Work<'s>, BTreeSet<BString>),
+    Edit(Work<'s>, Paths),
     Shipment(Shipment),
 }
 

@@ -1,19 +1,17 @@
 //! What a commit or a push takes out of the work tree's hands.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use bstr::BString;
 
 use crate::check::{Base, Snapshot};
-use crate::git::{Difference, Stage};
+use crate::git::{Difference, Paths, Stage};
 use crate::store::{Content, Tree, Trees};
 use crate::workspace::Workspace;
 
 pub struct Shipment {
     pub(super) tree: Tree,
     /// The files that it changes.
-    pub(super) paths: BTreeSet<BString>,
+    pub(super) paths: Paths,
     /// The paths at which the work tree holds something else.
     pub(super) differing: Vec<BString>,
     /// The work tree against the branch's base, so that a pass serves every moment.
@@ -23,7 +21,7 @@ pub struct Shipment {
     pub(super) confines_fixers: bool,
 }
 
-fn paths_of(differences: Vec<Difference>) -> BTreeSet<BString> {
+fn paths_of(differences: Vec<Difference>) -> Paths {
     differences.into_iter().map(|difference| difference.path).collect()
 }
 
@@ -47,7 +45,7 @@ impl Shipment {
         workspace: &Workspace,
         stage: &Stage,
         base: Base,
-        paths: BTreeSet<BString>,
+        paths: Paths,
         before: String,
     ) -> Result<Self> {
         let snapshot = Snapshot::take(workspace, false, || Ok(base))?;

@@ -13,6 +13,8 @@ use crate::process;
 const RAW_DIFF: &str = "diff --raw -z --no-abbrev --no-renames --no-relative --no-ext-diff \
     --no-color --ignore-submodules=none";
 
+pub type Paths = BTreeSet<BString>;
+
 /// Paths from the checkout's root, as git printed them.
 pub struct Listing(pub(super) Vec<u8>);
 

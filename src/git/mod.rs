@@ -18,7 +18,7 @@ use crate::checkout::Checkout;
 use crate::process::{self, Captured, Ending};
 use crate::text::clip;
 pub use blobs::{Blob, MAX_FILE_BYTES};
-pub use files::{Difference, Files};
+pub use files::{Difference, Files, Paths};
 pub use history::{Branch, Move};
 pub use patch::{Diff, FileDiff};
 pub use stage::Stage;

@@ -1,5 +1,9 @@
 //! The events that call for setup, and who hears of a failure.
 
+use std::path::Path;
+
+use anyhow::Result;
+
 use super::handler::Handler;
 use super::{Reply, shell_file, wake};
 use crate::config::Moment;
@@ -9,7 +13,6 @@ use crate::session::{Arrival, Change, Memory, Session};
 use crate::setup::{self, Occasion, Outcome, Summary};
 use crate::workspace::{SETUP, SLOT};
 use crate::{git, shell, spare};
-use anyhow::Result;
 
 /// An entry sets this to the binary's folder, if that is not on `PATH`.
 const FOUND_IN: &str = "CHECKREIN_FOLDER";
@@ -78,12 +81,8 @@ pub fn folder_changed(hook: &Handler) -> Reply {
 }
 
 /// The agent has entered a worktree, or a subagent has started.
-pub fn checkout_entered(
-    hook: &Handler,
-    subagent: Option<&String>,
-    may_own_checkout: bool,
-) -> Reply {
-    let owner = subagent.filter(|_| may_own_checkout).cloned();
+pub fn checkout_entered(hook: &Handler, subagent: Option<&String>, may_own_it: bool) -> Reply {
+    let owner = subagent.filter(|_| may_own_it).cloned();
     let summary = begin_and_set_up(hook, Occasion::Entry, true, owner);
     hook.open_turn();
     report_entry(hook, summary, subagent.is_some())
@@ -149,7 +148,7 @@ fn begin_and_set_up<'h>(
 pub fn set_up<'h>(hook: &'h Handler, occasion: Occasion) -> Result<Summary<'h>> {
     let has_once = hook.workspace.config.setup.iter().any(|step| step.once);
     let done = has_once.then(|| hook.memory.recall()).flatten().unwrap_or_default().steps_done;
-    let summary = setup::run_except(&hook.workspace, &hook.folder, occasion, &(), done)?;
+    let summary = setup::run(&hook.workspace, &hook.folder, occasion, &(), &Vec::from_iter(done))?;
     // At a first start there is no session yet, and `begin_and_set_up` notes them.
     note_steps_done(hook, &summary);
     if occasion != Occasion::Entry || summary.has_run() {
@@ -218,12 +217,7 @@ pub fn set_up_by(hook: &Handler, summary: &Summary) -> Change {
     Change::SetUp(hook.folder.clone(), troubled.map(|outcome| outcome.attempted).collect())
 }
 
-pub fn share_tools(
-    hook: &Handler,
-    file: Option<&std::path::Path>,
-    summary: &Summary,
-    reply: &mut Reply,
-) {
+pub fn share_tools(hook: &Handler, file: Option<&Path>, summary: &Summary, reply: &mut Reply) {
     let (mut tools, slot) = (with_own_folder(summary), hook.workspace.slot());
     tools.variables.extend((slot > 0).then(|| (SLOT.to_owned(), slot.to_string())));
     let is_watched = hook.caller.abilities.can_be_watched

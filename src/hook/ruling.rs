@@ -240,18 +240,12 @@ fn settle(hook: &Handler, summary: &Summary, turn: Turn) {
     hook.remember([Change::Settled(Some(summary.snapshot.digest()), turn)]);
 }
 
-fn conclude(
-    hook: &Handler,
-    stop: &Stop,
-    facts: Facts,
-    may_block: bool,
-    summary: Summary,
-) -> Ruling {
+fn conclude(hook: &Handler, stop: &Stop, facts: Facts, blocks: bool, summary: Summary) -> Ruling {
     let weakening = weakening(hook, &summary);
     summary.record(&hook.journal(), &weakening.checks);
     let mut failing = summary.names(|it| it.sends_back());
     failing.extend(summary.broken_setup.as_ref().map(|_| SETUP.to_owned()));
-    let is_blocking = may_block && !failing.is_empty();
+    let is_blocking = blocks && !failing.is_empty();
     hook.remember([Change::Failing(summary.names(|it| it.failure().is_some()))]);
     // The agent hears of it, so the user's prompts need not wait for it.
     hook.remember(summary.broken_setup.as_ref().map(|_| Change::SetupWaived));
@@ -273,7 +267,7 @@ fn conclude(
     hook.note_edited(files.into_iter().filter(|_| hook.workspace.has_only_new()));
     let tree = tree_left(hook, &summary.snapshot);
     let mut ruling = Ruling { notices, rewritten, tree, ..Ruling::default() };
-    if !may_block && !failing.is_empty() {
+    if !blocks && !failing.is_empty() {
         stop_blocking(hook, hook.memory.blocked(&hook.workspace));
         let is_final = stop.form == StopForm::Final;
         let how = if is_final {

@@ -149,31 +149,25 @@ pub fn check_afterwards(hook: &Handler, effects: &Effects, reply: &mut Reply) {
     });
 }
 
-fn check_since(
-    hook: &Handler,
-    before: String,
-    calls: &[GitCommand],
-    reply: &mut Reply,
-) -> Result<()> {
+fn check_since(hook: &Handler, old: String, calls: &[GitCommand], reply: &mut Reply) -> Result<()> {
     let (workspace, _lock) = (&hook.workspace, gate::lock(&hook.workspace, &())?);
     let head = Base::head(workspace.git())?.commit;
     let mut moments: Vec<_> =
         calls.iter().filter(|it| ships(it)).map(|it| moment_of(&it.git)).collect();
     moments.dedup();
-    for moment in moments.into_iter().filter(|moment| head != before && hook.gates(*moment)) {
+    for moment in moments.into_iter().filter(|moment| head != old && hook.gates(*moment)) {
         let base = match moment {
             Moment::Push => Push::to(workspace.git(), None)?.base(workspace, &head)?,
-            _ => Base::at(before.clone(), Source::Parent),
+            _ => Base::at(old.clone(), Source::Parent),
         };
         // A push to the base branch has moved that along.
-        let base =
-            if base.commit == head { Base::at(before.clone(), Source::Parent) } else { base };
+        let base = if base.commit == head { Base::at(old.clone(), Source::Parent) } else { base };
         let shipment = Shipment::commits(workspace, &head, base)?;
         let summary = judge(hook, moment, shipment, reply)?;
         if !summary.failures().is_empty() {
             let name = moment.name();
             let closing = format!(
-                "The command changed files before its {name}, so that could not be checked beforehand. The {name} was made with this failure: fix it in another one."
+                "The command changed files old its {name}, so that could not be checked beforehand. The {name} was made with this failure: fix it in another one."
             );
             hook.record(name, "failed", &closing);
             reply.tell_agent(report::render(&summary.failures(), &closing, report::MAX_BYTES / 2));

@@ -212,12 +212,8 @@ impl<'a> Choice<'a> {
         let covered = |kept: &Kept, how| {
             (Status::Covered, format!("by the check `{}`, which {how}", kept.name))
         };
-        let taken = |name: &str| {
-            (
-                Status::Needless,
-                format!("one check for each job is enough, and `{name}` comes first"),
-            )
-        };
+        let why = "one check for each job is enough";
+        let taken = |name: &str| (Status::Needless, format!("{why}, and `{name}` comes first"));
         if let Some(kept) = self.kept.iter().find(|it| it.candidate.runs_as(candidate)) {
             return Ok(covered(kept, "is this command"));
         }
@@ -245,7 +241,8 @@ impl<'a> Choice<'a> {
         }
         let is_proven_rival = |it: &Kept| {
             let own = it.candidate;
-            it.is_proven() && own.kind == candidate.kind && own.command.dir == candidate.command.dir
+            let is_alike = own.kind == candidate.kind && own.command.dir == candidate.command.dir;
+            it.is_proven() && is_alike && (own.kind != Kind::Test || it.is_suite())
         };
         // A further check needs evidence.
         if let Some(cause) = lack.as_ref().filter(|_| self.kept.iter().any(is_proven_rival)) {

@@ -135,7 +135,7 @@ fn install(
         text += "# A side project is installed when the agent goes there.\n";
         text += &keys([("roots", list(&[lock, "!**/*fixtures*/**", "!**/examples/**"]))]);
     }
-    let (name, dir) = (template.name.clone(), part.folder.clone());
+    let (name, dir) = (part.stack.step.clone(), part.folder.clone());
     Some(ProposedStep { name, dir, keys: text, serves: String::new() })
 }
 

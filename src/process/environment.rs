@@ -7,6 +7,8 @@ use std::process::Command;
 
 use super::Isolation;
 
+pub type Variables = std::collections::BTreeMap<String, String>;
+
 /// What `command` would get for this variable so far.
 fn value(command: &Command, name: &str) -> Option<OsString> {
     match command.get_envs().find(|(own, _)| own.eq_ignore_ascii_case(name)) {

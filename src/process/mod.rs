@@ -23,6 +23,7 @@ use itertools::Itertools;
 
 use crate::trace::trace;
 pub use confinement::Confinement;
+pub use environment::Variables;
 pub use group::TEARDOWN;
 use group::{Group, Manner};
 pub use halt::{Halt, cancel, halted, interrupted, set_deadline};

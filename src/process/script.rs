@@ -1,6 +1,5 @@
 //! Runs a command from the configuration through a POSIX shell.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -8,7 +7,9 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use super::group::Manner;
-use super::{Ending, Isolation, Kind, Launch, Log, Secrets, Sink, Stream, Timer, environment};
+use super::{
+    Ending, Isolation, Kind, Launch, Log, Secrets, Sink, Stream, Timer, Variables, environment,
+};
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
 
@@ -17,7 +18,7 @@ const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
 pub struct Tools {
     /// To put first on `PATH`.
     pub folders: Vec<PathBuf>,
-    pub variables: BTreeMap<String, String>,
+    pub variables: Variables,
 }
 
 impl Tools {
@@ -30,7 +31,7 @@ impl Tools {
 pub struct Script<'a> {
     pub text: &'a str,
     pub dir: &'a Path,
-    pub env: &'a BTreeMap<String, String>,
+    pub env: &'a Variables,
     pub tools: &'a Tools,
     pub nesting: Nesting,
     /// In the spare copy.

@@ -1,11 +1,12 @@
 //! Keeps the values of `env-from` out of all output.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::mem;
 use std::path::Path;
 
 use bstr::ByteSlice;
+
+use super::Variables;
 
 const MASK: &str = "***";
 /// A shorter value, such as `test` or `8080`, is too common a word to hide, unless its name says that it is secret.
@@ -17,7 +18,7 @@ const SECRET_NAMES: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "PIN"];
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub fn among(variables: &BTreeMap<String, String>) -> Self {
+    pub fn among(variables: &Variables) -> Self {
         let mut texts = Vec::new();
         for (name, value) in variables {
             let value = value.trim().trim_matches(['"', '\'']);

@@ -128,10 +128,10 @@ impl<'a> Repository<'a> {
                 let mut relatives = parts
                     .iter()
                     .filter(|part| part.stack.family == stack.family && part.folder.holds(folder));
+                let signs = stack.standalone.as_ref().unwrap_or(&stack.markers);
                 let is_covered = relatives.any(|part| {
                     part.folder == *folder
-                        || stack.is_never_nested
-                        || !self.shows_any(&stack.standalone, folder)
+                        || !signs.iter().any(|sign| self.shows(sign, folder))
                         || (!is_side_folder(folder) && self.members(&part.folder).contains(folder))
                 });
                 let has_main = parts.iter().any(|part| part.stack.family != "mise");

@@ -31,10 +31,9 @@ pub struct Stack {
     pub bare_markers: Vec<Sign>,
     /// And, if there are any, one of these.
     pub when: Vec<Sign>,
-    /// Below a folder of the same family, only this makes a folder a project of its own.
-    pub standalone: Vec<Sign>,
-    /// Below a folder of the same family, it is never a project of its own.
-    pub is_never_nested: bool,
+    /// Below a folder of the same family, only one of these makes a folder a project of its own.
+    /// Without the key, a marker does.
+    pub standalone: Option<Vec<Sign>>,
     /// Set to false, its users get no rule against the rivals.
     pub denies_rivals: Option<bool>,
     pub lock_files: Vec<String>,
@@ -59,13 +58,14 @@ pub struct Stack {
     pub takes_requirements: bool,
     /// How it installs Python packages into a new environment in `{folder}`, if not as pip does.
     pub install_apart: Option<String>,
-    /// The first that fits is taken.
+    /// The name of its setup step.
+    pub step: String,
+    /// The first that fits is taken. Each has the keys of the one before, unless it sets them.
     pub setup: Vec<StepTemplate>,
 }
 
 #[derive(Deserialize)]
 pub struct StepTemplate {
-    pub name: String,
     /// One of these must hold, if there are any.
     #[serde(default)]
     pub when: Vec<Sign>,
@@ -90,9 +90,12 @@ impl Stack {
     fn parse(text: &str) -> Option<Self> {
         let (mut stack, document): (Self, DocumentMut) =
             (toml::from_str(text).ok()?, text.parse().ok()?);
+        let mut earlier = toml_edit::Table::new();
         for (step, table) in stack.setup.iter_mut().zip(document["setup"].as_array_of_tables()?) {
             step.keys = table.clone();
-            step.keys.retain(|key, _| key != "name" && key != "when");
+            step.keys.retain(|key, _| key != "when");
+            earlier.iter().for_each(|(key, it)| _ = step.keys.entry(key).or_insert(it.clone()));
+            earlier = step.keys.clone();
         }
         Some(stack)
     }

@@ -186,13 +186,8 @@ pub fn script(repository: &Repository, dir: &RelativePath, name: &str) -> Option
 }
 
 /// With an empty name, the first one.
-fn recipe(
-    repository: &Repository,
-    dir: &RelativePath,
-    program: &str,
-    name: &str,
-) -> Option<String> {
-    let files = if program == "make" {
+fn recipe(repository: &Repository, dir: &RelativePath, tool: &str, name: &str) -> Option<String> {
+    let files = if tool == "make" {
         ["GNUmakefile", "Makefile", "makefile"]
     } else {
         ["justfile", "Justfile", ".justfile"]
@@ -202,7 +197,7 @@ fn recipe(
         .iter()
         .find(|(own, _)| own == name || (name.is_empty() && !own.starts_with('.')))?;
     let needs = recipe.needs.iter().filter(|need| recipes.iter().any(|(own, _)| own == *need));
-    Some(needs.map(|need| format!("{program} {need}\n")).collect::<String>() + &recipe.body)
+    Some(needs.map(|need| format!("{tool} {need}\n")).collect::<String>() + &recipe.body)
 }
 
 /// The commands of a task, if each means the same without its runner.

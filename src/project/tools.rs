@@ -164,20 +164,16 @@ impl Tool {
     }
 }
 
-/// The tool that `words` start.
-pub fn find(
-    words: &[String],
-    repository: &Repository,
-    folder: &RelativePath,
-) -> Option<&'static Tool> {
+/// The tool that `call` start.
+pub fn find(call: &[String], repository: &Repository, dir: &RelativePath) -> Option<&'static Tool> {
     let starts = |tool: &&Tool| {
         let mut wanted = tool.command.split(' ');
-        let mut operands = words.iter().skip(1).filter(|word| !word.starts_with('+'));
+        let mut operands = call.iter().skip(1).filter(|word| !word.starts_with('+'));
         let is_given = |it: &str| match it.starts_with('-') {
-            true => words.iter().any(|word| word == it),
+            true => call.iter().any(|word| word == it),
             false => operands.next().is_some_and(|word| word == it),
         };
-        wanted.next() == words.first().map(String::as_str) && wanted.all(is_given)
+        wanted.next() == call.first().map(String::as_str) && wanted.all(is_given)
     };
-    TOOLS.iter().filter(starts).find(|tool| repository.shows_any(&tool.only_with, folder))
+    TOOLS.iter().filter(starts).find(|tool| repository.shows_any(&tool.only_with, dir))
 }

@@ -12,7 +12,7 @@ use super::backup::Backup;
 use super::links;
 use super::stamps::Problem;
 use crate::config::{RelativePath, Step, is_variable_name};
-use crate::process::{Ending, Log, Script, Timer, Tools};
+use crate::process::{Ending, Log, Script, Timer, Tools, Variables};
 use crate::report::{self, Failure};
 use crate::store;
 use crate::text::clip;
@@ -132,7 +132,7 @@ impl Attempt<'_> {
     }
 
     /// What `env-from` prints. No message holds any of it, since it may be secret.
-    fn find_variables(&self) -> Result<BTreeMap<String, String>, Problem> {
+    fn find_variables(&self) -> Result<Variables, Problem> {
         let Some(command) = &self.step.env_from else { return Ok(BTreeMap::new()) };
         let answer = self.ask("env-from", &command.0)?;
         let text = answer.to_str_lossy();
@@ -188,18 +188,11 @@ impl Attempt<'_> {
         run(&script, Timer::start(self.step.timeout.0))
     }
 
-    fn problem(
-        &self,
-        subject: &str,
-        command: &str,
-        ending: Ending,
-        log: Log,
-        room: usize,
-    ) -> Problem {
+    fn problem(&self, what: &str, command: &str, ending: Ending, log: Log, room: usize) -> Problem {
         let place =
             if self.folder.is_root() { String::new() } else { format!(" in {}", self.folder) };
         let failure =
-            Failure::new(format!("{subject} `{}`{place}", self.step.name()), command, ending, log);
+            Failure::new(format!("{what} `{}`{place}", self.step.name()), command, ending, log);
         let (cause, gist, log) = (failure.cause(), failure.gist(), failure.log.clone());
         let report = report::render(&[&failure], "", room);
         Problem { cause, gist, report, log, failure: Some(failure.shortened(room).into()) }

@@ -8,7 +8,6 @@ mod sequence;
 mod stamps;
 mod tools;
 
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -128,22 +127,13 @@ pub fn installs(step: &Step) -> bool {
 }
 
 /// Sets up the checkout, and then the subfolders that `roots` finds at or above `folder`.
+/// `done` holds the labels of the steps with `once` that this session has run.
 pub fn run<'a>(
     workspace: &'a Workspace,
     folder: &RelativePath,
     occasion: Occasion,
     progress: &dyn Progress,
-) -> Result<Summary<'a>> {
-    run_except(workspace, folder, occasion, progress, BTreeSet::new())
-}
-
-/// `done` holds the labels of the steps with `once` that this session has run.
-pub fn run_except<'a>(
-    workspace: &'a Workspace,
-    folder: &RelativePath,
-    occasion: Occasion,
-    progress: &dyn Progress,
-    done: BTreeSet<String>,
+    done: &[String],
 ) -> Result<Summary<'a>> {
     if steps(workspace).next().is_none() || workspace.is_inside(SETUP) {
         return Ok(Summary::default());

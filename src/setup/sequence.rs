@@ -1,8 +1,8 @@
 //! Goes through the steps once, under the checkout's lock.
 
-use anyhow::Result;
-use std::collections::BTreeSet;
 use std::time::{Instant, SystemTime};
+
+use anyhow::Result;
 
 use super::attempt::Attempt;
 use super::inputs::Inputs;
@@ -21,7 +21,7 @@ pub struct Sequence<'a, 'p> {
     pub stamps: Stamps,
     pub inputs: Inputs<'a>,
     /// The labels of the steps with `once` that this session has run.
-    pub done: BTreeSet<String>,
+    pub done: &'p [String],
     pub outcomes: Vec<Outcome<'a>>,
 }
 
@@ -31,19 +31,14 @@ impl<'a> Sequence<'a, '_> {
     }
 
     /// Runs the step unless its last attempt stands, and returns what it hands on.
-    pub fn settle(
-        &mut self,
-        step: &'a Step,
-        folder: &RelativePath,
-        tools: &Tools,
-    ) -> Result<Tools> {
-        let attempt = Attempt { workspace: self.workspace, step, folder, tools };
-        let key = self.inputs.key(step, folder, tools)?;
-        let last = self.stamps.get(step, folder).cloned();
+    pub fn settle(&mut self, step: &'a Step, dir: &RelativePath, tools: &Tools) -> Result<Tools> {
+        let attempt = Attempt { workspace: self.workspace, step, folder: dir, tools };
+        let key = self.inputs.key(step, dir, tools)?;
+        let last = self.stamps.get(step, dir).cloned();
         let stale = Staleness::of(last.as_ref(), &key, step, &attempt.dir());
         // Before a check, only an install that was made and has gone out of date is repeated.
         let is_left_alone = self.occasion == Occasion::BeforeCheck
-            && (!super::installs(step) || step.once || (last.is_none() && *folder == step.dir));
+            && (!super::installs(step) || step.once || (last.is_none() && *dir == step.dir));
         if is_left_alone {
             return Ok(last.map(|stamp| stamp.tools).unwrap_or_default());
         }
@@ -60,7 +55,7 @@ impl<'a> Sequence<'a, '_> {
             let mut notes = Vec::new();
             if !attempt.is_wanted(&mut notes) {
                 // Without its stamp, what an earlier run handed on is gone too.
-                self.stamps.set(&self.workspace.state, step, folder, None);
+                self.stamps.set(&self.workspace.state, step, dir, None);
                 self.outcomes.push(passed_over(step, &attempt, notes));
                 return Ok(Tools::default());
             }
@@ -84,12 +79,12 @@ impl<'a> Sequence<'a, '_> {
             None => {
                 self.require_own_repository()?;
                 // A step that is killed halfway must not look like its last success.
-                self.stamps.set(&self.workspace.state, step, folder, None);
+                self.stamps.set(&self.workspace.state, step, dir, None);
                 self.progress.started(&attempt.label());
                 let is_first =
                     stale == Some(Staleness::NeverCompleted) && self.occasion != Occasion::Forced;
                 let result = attempt
-                    .run(is_first && self.inputs.are_older_than_outputs(step, folder)?, &mut notes);
+                    .run(is_first && self.inputs.are_older_than_outputs(step, dir)?, &mut notes);
                 self.progress.finished(&attempt.label(), result.is_ok(), started.elapsed());
                 self.inputs.forget();
                 let always =

@@ -160,7 +160,7 @@ impl Spare {
         progress: &dyn Progress,
     ) -> Result<setup::Summary<'_>> {
         python::provide(&self.workspace, &self.home.join("own/python"));
-        let summary = setup::run(&self.workspace, folder, occasion, progress)?;
+        let summary = setup::run(&self.workspace, folder, occasion, progress, &[])?;
         if summary.has_run() {
             repository::configure(self.workspace.original(), &self.workspace.checkout)?;
         }

@@ -27,6 +27,8 @@ pub enum Content {
     Unknown(String),
 }
 
+pub type FileMap = std::collections::BTreeMap<BString, Content>;
+
 impl Content {
     /// A link is not followed.
     pub fn at(path: &Path) -> Self {

@@ -14,7 +14,7 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 pub use cache::Cache;
-pub use content::{Content, Stat, is_executable};
+pub use content::{Content, FileMap, Stat, is_executable};
 pub use state::{Lock, State};
 pub use trees::{Tree, TreeId, Trees};
 

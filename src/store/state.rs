@@ -85,15 +85,10 @@ impl State {
         Ok(Lock { file, waited })
     }
 
-    /// The same for any one of `count` locks in `folder`.
-    pub fn lock_any(
-        &self,
-        folder: &str,
-        count: usize,
-        on_wait: impl FnOnce(),
-    ) -> Result<Lock, Halt> {
+    /// The same for any one of `count` locks in `dir`.
+    pub fn lock_any(&self, dir: &str, count: usize, on_wait: impl FnOnce()) -> Result<Lock, Halt> {
         let mut files: Vec<_> = (0..count.min(256))
-            .flat_map(|number| self.open_to_append(&format!("{folder}/{number}.lock")))
+            .flat_map(|number| self.open_to_append(&format!("{dir}/{number}.lock")))
             .collect();
         let free = Cell::new(None);
         let attempt = || {
@@ -133,16 +128,10 @@ impl State {
         self.prune_among(folder, age, u64::MAX, |_| true);
     }
 
-    /// The same among the files that `is_spare` picks, of which the latest `room` bytes stay.
-    pub fn prune_among(
-        &self,
-        folder: &str,
-        age: Duration,
-        room: u64,
-        is_spare: impl Fn(&str) -> bool,
-    ) {
-        let entries = disk::entries(self.path(folder));
-        let entries = entries.filter(|entry| is_spare(&entry.file_name().to_string_lossy()));
+    /// The same among the files that `may_go` picks, of which the latest `room` bytes stay.
+    pub fn prune_among(&self, dir: &str, age: Duration, room: u64, may_go: impl Fn(&str) -> bool) {
+        let entries = disk::entries(self.path(dir));
+        let entries = entries.filter(|entry| may_go(&entry.file_name().to_string_lossy()));
         let files = entries.filter_map(|entry| {
             let file = entry.metadata().ok()?;
             Some((file.modified().ok()?.elapsed().unwrap_or_default(), file.len(), entry.path()))

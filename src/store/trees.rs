@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, KEPT_FOR, State};
+use super::{Content, FileMap, KEPT_FOR, State};
 use crate::checkout::Checkout;
 use crate::digest::{self, Digest};
 use crate::git::{Blob, Difference, Git, MAX_FILE_BYTES};
@@ -29,7 +29,7 @@ const UNUSED_FOR: Duration = Duration::from_secs(60 * 60);
 pub struct Tree {
     pub commit: String,
     #[serde(with = "super::by_path")]
-    pub files: BTreeMap<BString, Content>,
+    pub files: FileMap,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]

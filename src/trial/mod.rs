@@ -38,16 +38,12 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn begin(
-        source: &Checkout,
-        config: Arc<Config>,
-        progress: &'a dyn Progress,
-    ) -> Result<Self> {
-        let ignored = carry::ignored_files(source, &config)?;
-        let source = Workspace::with_config(source, config);
-        let tree = Snapshot::since_head(&source, false)?.tree();
-        let spare = Spare::holding(&source, Contents { tree: &tree, ignored: &ignored }, progress)?;
-        Ok(Self { source, tree, ignored, spare, progress })
+    pub fn begin(from: &Checkout, config: Arc<Config>, progress: &'a dyn Progress) -> Result<Self> {
+        let ignored = carry::ignored_files(from, &config)?;
+        let from = Workspace::with_config(from, config);
+        let tree = Snapshot::since_head(&from, false)?.tree();
+        let spare = Spare::holding(&from, Contents { tree: &tree, ignored: &ignored }, progress)?;
+        Ok(Self { source: from, tree, ignored, spare, progress })
     }
 
     pub fn configure(&mut self, config: Config) -> Arc<Config> {

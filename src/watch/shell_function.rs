@@ -64,13 +64,8 @@ pub fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str>
 }
 
 /// Has the next command watched if it may run a check, and leaves any other alone.
-pub fn prepare(
-    workspace: &Workspace,
-    session: &str,
-    text: &str,
-    effects: &Effects,
-) -> io::Result<()> {
-    let (state, programs) = (workspace.shared_state(), programs(workspace, effects));
+pub fn prepare(workspace: &Workspace, session: &str, text: &str, seen: &Effects) -> io::Result<()> {
+    let (state, programs) = (workspace.shared_state(), programs(workspace, seen));
     if programs.is_empty() || would_notice(text) {
         state.remove(&name(session));
         return Ok(());

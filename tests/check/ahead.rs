@@ -57,7 +57,7 @@ fn the_stop_reuses_a_pass_and_confirms_a_failure() {
 fn a_stop_in_mid_run_joins_it() {
     let repo = project();
     start_held(&repo, "fine");
-    assert_has(repo.checkrein(&["doctor"]).stdout, &["in progress: `test`"]);
+    assert_has(repo.checkrein(&["doctor"]).stdout, &["in the background: `test`"]);
     let stop = repo.with_env("CHECKREIN_TRACE", repo.top.join("home/trace")).begin("Stop");
     wait_until("the stop joins", || {
         repo.home().exists("trace") && repo.home().read("trace").contains("joining")

@@ -41,7 +41,7 @@ fn a_comment_above_an_old_failure_goes_through_and_stores_no_pass() {
     for args in [&["log"][..], &["check", "--dry-run"]] {
         assert_has(
             repo.checkrein(args).success(),
-            &["Every failure was there before", "Earlier run: "],
+            &["Every failure was there before", "Output before your work: "],
         );
     }
     for flag in ["--strict", "--all"] {
@@ -66,7 +66,8 @@ fn a_new_failure_is_blocked_and_the_old_one_is_only_counted() {
     let reason = repo.write("b.txt", "BROKEN new\n").stop().block();
     assert_has(&reason, &["b.txt:1:BROKEN new", "Left out: 1 failure from before"]);
     assert_lacks(&reason, &["BROKEN old"]);
-    let log = reason.lines().find_map(|line| line.strip_prefix("Earlier run: /project/"));
+    let log =
+        reason.lines().find_map(|line| line.strip_prefix("Output before your work: /project/"));
     assert_eq!(repo.read(log.unwrap()), "a.txt:2:BROKEN old\n");
 }
 

@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 
 use super::tree;
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Diff};
+use crate::git::{Blob, Diff, Paths};
 use crate::store::{Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 pub struct Delta {
     pub diff: Diff,
     /// The files that the earlier tree did not have under this name.
-    created: BTreeSet<BString>,
+    created: Paths,
     /// The earlier names of renamed files.
     renamed: HashMap<BString, BString>,
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::check::Settings;
 use crate::check::snapshot::Snapshot;
 use crate::config::Check;
+use crate::git::Paths;
 use crate::spare::carry;
 use crate::store::{Content, Tree, TreeId, Trees};
 use crate::workspace::Workspace;
@@ -124,12 +125,7 @@ impl Baseline {
     }
 
     /// The files that the agent has changed. Without `start`, all that nobody else is known to have.
-    pub fn own_files(
-        &self,
-        workspace: &Workspace,
-        start: Option<&Tree>,
-        now: &Snapshot,
-    ) -> BTreeSet<BString> {
+    pub fn own_files(&self, workspace: &Workspace, start: Option<&Tree>, now: &Snapshot) -> Paths {
         if let Some(Ok(files)) = start.map(|start| tree::differing(workspace, start, &now.tree())) {
             return files;
         }

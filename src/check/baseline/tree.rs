@@ -8,8 +8,8 @@ use bstr::BString;
 use itertools::Itertools;
 
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Difference};
-use crate::store::{Content, Tree, Trees};
+use crate::git::{Blob, Difference, Paths};
+use crate::store::{Content, FileMap, Tree, Trees};
 use crate::workspace::Workspace;
 
 /// `tree`, with what has been merged in since from the base branch. That is nobody's new failure.
@@ -50,8 +50,8 @@ fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<T
 }
 
 /// The paths at which two trees may differ.
-pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<BTreeSet<BString>> {
-    let mut paths: BTreeSet<BString> = a.files.keys().chain(b.files.keys()).cloned().collect();
+pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<Paths> {
+    let mut paths: Paths = a.files.keys().chain(b.files.keys()).cloned().collect();
     if a.commit != b.commit {
         let committed = workspace.git().differences_between(&a.commit, &b.commit)?;
         paths.extend(committed.into_iter().map(|difference| difference.path));
@@ -69,11 +69,7 @@ pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<BTreeSet<B
 }
 
 /// What `tree` has at each of `paths`. A committed file is stored, so that another tree can list it.
-pub fn contents(
-    workspace: &Workspace,
-    tree: &Tree,
-    paths: &BTreeSet<BString>,
-) -> Result<BTreeMap<BString, Content>> {
+pub fn contents(workspace: &Workspace, tree: &Tree, paths: &Paths) -> Result<FileMap> {
     let listed = |path: &BString| tree.files.get(path).cloned().unwrap_or(Content::Absent);
     let mut files: BTreeMap<_, _> = paths.iter().map(|path| (path.clone(), listed(path))).collect();
     let is_committed = |path: &BString| paths.contains(path) && !tree.files.contains_key(path);
@@ -86,11 +82,7 @@ pub fn contents(
     Ok(files)
 }
 
-fn committed(
-    workspace: &Workspace,
-    commit: &str,
-    entries: &[Difference],
-) -> Result<BTreeMap<BString, Content>> {
+fn committed(workspace: &Workspace, commit: &str, entries: &[Difference]) -> Result<FileMap> {
     let paths: Vec<_> = entries.iter().map(|entry| &entry.path).collect();
     let (blobs, trees) = (workspace.git().blobs(commit, &paths)?, Trees::of(&workspace.checkout));
     let files = entries.iter().zip(blobs);

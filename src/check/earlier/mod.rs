@@ -8,10 +8,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use bstr::BString;
 
-use super::baseline::{Baseline, Delta, changed_since};
+use super::Request;
+use super::baseline::{Delta, changed_since};
 use super::plan::{PlannedRun, Scope};
 use super::record::{Record, Subject};
-use super::snapshot::{Settings, Snapshot};
+use super::snapshot::Settings;
+use crate::check::scene::Scene;
 use crate::compare::Run;
 use crate::config::Placeholder;
 use crate::digest::Digest;
@@ -19,7 +21,7 @@ use crate::process::NOT_FOUND;
 use crate::spare::Contents;
 use crate::store::Tree;
 use crate::suites::{self, TestId};
-use crate::workspace::{Progress, Workspace};
+use crate::workspace::Workspace;
 pub use run::install_failure;
 
 /// An earlier run may take this long, plus ten times what the failing run took. Past that it has hung.
@@ -46,12 +48,12 @@ pub struct EarlierRun {
 impl<'a> Before<'a> {
     /// `failed` is the run of `planned` that is in question. `took` is the time of a whole run.
     pub fn open(
-        workspace: &Workspace,
-        baseline: &Baseline,
-        now: &Snapshot,
-        (planned, failed): (&PlannedRun<'a>, &Run),
+        scene: &Scene,
+        planned: &PlannedRun<'a>,
+        failed: &Run,
         took: Duration,
     ) -> Result<Self> {
+        let Scene { workspace, request: Request { baseline, .. }, snapshot: now, .. } = scene;
         let tree = baseline.tree_for(workspace, now, planned.check)?;
         let change = Delta::since(workspace, &tree, now)?;
         // A new file's folder may be an old one, and so may the package that a tool selects for it.
@@ -99,16 +101,10 @@ impl<'a> Before<'a> {
     }
 
     /// The error says why there is no result.
-    pub fn run(
-        &self,
-        workspace: &Workspace,
-        only: &[TestId],
-        now: &Run,
-        progress: &dyn Progress,
-    ) -> Result<EarlierRun> {
+    pub fn run(&self, scene: &Scene, only: &[TestId], now: &Run) -> Result<EarlierRun> {
         let (planned, key) =
             (PlannedRun { only: only.to_vec(), ..self.planned.clone() }, self.key(only));
-        let record = Record::of(workspace);
+        let record = Record::of(scene.workspace);
         if let Some(run) = record.partial_in_copy(&planned, &key).and_then(|entry| entry.run()) {
             return Ok(EarlierRun { run, is_from_copy: true, log: None });
         }
@@ -117,7 +113,7 @@ impl<'a> Before<'a> {
         }
         let subject = Subject { key: &key, tree: &self.tree, settings: &self.settings };
         let contents = Contents { tree: &self.tree, ignored: &self.ignored };
-        let (run, log) = run::in_copy(workspace, contents, subject, planned, now, progress)?;
+        let (run, log) = run::in_copy(scene, contents, subject, planned, now)?;
         Ok(EarlierRun { run, is_from_copy: true, log })
     }
 }

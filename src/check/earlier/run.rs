@@ -8,13 +8,14 @@ use crate::check::execute;
 use crate::check::forced::Forced;
 use crate::check::plan::PlannedRun;
 use crate::check::record::{Record, Subject};
+use crate::check::scene::Scene;
 use crate::compare::Run;
 use crate::config::{Check, Placeholder, RelativePath};
 use crate::process::{Ending, NOT_FOUND};
 use crate::report::Trouble;
 use crate::setup::Occasion;
 use crate::spare::{self, Contents, Spare};
-use crate::workspace::{Progress, Suffixed, Workspace};
+use crate::workspace::{Suffixed, Workspace};
 
 /// Signs that the earlier run failed for our sake, each with its cause. One counts only if the
 /// checkout's run lacks it.
@@ -27,12 +28,11 @@ const LABEL: &str = ", before the change";
 
 /// Returns the run and its log. The error says why there is no result. `now` is the failure in question.
 pub fn in_copy(
-    workspace: &Workspace,
+    &Scene { workspace, progress, .. }: &Scene,
     contents: Contents,
     subject: Subject,
     planned: PlannedRun,
     now: &Run,
-    progress: &dyn Progress,
 ) -> Result<(Run, Option<PathBuf>)> {
     let (check, progress) = (planned.check, &Suffixed(progress, LABEL));
     let mut spare = Spare::holding(workspace, contents, progress)?;
@@ -101,15 +101,13 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
     Ok(())
 }
 
-/// Why this step, or a required one, fails on this tree, if one does.
-pub fn install_failure(
-    workspace: &Workspace,
-    contents: Contents,
-    (folder, step): (&RelativePath, &str),
-    progress: &dyn Progress,
-) -> Result<Option<String>> {
-    let progress = &Suffixed(progress, LABEL);
-    let spare = Spare::holding(workspace, contents, progress)?;
+/// Why this step, or a required one, fails on the code before the work, if one does.
+pub fn install_failure(scene: &Scene, folder: &RelativePath, step: &str) -> Result<Option<String>> {
+    let Scene { workspace, request, snapshot, progress, .. } = scene;
+    let tree = &request.start.clone().unwrap_or_else(|| request.baseline.base_tree(snapshot));
+    let (ignored, progress) =
+        (&request.baseline.ignored_files(workspace)?, &Suffixed(*progress, LABEL));
+    let spare = Spare::holding(workspace, Contents { tree, ignored }, progress)?;
     let summary = spare.set_up(folder, Occasion::Forced, progress)?;
     let failed = summary.outcomes.iter().filter(|it| it.is_fatal() || it.step.name() == step);
     let mut failed = failed.filter_map(|it| Some((it.step.name(), it.failure.as_ref()?)));

@@ -22,7 +22,7 @@ pub struct Writes {
 
 impl Writes {
     pub fn among(&self, mut is_wanted: impl FnMut(&BString) -> bool) -> Self {
-        let mut pick =
+        let pick =
             |paths: &[BString]| paths.iter().filter(|path| is_wanted(path)).cloned().collect();
         let [altered, restored, touched] = self.lists().map(pick);
         Self { altered, restored, touched }

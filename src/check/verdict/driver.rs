@@ -9,7 +9,7 @@ use anyhow::Result;
 use bstr::BString;
 use itertools::Itertools;
 
-use super::inquiry::{Inquiry, Scene};
+use super::inquiry::Inquiry;
 use super::notes::{Notes, Standing};
 use super::outcome::Summary;
 use super::pending::Pending;
@@ -17,11 +17,12 @@ use super::rule::{Code, RunSpec, Step, Verdict};
 use crate::check::ahead::Ahead;
 use crate::check::execute::{self, Context};
 use crate::check::forced::Forced;
-use crate::check::install::{self, Install};
+use crate::check::install;
 use crate::check::passes;
 use crate::check::plan::{self, Plan, PlannedRun, Tests};
 use crate::check::record::Record;
 use crate::check::request::{Aim, Request};
+use crate::check::scene::{Install, Scene};
 use crate::check::snapshot::Snapshot;
 use crate::check::unformatted::Originals;
 use crate::config::Check;
@@ -106,10 +107,8 @@ impl<'a: 'w, 'w> Driver<'a, 'w> {
         self.cache.claim()?;
         let (workspace, aim) = (self.scene.workspace, self.scene.request.aim);
         if aim.installs() && workspace.copy_of.is_none() {
-            let Scene { request, snapshot, progress, .. } = &self.scene;
             let folders: BTreeSet<_> = self.due_checks().map(|check| &check.dir).collect();
-            self.scene.install =
-                install::refresh(workspace, request, snapshot, folders, *progress)?;
+            self.scene.install = install::refresh(&self.scene, folders)?;
             if self.scene.install.has_run {
                 self.scene.snapshot = self.scene.snapshot.again(workspace)?;
                 self.plan()?;

@@ -11,17 +11,15 @@ use super::notes::Notes;
 use super::raised::Raised;
 use super::rule::{self, Attempt, Code, Failing, Policy, Repeat, RunSpec, Seen, Step, Verdict};
 use crate::check::earlier::{Before, EarlierRun};
-use crate::check::install::Install;
 use crate::check::plan::{PlannedRun, Tests};
 use crate::check::record::Record;
-use crate::check::request::{Aim, Request};
-use crate::check::snapshot::Snapshot;
+use crate::check::request::Aim;
+use crate::check::scene::Scene;
 use crate::check::targets;
 use crate::compare::{self, Comparison, Finding, Noises, Run};
 use crate::git::Diff;
 use crate::suites::{self, TestId};
 use crate::text::{clip, count};
-use crate::workspace::{Progress, Workspace};
 use crate::{report, spare};
 
 /// One new failure is enough to block, so no more tests than this are run alone.
@@ -35,15 +33,6 @@ const EARLIER_ROOM: usize = 600;
 fn worth_narrowing() -> Duration {
     let chosen = env::var("CHECKREIN_TEST_SLOW").ok().filter(|_| cfg!(debug_assertions));
     chosen.and_then(|text| humantime::parse_duration(&text).ok()).unwrap_or(Duration::from_secs(2))
-}
-
-/// What an inquiry is made in.
-pub struct Scene<'s> {
-    pub workspace: &'s Workspace,
-    pub request: Request<'s>,
-    pub progress: &'s dyn Progress,
-    pub snapshot: Snapshot,
-    pub install: Install,
 }
 
 struct Made {
@@ -158,15 +147,14 @@ impl<'a> Inquiry<'a> {
         if !self.policy.only_new {
             return;
         }
-        if let Some((raised, session)) = self.raised.as_ref().zip(request.session) {
+        if let Some(raised) = &self.raised {
             (self.found.failing.repeat, self.found.repeated) =
-                raised.repeat_in(workspace, session, snapshot, run, &notes.noises);
+                raised.repeat_in(scene, run, &notes.noises);
         }
         let took = run.took.max(notes.took.unwrap_or_default());
         self.policy.is_slow = notes.took.is_none() || took > worth_narrowing();
         if self.before.is_none() {
-            let before =
-                Before::open(workspace, &request.baseline, snapshot, (&planned, run), took);
+            let before = Before::open(scene, &planned, run, took);
             let known =
                 before.as_ref().ok().and_then(|before| before.known(workspace, !request.force));
             self.earlier.extend(known.map(|known| (tests.clone(), Ok(known))));
@@ -299,7 +287,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn run_earlier(&mut self, scene: &Scene, tests: Tests, notes: &mut Notes) {
-        let Scene { workspace, request, progress, .. } = scene;
+        let Scene { workspace, request, .. } = scene;
         let now = &self.whole().expect("only a failure is compared").run;
         let only = if let Tests::Only(only) = &tests { &only[..] } else { &[] };
         let first = self.reference().filter(|(tests, _)| !tests.is_partial());
@@ -314,7 +302,7 @@ impl<'a> Inquiry<'a> {
                 if first.is_some() && self.found.comparison.as_ref().is_some_and(Comparison::may_hold_a_clock) {
                     thread::sleep(Duration::from_secs(1));
                 }
-                before.run(workspace, only, now, *progress).map_err(|error| error.to_string())
+                before.run(scene, only, now).map_err(|error| error.to_string())
             }
         };
         if let (Some(first), Ok(second)) = (first, &result) {
@@ -423,6 +411,9 @@ impl<'a> Inquiry<'a> {
         };
         let log = earlier.into_iter().flatten().find_map(|it| it.log.as_ref());
         let log = log.filter(|_| has_failed_before);
-        words + &log.map(|log| format!("\nEarlier run: {}", log.display())).unwrap_or_default()
+        words
+            + &log
+                .map(|log| format!("\nOutput before your work: {}", log.display()))
+                .unwrap_or_default()
     }
 }

@@ -1,6 +1,5 @@
 //! What the record keeps of each check in one checkout, beside its runs.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use bstr::BString;
@@ -9,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::judgement::Judgement;
 use crate::compare::Noises;
 use crate::config::Check;
+use crate::git::Paths;
 use crate::store::{self, State};
 use crate::workspace::Workspace;
 
@@ -31,7 +31,7 @@ pub struct Standing {
     pub time: SystemTime,
     pub judgement: Judgement,
     pub took: Duration,
-    pub written: BTreeSet<BString>,
+    pub written: Paths,
 }
 
 fn name(check: &Check) -> String {

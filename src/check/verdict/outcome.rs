@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bstr::BString;
-
 use super::judgement::Judgement;
 use super::rule::Verdict;
 use crate::check::plan::{PlannedRun, Skip};
 use crate::check::selector;
 use crate::check::snapshot::Snapshot;
 use crate::config::Check;
+use crate::git::Paths;
 use crate::journal::{Checked, Fact, Journal};
 use crate::report::Failure;
 use crate::suites::Evidence;
@@ -32,7 +31,7 @@ pub struct Outcome<'a> {
     pub planned: Option<PlannedRun<'a>>,
     pub took: Duration,
     /// The files that it changed as a fixer, or while nobody else was at work.
-    pub written: BTreeSet<BString>,
+    pub written: Paths,
 }
 
 pub struct Summary<'a> {

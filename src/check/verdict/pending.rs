@@ -1,9 +1,6 @@
 //! One check in the driver's hands, while fixers and people may still change its files.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
-
-use bstr::BString;
 
 use super::inquiry::Inquiry;
 use super::judgement::Judgement;
@@ -13,6 +10,7 @@ use super::rule::Verdict;
 use crate::check::plan::{Plan, Scope, Skip};
 use crate::check::snapshot::Writes;
 use crate::config::Check;
+use crate::git::Paths;
 use crate::trace::trace;
 
 /// How often a check starts over on new content. A fixer is expected to write, and one fix may make room for the next.
@@ -32,7 +30,7 @@ pub struct Pending<'a> {
     /// What was written during its last run, if that makes the run worthless, and whether it passed.
     disturbance: Option<(Writes, bool)>,
     pub took: Duration,
-    pub written: BTreeSet<BString>,
+    pub written: Paths,
 }
 
 impl<'a> Pending<'a> {

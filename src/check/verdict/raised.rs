@@ -13,6 +13,7 @@ use crate::check::Outcome;
 use crate::check::baseline::Delta;
 use crate::check::plan::PlannedRun;
 use crate::check::record::Record;
+use crate::check::scene::Scene;
 use crate::check::snapshot::Snapshot;
 use crate::compare::{self, Finding, Noises, Run};
 use crate::config::Check;
@@ -109,15 +110,9 @@ impl Raised {
     }
 
     /// How much of `now` is a repeat, and which findings those are.
-    pub fn repeat_in(
-        &self,
-        workspace: &Workspace,
-        session: &str,
-        snapshot: &Snapshot,
-        now: &Run,
-        noises: &Noises,
-    ) -> (Repeat, Vec<Finding>) {
-        let (settled, verdict) = self.settled(session);
+    pub fn repeat_in(&self, scene: &Scene, now: &Run, noises: &Noises) -> (Repeat, Vec<Finding>) {
+        let Scene { workspace, request, snapshot, .. } = scene;
+        let (settled, verdict) = self.settled(request.session.unwrap_or_default());
         if settled.is_empty() {
             return (Repeat::None, Vec::new());
         }
