@@ -157,11 +157,11 @@ fn memory() {
     project.sh("yes n | head -c 500000000 > large.txt");
     print_row("stop with a tracked 500 MB file rewritten at the same size");
 
+    project.write("checkrein.local.toml", "[[check]]\nname = 'own'\nrun = 'true'\non = ['commit']");
     project.sh("git -c core.compression=1 add large.txt; echo more >> large.txt");
     let commit = project.guard("git commit -m large").peak_memory();
-    println!(
-        "| commit of a 500 MB file that has changed since it was staged | | | | 32 MiB | {commit} |"
-    );
+    println!("| commit of a 500 MB file that has changed since it was staged | | | | | {commit} |");
+    project.sh("rm checkrein.local.toml");
     project.sh("git rm -qf large.txt; echo edited > a.txt");
     project.program("pnpm", "yes 'a line of output from a passing test' | head -c 100000000");
     print_row("stop whose check prints 100 MB");

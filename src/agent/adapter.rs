@@ -120,9 +120,8 @@ impl Agent {
     }
 
     pub fn abilities(&self, payload: &Payload) -> Abilities {
-        let asks = self
-            .asks_only_at
-            .map_or(self.abilities.asks, |it| payload.event_name().ok() == Some(it));
+        let is_now = |event| payload.event_name().ok() == Some(event);
+        let asks = self.asks_only_at.map_or(self.abilities.asks, is_now);
         Abilities { asks, ..self.abilities }
     }
 
@@ -141,9 +140,8 @@ impl Agent {
     /// Every file in which its entries can be.
     pub(super) fn places(&self) -> impl Iterator<Item = Registration> + use<> {
         let personal = self.personal_file.zip(self.registration());
-        self.registration()
-            .into_iter()
-            .chain(personal.map(|(file, it)| Registration { file, ..it }))
+        let personal = personal.map(|(file, it)| Registration { file, ..it });
+        self.registration().into_iter().chain(personal)
     }
 }
 

@@ -108,9 +108,8 @@ fn can_be_woken(checkout: &Checkout) -> bool {
 }
 
 fn has_only_read(payload: &Payload) -> bool {
-    let tools = payload
-        .text("transcript_path")
-        .and_then(|file| super::transcript::tools_of_last_turn(Path::new(file)));
+    let file = payload.text("transcript_path").map(Path::new);
+    let tools = file.and_then(super::transcript::tools_of_last_turn);
     tools.is_some_and(|tools| tools.iter().all(|tool| listed(READING_TOOLS, tool)))
 }
 

@@ -51,9 +51,8 @@ fn diagnose(checkout: &Checkout) -> Vec<Diagnosis> {
     }
     // A linked worktree uses the main checkout's file and approvals.
     let root = checkout.main_root().unwrap_or(&checkout.root);
-    let own = CODEX
-        .registration()
-        .map(|it| Settings::from_text(fs::read_to_string(root.join(SETTINGS)).ok(), it));
+    let text = fs::read_to_string(root.join(SETTINGS)).ok();
+    let own = CODEX.registration().map(|it| Settings::from_text(text, it));
     let places = own.and_then(Result::ok).map(|own| own.places()).unwrap_or_default();
     let is_approved = |(event, group, handler): &(&str, usize, usize)| {
         let (file, event) = (root.join(SETTINGS), snake_case(event));

@@ -162,9 +162,8 @@ impl Payload {
     /// A search reads the files that its `glob` or `include` names, even those that git ignores.
     pub(super) fn before_read(&self, arguments: &str) -> Kind {
         let (files, arguments) = (self.edited_files(arguments), self.get(arguments));
-        let globs = ["glob", "include", "include_pattern", "absolute_path"]
-            .iter()
-            .filter_map(|key| arguments[key].as_str());
+        let keys = ["glob", "include", "include_pattern", "absolute_path"];
+        let globs = keys.iter().filter_map(|key| arguments[key].as_str());
         let folder = files.first().cloned().unwrap_or_default();
         let named = globs.map(|glob| folder.join(glob.trim_start_matches("**/")));
         Kind::BeforeRead(named.chain(files).collect())

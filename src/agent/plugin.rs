@@ -31,8 +31,8 @@ impl HookFile for Plugin {
     }
 
     fn missing_events(&self, _: Purpose) -> Vec<&'static str> {
-        let is_whole = self.text.contains("hook --agent") && self.text.contains("export ");
-        Vec::from_iter((!is_whole).then_some("any event"))
+        let is_intact = self.text.contains("hook --agent") && self.text.contains("export ");
+        Vec::from_iter((!is_intact).then_some("any event"))
     }
 
     fn register(&mut self, lookup: Lookup) -> Result<(), HookFileError> {

@@ -43,9 +43,9 @@ impl Handler {
                 words.len() > 1 && words[0] == "checkrein" && words[1] == "hook"
             };
             let first_tool = entry.matcher.and_then(|tools| tools.split('|').next());
-            let misses_tool = matcher
-                .zip(first_tool)
-                .is_some_and(|(own, tool)| !own.contains(tool) && !["", "*", ".*"].contains(&own));
+            let lacks =
+                |(own, tool): (&str, &str)| !own.contains(tool) && !["", "*", ".*"].contains(&own);
+            let misses_tool = matcher.zip(first_tool).is_some_and(lacks);
             return !misses_tool && effects::commands_in(self.command()).iter().any(calls_hook);
         }
 
@@ -215,12 +215,8 @@ impl Settings {
             let nodes = group.array_value("hooks").map_or_else(|| vec![group.clone()], objects);
             for (at, node) in nodes.into_iter().enumerate() {
                 let fields = node.to_serde_value().unwrap_or_default();
-                handlers.push(Handler {
-                    fields,
-                    node,
-                    group: group.clone(),
-                    place: (group_at, at),
-                });
+                let (group, place) = (group.clone(), (group_at, at));
+                handlers.push(Handler { fields, node, group, place });
             }
         }
         handlers

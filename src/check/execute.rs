@@ -127,7 +127,7 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     let mut log = context.cache.log(CHECK, &format!("{}{suffix}", check.name()));
     let ending = run_batches(&script, planned, &arguments, timer, &mut log);
     let passed = ending.is_success() && (!check.fail_on_output || log.is_empty());
-    let is_whole = log.is_whole();
+    let is_uncut = log.is_uncut();
     let (output, log) = log.finish();
     let mut output = if passed && !is_watched { String::new() } else { clean::text(&output) };
 
@@ -146,14 +146,14 @@ fn run_once(context: Context, planned: &PlannedRun, nesting: &Nesting) -> Run {
     }
     evidence.selected = selected;
     evidence.mask(&tools.secrets());
-    if is_watched && is_whole {
+    if is_watched && is_uncut {
         evidence.read_output(&output);
     }
     let failure = (!passed).then(|| {
         let place = if check.dir.is_root() { String::new() } else { format!(" in {}", check.dir) };
         let subject = format!("Check `{}`{place}", check.name());
         let failure = Failure::new(subject, &planned.run.text, ending, Log::default());
-        Failure { output, is_whole, log, ..failure }
+        Failure { output, is_uncut, log, ..failure }
     });
     progress.finished(check.name(), passed, timer.elapsed());
     Run { failure, evidence, took: timer.elapsed(), root: root.display().to_string() }

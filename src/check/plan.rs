@@ -35,9 +35,7 @@ impl Skip {
             Self::AlreadyPassed => "already passed on this content",
             Self::TurnedOff => "turned off by CHECKREIN_SKIP",
             Self::Conflicts => "it rewrites files, and conflicts are still unmerged",
-            Self::OthersFiles => {
-                "it would rewrite other people's files, and cannot run in the spare copy"
-            }
+            Self::OthersFiles => "it would rewrite other people's files, and cannot run in a copy",
             Self::Nested => "it is the check that started this checkrein",
         }
     }

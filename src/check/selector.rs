@@ -73,9 +73,7 @@ pub fn can_pick_packages(script: &str) -> bool {
 /// The packages that are reached, and the others. The error says why every package is tested.
 fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<(Names, Names), String> {
     if !can_pick_packages(&planned.run.script) {
-        return Err(
-            "the command must have `--workspace`, and no `--features` or `--exclude`".into()
-        );
+        return Err("it needs `--workspace`, and no `--features` or `--exclude`".into());
     }
     let Metadata { packages: all, workspace_root: top } =
         metadata(workspace, planned.check).ok_or("`cargo metadata` failed")?;
@@ -103,13 +101,10 @@ fn packages(workspace: &Workspace, planned: &PlannedRun) -> Result<(Names, Names
     if reached.len() == all.len() {
         return Err("the change reaches every package".into());
     }
-    let names = |is_reached| {
-        all.iter()
-            .filter(|it| reached.contains(it.folder()) == is_reached)
-            .map(|it| it.name.clone())
-            .collect()
+    let side = |it: &Package| {
+        if reached.contains(it.folder()) { Ok(it.name.clone()) } else { Err(it.name.clone()) }
     };
-    Ok((names(true), names(false)))
+    Ok(all.iter().map(side).partition_result())
 }
 
 fn metadata(workspace: &Workspace, check: &Check) -> Option<Metadata> {

@@ -209,18 +209,15 @@ fn print_changes(snapshot: &Snapshot, lists_files: bool) {
 
 fn print_summary(workspace: &Workspace, summary: &Summary) {
     for outcome in &summary.outcomes {
-        let (check, reason) = (outcome.check, outcome.account());
+        let (name, reason) = (outcome.check.name(), outcome.account());
         match outcome.status {
-            Status::Skipped(_) => {
-                status!(QUIET, "skipped", "{}: {reason}", check.name())
-            }
+            Status::Skipped(_) => status!(QUIET, "skipped", "{name}: {reason}"),
             Status::WouldRun => {
-                let selection =
-                    outcome.selection(workspace).map(|it| format!(". {it}")).unwrap_or_default();
-                status!(WARY, "would run", "{}: {reason}{selection}", check.name())
+                let how = outcome.selection(workspace).map(|it| format!(". {it}"));
+                status!(WARY, "would run", "{name}: {reason}{}", how.unwrap_or_default())
             }
             Status::Judged(_) if outcome.took.is_zero() => {
-                status!(QUIET, "known", "{}: {reason}", check.name())
+                status!(QUIET, "known", "{name}: {reason}")
             }
             Status::Judged(_) | Status::Outdated(_) => {}
         }

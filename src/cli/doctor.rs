@@ -19,7 +19,7 @@ const UNCOVERED: &str = "coverage";
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  checkrein doctor\n  checkrein doctor --try")]
 pub struct Args {
-    /// Also run every step and check in a spare copy, and see that each check can fail
+    /// Also run every step and check in a copy of the project, and see that each check can fail
     #[arg(long = "try")]
     tries: bool,
     /// Print one JSON object

@@ -35,7 +35,7 @@ pub struct Args {
     /// Where a machine without checkrein gets it: an npm or PyPI requirement, a git URL, or a package's path or URL
     #[arg(long, value_name = "SOURCE")]
     install: Option<String>,
-    /// Run the proposal in a spare copy first, and keep what works
+    /// Run the proposal in a copy of the project first, and keep what works
     #[arg(long = "try")]
     tries: bool,
     /// For you alone: change no tracked file, and leave nothing to commit
@@ -117,12 +117,8 @@ fn print_result(plan: &Plan, is_dry: bool) {
     }
     match &plan.origin {
         Origin::Detected => status!(STRONG, "found", "{}", plan.detected.stacks.join(", ")),
-        Origin::Template => {
-            status!(WARY, "found", "no known stack, so {FILE_NAME} is a commented template")
-        }
-        Origin::Kept => {
-            status!(QUIET, "kept", "{FILE_NAME}, which is already there (--force replaces it)")
-        }
+        Origin::Template => status!(WARY, "found", "no known stack, so {FILE_NAME} is a template"),
+        Origin::Kept => status!(QUIET, "kept", "{FILE_NAME} (--force replaces it)"),
         Origin::Preset => {}
     }
     let working =
@@ -170,19 +166,13 @@ fn print_next(plan: &Plan, args: &Args, agents: &[&Agent]) {
         plan.edits.iter().filter(|it| it.changes_anything()).map(|it| it.file).collect();
     if !args.dry_run && !written.is_empty() {
         let first = match plan.origin {
-            Origin::Template => {
-                format!("Fill in {FILE_NAME}, and try it with `checkrein doctor --try`.")
-            }
+            Origin::Template => format!("Fill in {FILE_NAME}, and run `checkrein doctor --try`."),
             _ if args.tries => format!("Read {FILE_NAME}."),
             Origin::Detected => format!("Nothing has been run yet: `{again}` keeps what works."),
             _ => format!("Read {FILE_NAME}, and try it with `checkrein doctor --try`."),
         };
         match args.local {
-            true => status!(
-                STRONG,
-                "next",
-                "{first} To share it with your team later, run `checkrein init`."
-            ),
+            true => status!(STRONG, "next", "{first} To share it later, run `checkrein init`."),
             false => status!(STRONG, "next", "{first} Commit {}.", written.join(", ")),
         }
         agents.iter().for_each(|agent| status!(STRONG, "", "{}", agent.trust_step));

@@ -52,11 +52,11 @@ struct Cli {
     #[arg(short = 'C', global = true, value_name = "DIR", display_order = 100)]
     directory: Option<PathBuf>,
     #[command(subcommand)]
-    command: Command,
+    command: Action,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum Action {
     Init(init::Args),
     Setup(setup::Args),
     Check(check::Args),
@@ -103,7 +103,7 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     match parse(&args) {
-        Ok(Cli { command: Command::Hook { agent }, directory }) => {
+        Ok(Cli { command: Action::Hook { agent }, directory }) => {
             hook::run(agent.as_deref(), directory, false)
         }
         Ok(cli) => dispatch(cli).unwrap_or_else(|error| {
@@ -154,22 +154,22 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             .with_context(|| format!("cannot enter {}", directory.display()))?;
     }
     let is_fine = match cli.command {
-        Command::Init(args) => init::run(&args)?,
-        Command::Setup(args) => setup::run(&args)?,
-        Command::Check(args) => check::run(&args)?,
-        Command::Explain(args) => explain::run(&args)?,
-        Command::Doctor(args) => doctor::run(&args)?,
-        Command::Log(args) => log::run(&args)?,
-        Command::Stats(args) => stats::run(&args)?,
-        Command::Restore(args) => restore::run(&args)?,
-        Command::Uninstall => uninstall::run()?,
-        Command::Completions { shell } => {
+        Action::Init(args) => init::run(&args)?,
+        Action::Setup(args) => setup::run(&args)?,
+        Action::Check(args) => check::run(&args)?,
+        Action::Explain(args) => explain::run(&args)?,
+        Action::Doctor(args) => doctor::run(&args)?,
+        Action::Log(args) => log::run(&args)?,
+        Action::Stats(args) => stats::run(&args)?,
+        Action::Restore(args) => restore::run(&args)?,
+        Action::Uninstall => uninstall::run()?,
+        Action::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "checkrein", &mut script);
             output::line(String::from_utf8_lossy(&script).trim_end());
             true
         }
-        Command::Hook { .. } => unreachable!("the hook is answered before this"),
+        Action::Hook { .. } => unreachable!("the hook is answered before this"),
     };
     Ok(if is_fine { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -73,9 +73,10 @@ fn missing_tests(before: &Run, now: &Run, diff: &Diff) -> Vec<String> {
             !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
         };
         let has = |line: &&str| line.match_indices(name).any(|(at, _)| is_word(line, at));
-        diff.files.iter().any(|file| {
-            file.removed_lines().filter(has).count() > file.added_lines().filter(has).count()
-        })
+        let count = |lines: &mut dyn Iterator<Item = &str>| lines.filter(has).count();
+        diff.files
+            .iter()
+            .any(|file| count(&mut file.removed_lines()) > count(&mut file.added_lines()))
     };
     let moved = diff.files.iter().filter(|file| file.new_path != file.old_path);
     let deleted = moved.flat_map(|file| &file.old_path).collect_vec();

@@ -162,9 +162,8 @@ fn stopped_by_launcher(run: &Run, script: &str) -> Option<String> {
         let mut calls = run.output().lines().filter_map(|it| it.strip_prefix("> "));
         let is_echoed =
             calls.any(|it| it == name || it.ends_with(&format!(" {name}")) && !it.contains("&&"));
-        let has_run = is_echoed
-            || (has_failing_test
-                && (Framework::started_by(last).is_some() || last.contains("test")));
+        let is_runner = || Framework::started_by(last).is_some() || last.contains("test");
+        let has_run = is_echoed || (has_failing_test && is_runner());
         let (last, advice) = (clip(last, 80), "Make it a check of its own");
         return (!has_run)
             .then(|| format!("`{last}` may never run, because it comes after `&&`. {advice}"));

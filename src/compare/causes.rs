@@ -46,10 +46,6 @@ impl<'a> Translator<'a> {
             || (!name.is_empty() && is_named())
     }
 
-    fn has_written(&self, name: &str) -> bool {
-        self.diff.added_lines().any(|line| line.contains(name))
-    }
-
     pub fn id(&mut self, id: &TestId) -> TestId {
         // A documentation test's name holds its file and its line.
         let name = id.name.rsplit_once(" (line ").map_or(id.name.as_str(), |(name, _)| name);
@@ -63,9 +59,7 @@ impl<'a> Translator<'a> {
     /// A log line that the change has added to a Go test looks like one of its errors.
     fn is_new_log_line(&self, line: &str) -> bool {
         let source = place::of(line).and_then(|it| self.places.written(it.file, it.line));
-        source.is_some_and(|source| {
-            source.contains(".Log") && !source.contains(".Error") && !source.contains(".Fa")
-        })
+        source.is_some_and(|it| it.contains(".Log") && !has_any(it, &[".Error", ".Fa"]))
     }
 
     fn cause(&mut self, test: &Test, noise: Option<&Noise>) -> Vec<String> {
@@ -81,9 +75,8 @@ impl<'a> Translator<'a> {
 /// A long path is cut at another place in the spare copy, whose root has another length.
 fn is_same_line(a: &str, b: &str) -> bool {
     fn without_paths(line: &str) -> Vec<&str> {
-        line.split(['\'', '"'])
-            .filter(|piece| !piece.starts_with('/') && !piece.starts_with("./"))
-            .collect()
+        let pieces = line.split(['\'', '"']);
+        pieces.filter(|piece| !piece.starts_with('/') && !piece.starts_with("./")).collect()
     }
     let is_cut = |line: &str| has_any(line, &ELISIONS);
     a == b || ((is_cut(a) || is_cut(b)) && without_paths(a) == without_paths(b))
@@ -144,9 +137,8 @@ pub fn compare(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Compari
         let noise = noises.get(&id.full_name()).or(noises.get(&old_id.full_name()));
         let mut earlier = old_side.cause(old, noise);
         if old_id.name != id.name && !base_name(old_id).is_empty() {
-            earlier
-                .iter_mut()
-                .for_each(|line| *line = line.replace(base_name(old_id), base_name(id)));
+            let (from, to) = (base_name(old_id), base_name(id));
+            earlier.iter_mut().for_each(|line| *line = line.replace(from, to));
         }
         !is_elsewhere && is_same_cause(id.framework, &earlier, &new_side.cause(test, noise))
     };
@@ -172,16 +164,16 @@ pub fn compare(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Compari
         unused.values().flatten().filter(|(id, test)| old_side.is_in_changed_file(id, Some(test)));
     let mut movable: Vec<_> = movable.take(MOST_RENAMED).cloned().collect();
     for failure in unmatched {
+        let name = base_name(&failure.0);
+        let is_written = || diff.added_lines().any(|line| line.contains(name));
         let may_be_it = |old: &TestId| {
             new_side.is_in_changed_file(&failure.0, Some(failure.1))
-                && (base_name(old) == base_name(&failure.0)
-                    || (!present.contains(old) && new_side.has_written(base_name(&failure.0))))
+                && (base_name(old) == name || (!present.contains(old) && is_written()))
         };
         let candidates: Vec<_> =
             (0..movable.len()).filter(|&at| may_be_it(&movable[at].0)).collect();
-        let renamed = candidates
-            .into_iter()
-            .find(|&at| is_same([&mut old_side, &mut new_side], &movable[at], &failure));
+        let is_it = |&at: &usize| is_same([&mut old_side, &mut new_side], &movable[at], &failure);
+        let renamed = candidates.into_iter().find(is_it);
         let (id, test) = failure;
         if let Some(at) = renamed {
             movable.remove(at);

@@ -1,6 +1,7 @@
 //! Old against new for a linter's findings, which are followed through the change by their place.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use super::Comparison;
 use super::findings::lints::Lint;
@@ -19,11 +20,7 @@ enum Likeness {
     Different,
 }
 
-fn key(
-    lint: &Lint,
-    places: &Places,
-    likeness: Likeness,
-) -> Option<(String, usize, String, String)> {
+fn key(lint: &Lint, places: &Places, likeness: Likeness) -> Option<impl Ord + Hash + use<>> {
     let place = places.locate(lint.file, lint.line);
     let words = || {
         let words = lint.details().chain([lint.message]).flat_map(|line| line.split([' ', '^']));
@@ -42,8 +39,8 @@ fn key(
 
 /// Each earlier finding excuses one of now.
 pub fn compare(
-    mut earlier: Vec<&Lint>,
-    mut now: Vec<&Lint>,
+    mut old: Vec<&Lint>,
+    mut new: Vec<&Lint>,
     [before, after]: [&Places; 2],
 ) -> Comparison {
     let finding = |lint: &Lint| {
@@ -54,10 +51,9 @@ pub fn compare(
     for likeness in [Likeness::Exact, Likeness::Reworded, Likeness::Rewritten, Likeness::Different]
     {
         let mut unused: HashMap<_, Vec<&Lint>> = HashMap::new();
-        earlier
-            .iter()
+        old.iter()
             .for_each(|lint| unused.entry(key(lint, before, likeness)).or_default().push(lint));
-        now.retain(|lint| {
+        new.retain(|lint| {
             let Some(old) =
                 key(lint, after, likeness).and_then(|key| unused.get_mut(&Some(key))?.pop())
             else {
@@ -71,7 +67,7 @@ pub fn compare(
             }
             false
         });
-        earlier = unused.into_values().flatten().collect();
+        old = unused.into_values().flatten().collect();
     }
-    Comparison { new: now.into_iter().map(finding).collect(), ..comparison }
+    Comparison { new: new.into_iter().map(finding).collect(), ..comparison }
 }

@@ -1,5 +1,6 @@
 //! What one run of a check's command did.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::process::Ending;
 use crate::report::Failure;
 use crate::suites::Evidence;
+use crate::text::words_of;
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Run {
@@ -34,9 +36,8 @@ impl Run {
 
     /// Whether it passed only because its test runner had nothing to run.
     pub fn is_empty_pass(&self) -> bool {
-        self.failure.is_none()
-            && !self.evidence.suites.is_empty()
-            && !self.evidence.has_run_a_test()
+        let evidence = &self.evidence;
+        self.failure.is_none() && !evidence.suites.is_empty() && !evidence.has_run_a_test()
     }
 
     pub fn has_timed_out(&self) -> bool {
@@ -44,9 +45,8 @@ impl Run {
     }
 
     pub fn was_cut_off_before(&self, timeout: Duration) -> bool {
-        self.failure
-            .as_ref()
-            .is_some_and(|it| matches!(it.ending, Ending::TimedOut(limit) if limit < timeout))
+        let ending = self.failure.as_ref().map(|it| &it.ending);
+        matches!(ending, Some(Ending::TimedOut(limit)) if *limit < timeout)
     }
 
     /// Whether it tells of the code, and not of a kill or of a machine that could not start it.
@@ -61,6 +61,12 @@ impl Run {
     /// Whether its output, or the cause of a failing test, says so.
     pub fn says(&self, is_said: impl Fn(&str) -> bool) -> bool {
         is_said(self.output()) || self.evidence.failures().any(|(_, test)| is_said(&test.cause))
+    }
+
+    /// The words of its output, and of each failing test's file and cause.
+    pub fn words(&self) -> HashSet<&str> {
+        let tests = self.evidence.failures().flat_map(|(_, it)| [&*it.group, &*it.cause]);
+        tests.chain([self.output()]).flat_map(words_of).collect()
     }
 
     /// What this part of the output holds beside the test runners' own lines, if those are known.

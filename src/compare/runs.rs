@@ -86,7 +86,7 @@ pub fn runs(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Comparison
         comparison.new.retain(|finding| !finding.text.contains(suites::DIED));
         return comparison;
     }
-    if [before, now].iter().any(|run| run.failure.as_ref().is_some_and(|it| !it.is_whole)) {
+    if [before, now].iter().any(|run| run.failure.as_ref().is_some_and(|it| !it.is_uncut)) {
         let mut comparison = causes::compare(before, now, diff, noises);
         comparison.doubt("it printed too much to compare");
         return comparison;
@@ -130,9 +130,8 @@ fn compare_failures(before: &Run, now: &Run, diff: &Diff, noises: &Noises) -> Co
         else {
             let text =
                 if is_tested { beside_tests(now, text) } else { format!("$ {command}\n{text}") };
-            comparison
-                .new
-                .extend((!text.is_empty()).then(|| Finding::of_text(command, None, text)));
+            let finding = (!text.is_empty()).then(|| Finding::of_text(command, None, text));
+            comparison.new.extend(finding);
             continue;
         };
         let old_text = &before.output()[old_range.clone()];

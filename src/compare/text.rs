@@ -81,9 +81,9 @@ fn compare_as_is(before: Output, after: Output, diff: &Diff) -> Comparison {
     } else if now.clues.is_empty() && lints.is_empty() {
         comparison.doubt = Some("it does not say what failed".to_owned());
     } else if has_ended_early(&earlier, &now) {
-        comparison.doubt(
-            "this run lacks the ending that the earlier one had, so it may have died half-way",
-        );
+        let why =
+            "this run lacks the ending that the earlier one had, so it may have died half-way";
+        comparison.doubt(why);
     }
     comparison
 }
@@ -128,9 +128,8 @@ fn has_ended_early(earlier: &Reading, now: &Reading) -> bool {
     }
     let closing = earlier.clues.last().filter(|clue| {
         let passage = &earlier.list[clue.passage as usize];
-        let names_file = earlier.lines[passage.lines.end - 1]
-            .split_whitespace()
-            .any(|word| word.trim_matches('.').contains(['.', '/']));
+        let mut words = earlier.lines[passage.lines.end - 1].split_whitespace();
+        let names_file = words.any(|word| word.trim_matches('.').contains(['.', '/']));
         clue.is_loose && passage.kind.is_none() && !names_file
     });
     now.passes < earlier.passes

@@ -23,9 +23,8 @@ pub enum ConfigError {
 impl ConfigError {
     /// A mistake, shown with the line that holds it.
     pub(super) fn at(file: &str, text: &str, span: Option<Range<usize>>, message: &str) -> Self {
-        let snippet = Snippet::source(text)
-            .path(file)
-            .annotation(AnnotationKind::Primary.span(span.unwrap_or_default()));
+        let place = AnnotationKind::Primary.span(span.unwrap_or_default());
+        let snippet = Snippet::source(text).path(file).annotation(place);
         let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
         Self::Invalid(Renderer::plain().render(&report))
     }

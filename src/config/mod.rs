@@ -175,10 +175,7 @@ impl Config {
             self.check.iter().map(|it| (&it.name, &it.dir, &it.inputs, it.files.as_ref()));
         for (name, dir, inputs, more) in of_steps.chain(of_checks) {
             if more.into_iter().chain([inputs]).any(|patterns| patterns.climb_out_of(dir)) {
-                return refuse(
-                    name,
-                    "a `../` pattern here leaves the checkout, so it matches nothing",
-                );
+                return refuse(name, "a `../` pattern leaves the checkout, so it matches nothing");
             }
         }
         let is_empty =

@@ -66,9 +66,7 @@ pub fn of_trial(row: &Row, config: &Config) -> Diagnosis {
         TrialResult::Blind(_) | TrialResult::Unavailable(_) if is_optional => {
             (warning, "Setup goes on without it.")
         }
-        TrialResult::Unavailable(_) => {
-            (error, "Install what it needs, by hand or in a setup step with `inputs`.")
-        }
+        TrialResult::Unavailable(_) => (error, "Install what it needs, by hand or in a step."),
         TrialResult::Blind(_) => {
             (error, "Fix its command, or install what it needs in a setup step with `inputs`.")
         }

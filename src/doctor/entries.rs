@@ -21,10 +21,8 @@ fn needs(config: &Config) -> Vec<(Purpose, &'static str)> {
         (!config.check.is_empty(), Purpose::Finish, "a turn that ends with a tool"),
         (has_check(&|it| it.timeout.0 > config.stop.wait.0), Purpose::Wake, "`wait`"),
     ];
-    needs
-        .into_iter()
-        .filter_map(|(is_used, purpose, it)| is_used.then_some((purpose, it)))
-        .collect()
+    let used = needs.into_iter().filter(|(is_used, ..)| *is_used);
+    used.map(|(_, purpose, it)| (purpose, it)).collect()
 }
 
 pub fn examine(checkout: &Checkout, config: Option<&Config>) -> Vec<Diagnosis> {

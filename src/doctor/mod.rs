@@ -30,10 +30,8 @@ pub fn examine(checkout: &Checkout, folder: &RelativePath) -> Vec<Diagnosis> {
     }
     if let Some((folder, bytes)) = spare::size(checkout) {
         let size = format!("{:.1} MB in {}", bytes as f64 / 1e6, folder.display());
-        found.push(Diagnosis::ok(
-            "spare",
-            format!("the spare copy takes {size}, and is safe to delete"),
-        ));
+        let text = format!("a copy of the project takes {size}, and is safe to delete");
+        found.push(Diagnosis::ok("spare", text));
     }
     let skipped = workspace::skip_list();
     if !skipped.is_empty() {
@@ -79,9 +77,8 @@ fn binary(checkout: &Checkout) -> Diagnosis {
 fn examine_jobs(workspace: &Workspace, found: &mut Vec<Diagnosis>) -> Result<()> {
     workspace.git().verify_version()?;
     let remedy = "Run `checkrein setup`, if a step installs it.";
-    found.extend(
-        workspace.config.missing_notice().map(|it| Diagnosis::warning("config", it, remedy)),
-    );
+    let missing = workspace.config.missing_notice();
+    found.extend(missing.map(|it| Diagnosis::warning("config", it, remedy)));
     if let Err(error) = workspace.state.write_bytes("probe", b"") {
         let remedy =
             "Free some space, or give that folder back to your user (after a run with sudo).";

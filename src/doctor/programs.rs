@@ -14,7 +14,7 @@ use crate::shell::options::listed;
 use crate::workspace::{ToolPath, Workspace};
 
 /// One step's or check's command.
-struct Command<'a> {
+struct Probe<'a> {
     workspace: &'a Workspace,
     tools: &'a ToolPath,
     script: &'a str,
@@ -24,7 +24,7 @@ struct Command<'a> {
 
 pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> Vec<Diagnosis> {
     let (tools, config) = (&setup::stamped_tool_path(workspace), &workspace.config);
-    let command = |script, dir, env| Command { workspace, tools, script, dir, env };
+    let command = |script, dir, env| Probe { workspace, tools, script, dir, env };
     let of_steps = config.setup.iter().map(|step| {
         ("step", step.name(), command(&step.run.0, &step.dir, &step.env), step.optional)
     });
@@ -38,9 +38,8 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
             diagnoses.push(Diagnosis::error("programs", problem, "Fix its `dir`."));
             continue;
         }
-        let own = effects::programs_needed(command.script)
-            .into_iter()
-            .find(|program| !command.finds(program));
+        let needed = effects::programs_needed(command.script);
+        let own = needed.into_iter().find(|program| !command.finds(program));
         let Some(program) =
             own.clone().or_else(|| command.missing_behind_launcher(&mut unverified))
         else {
@@ -73,7 +72,7 @@ pub fn examine(workspace: &Workspace, steps: &[(&Step, Option<Staleness>)]) -> V
     diagnoses
 }
 
-impl Command<'_> {
+impl Probe<'_> {
     /// The shell is asked, since it also knows its builtins.
     fn finds(&self, program: &str) -> bool {
         let (dir, tools) = (self.dir.under(self.workspace.root()), self.tools.in_dir(self.dir));
@@ -104,9 +103,8 @@ impl Command<'_> {
                 None => unverified.push(format!("`{}`", inner.written)),
             }
         }
-        let runners = started
-            .iter()
-            .filter(|own| listed("make just tox pre-commit prek composer turbo nx", &own.program));
+        let names = "make just tox pre-commit prek composer turbo nx";
+        let runners = started.iter().filter(|own| listed(names, &own.program));
         unverified.extend(runners.map(|runner| format!("what `{}` runs", runner.program)));
         let subcommands =
             started.iter().filter(|it| it.program == "cargo").flat_map(|it| it.args.first());
@@ -125,9 +123,8 @@ impl Command<'_> {
     }
 
     fn package_script(&self, name: &str) -> Option<String> {
-        let manifest =
-            std::fs::read_to_string(self.dir.under(self.workspace.root()).join("package.json"))
-                .ok()?;
+        let file = self.dir.under(self.workspace.root()).join("package.json");
+        let manifest = std::fs::read_to_string(file).ok()?;
         let manifest =
             formats::parse("package.json", manifest.trim_start_matches('\u{feff}')).ok()?;
         Some(manifest["scripts"][name].as_str()?.to_owned())

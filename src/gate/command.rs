@@ -91,9 +91,8 @@ impl<'a> Rehearsal<'a> {
             if let Some(name) = target.filter(|name| matches!(git.commit(name), Ok(Some(_)))) {
                 self.head = name;
             }
-            self.made.extend(
-                call.value("-b -B -c -C --create").map(|name| (name.to_owned(), self.head.clone())),
-            );
+            let made = call.value("-b -B -c -C --create");
+            self.made.extend(made.map(|name| (name.to_owned(), self.head.clone())));
         } else if let ("branch" | "tag", [name, start @ ..]) =
             (call.subcommand.as_str(), &call.operands[..])
         {

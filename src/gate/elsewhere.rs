@@ -14,6 +14,7 @@ use crate::process::Halt;
 use crate::setup::Occasion;
 use crate::spare::{Contents, Spare, carry};
 use crate::text::clip;
+use crate::text::words_of;
 use crate::workspace::Workspace;
 
 /// A check with no outcome here is left for the checkout.
@@ -51,7 +52,7 @@ pub fn run<'a>(
             found.outcomes.push(Outcome::skipped(check, Skip::OthersFiles));
         } else if !case.differing.is_empty() {
             found.notes.push(format!(
-                "`{}` checked only the work tree, which differs from what git takes, because it cannot run in the spare copy: {cause}. A setup step with `inputs` must install what it needs.",
+                "`{}` checked only the work tree, which differs from what git takes, because it cannot run in a copy: {cause}. A setup step with `inputs` must install what it needs.",
                 check.name()
             ));
         }
@@ -140,10 +141,7 @@ fn cannot_start(outcome: &Outcome, differing: &[BString]) -> Option<String> {
     let failure = outcome.judgement()?.failure.as_ref()?;
     let line = failure.start_up_error()?;
     let names = |path: &BString| {
-        let stem = path.to_path_lossy().file_stem().map(|stem| stem.to_string_lossy().into_owned());
-        stem.is_some_and(|stem| {
-            line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|word| word == stem)
-        })
+        words_of(line).any(|word| path.to_path_lossy().file_stem().is_some_and(|it| it == word))
     };
     (!differing.iter().any(names)).then(|| clip(line.trim(), 200).into_owned())
 }
@@ -151,7 +149,6 @@ fn cannot_start(outcome: &Outcome, differing: &[BString]) -> Option<String> {
 /// Only a file's content comes back: no deletion, and nothing through a link.
 fn bring_back(copy: &Path, checkout: &Path, path: &BString) -> bool {
     let [from, to] = [copy, checkout].map(|root| root.join(path.to_path_lossy()));
-    !from.is_symlink()
-        && !to.is_symlink()
-        && fs::read(from).and_then(|bytes| fs::write(to, bytes)).is_ok()
+    let is_plain = !from.is_symlink() && !to.is_symlink();
+    is_plain && fs::read(from).and_then(|bytes| fs::write(to, bytes)).is_ok()
 }

@@ -87,11 +87,8 @@ impl<'a> Push<'a> {
     }
 
     /// Git's own word on what the remote holds comes before what was last fetched, and from whichever remote.
-    pub fn of_update(
-        &self,
-        workspace: &Workspace,
-        Update { tip, target }: &Update,
-    ) -> Result<Option<Shipment>> {
+    pub fn of_update(&self, workspace: &Workspace, update: &Update) -> Result<Option<Shipment>> {
+        let Update { tip, target } = update;
         let Some((name, before)) = target else { return self.of(workspace, tip) };
         let mut base = self.base(workspace, tip)?;
         if let Some(before) = self.git.commit(before)? {

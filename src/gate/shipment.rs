@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::BString;
 
 use crate::check::{Base, Snapshot};
-use crate::git::{Difference, Paths, Stage};
+use crate::git::{Blob, Difference, Paths, Stage};
 use crate::store::{Content, Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -54,12 +54,13 @@ impl Shipment {
         differing.sort();
         for entry in stage.staged(&tree.commit)? {
             let file = workspace.checkout.file(&entry.path);
-            let is_on_disk = !entry.is_deleted
-                && !entry.is_submodule
-                && differing.binary_search(&entry.path).is_err();
-            let content = match is_on_disk && file.symlink_metadata().is_ok() {
-                true => Content::at(&file),
-                false => trees.content_of(&entry, stage.blob(&entry)?)?,
+            let is_on_disk = differing.binary_search(&entry.path).is_err();
+            let content = if entry.is_deleted || entry.is_submodule {
+                trees.content_of(&entry, Blob::Unread)?
+            } else if is_on_disk && file.symlink_metadata().is_ok() {
+                Content::at(&file)
+            } else {
+                trees.keep(&stage.check_out(&entry.path)?)?
             };
             tree.files.insert(entry.path, content);
         }

@@ -55,10 +55,8 @@ impl Git<'_> {
         let is_read = |line: &str| {
             line.split_once(" blob ")?.1.parse::<u64>().ok().filter(|size| *size <= MAX_FILE_BYTES)
         };
-        let wanted = sizes
-            .lines()
-            .filter(|line| is_read(line).is_some())
-            .flat_map(|line| [line.split(' ').next().unwrap_or_default(), "\n"]);
+        let wanted = sizes.lines().filter(|line| is_read(line).is_some());
+        let wanted = wanted.flat_map(|line| [line.split(' ').next().unwrap_or_default(), "\n"]);
         let contents =
             self.output_for(&["cat-file", "--batch=-"], wanted.collect::<String>().as_bytes())?;
         let mut rest = contents.as_slice();
@@ -67,9 +65,8 @@ impl Git<'_> {
                 let (record, after) =
                     rest.split_at((size as usize + "-\n\n".len()).min(rest.len()));
                 rest = after;
-                record
-                    .get(2..2 + size as usize)
-                    .map_or(Blob::Unread, |bytes| Blob::Bytes(bytes.to_vec()))
+                let bytes = record.get(2..2 + size as usize);
+                bytes.map_or(Blob::Unread, |bytes| Blob::Bytes(bytes.to_vec()))
             }
             None if line.ends_with(" missing") => Blob::Missing,
             None => Blob::Unread,

@@ -58,6 +58,10 @@ impl Git<'_> {
         self.output(&["ls-files", "-z", "--cached"]).map(Listing)
     }
 
+    pub fn committed(self, commit: &str) -> Result<Listing> {
+        self.output(&["ls-tree", "-r", "-z", "--name-only", commit]).map(Listing)
+    }
+
     pub fn untracked(self) -> Result<Listing> {
         self.output(&["ls-files", "-z", "--others", "--exclude-standard"]).map(Listing)
     }

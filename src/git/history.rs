@@ -71,9 +71,9 @@ impl Move {
         let command = self.action.split(' ').next().unwrap_or_default();
         let only_goes =
             ["(start)", "(finish)", "(abort)"].iter().any(|end| self.action.ends_with(end));
-        ["commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am"].contains(&command)
-            && !only_goes
-            && !self.is_fast_forward
+        let is_making =
+            ["commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am"].contains(&command);
+        is_making && !only_goes && !self.is_fast_forward
     }
 }
 

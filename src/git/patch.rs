@@ -98,15 +98,12 @@ impl Diff {
 
 impl FileDiff {
     fn of(patch: FilePatch<str>) -> Self {
+        use FileOperation::{Copy, Create, Delete, Modify, Rename};
         let (old, new) = match patch.operation() {
-            FileOperation::Rename { from, to } | FileOperation::Copy { from, to } => {
-                (Some(&**from), Some(&**to))
-            }
-            FileOperation::Modify { original, modified } => {
-                (original.strip_prefix("a/"), modified.strip_prefix("b/"))
-            }
-            FileOperation::Delete(path) => (path.strip_prefix("a/"), None),
-            FileOperation::Create(path) => (None, path.strip_prefix("b/")),
+            Rename { from, to } | Copy { from, to } => (Some(&**from), Some(&**to)),
+            Modify { original: a, modified: b } => (a.strip_prefix("a/"), b.strip_prefix("b/")),
+            Delete(path) => (path.strip_prefix("a/"), None),
+            Create(path) => (None, path.strip_prefix("b/")),
         };
         let [old_path, new_path] = [old, new].map(|path| path.map(str::to_owned));
         let mut file = Self { old_path, new_path, ..Self::default() };

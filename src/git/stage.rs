@@ -1,14 +1,14 @@
 //! What a commit would hold, worked out in a private index.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::{BString, ByteSlice};
 
 use super::files::{Difference, Listing};
 use super::index::PrivateIndex;
-use super::{Blob, Git, NO_HOOKS, Result, TIME_LIMIT, succeeded, with_input};
+use super::{Git, NO_HOOKS, Result, TIME_LIMIT, succeeded, with_input};
 use crate::process;
 
 /// An index with an object folder of its own, so that staging in it leaves nothing in the repository.
@@ -64,14 +64,12 @@ impl<'a> Stage<'a> {
         Ok(changed.chain(untracked.paths().map(BString::from)).collect())
     }
 
-    /// A staged file as a checkout would write it.
-    pub fn blob(&self, entry: &Difference) -> Result<Blob> {
-        if entry.is_deleted || entry.is_submodule {
-            return Ok(Blob::Unread);
-        }
-        let path = format!("--path={}", entry.path.to_str_lossy());
-        let how: &[&str] = if entry.is_link { &["blob"] } else { &["--filters", &path] };
-        let args = [&["cat-file"], how, &[&entry.object]].concat();
-        self.run(&self.git.0.root, &args).map(Blob::Bytes)
+    /// Writes a staged file as a checkout would, into a folder that goes with this stage.
+    pub fn check_out(&self, path: &BString) -> Result<PathBuf> {
+        let (root, name, folder) = (&self.git.0.root, path.to_str_lossy(), self.index.0.path());
+        let prefix = format!("--prefix={}/files/", folder.display());
+        self.run(root, &["update-index", "--no-skip-worktree", "--", &name])?;
+        self.run(root, &["checkout-index", "--force", &prefix, "--", &name])?;
+        Ok(folder.join("files").join(&*name))
     }
 }

@@ -207,9 +207,9 @@ impl Translation<'_> {
 
     fn has_script(&self, name: &str) -> bool {
         let manifest = self.start_of_nearest("package.json");
+        let text = manifest.to_str_lossy();
         let manifest: serde_json::Value =
-            serde_json::from_str(manifest.to_str_lossy().trim_start_matches('\u{feff}'))
-                .unwrap_or_default();
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
         manifest["scripts"][name].is_string()
     }
 

@@ -54,9 +54,8 @@ fn denied_form<'a>(
     invocation: &Invocation,
     place: Option<Place>,
 ) -> Option<&'a CommandForm> {
-    rule.commands
-        .iter()
-        .find(|form| matches(form.words(), invocation, place) && has_variables(form, invocation))
+    let is_it = |form: &&CommandForm| matches(form.words(), invocation, place);
+    rule.commands.iter().filter(is_it).find(|form| has_variables(form, invocation))
 }
 
 /// A form that names a launcher and what it starts: `timeout bun bd` denies `timeout 600 bun bd`.
@@ -94,12 +93,12 @@ fn advice_to_exempt(rule: &Rule) -> Option<CommandForm> {
     CommandForm::try_from(outermost.typed()).ok()
 }
 
-/// `inner`, then each launcher around it.
+/// `own`, then each launcher around it.
 fn outwards<'a>(
-    inner: &'a Invocation,
-    started: &'a [Invocation],
+    own: &'a Invocation,
+    all: &'a [Invocation],
 ) -> impl Iterator<Item = &'a Invocation> {
-    std::iter::successors(Some(inner), |inner| Some(&started[inner.parent?]))
+    std::iter::successors(Some(own), |own| Some(&all[own.parent?]))
 }
 
 fn exempts(form: &[String], denied: &Invocation, started: &[Invocation], place: Place) -> bool {

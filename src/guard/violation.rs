@@ -75,9 +75,8 @@ impl fmt::Display for Violation<'_> {
             Some(advice) if self.kind == Offending::Edit => {
                 write!(formatter, " Change its source, and run `{}`.", advice.command())?
             }
-            None if self.kind == Offending::Bootstrap => write!(
-                formatter,
-                " If a tool is missing, run `checkrein setup`, or ask the user to install it."
+            None if self.kind == Offending::Bootstrap => formatter.write_str(
+                " If a tool is missing, run `checkrein setup`, or ask the user to install it.",
             )?,
             Some(Advice::Replacement(text)) => {
                 write!(formatter, " Run `{text}` instead of `{}`.", self.command)?;

@@ -29,9 +29,8 @@ pub fn session_start(hook: &Handler, is_compaction: bool, is_awaited: bool) -> R
     // A compaction repeats no warning, but the agent may have forgotten a failure that stands.
     let mut reply = report(hook, &summary, |outcome| !is_compaction || outcome.has_run());
     if is_failed && hook.caller.abilities.blocks_prompts && !hook.session().is_setup_waived {
-        reply.tell_user(format!(
-            "Prompts are blocked until it succeeds. Put {WAIVER} in a prompt to go on without it."
-        ));
+        let way_out = format!("Put {WAIVER} in a prompt to go on without it.");
+        reply.tell_user(format!("Prompts are blocked until it succeeds. {way_out}"));
     }
     share_tools(hook, hook.caller.shell_file.as_deref(), &summary, &mut reply);
     let folders = with_own_folder(&summary).folders;
@@ -40,9 +39,8 @@ pub fn session_start(hook: &Handler, is_compaction: bool, is_awaited: bool) -> R
         && !folders.is_empty()
     {
         let folders = Vec::from_iter(folders.iter().map(|it| it.to_string_lossy())).join(", ");
-        reply.tell_agent(format!(
-            "this repository's tools are in these folders, so put them first on PATH: {folders}"
-        ));
+        let advice = "this repository's tools are in these folders, so put them first on PATH";
+        reply.tell_agent(format!("{advice}: {folders}"));
     }
     let told = summary.outcomes.iter().filter(|outcome| !outcome.told.is_empty());
     told.for_each(|outcome| reply.tell_agent(&outcome.told));
@@ -228,9 +226,7 @@ pub fn share_tools(hook: &Handler, file: Option<&Path>, summary: &Summary, reply
         && let Err(error) = shell_file::share(file, &tools, functions.as_deref())
     {
         let file = file.display();
-        reply.tell_user(format!(
-            "the agent's shell lacks the tools, as {file} cannot be written: {error}"
-        ));
+        reply.tell_user(format!("the agent's shell lacks the tools: cannot write {file}: {error}"));
     }
 }
 

@@ -94,9 +94,8 @@ fn retry_setup(hook: &Handler, text: &str) -> Reply {
         let reason = format!("a prompt, because a required step failed: {cause}");
         hook.record(SETUP, "blocked", &reason);
         let advice = "Fix it and send the prompt again, or retry with `checkrein setup`.";
-        return Reply::refuse(format!(
-            "checkrein: {report}\n{advice} To go on without it, put {WAIVER} in your prompt."
-        ));
+        let way_out = format!("To go on without it, put {WAIVER} in your prompt.");
+        return Reply::refuse(format!("checkrein: {report}\n{advice} {way_out}"));
     }
     let mut reply = prepare::report(hook, &summary, |outcome| outcome.has_run());
     reply.tell_agent("setup has succeeded after all, and the checkout is ready.");

@@ -74,13 +74,10 @@ fn lost_work(hook: &Handler) -> Option<String> {
         return None;
     }
     hook.remember([Change::UsersWork(work)]);
-    gone.retain(|(path, is_discarded)| {
-        *is_discarded || !session.written.contains(&path.to_string())
-    });
+    gone.retain(|(path, is_reset)| *is_reset || !session.written.contains(&path.to_string()));
     let files = gone.first().map(|_| some_of(gone.iter().map(|(path, _)| path)))?;
-    let notice = format!(
-        "your uncommitted work in {files} was rewritten or discarded. `checkrein restore PATH` brings it back."
-    );
+    let remedy = "`checkrein restore PATH` brings it back.";
+    let notice = format!("your uncommitted work in {files} was rewritten or discarded. {remedy}");
     hook.record(STOP, "lost-work", &notice);
     Some(notice)
 }
@@ -216,9 +213,8 @@ fn give_up(
 
 /// Keeps the count, but forgets what was said: Gemini's next turn may repeat it word for word.
 fn stop_blocking(hook: &Handler, blocked: Option<Blocked>) {
-    let _ = hook
-        .memory
-        .set_blocked(&hook.workspace, blocked.map(|block| Blocked { exchange: None, ..block }));
+    let blocked = blocked.map(|block| Blocked { exchange: None, ..block });
+    let _ = hook.memory.set_blocked(&hook.workspace, blocked);
 }
 
 /// How the work has made the checks see less. The user hears of each way once.

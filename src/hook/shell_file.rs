@@ -12,11 +12,8 @@ use crate::shell::quote;
 const MARK: &str = " # checkrein\n";
 
 /// The file is kept across compactions and may be shared, so our lines replace those that we wrote before.
-pub fn share(
-    file: &Path,
-    Tools { folders, variables }: &Tools,
-    functions: Option<&Path>,
-) -> io::Result<()> {
+pub fn share(file: &Path, tools: &Tools, functions: Option<&Path>) -> io::Result<()> {
+    let Tools { folders, variables } = tools;
     let before = match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read?,

@@ -171,9 +171,9 @@ fn check_since(hook: &Handler, old: String, calls: &[GitCommand], reply: &mut Re
             );
             hook.record(name, "failed", &closing);
             reply.tell_agent(report::render(&summary.failures(), &closing, report::MAX_BYTES / 2));
-            reply.tell_user(format!(
-                "a {name} was made that fails its checks, and the agent was told."
-            ));
+            let notice =
+                format!("a {name} was made that fails its checks, and the agent was told.");
+            reply.tell_user(notice);
         }
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! The agent is about to stop: every checkout that it worked in has its say.
 
+use itertools::Itertools;
+
 use super::handler::Handler;
 use super::loop_rules::Facts;
 use super::ruling::{self, Ruling, STOP};
@@ -28,8 +30,7 @@ pub fn answer(hook: &Handler, stop: &Stop) -> Reply {
     }
     let mut others = if stop.subagent.is_none() { hook.elsewhere() } else { Vec::new() };
     others.retain(|(_, session)| session.turn != Turn::Closed || !session.failing.is_empty());
-    let handlers: Vec<&Handler> =
-        [hook].into_iter().chain(others.iter().map(|(handler, _)| handler)).collect();
+    let handlers = [hook].into_iter().chain(others.iter().map(|it| &it.0)).collect_vec();
 
     // Blocks count for the whole turn, whichever checkout caused them.
     let blocked: Vec<_> =

@@ -61,9 +61,8 @@ pub fn tell_of_late_checks(hook: &Handler, reply: &mut Reply) {
                     _ => "Run `checkrein check` to see where it stands.".to_owned(),
                 };
             let name = check.name();
-            reply.tell_user(format!(
-                "an earlier session did not wait for the verdict of `{name}`. {what}"
-            ));
+            let cause = "an earlier session did not wait for the verdict of";
+            reply.tell_user(format!("{cause} `{name}`. {what}"));
         }
         if !Ahead(&workspace.state).is_alive() {
             let _ = memory.apply([Change::Late(None)]);

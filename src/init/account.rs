@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::candidate::Candidate;
 use super::role::Role;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::Kind;
+use crate::project::tools::Aspect;
 use crate::text::one_line;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -45,19 +45,14 @@ pub fn add(entries: &mut Vec<Listed>, candidate: &Candidate, status: Status, rea
     {
         return;
     }
-    let needs_service = candidate.kind == Kind::Test && !candidate.command.services.is_empty();
+    let needs_service = candidate.kind == Aspect::Test && !candidate.command.services.is_empty();
     let command = if dir.is_root() { text.clone() } else { format!("cd {dir} && {text}") };
     let is_gap = status == Status::LeftOut && (candidate.role == Role::Check || needs_service);
     let own = Listed { command, source: source.clone(), status, reason, is_gap };
     let status = if status == Status::Used { status } else { Status::Needless };
     let (reason, is_gap) = ("its parts are listed one by one".to_owned(), false);
-    let whole = candidate.entry.clone().map(|command| Listed {
-        command,
-        status,
-        reason,
-        is_gap,
-        ..own.clone()
-    });
+    let line = |command| Listed { command, status, reason, is_gap, ..own.clone() };
+    let whole = candidate.entry.clone().map(line);
     for entry in [own].into_iter().chain(whole) {
         let is_listed = |it: &Listed| (&it.command, &it.source) == (&entry.command, source);
         if entry.status == Status::Used || !entries.iter().any(is_listed) {

@@ -4,7 +4,7 @@ use super::job::{Call, Job};
 use super::role::{self, Reading, Role};
 use super::sources::{self, Written};
 use crate::project::command::{Command, Rank};
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::{Aspect, Tool};
 use crate::project::words::{WORDS, word_in};
 use crate::project::{Part, Repository, pre_commit, tasks};
 use crate::shell::effects;
@@ -16,7 +16,7 @@ pub struct Candidate {
     /// The command that it is a piece of.
     pub entry: Option<String>,
     pub role: Role,
-    pub kind: Kind,
+    pub kind: Aspect,
     pub calls: Vec<Call>,
     /// Every program that it starts, launchers and tasks included.
     pub programs: Vec<String>,
@@ -103,11 +103,11 @@ impl Candidate {
     }
 
     fn standing_as(&self, usual: Standing) -> Standing {
-        let is_unclear = self.command.is_script || !self.has_tool_of(Kind::Test);
-        let is_named_suite = usual == Standing::Workflow && self.kind == Kind::Test && is_unclear;
+        let is_unclear = self.command.is_script || !self.has_tool_of(Aspect::Test);
+        let is_named_suite = usual == Standing::Workflow && self.kind == Aspect::Test && is_unclear;
         let only_builds = self.calls.iter().all(|call| call.tool.is_some_and(|it| it.only_builds));
-        let is_mixed = self.has_tool_of(Kind::Test)
-            && self.tools().any(|it| it.kind != Kind::Test && !it.only_builds);
+        let is_mixed = self.has_tool_of(Aspect::Test)
+            && self.tools().any(|it| it.kind != Aspect::Test && !it.only_builds);
         if is_named_suite || only_builds || self.installs_itself() {
             Standing::LastResort
         } else if self.command.is_script
@@ -126,7 +126,7 @@ impl Candidate {
 
     pub fn shares_job_with(&self, other: &Self) -> bool {
         let is_shared =
-            self.kind == Kind::Test || self.tools().any(|own| other.tools().any(|it| it == own));
+            self.kind == Aspect::Test || self.tools().any(|own| other.tools().any(|it| it == own));
         let is_alike = self.command.dir == other.command.dir && self.kind == other.kind;
         self.role == Role::Check && is_alike && is_shared
     }
@@ -141,9 +141,8 @@ impl Candidate {
         let (like, dir) = (workflow.find(|it| it.shares_job_with(self)), &self.command.dir);
         let usual_build = || {
             let runner = self.part(repository)?.stack.run_script.as_ref()?;
-            let name = ["build", "compile"]
-                .into_iter()
-                .find(|it| tasks::script(repository, dir, it).is_some())?;
+            let has_script = |name: &&str| tasks::script(repository, dir, name).is_some();
+            let name = ["build", "compile"].into_iter().find(has_script)?;
             let build = Command::new(&format!("{runner} {name}"), dir, Rank::Default, "");
             let role = Reading::of(repository, &build).role(repository);
             (!matches!(role, Role::Refused(_))).then_some(vec![build])
@@ -174,7 +173,7 @@ impl Candidate {
         all(self) == all(other)
     }
 
-    pub fn has_tool_of(&self, kind: Kind) -> bool {
+    pub fn has_tool_of(&self, kind: Aspect) -> bool {
         self.tools().any(|tool| tool.kind == kind)
     }
 
@@ -197,22 +196,22 @@ impl Candidate {
     /// Its calls, with those of pre-commit's hooks.
     pub fn all_calls(&self, repository: &Repository) -> Vec<Call> {
         let hooks = if self.runs_hooks() { pre_commit::hooks(repository) } else { Vec::new() };
-        let started = hooks
-            .iter()
-            .flat_map(|it| tasks::started_by(repository, &self.command.dir, &it.command));
+        let dir = &self.command.dir;
+        let started = hooks.iter().flat_map(|it| tasks::started_by(repository, dir, &it.command));
         let of_hooks = started.filter(|it| it.is_last).map(|it| Call::of(repository, &it));
         self.calls.iter().cloned().chain(of_hooks).collect()
     }
 
     pub fn jobs(&self, repository: &Repository, calls: &[Call]) -> Vec<Job> {
         let family = self.part(repository).map_or("", |part| &part.stack.family);
-        let suite_of = (self.kind == Kind::Test && !self.has_tool_of(Kind::Test)).then_some(family);
+        let suite_of =
+            (self.kind == Aspect::Test && !self.has_tool_of(Aspect::Test)).then_some(family);
         // Around a known tool, a task's other programs mostly prepare for it.
         let only_tools = (self.command.rank != Rank::Workflow || self.command.is_script)
             && self.tools().next().is_some();
-        let working = calls
-            .iter()
-            .filter(|it| it.tool.is_some() || !(only_tools || role::is_install(&it.words)));
+        let is_work =
+            |it: &&Call| it.tool.is_some() || !(only_tools || role::is_install(&it.words));
+        let working = calls.iter().filter(is_work);
         working.map(|call| Job::of(call, suite_of)).collect()
     }
 

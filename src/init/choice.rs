@@ -16,7 +16,7 @@ use super::tryout::{self, Tryout};
 use crate::config::is_written_by_init;
 use crate::project::Repository;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::{Aspect, Tool};
 use crate::suites::Framework;
 use crate::trial::{Row, TrialResult};
 
@@ -55,35 +55,31 @@ impl Kept<'_> {
     /// Unless a trial has seen that it runs no test, whatever its name says.
     pub fn is_suite(&self) -> bool {
         let has_tests = self.row.as_ref().is_none_or(|row| row.has_run_a_test);
-        self.candidate.kind == Kind::Test && (has_tests || self.candidate.has_tool_of(Kind::Test))
+        self.candidate.kind == Aspect::Test
+            && (has_tests || self.candidate.has_tool_of(Aspect::Test))
     }
 
     /// Each part of one entry is kept, and so is a workflow's linter on other files.
     fn is_beside(&self, other: &Candidate) -> bool {
         let own = self.candidate;
-        let is_same_entry = own.entry.is_some()
-            && own.entry == other.entry
-            && own.command.source == other.command.source;
-        let is_linter = other.command.rank == Rank::Workflow && other.kind != Kind::Test;
+        let is_same_source = own.command.source == other.command.source;
+        let is_same_entry = own.entry.is_some() && own.entry == other.entry && is_same_source;
+        let is_linter = other.command.rank == Rank::Workflow && other.kind != Aspect::Test;
         let is_other_call = other.calls.iter().any(|call| !own.calls.contains(call));
         let has_other_files = is_linter && own.is_limited() && is_other_call;
         let is_only_named_so =
-            own.kind == Kind::Test && !self.is_suite() && other.has_tool_of(Kind::Test);
+            own.kind == Aspect::Test && !self.is_suite() && other.has_tool_of(Aspect::Test);
         (is_same_entry && !other.command.is_doubtful) || has_other_files || is_only_named_so
     }
 
     /// What only offers a way to do a job is not needed beside any check of its kind that hides its tool.
     fn may_do_job_of(&self, other: &Candidate) -> bool {
-        let (own, rank) = (self.candidate, other.command.rank);
+        let (own, rank, is_test) = (self.candidate, other.command.rank, other.kind == Aspect::Test);
         let is_hidden = !own.has_tool_of(own.kind) || !other.has_tool_of(other.kind);
         let is_alike = own.kind == other.kind && own.command.dir == other.command.dir && is_hidden;
         let is_offer = match rank {
-            Rank::Workflow => {
-                other.installs_itself() && (own.kind == Kind::Test || own.has_tool_of(own.kind))
-            }
-            _ => {
-                own.kind == Kind::Test || (rank == Rank::Task && own.standing <= Standing::OwnEntry)
-            }
+            Rank::Workflow => other.installs_itself() && (is_test || own.has_tool_of(own.kind)),
+            _ => is_test || (rank == Rank::Task && own.standing <= Standing::OwnEntry),
         };
         let is_last_resort = rank == Rank::Default && other.tools().any(|it| it.is_last_resort);
         (is_alike && is_offer)
@@ -136,9 +132,10 @@ impl<'a> Choice<'a> {
 
     /// Some workflows check the types only as they build.
     fn is_only_type_check(&self, build: &Candidate) -> bool {
-        let checks_types = |it: &Candidate| it.kind == Kind::Types || it.has_tool_of(Kind::Types);
+        let checks_types =
+            |it: &Candidate| it.kind == Aspect::Types || it.has_tool_of(Aspect::Types);
         let has_other = self.kept.iter().any(|it| it.is_proven() && checks_types(it.candidate));
-        build.command.rank == Rank::Workflow && build.has_tool_of(Kind::Types) && !has_other
+        build.command.rank == Rank::Workflow && build.has_tool_of(Aspect::Types) && !has_other
     }
 
     /// The place in `kept` of a check that has the candidate's job: its suite, or else each of its jobs.
@@ -169,18 +166,15 @@ impl<'a> Choice<'a> {
     ) -> Result<Relation> {
         let (kept, other) = (&self.kept[at], forms.candidate);
         let own = kept.candidate;
-        let is_part = own.entry.is_none()
-            && Framework::started_by(&own.command.text).is_some()
-            && own.is_limited();
-        let has_more = own.standing != Standing::Confirmed
-            && other.has_tool_of(Kind::Test)
-            && !other.is_limited();
+        let is_direct = own.entry.is_none() && Framework::started_by(&own.command.text).is_some();
+        let is_part = is_direct && own.is_limited();
+        let runs_all = other.has_tool_of(Aspect::Test) && !other.is_limited();
+        let has_more = own.standing != Standing::Confirmed && runs_all;
         if !kept.is_proven() || (is_part && has_more) {
             return Ok(Relation::Replaces);
         }
-        let is_suite = other.kind == Kind::Test
-            && other.command.rank == Rank::Workflow
-            && !other.installs_itself();
+        let is_in_workflow = other.command.rank == Rank::Workflow;
+        let is_suite = other.kind == Aspect::Test && is_in_workflow && !other.installs_itself();
         let first = kept.row.as_ref().filter(|row| is_suite && self.spent_on_more <= row.took);
         let Some((first, tryout)) = first.zip(tryout) else { return Ok(Relation::Repeats) };
         let shares_program = other.calls.iter().any(|call| own.programs.contains(&call.words[0]));
@@ -242,7 +236,7 @@ impl<'a> Choice<'a> {
         let is_proven_rival = |it: &Kept| {
             let own = it.candidate;
             let is_alike = own.kind == candidate.kind && own.command.dir == candidate.command.dir;
-            it.is_proven() && is_alike && (own.kind != Kind::Test || it.is_suite())
+            it.is_proven() && is_alike && (own.kind != Aspect::Test || it.is_suite())
         };
         // A further check needs evidence.
         if let Some(cause) = lack.as_ref().filter(|_| self.kept.iter().any(is_proven_rival)) {
@@ -289,9 +283,8 @@ impl<'a> Choice<'a> {
     fn objection(&self, candidate: &Candidate, check: &ProposedCheck, row: &Row) -> Option<String> {
         let Command { rank, dir, is_doubtful, .. } = &candidate.command;
         let is_wanted = |it: &Tool| it.is_configured(self.repository, dir) && !it.is_last_resort;
-        let is_guess = *rank == Rank::Default
-            && candidate.kind != Kind::Test
-            && !candidate.tools().any(is_wanted);
+        let is_usual_linter = *rank == Rank::Default && candidate.kind != Aspect::Test;
+        let is_guess = is_usual_linter && !candidate.tools().any(is_wanted);
         let rewritten = row.rewritten.iter().find(|it| !is_written_by_init(it));
         match &row.result {
             TrialResult::Blind(cause) => Some(cause.clone()),
@@ -300,7 +293,7 @@ impl<'a> Choice<'a> {
                 Some(format!("nothing of yours runs it, and it fails: {cause}"))
             }
             TrialResult::Unavailable(cause) => is_doubtful.then(|| cause.clone()),
-            _ if candidate.kind == Kind::Test || check.run.contains("{files}") => None,
+            _ if candidate.kind == Aspect::Test || check.run.contains("{files}") => None,
             // At a stop it would bury the agent's change.
             _ => rewritten.map(|file| format!("it rewrites {file}, which nobody changed")),
         }

@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::git::Git;
 use crate::project::Repository;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::Kind;
+use crate::project::tools::Aspect;
 use crate::trial::Row;
 use crate::workspace::Progress;
 
@@ -64,7 +64,7 @@ pub fn detect(checkout: &Checkout, progress: Option<&dyn Progress>) -> Result<De
     }
     let Choice { mut proposal, rows, kept, .. } = chosen;
     let mut warnings = repository.unreadable();
-    let has_tests = wanted.iter().any(|it| it.has_tool_of(Kind::Test));
+    let has_tests = wanted.iter().any(|it| it.has_tool_of(Aspect::Test));
     if has_tests && !kept.iter().any(Kept::is_suite) {
         warnings.push("no test suite works here, so no stop will run a test".to_owned());
     }
@@ -90,7 +90,7 @@ pub fn uncovered(checkout: &Checkout, config: &Config) -> Result<Vec<Command>> {
     let mut candidates = candidate::all(repository);
     candidates.retain(|it| {
         let is_wanted = it.command.rank == Rank::Workflow
-            || (it.kind == Kind::Test && !it.tools().any(|tool| tool.is_last_resort));
+            || (it.kind == Aspect::Test && !it.tools().any(|tool| tool.is_last_resort));
         let is_done = |job: &Job| jobs.iter().any(|own| own.includes(job));
         let is_check = it.role == Role::Check && !it.command.is_doubtful;
         is_check && is_wanted && !it.jobs(repository, &it.calls).iter().all(is_done)

@@ -13,7 +13,7 @@ use super::{members, scope};
 use crate::project::command::{Command, Rank};
 use crate::project::globs::are_patterns;
 use crate::project::stack::Stack;
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::{Aspect, Tool};
 use crate::project::words::{WORDS, starts_with_any};
 use crate::project::{Part, Repository, is_sample, launched, pre_commit, python};
 use crate::shell::options::listed;
@@ -85,8 +85,8 @@ impl Forms<'_> {
             fix: self.candidate.rewrites(),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
             lock: takes_turns.then_some("packages"),
-            ahead: kind >= Kind::Types
-                || tool.is_some_and(|it| it.compiles() && it.kind == Kind::Lint),
+            ahead: kind >= Aspect::Types
+                || tool.is_some_and(|it| it.compiles() && it.kind == Aspect::Lint),
             ..ProposedCheck::default()
         }
     }
@@ -139,9 +139,9 @@ impl Forms<'_> {
     pub fn may_need_builds(&self) -> bool {
         let generates = |build: &Command| WORDS.is_generator(&build.text);
         let reads_sources = |tool: &Tool| {
-            tool.on_files.is_some() || tool.family != "javascript" || tool.kind == Kind::Types
+            tool.on_files.is_some() || tool.family != "javascript" || tool.kind == Aspect::Types
         };
-        self.candidate.kind >= Kind::Types
+        self.candidate.kind >= Aspect::Types
             && self.candidate.builds.iter().all(|build| build.rank != Rank::Default)
             && (self.candidate.builds.iter().any(generates)
                 || !self.candidate.calls.iter().all(|it| it.tool.is_some_and(reads_sources)))
@@ -152,7 +152,7 @@ impl Forms<'_> {
         let Self { repository, candidate, .. } = *self;
         let plain = self
             .plain()
-            .filter(|it| it.tool.kind != Kind::Test && !it.words.contains(&"{files}".into()))?;
+            .filter(|it| it.tool.kind != Aspect::Test && !it.words.contains(&"{files}".into()))?;
         let (tool, words) = (plain.tool, shlex::split(&plain.words.join(" "))?);
         let run = plain.written(tool.on_files.as_ref()?, tool.runs_hooks, &tool.files_operand());
         let mut check =
@@ -160,9 +160,8 @@ impl Forms<'_> {
         if !tool.runs_hooks {
             check.files =
                 scope::of_operands(repository, candidate, tool, &tool.arguments(&words).operands)?;
-            check
-                .files
-                .extend(candidate.command.files.iter().filter(|it| it.starts_with('!')).cloned());
+            let excludes = candidate.command.files.iter().filter(|it| it.starts_with('!'));
+            check.files.extend(excludes.cloned());
         }
         if !check.fix {
             check.inputs = scope::configuration(repository, candidate, tool);
@@ -186,7 +185,7 @@ impl Forms<'_> {
         }
         let (name, dir, run) = (check.name.clone(), check.dir.clone(), self.started(&run));
         let on = Some("edit");
-        let (kind, fix) = (Kind::Format, true);
+        let (kind, fix) = (Aspect::Format, true);
         Some(ProposedCheck { name, dir, kind, run, files, fix, on, ..Default::default() })
     }
 

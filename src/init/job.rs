@@ -3,7 +3,7 @@
 use crate::config::RelativePath;
 use crate::project::Repository;
 use crate::project::tasks::Started;
-use crate::project::tools::{self, Kind, Tool};
+use crate::project::tools::{self, Aspect, Tool};
 use crate::project::words::{WORDS, starts_with_any};
 use crate::shell::options::listed;
 
@@ -39,7 +39,7 @@ impl Job {
     /// `suite_of` is the language whose tests an unknown program is said to run, if any.
     pub fn of(call: &Call, suite_of: Option<&str>) -> Self {
         let work = match (call.tool, suite_of) {
-            (Some(tool), _) if tool.kind == Kind::Test => Work::Tests(tool.family.clone()),
+            (Some(tool), _) if tool.kind == Aspect::Test => Work::Tests(tool.family.clone()),
             (Some(tool), _) => Work::Tool(tool),
             (None, Some(family)) => Work::Tests(family.to_owned()),
             (None, None) => Work::Unknown(call.words.clone()),
@@ -61,7 +61,7 @@ impl Job {
         };
         // Only a linter looks into the projects below its own.
         let reaches = self.dir == other.dir
-            || (own.kind < Kind::Types && !own.compiles() && self.dir.holds(&other.dir));
+            || (own.kind < Aspect::Types && !own.compiles() && self.dir.holds(&other.dir));
         reaches && (own == theirs || listed(&theirs.part_of, &own.name))
     }
 }

@@ -139,9 +139,8 @@ pub fn plan(
         let own =
             plan.edits.iter().find(|it| it.file == FILE_NAME).map(|it| Config::parse(&it.after));
         let config = own.or_else(|| Config::load(&checkout.root).transpose());
-        plan.detected.rows =
-            Trial::begin(checkout, config.context("there is nothing to try")??.into(), progress)?
-                .run_all()?;
+        let config = config.context("there is nothing to try")??;
+        plan.detected.rows = Trial::begin(checkout, config.into(), progress)?.run_all()?;
     }
     for edit @ Edit { file, .. } in &plan.edits {
         if wishes.is_local {
@@ -200,9 +199,8 @@ fn git_hooks(checkout: &Checkout) -> Vec<String> {
         [".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"];
     let managers =
         managers.into_iter().filter(|it| checkout.root.join(it).exists()).map(str::to_owned);
-    let own = ["pre-commit", "pre-push"]
-        .into_iter()
-        .filter(|it| checkout.common_dir.join("hooks").join(it).exists());
+    let is_hooked = |name: &&str| checkout.common_dir.join("hooks").join(name).exists();
+    let own = ["pre-commit", "pre-push"].into_iter().filter(is_hooked);
     managers.chain(own.map(|name| format!(".git/hooks/{name}"))).collect()
 }
 
@@ -240,9 +238,9 @@ impl Plan {
                 (format!("the hooks for {}", agent.title), hooks.original().map(str::to_owned));
             let edit = Edit { file, summary, before, after: hooks.text() };
             if agent.needs_approval && was_in_use && is_pinned && edit.changes_anything() {
-                self.warnings.push(format!(
-                    "the entries in {file} change, so each user must approve them again"
-                ));
+                let warning =
+                    format!("the entries in {file} change, so each user must approve them again");
+                self.warnings.push(warning);
             }
             self.edits.push(edit);
         }

@@ -38,9 +38,9 @@ impl Plain {
     fn of_call(repository: &Repository, command: &Command) -> Option<Self> {
         let started = effects::programs_started(&command.text, Dialect::Posix).ok()?;
         let is_chain = started.iter().skip(1).enumerate().all(|(at, it)| it.parent == Some(at));
-        let (call, tool) = started
-            .iter()
-            .find_map(|it| Some((it, tools::find(&it.words(), repository, &command.dir)?)))?;
+        let find =
+            |call: &effects::Invocation| tools::find(&call.words(), repository, &command.dir);
+        let (call, tool) = started.iter().find_map(|it| Some((it, find(it)?)))?;
         let typed: Vec<String> = call.args.iter().map(effects::Arg::typed).collect();
         let start = typed.iter().rev().try_fold(command.text.as_str(), |rest, word| {
             rest.trim_end().strip_suffix(word.as_str())

@@ -7,7 +7,7 @@ use toml_edit::{Array, InlineTable, Table, Value};
 use super::account;
 use crate::check::selector;
 use crate::config::RelativePath;
-use crate::project::tools::Kind;
+use crate::project::tools::Aspect;
 
 const HEADING: &str = "# The hooks for coding agents in this repository. `checkrein doctor` tells whether they work.\n\
     min-version = \"0.4.0\"\n";
@@ -36,7 +36,7 @@ pub struct ProposedStep {
 pub struct ProposedCheck {
     pub name: String,
     pub dir: RelativePath,
-    pub kind: Kind,
+    pub kind: Aspect,
     pub comment: Option<String>,
     /// What must be built or generated before it.
     pub builds: Vec<ProposedStep>,

@@ -4,7 +4,7 @@ use super::job::Call;
 use crate::config::CheckRun;
 use crate::project::command::{Command, Rank};
 use crate::project::tasks::{self, Started};
-use crate::project::tools::{Kind, TOOLS, Tool};
+use crate::project::tools::{Aspect, TOOLS, Tool};
 use crate::project::words::{Refusal, WORDS, is_call, word_in};
 use crate::project::{Repository, is_sample, is_side_folder};
 use crate::shell::effects;
@@ -63,14 +63,14 @@ impl<'a> Reading<'a> {
         operands.filter_map(|it| it.rsplit('/').next())
     }
 
-    fn kind_by_name(&self) -> Option<Kind> {
+    fn kind_by_name(&self) -> Option<Aspect> {
         let is_suite =
             self.written.last().is_some_and(|words| WORDS.suites.contains(&words.join(" ")));
-        self.names().filter_map(|name| WORDS.kind(name)).min().or(is_suite.then_some(Kind::Test))
+        self.names().filter_map(|name| WORDS.kind(name)).min().or(is_suite.then_some(Aspect::Test))
     }
 
     /// `None` if neither its tools nor its name tell.
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<Aspect> {
         let has_unknown = self.calls.is_empty() || self.calls.iter().any(|it| it.tool.is_none());
         self.tools().map(|tool| tool.kind).chain(self.kind_by_name().filter(|_| has_unknown)).max()
     }
@@ -80,7 +80,7 @@ impl<'a> Reading<'a> {
         let installs = started.iter().any(|it| is_install(&it.words));
         let ends_in_install = self.written.last().is_some_and(|it| is_install(it));
         let reformats =
-            |it: &Call| it.tool.is_some_and(|it| it.kind == Kind::Format) && it.rewrites();
+            |it: &Call| it.tool.is_some_and(|it| it.kind == Aspect::Format) && it.rewrites();
         let refused = |why: &str| Role::Refused(why.to_owned());
         match command.refusal.clone().or_else(|| refusal(started)) {
             Some(reason) => Role::Refused(reason),
@@ -103,13 +103,13 @@ impl<'a> Reading<'a> {
             None if self.is_build() => Role::Build,
             None if command.rank == Rank::Task
                 && calls.iter().any(reformats)
-                && (calls.len() > 1 || self.kind_by_name() != Some(Kind::Format)) =>
+                && (calls.len() > 1 || self.kind_by_name() != Some(Aspect::Format)) =>
             {
                 refused("it reformats every file")
             }
             // Its variables would lead the tests to whatever the user has running at that address.
             None if !command.services.is_empty()
-                && self.kind().is_none_or(|it| it == Kind::Test) =>
+                && self.kind().is_none_or(|it| it == Aspect::Test) =>
             {
                 refused(&format!("it needs {}which the workflow starts", command.services))
             }
@@ -134,7 +134,7 @@ impl<'a> Reading<'a> {
 
     fn is_build(&self) -> bool {
         let is_named_so = self.names().any(|name| WORDS.is_build(name))
-            && self.kind_by_name() != Some(Kind::Test)
+            && self.kind_by_name() != Some(Aspect::Test)
             && !self.has_own_packages();
         let only_builds = self.has_tool() && self.tools().all(|tool| tool.only_builds);
         let only_compiles =

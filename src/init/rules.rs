@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::proposal::{keys, list};
 use crate::project::globs::are_patterns;
-use crate::project::stack::{STACKS, Sign};
+use crate::project::stack::{STACKS, Sign, Stack};
 use crate::project::{Part, Repository, guides};
 use crate::shell::options::listed;
 use crate::shell::{effects, program, quote};
@@ -27,13 +27,11 @@ pub fn propose(repository: &Repository) -> Vec<String> {
             continue;
         };
         let rivals = || STACKS.iter().filter(|stack| stack.family == family);
-        let used: Vec<_> = rivals()
-            .filter(|stack| folders.iter().any(|folder| repository.uses(stack, folder)))
-            .collect();
+        let is_used = |stack: &&Stack| folders.iter().any(|it| repository.uses(stack, it));
+        let used = rivals().filter(is_used).collect_vec();
         let unused = rivals().filter(|stack| used.iter().all(|used| used.name != stack.name));
-        let commands = unused
-            .flat_map(|stack| &stack.commands)
-            .filter(|command| used.iter().all(|used| !used.spares.contains(command)));
+        let is_spared = |command| used.iter().any(|used| used.spares.contains(command));
+        let commands = unused.flat_map(|it| &it.commands).filter(|it| !is_spared(*it));
         // With several managers side by side, no single one is the right advice.
         let names: Vec<_> = own.iter().map(ToString::to_string).collect();
         let advice = match own.iter().all(|part| part.stack.name == first.stack.name) {
@@ -100,9 +98,8 @@ fn against_commands(
         });
         let uses: BTreeSet<String> = uses.collect();
         let is_kept = !uses.contains(*command) && uses.len() <= MOST_EXCEPTIONS;
-        let shortest = uses
-            .iter()
-            .filter(|form| !uses.iter().any(|other| form.starts_with(&format!("{other} "))));
+        let is_longer = |form: &str| uses.iter().any(|it| form.starts_with(&format!("{it} ")));
+        let shortest = uses.iter().filter(|form| !is_longer(form));
         exceptions.extend(shortest.filter(|_| is_kept).cloned());
         is_kept
     });

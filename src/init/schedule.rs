@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::proposal::ProposedCheck;
 use crate::config::RelativePath;
-use crate::project::tools::Kind;
+use crate::project::tools::Aspect;
 use crate::trial::Row;
 
 const SLOW: Duration = Duration::from_secs(2);
 const MINUTES: Duration = Duration::from_secs(120);
 
 pub fn is_worth_running_ahead(check: &ProposedCheck, took: Duration) -> bool {
-    took >= SLOW && (check.kind == Kind::Test || !check.run.contains("{files}"))
+    took >= SLOW && (check.kind == Aspect::Test || !check.run.contains("{files}"))
 }
 
 /// Once one suite of a folder runs at every stop, those that are slow or unproven wait for the push.
@@ -23,7 +23,7 @@ pub fn place(checks: &mut [ProposedCheck], rows: &[Row], tested: &[&RelativePath
         let row = rows.iter().rfind(|it| !it.is_step && it.name == check.name && it.can_see());
         let took = row.map(|row| row.took);
         check.timeout = took.filter(|took| *took >= MINUTES).map(|_| "45m");
-        let is_suite = check.kind == Kind::Test && check.on.is_none();
+        let is_suite = check.kind == Aspect::Test && check.on.is_none();
         let before = spent.entry((check.dir.clone(), is_suite)).or_default();
         let is_narrow = check.run_all.is_some() || check.run.contains("{files}");
         let can_wait = match took {
@@ -40,7 +40,7 @@ pub fn place(checks: &mut [ProposedCheck], rows: &[Row], tested: &[&RelativePath
 /// Neither a workflow nor the trial runs two suites in one folder at once. They may share a build or a port.
 fn take_turns(checks: &mut [ProposedCheck]) {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for check in checks.iter_mut().filter(|it| it.kind == Kind::Test) {
+    for check in checks.iter_mut().filter(|it| it.kind == Aspect::Test) {
         groups.entry((check.dir.clone(), check.on)).or_default().push(check);
     }
     for suites in groups.into_values().filter(|it| it.len() > 1) {

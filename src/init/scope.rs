@@ -9,7 +9,7 @@ use super::candidate::Candidate;
 use crate::config::{AGENT_FOLDERS, RelativePath};
 use crate::project::globs::{are_patterns, bare, with_braces};
 use crate::project::stack::Sign;
-use crate::project::tools::{Kind, Tool};
+use crate::project::tools::{Aspect, Tool};
 use crate::project::{Part, Repository};
 use crate::text::has_any;
 
@@ -27,7 +27,7 @@ pub fn files(repository: &Repository, candidate: &Candidate, tool: Option<&Tool>
     // A workspace's own runner reaches only its members.
     let is_of_members = !members.is_empty()
         && candidate.part(repository).is_some_and(|it| it.stack.run_script.is_some())
-        && candidate.kind >= Kind::Types;
+        && candidate.kind >= Aspect::Types;
     let is_outsider = |part: &Part| {
         is_of_members
             && members.iter().all(|it| !it.holds(&part.folder))
@@ -35,25 +35,17 @@ pub fn files(repository: &Repository, candidate: &Candidate, tool: Option<&Tool>
             && part.stack.family != "rust"
             && candidate.calls.iter().all(|it| !part.folder.holds(&it.dir))
     };
-    let stays_in_its_project = |part: &Part| {
-        tool.is_some_and(|it| {
-            it.family == part.stack.family && (it.kind >= Kind::Types || it.family == "go")
-        })
-    };
-    let is_other = |it: &&Part| {
-        it.folder != *dir && (it.is_side || is_outsider(it) || stays_in_its_project(it))
-    };
-    let inner = repository
-        .parts()
-        .iter()
-        .filter(is_other)
-        .filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
+    let is_bounded = |it: &&Tool| it.kind >= Aspect::Types || it.family == "go";
+    let family = tool.filter(is_bounded).map(|it| &it.family);
+    let is_apart = |it: &Part| it.is_side || is_outsider(it) || family == Some(&it.stack.family);
+    let others = repository.parts().iter().filter(|it| it.folder != *dir && is_apart(it));
+    let inner = others.filter_map(|it| dir.strip(it.folder.as_str().as_bytes()));
     let inner: BTreeSet<_> =
         inner.map(|name| format!("!/{}/", String::from_utf8_lossy(name))).collect();
-    let mut patterns = match tool.filter(|it| it.kind != Kind::Test && !it.endings.is_empty()) {
+    let mut patterns = match tool.filter(|it| it.kind != Aspect::Test && !it.endings.is_empty()) {
         _ if !own.is_empty()
             && (dir.is_root() || own[0].starts_with('*'))
-            && candidate.kind != Kind::Test
+            && candidate.kind != Aspect::Test
             && are_patterns(own)
             && own[0] != "*" =>
         {
@@ -62,7 +54,7 @@ pub fn files(repository: &Repository, candidate: &Candidate, tool: Option<&Tool>
         Some(tool) => {
             [vec![tool.any_ending()], configuration(repository, candidate, tool)].concat()
         }
-        None if candidate.kind < Kind::Types => return Vec::new(),
+        None if candidate.kind < Aspect::Types => return Vec::new(),
         None => [vec!["*".to_owned()], untested(repository, dir)].concat(),
     };
     patterns.extend(inner.into_iter().filter(|pattern| !pattern.contains(['[', '{', '\\'])));

@@ -5,7 +5,7 @@ use super::plain::Plain;
 use super::proposal::ProposedCheck;
 use super::{members, scope};
 use crate::check::selector;
-use crate::project::tools::Kind;
+use crate::project::tools::Aspect;
 
 /// For a JavaScript or a Cargo workspace.
 pub fn of_packages(forms: &Forms) -> Option<ProposedCheck> {
@@ -23,7 +23,7 @@ pub fn of_packages(forms: &Forms) -> Option<ProposedCheck> {
 
 pub fn of_tests(forms: &Forms) -> Option<ProposedCheck> {
     let (plain, all): (Plain, _) =
-        (forms.plain().filter(|it| it.tool.kind == Kind::Test)?, forms.as_written());
+        (forms.plain().filter(|it| it.tool.kind == Aspect::Test)?, forms.as_written());
     let (tool, ending) = (plain.tool, plain.tool.any_ending());
     let start =
         tool.on_files.as_ref().filter(|_| tool.arguments(&plain.words).operands.is_empty())?;

@@ -6,7 +6,7 @@ use crate::project::command::{Command, Rank};
 use crate::project::formats::entries;
 use crate::project::pre_commit::{self, PreCommitHook};
 use crate::project::stack::Sign;
-use crate::project::tools::{self, Kind, TOOLS, Tool};
+use crate::project::tools::{self, Aspect, TOOLS, Tool};
 use crate::project::words::WORDS;
 use crate::project::{Part, Repository, is_side_folder, launched, python, tasks, tox, workflows};
 use crate::shell::options::listed;
@@ -37,9 +37,8 @@ pub fn all(repository: &Repository) -> Vec<Written> {
         }
     }
     scripts.sort_by_key(|it| it.rank);
-    let commands = scripts
-        .into_iter()
-        .flat_map(|it| if it.refusal.is_some() { vec![it] } else { it.pieces() });
+    let pieces = |it: Command| if it.refusal.is_some() { vec![it] } else { it.pieces() };
+    let commands = scripts.into_iter().flat_map(pieces);
     let plain = |command| vec![Written { pieces: unfolded(repository, &command, 0), command }];
     let written = |command: Command| in_tox(repository, &command).unwrap_or_else(|| plain(command));
     commands.flat_map(written).collect()
@@ -67,9 +66,8 @@ fn unfolded(repository: &Repository, command: &Command, depth: usize) -> Vec<Com
         let lines = recipe_lines(repository, command)?;
         Some(lines.iter().flat_map(|it| unfolded(repository, it, depth + 1)).collect())
     };
-    scripts_apart(repository, command, depth)
-        .or_else(of_recipe)
-        .unwrap_or_else(|| vec![command.clone()])
+    let pieces = scripts_apart(repository, command, depth).or_else(of_recipe);
+    pieces.unwrap_or_else(|| vec![command.clone()])
 }
 
 /// The lines of a task that runs several tools.
@@ -116,12 +114,11 @@ fn own_entries(repository: &Repository, part: &Part, folder: &RelativePath) -> V
     let (members, stack) = (repository.members(folder), part.stack);
     let runners = [("turbo.json", "turbo run"), ("nx.json", "nx run-many -t")];
     let of_members = runners.iter().find(|(file, _)| repository.text(folder, file).is_some());
-    let of_members = of_members
-        .map(|(_, it)| format!("{} {it}", stack.exec))
-        .or(stack.run_members_script.clone());
+    let of_members = of_members.map(|(_, it)| format!("{} {it}", stack.exec));
+    let of_members = of_members.or(stack.run_members_script.clone());
     // A Makefile beside CMake's files is a second, lesser build.
     let kinds =
-        WORDS.tasks.iter().filter(|(kind, _)| **kind != Kind::Test || stack.name != "cmake");
+        WORDS.tasks.iter().filter(|(kind, _)| **kind != Aspect::Test || stack.name != "cmake");
     let mut commands = Vec::new();
     for name in kinds.flat_map(|(_, names)| names.split(' ')) {
         let has_script =
@@ -155,9 +152,9 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
             tools::find(&words, repository, folder).is_some_and(|own| own == tool)
         });
         let is_wanted =
-            tool.is_configured(repository, folder) || (hook.is_some() && tool.kind < Kind::Types);
-        let is_possible =
-            repository.shows_any(&tool.only_with, folder) && (has_tests || tool.kind != Kind::Test);
+            tool.is_configured(repository, folder) || (hook.is_some() && tool.kind < Aspect::Types);
+        let is_possible = repository.shows_any(&tool.only_with, folder)
+            && (has_tests || tool.kind != Aspect::Test);
         let Some(text) = tool.default.as_ref().filter(|_| is_wanted && is_possible) else {
             continue;
         };
@@ -165,7 +162,7 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
         let mut command = usual(&launched(if is_python { "" } else { &part.stack.exec }, &text));
         let can_bring = part.stack.takes_requirements || part.stack.exec_with.is_some();
         if is_python
-            && tool.kind == Kind::Types
+            && tool.kind == Aspect::Types
             && !can_bring
             && !python::declares(repository, part, tool.package())
         {
@@ -181,7 +178,7 @@ fn defaults(repository: &Repository, part: &Part, folder: &RelativePath) -> Vec<
 
 /// A tool that stands in for a hook knows nothing of its excludes, so it gets its files as from pre-commit.
 fn keep_excludes(command: &mut Command, tool: &Tool, hook: &PreCommitHook) {
-    let needs_files = tool.kind < Kind::Types && tool.on_files.is_none();
+    let needs_files = tool.kind < Aspect::Types && tool.on_files.is_none();
     match &hook.excludes {
         None => command.refusal = Some("only pre-commit knows which files it is for".to_owned()),
         Some(excludes) if excludes.is_empty() => {}
@@ -209,9 +206,8 @@ fn features_under_hack(repository: &Repository, folder: &RelativePath) -> Option
 
 fn python_packages(repository: &Repository, folder: &RelativePath) -> String {
     let packages = repository.files_in(folder).filter_map(|path| path.strip_suffix("/__init__.py"));
-    let top = packages
-        .map(|it| if it.starts_with("src/") { "src" } else { it })
-        .filter(|it| !it.contains('/'));
+    let top = packages.map(|it| if it.starts_with("src/") { "src" } else { it });
+    let top = top.filter(|it| !it.contains('/'));
     let top = top.filter(|it| !listed("test tests docs examples bench benchmarks scripts", it));
     let mut names: Vec<_> = top.map(shell::quote).collect();
     names.dedup();

@@ -8,7 +8,7 @@ use super::role::{self, Role};
 use super::scope;
 use crate::config::ROOT;
 use crate::project::command::{Command, Rank};
-use crate::project::tools::{Kind, TOOLS};
+use crate::project::tools::{Aspect, TOOLS};
 use crate::project::words::WORDS;
 use crate::project::{Part, Repository, cmake, python, tasks};
 use crate::shell;
@@ -26,7 +26,7 @@ pub fn is_python_tool(name: &str) -> bool {
 
 /// A linter needs none of the project's packages, and must not change their locked versions.
 pub fn is_installed_apart(part: &Part, package: &str) -> bool {
-    let is_linter = TOOLS.iter().any(|tool| tool.package() == package && tool.kind < Kind::Types);
+    let is_linter = TOOLS.iter().any(|tool| tool.package() == package && tool.kind < Aspect::Types);
     part.stack.family == "python" && !part.stack.takes_requirements && is_linter
 }
 
@@ -62,23 +62,21 @@ pub fn propose(
         let users = users(part);
         let tools = users.iter().flat_map(|it| &it.programs).filter(|it| is_python_tool(it));
         let tools: BTreeSet<_> = tools.cloned().collect();
-        let apart = tools
-            .iter()
-            .filter(|it| is_installed_apart(part, it) && !python::declares(repository, part, it));
+        let is_apart = |it| is_installed_apart(part, it) && !python::declares(repository, part, it);
+        let apart = tools.iter().filter(|it| is_apart(it.as_str()));
         linters.extend(apart.map(|it| shell::quote(&python::requirement(repository, it))));
         let options = match part.stack.family.as_str() {
             "python" => {
                 let installs = installs(repository, part, candidates, &users);
                 python::install_options(repository, part, &tools, &installs)
             }
-            _ => Vec::from_iter(
-                cmake::test_switch(repository, part).map(|name| format!("-D{name}=ON")),
-            ),
+            _ => {
+                cmake::test_switch(repository, part).iter().map(|it| format!("-D{it}=ON")).collect()
+            }
         };
         // Beside the main stack, one that has no check only serves the docs or a script.
-        let is_minor = part.stack.family != "mise"
-            && users.is_empty()
-            && wanted.iter().any(|it| it.command.dir == part.folder);
+        let has_main = wanted.iter().any(|it| it.command.dir == part.folder);
+        let is_minor = part.stack.family != "mise" && users.is_empty() && has_main;
         if !is_minor {
             let has_sides = sides.iter().any(|side| holds(part, side));
             steps.extend(install(repository, part, &options, has_sides));
@@ -102,9 +100,8 @@ fn installs(
     let stand_ins = others.filter_map(|it| in_workflow(it));
     let sources: BTreeSet<_> =
         users.iter().copied().chain(stand_ins).map(|it| &it.command.source).collect();
-    let own = candidates
-        .iter()
-        .filter(|it| sources.contains(&it.command.source) && part.folder.holds(&it.command.dir));
+    let own = candidates.iter().filter(|it| sources.contains(&it.command.source));
+    let own = own.filter(|it| part.folder.holds(&it.command.dir));
     let texts = own.flat_map(|it| {
         let installs = it.role == Role::Install || it.command.text.starts_with("uv run");
         let is_used = users.iter().any(|user| user.shares_job_with(it));

@@ -27,9 +27,8 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         }
     }
     let script = fs::read_to_string(checkout.root.join(INSTALL_SCRIPT)).unwrap_or_default();
-    edits.extend(
-        script.contains("checkrein init --install").then_some((INSTALL_SCRIPT, Remainder::Nothing)),
-    );
+    let is_ours = script.contains("checkrein init --install");
+    edits.extend(is_ours.then_some((INSTALL_SCRIPT, Remainder::Nothing)));
 
     let mut removed = Vec::new();
     for (file, remainder) in edits {
@@ -51,7 +50,7 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         let ahead = Ahead(&state);
         if ahead.is_alive() {
             ahead.cancel();
-            removed.push(format!("the run ahead in {}", checkout.root.display()));
+            removed.push(format!("the background run in {}", checkout.root.display()));
         }
     }
     if let Ok(Some(workspace)) = Workspace::open(checkout)
@@ -60,7 +59,7 @@ pub fn uninstall(checkout: &Checkout) -> Result<Vec<String>> {
         removed.push(format!("the passes and logs in {}", workspace.config.cache_dir));
     }
     if spare::delete(checkout)? {
-        removed.push("the spare copy".to_owned());
+        removed.push("the copy of the project".to_owned());
     }
     if state.delete().context("cannot remove checkrein's folder in the git folder")? {
         removed.push("the sessions, records and journal in the git folder".to_owned());

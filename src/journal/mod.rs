@@ -87,8 +87,7 @@ pub fn events(checkout: &Checkout) -> impl DoubleEndedIterator<Item = Event> + u
         let texts = names.map(|name| state.path(name)).into_iter().flat_map(fs::read);
         texts.flat_map(|text| text.lines().map(<[u8]>::to_vec).collect::<Vec<_>>())
     };
-    let old = lines(FILES_OF_OLD_LINES)
-        .flat_map(|line| serde_json::from_slice(&line))
-        .map(Event::of_old_line);
+    let old = lines(FILES_OF_OLD_LINES).flat_map(|line| serde_json::from_slice(&line));
+    let old = old.map(Event::of_old_line);
     old.chain(lines(FILES).flat_map(|line| serde_json::from_slice(&line)))
 }

@@ -28,7 +28,7 @@ impl Log {
     }
 
     /// Whether all that was written is still there.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_uncut(&self) -> bool {
         self.dropped == 0
     }
 

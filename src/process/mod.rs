@@ -131,7 +131,7 @@ impl Timer {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum Child {
     /// Git. It also runs past the hook's deadline, since the report needs it.
     Helper,
     /// A user's command, with both streams in one pipe so that they keep their order.
@@ -169,7 +169,7 @@ pub fn capture_writer(command: Command, limit: Duration) -> Captured {
 
 fn capture_as(manner: Manner, command: Command, limit: Duration) -> Captured {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let launch = Launch { command, kind: Kind::Helper, manner, confinement: None };
+    let launch = Launch { command, kind: Child::Helper, manner, confinement: None };
     let ending = run(launch, Timer::start(limit), &mut |stream, bytes| match stream {
         Stream::Stdout => stdout.extend_from_slice(bytes),
         Stream::Stderr | Stream::Leftover => stderr.extend_from_slice(bytes),
@@ -179,7 +179,7 @@ fn capture_as(manner: Manner, command: Command, limit: Duration) -> Captured {
 
 struct Launch<'a> {
     command: Command,
-    kind: Kind,
+    kind: Child,
     manner: Manner,
     confinement: Option<&'a Confinement>,
 }
@@ -196,15 +196,14 @@ fn run(launch: Launch, timer: Timer, sink: Sink) -> Ending {
     let shown = words.map(|word| word.to_string_lossy()).join(" ");
     trace!("starting: {shown}");
     let started = Instant::now();
-    let ending = spawn(launch)
-        .and_then(|(group, output)| supervise(group, &output, kind, timer, sink))
-        .unwrap_or_else(|error| Ending::NotRun(error.to_string()));
+    let ending = spawn(launch).and_then(|(group, it)| supervise(group, &it, kind, timer, sink));
+    let ending = ending.unwrap_or_else(|error| Ending::NotRun(error.to_string()));
     trace!("ended after {:.2?}, {ending}: {shown}", started.elapsed());
     ending
 }
 
-fn cut_short(kind: Kind, timer: Timer) -> Option<Ending> {
-    let halt = halted().filter(|halt| kind != Kind::Helper || *halt != Halt::OutOfTime);
+fn cut_short(kind: Child, timer: Timer) -> Option<Ending> {
+    let halt = halted().filter(|halt| kind != Child::Helper || *halt != Halt::OutOfTime);
     halt.map(Ending::Halted)
         .or((timer.elapsed() >= timer.limit).then_some(Ending::TimedOut(timer.limit)))
 }
@@ -214,12 +213,14 @@ fn spawn(launch: Launch) -> io::Result<(Group, Receiver<Chunk>)> {
     let (sender, output) = mpsc::sync_channel(8);
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = match kind {
-        Kind::Merged | Kind::Step => (None, stdout_end.try_clone()?),
-        Kind::Helper | Kind::Split => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
+        Child::Merged | Child::Step => (None, stdout_end.try_clone()?),
+        Child::Helper | Child::Split => {
+            io::pipe().map(|(reader, writer)| (Some(reader), writer))?
+        }
     };
     // Our plugins mark what their runner prints, but only where that comes straight to us.
     #[cfg(unix)]
-    if kind == Kind::Merged {
+    if kind == Child::Merged {
         let pipe = File::from(std::os::fd::OwnedFd::from(stdout.try_clone()?));
         let inode = std::os::unix::fs::MetadataExt::ino(&pipe.metadata()?);
         command.env("CHECKREIN_PIPE", inode.to_string());
@@ -253,7 +254,7 @@ fn forward(mut pipe: PipeReader, stream: Stream, sender: SyncSender<Chunk>) -> i
 fn supervise(
     mut group: Group,
     output: &Receiver<Chunk>,
-    kind: Kind,
+    kind: Child,
     timer: Timer,
     sink: Sink,
 ) -> io::Result<Ending> {
@@ -286,10 +287,10 @@ fn supervise(
             break ending;
         }
     };
-    let leftover = kind == Kind::Step && ending.code().is_some() && group.has_survivors();
+    let leftover = kind == Child::Step && ending.code().is_some() && group.has_survivors();
     drop(group);
 
-    if kind == Kind::Helper && ending.is_success() {
+    if kind == Child::Helper && ending.is_success() {
         // Half a list of changes would be a wrong one.
         while !stdout_ended.get() {
             pass_on(timer.limit).map_err(io::Error::other)?;
@@ -316,7 +317,7 @@ fn run_and_release(mut command: Command, output: &File, timer: Timer) -> io::Res
             }
             return Ok(status.into());
         }
-        if let Some(ending) = cut_short(Kind::Step, timer) {
+        if let Some(ending) = cut_short(Child::Step, timer) {
             group.ask_to_end(&mut || ());
             return Ok(ending);
         }

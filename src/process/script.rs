@@ -8,7 +8,7 @@ use std::{env, io};
 
 use super::group::Manner;
 use super::{
-    Ending, Isolation, Kind, Launch, Log, Secrets, Sink, Stream, Timer, Variables, environment,
+    Child, Ending, Isolation, Launch, Log, Secrets, Sink, Stream, Timer, Variables, environment,
 };
 
 const NESTING_VARIABLE: &str = "CHECKREIN_RUNNING";
@@ -44,7 +44,7 @@ pub struct Script<'a> {
 impl Script<'_> {
     /// `args` become `"$@"`, so the shell never reads them as syntax.
     pub fn run(&self, args: &[OsString], timer: Timer, log: &mut Log) -> Ending {
-        self.launch(self.command(args), Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+        self.launch(self.command(args), Child::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// The same for a check, where any command that fails must fail the whole.
@@ -55,19 +55,19 @@ impl Script<'_> {
         shell.args(bash.map(|_| "--posix"));
         let command =
             Script { text: &text, nesting: self.nesting.clone(), ..*self }.command_in(shell, args);
-        self.launch(command, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+        self.launch(command, Child::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// The same, with `input` on its standard input.
     pub fn run_on(&self, input: &[u8], timer: Timer, log: &mut Log) -> Ending {
         let command = self.command(&[]).and_then(|command| super::with_input(command, input));
-        self.launch(command, Kind::Merged, timer, &mut |_, bytes| log.write(bytes))
+        self.launch(command, Child::Merged, timer, &mut |_, bytes| log.write(bytes))
     }
 
     /// Also returns whether it left something running, which has been ended.
     pub fn run_step(&self, timer: Timer, log: &mut Log) -> (Ending, bool) {
         let mut has_left_something = false;
-        let ending = self.launch(self.command(&[]), Kind::Step, timer, &mut |stream, bytes| {
+        let ending = self.launch(self.command(&[]), Child::Step, timer, &mut |stream, bytes| {
             has_left_something |= stream == Stream::Leftover;
             log.write(bytes);
         });
@@ -85,15 +85,26 @@ impl Script<'_> {
     pub fn ask(&self, timer: Timer, log: &mut Log, room: usize) -> (Ending, Vec<u8>) {
         let mut answer = Vec::new();
         let ending =
-            self.launch(self.command(&[]), Kind::Split, timer, &mut |stream, bytes| match stream {
-                Stream::Stdout if answer.len() < room => answer.extend_from_slice(bytes),
-                Stream::Stdout => {}
-                Stream::Stderr | Stream::Leftover => log.write(bytes),
-            });
+            self.launch(
+                self.command(&[]),
+                Child::Split,
+                timer,
+                &mut |stream, bytes| match stream {
+                    Stream::Stdout if answer.len() < room => answer.extend_from_slice(bytes),
+                    Stream::Stdout => {}
+                    Stream::Stderr | Stream::Leftover => log.write(bytes),
+                },
+            );
         (ending, answer)
     }
 
-    fn launch(&self, command: io::Result<Command>, kind: Kind, timer: Timer, sink: Sink) -> Ending {
+    fn launch(
+        &self,
+        command: io::Result<Command>,
+        kind: Child,
+        timer: Timer,
+        sink: Sink,
+    ) -> Ending {
         let command = match command {
             Ok(command) => command,
             Err(error) => return Ending::NotRun(error.to_string()),
@@ -105,7 +116,7 @@ impl Script<'_> {
             (Launch { command, kind, manner, confinement }, self.tools.secrets());
         let mut masker = secrets.masker();
         let ending = super::run(launch, timer, &mut |stream, bytes| match (kind, stream) {
-            (Kind::Split, Stream::Stdout) | (_, Stream::Leftover) => sink(stream, bytes),
+            (Child::Split, Stream::Stdout) | (_, Stream::Leftover) => sink(stream, bytes),
             _ => sink(stream, &masker.push(bytes)),
         });
         sink(Stream::Stderr, &masker.finish());

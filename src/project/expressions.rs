@@ -80,9 +80,8 @@ fn operand(rest: &mut &str, context: &Value) -> Option<Value> {
         return Some(text.into());
     }
     let text = rest.trim_start();
-    let (name, after) = text.split_at(
-        text.find(|c: char| !c.is_alphanumeric() && !"._-*".contains(c)).unwrap_or(text.len()),
-    );
+    let end = text.find(|c: char| !c.is_alphanumeric() && !"._-*".contains(c));
+    let (name, after) = text.split_at(end.unwrap_or(text.len()));
     *rest = after;
     if !eat(rest, "(") {
         let mut keys = name.split('.');
@@ -101,19 +100,17 @@ fn operand(rest: &mut &str, context: &Value) -> Option<Value> {
     match (name.to_lowercase().as_str(), &arguments.into_iter().collect::<Option<Vec<_>>>()?[..]) {
         ("always" | "success", []) => Some(true.into()),
         ("failure" | "cancelled", []) => Some(false.into()),
-        ("startswith", [text, part]) => {
-            Some(text.to_lowercase().starts_with(&part.to_lowercase()).into())
-        }
-        ("endswith", [text, part]) => {
-            Some(text.to_lowercase().ends_with(&part.to_lowercase()).into())
-        }
-        ("contains", [text, part]) => {
-            Some(text.to_lowercase().contains(&part.to_lowercase()).into())
-        }
+        ("startswith", [text, part]) => Some(lower(text).starts_with(&lower(part)).into()),
+        ("endswith", [text, part]) => Some(lower(text).ends_with(&lower(part)).into()),
+        ("contains", [text, part]) => Some(lower(text).contains(&lower(part)).into()),
         ("format", [form, values @ ..]) => {
             let put = |text: String, (at, it): (_, &String)| text.replace(&format!("{{{at}}}"), it);
             Some(values.iter().enumerate().fold(form.clone(), put).into())
         }
         _ => None,
     }
+}
+
+fn lower(text: &str) -> String {
+    text.to_lowercase()
 }

@@ -15,11 +15,11 @@ const UNUSUAL: [&str; 11] =
     ["windows", "mac", "nightly", "beta", "pypy", "arm", "aarch", "musl", "i686", "dev", "true"];
 
 fn is_platform(key: &str, value: &Value) -> bool {
-    key.split(['-', '_']).any(|word| listed(PLATFORM_WORDS, &word.to_lowercase()))
-        || as_text(value)
-            .trim_start_matches(['^', '~', 'v', 'p', 'y'])
-            .starts_with(|c: char| c.is_ascii_digit())
-        || entries(value).any(|(key, _)| listed("os target", key))
+    let version = as_text(value);
+    let is_version =
+        version.trim_start_matches(['^', '~', 'v', 'p', 'y']).starts_with(char::is_numeric);
+    let is_platform = key.split(['-', '_']).any(|it| listed(PLATFORM_WORDS, &it.to_lowercase()));
+    is_platform || is_version || entries(value).any(|(key, _)| listed("os target", key))
 }
 
 /// For each kind of work, its rows on the most usual platforms that `is_wanted` accepts.

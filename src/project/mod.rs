@@ -85,9 +85,8 @@ pub fn is_side_folder(folder: &RelativePath) -> bool {
 
 pub fn is_sample(name: &str) -> bool {
     let name = name.trim_matches('_').to_lowercase();
-    let is_example = name
-        .split(['-', '_', '.'])
-        .any(|word| ["example", "examples", "fixture", "fixtures"].contains(&word));
+    let mut words = name.split(['-', '_', '.']);
+    let is_example = words.any(|it| listed("example examples fixture fixtures", it));
     let is_listed = name.ends_with("fixtures") || listed(SAMPLE_FOLDERS, &name);
     name.starts_with('.') || is_example || is_listed
 }
@@ -125,9 +124,8 @@ impl<'a> Repository<'a> {
                 .iter()
                 .filter(|stack| self.uses(stack, folder) || self.is_bare(stack, folder))
             {
-                let mut relatives = parts
-                    .iter()
-                    .filter(|part| part.stack.family == stack.family && part.folder.holds(folder));
+                let family = parts.iter().filter(|part| part.stack.family == stack.family);
+                let mut relatives = family.filter(|part| part.folder.holds(folder));
                 let signs = stack.standalone.as_ref().unwrap_or(&stack.markers);
                 let is_covered = relatives.any(|part| {
                     part.folder == *folder

@@ -62,11 +62,8 @@ pub fn install_options(
     installs: &[Vec<String>],
 ) -> Vec<String> {
     let project = repository.value(&part.folder, "pyproject.toml");
-    let asked = installs
-        .concat()
-        .into_iter()
-        .filter(|it| !it.contains('/') && !it.ends_with(".txt"))
-        .join(" ");
+    let is_name = |it: &String| !it.contains('/') && !it.ends_with(".txt");
+    let asked = installs.concat().into_iter().filter(is_name).join(" ");
     let wanted = |tables: [&Value; 2], all: &str| -> BTreeSet<String> {
         let lists = || tables.into_iter().flat_map(entries);
         let holders = tools.iter().filter_map(|tool| {

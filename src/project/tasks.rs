@@ -87,9 +87,10 @@ fn bodies(
     let each = |names: &[&str], find: &dyn Fn(&str) -> Option<String>| {
         here(names.iter().filter_map(|it| find(it)).collect())
     };
-    let manager = launcher
-        .filter(|it| listed(MANAGERS, &it.program))
-        .or((call.program == "npm").then_some(call));
+    let task = |name: &str| manifest_task(repository, dir, name);
+    let file = |path: &str| shell_file(repository, dir, path);
+    let manager = launcher.filter(|it| listed(MANAGERS, &it.program));
+    let manager = manager.or((call.program == "npm").then_some(call));
     let is_recursive = manager.is_some_and(|it| it.has_any("-r --recursive --filter -F --workspaces --workspace -ws -w workspaces workspace -C --dir --prefix"));
     let names = match call.program.as_str() {
         "turbo" | "lerna" | "nx" => args.iter().flat_map(|it| it.split(['=', ','])).collect(),
@@ -112,9 +113,10 @@ fn bodies(
             members.retain(|member| filter.is_none_or(|filter| is_picked(member, filter)));
             let pairs =
                 members.iter().flat_map(|member| names.iter().map(move |name| (member, name)));
-            pairs
-                .filter_map(|(dir, name)| Some((dir.clone(), script(repository, dir, name)?)))
-                .collect()
+            let body = |(dir, name): (&RelativePath, &&str)| {
+                Some((dir.clone(), script(repository, dir, name)?))
+            };
+            pairs.filter_map(body).collect()
         }
         "make" | "just" => {
             let dir = after("-C --directory").and_then(|it| moved(dir, it)).unwrap_or(dir.clone());
@@ -129,18 +131,10 @@ fn bodies(
             let commands = names.iter().flat_map(|name| tox::commands(repository, &call, name));
             here(commands.map(|command| command.text).collect())
         }
-        "composer" | "deno" | "poe" | "hatch" | "pdm" => {
-            each(&operands, &|name| manifest_task(repository, dir, name))
-        }
-        "sh" | "bash" => {
-            each(&operands[..operands.len().min(1)], &|path| shell_file(repository, dir, path))
-        }
-        _ if launcher.is_some_and(|it| listed("hatch pdm", &it.program)) => {
-            each(&names, &|name| manifest_task(repository, dir, name))
-        }
-        _ if call.written.contains('/') && !call.written.ends_with('/') => {
-            each(&names, &|path| shell_file(repository, dir, path))
-        }
+        "composer" | "deno" | "poe" | "hatch" | "pdm" => each(&operands, &task),
+        "sh" | "bash" => each(&operands[..operands.len().min(1)], &file),
+        _ if launcher.is_some_and(|it| listed("hatch pdm", &it.program)) => each(&names, &task),
+        _ if call.written.contains('/') && !call.written.ends_with('/') => each(&names, &file),
         _ => {
             let names = scripts_called(repository, dir, call, launcher);
             here(names.iter().filter_map(|name| script(repository, dir, name)).collect())
@@ -193,9 +187,8 @@ fn recipe(repository: &Repository, dir: &RelativePath, tool: &str, name: &str) -
         ["justfile", "Justfile", ".justfile"]
     };
     let recipes = recipes::parse(&files.iter().find_map(|file| repository.text(dir, file))?);
-    let (_, recipe) = recipes
-        .iter()
-        .find(|(own, _)| own == name || (name.is_empty() && !own.starts_with('.')))?;
+    let is_wanted = |own: &str| own == name || (name.is_empty() && !own.starts_with('.'));
+    let (_, recipe) = recipes.iter().find(|(own, _)| is_wanted(own))?;
     let needs = recipe.needs.iter().filter(|need| recipes.iter().any(|(own, _)| own == *need));
     Some(needs.map(|need| format!("{tool} {need}\n")).collect::<String>() + &recipe.body)
 }

@@ -10,7 +10,7 @@ use toml::Table;
 
 use super::Repository;
 use super::stack::Sign;
-pub use super::words::Kind;
+pub use super::words::Aspect;
 use super::words::WORDS;
 use crate::config::RelativePath;
 use crate::shell::options::listed;
@@ -52,7 +52,7 @@ pub struct Tool {
     /// The words that start it.
     pub command: String,
     pub family: String,
-    pub kind: Kind,
+    pub kind: Aspect,
     /// The endings of the files that it is about, with commas between them. Empty for all files.
     pub endings: String,
     /// Its own configuration files.

@@ -13,7 +13,7 @@ pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum Aspect {
     Format,
     #[default]
     Lint,
@@ -21,7 +21,7 @@ pub enum Kind {
     Test,
 }
 
-impl Kind {
+impl Aspect {
     pub fn name(self) -> &'static str {
         ["format", "lint", "types", "test"][self as usize]
     }
@@ -49,8 +49,8 @@ pub struct Words {
     pub compilers: String,
     pub compiled_families: String,
     pub actions: BTreeMap<String, String>,
-    kinds: BTreeMap<Kind, String>,
-    pub tasks: BTreeMap<Kind, String>,
+    kinds: BTreeMap<Aspect, String>,
+    pub tasks: BTreeMap<Aspect, String>,
     pub refusal: Vec<Refusal>,
 }
 
@@ -117,7 +117,7 @@ impl Words {
         word_in(task, &self.builds).is_some() && word_in(task, "test check lint").is_none()
     }
 
-    pub fn kind(&self, name: &str) -> Option<Kind> {
+    pub fn kind(&self, name: &str) -> Option<Aspect> {
         self.kinds.iter().find(|(_, words)| word_in(name, words).is_some()).map(|(kind, _)| *kind)
     }
 }

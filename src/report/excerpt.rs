@@ -81,10 +81,8 @@ impl<'a> Excerpt<'a> {
         let cost = |room: usize| {
             wanted.iter().map(|&&index| self.lines[index].trim().len().min(room) + 1).sum::<usize>()
         };
-        let room = [MAX_FAILURE_LINE_BYTES, 120]
-            .into_iter()
-            .find(|&it| cost(it) <= self.left)
-            .unwrap_or(80);
+        let room = [MAX_FAILURE_LINE_BYTES, 120].into_iter().find(|&it| cost(it) <= self.left);
+        let room = room.unwrap_or(80);
         for &index in wanted {
             let line = shorten(self.lines[index].trim(), room);
             if let Some(left) = self.left.checked_sub(line.len() + 1) {

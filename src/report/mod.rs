@@ -25,7 +25,7 @@ pub struct Failure {
     /// Clean text.
     pub output: String,
     /// Nothing of the output was dropped for its length.
-    pub is_whole: bool,
+    pub is_uncut: bool,
     /// What the comparison with the code before says.
     pub remark: Option<String>,
     /// A command that runs just the failing tests.
@@ -37,11 +37,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(subject: String, command: &str, ending: Ending, log: Log) -> Self {
-        let is_whole = log.is_whole();
+        let is_uncut = log.is_uncut();
         let (output, log) = log.finish();
         let (command, output) = (command.trim().to_owned(), clean::text(&output));
         let (remark, rerun, has_rewritten) = Default::default();
-        Self { subject, command, ending, output, is_whole, remark, rerun, log, has_rewritten }
+        Self { subject, command, ending, output, is_uncut, remark, rerun, log, has_rewritten }
     }
 
     pub fn for_rewriting(subject: String, command: &str, files: String) -> Self {
@@ -126,9 +126,8 @@ pub fn render(failures: &[&Failure], closing: &str, room: usize) -> String {
     let framing: usize =
         frames.iter().map(|(heading, footing)| heading.len() + footing.len() + 1).sum();
     let Some(mut left) = room.checked_sub(framing + closing.len()) else {
-        let lines = failures
-            .iter()
-            .map(|failure| format!("{} failed ({}).\n", failure.subject, failure.cause()));
+        let line = |it: &&Failure| format!("{} failed ({}).\n", it.subject, it.cause());
+        let lines = failures.iter().map(line);
         return clip(&(lines.collect::<String>() + closing), room).into_owned();
     };
 

@@ -119,8 +119,8 @@ impl Memory {
     /// With the count of blocks lost, we could block for ever. So the cache holds a second copy.
     pub fn blocked(&self, workspace: &Workspace) -> Option<Blocked> {
         self.recall().and_then(|session| session.blocked).or_else(|| {
-            let (file, blocked): (String, _) =
-                serde_json::from_str(&workspace.cache().ok()?.read_blocks()).ok()?;
+            let text = workspace.cache().ok()?.read_blocks();
+            let (file, blocked): (String, _) = serde_json::from_str(&text).ok()?;
             (file == self.file).then_some(blocked)
         })
     }

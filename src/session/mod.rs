@@ -143,9 +143,8 @@ impl Session {
 
     fn trees(&self) -> impl Iterator<Item = &TreeId> {
         let UsersWork { kept, lost, .. } = &self.users_work;
-        self.baseline
-            .trees()
-            .chain([&self.tree_left, &self.tree_at_prompt, kept, lost].into_iter().flatten())
+        let own = [&self.tree_left, &self.tree_at_prompt, kept, lost];
+        self.baseline.trees().chain(own.into_iter().flatten())
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Result<Snapshot> {

@@ -110,9 +110,8 @@ impl Attempt<'_> {
         let ending = self.with_script(&when.0, |it, timer| it.run(&[], timer, &mut Log::default()));
         if !matches!(ending, Ending::Exited(0 | 1)) {
             let (step, rule) = (self.label(), "It must exit 0 or 1.");
-            notes.push(format!(
-                "step `{step}` did not run, because its `when` failed ({ending}). {rule}"
-            ));
+            let cause = format!("its `when` failed ({ending})");
+            notes.push(format!("step `{step}` did not run, because {cause}. {rule}"));
         }
         ending.is_success()
     }
@@ -136,9 +135,8 @@ impl Attempt<'_> {
         let Some(command) = &self.step.env_from else { return Ok(BTreeMap::new()) };
         let answer = self.ask("env-from", &command.0)?;
         let text = answer.to_str_lossy();
-        let lines = (1..)
-            .zip(text.trim_start_matches('\u{feff}').lines())
-            .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'));
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+        let lines = lines.filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'));
         let variables = lines.map(|(number, line)| {
             let pair = line.trim_start_matches("export ").split_once('=');
             let pair = pair.filter(|(name, value)| is_variable_name(name) && !value.contains('\0'));

@@ -67,10 +67,8 @@ impl Backup {
                     && fs::rename(&saved, &link).is_ok()
                 {
                     let name = link.strip_prefix(root).unwrap_or(&link).display();
-                    notes.push(format!(
-                        "{name} stays a link to {}, though the install would have replaced it.",
-                        target.display()
-                    ));
+                    let remark = "though the install would have replaced it";
+                    notes.push(format!("{name} stays a link to {}, {remark}.", target.display()));
                 }
             }
         }

@@ -95,15 +95,8 @@ impl<'a> Sequence<'a, '_> {
         };
         let Stamp { failure, told, tools, tools_failure, finished: attempted, .. } = stamp;
         let outcome = passed_over(step, &attempt, notes);
-        self.outcomes.push(Outcome {
-            reason,
-            took,
-            failure,
-            tools_failure,
-            told,
-            attempted,
-            ..outcome
-        });
+        let outcome = Outcome { reason, took, failure, tools_failure, told, attempted, ..outcome };
+        self.outcomes.push(outcome);
         Ok(tools)
     }
 

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, is_name_char};
 use super::parser::Parser;
 use super::words::ends_word;
-use super::{Assignment, Command, Node, Part, TooDeep, Word};
+use super::{Assignment, Command, Node, Parsed, Part, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
@@ -14,12 +14,12 @@ impl Parser {
         Self { cursor, heredocs: Vec::new(), in_substitution: false, outline: None }
     }
 
-    pub fn script(&mut self) -> Result<Node, TooDeep> {
+    pub fn script(&mut self) -> Parsed<Node> {
         self.list_until(None)
     }
 
     /// Reads through `end`, stepping over closers that close nothing.
-    pub(super) fn list_until(&mut self, end: Option<&str>) -> Result<Node, TooDeep> {
+    pub(super) fn list_until(&mut self, end: Option<&str>) -> Parsed<Node> {
         let mut lists = vec![self.list()?];
         while self.cursor.peek().is_some() && !end.is_some_and(|end| self.cursor.eat(end)) {
             if !CLOSERS.iter().any(|closer| self.keyword(closer)) {
@@ -31,7 +31,7 @@ impl Parser {
     }
 
     /// Reads commands up to a closer of any kind, which it leaves to the caller.
-    pub(super) fn list(&mut self) -> Result<Node, TooDeep> {
+    pub(super) fn list(&mut self) -> Parsed<Node> {
         let mut nodes = Vec::new();
         loop {
             self.skip_lines()?;
@@ -52,7 +52,7 @@ impl Parser {
             || CLOSERS.iter().any(|closer| self.sees_keyword(closer))
     }
 
-    fn and_or(&mut self) -> Result<Node, TooDeep> {
+    fn and_or(&mut self) -> Parsed<Node> {
         let mut nodes = vec![self.outlined_pipeline(false)?];
         // Commands joined by `&&` share a branch: each one sees what those before it set.
         let mut branch = Vec::new();
@@ -69,7 +69,7 @@ impl Parser {
         Ok(Node::join(nodes, Node::Sequence))
     }
 
-    fn outlined_pipeline(&mut self, is_fallback: bool) -> Result<Node, TooDeep> {
+    fn outlined_pipeline(&mut self, is_fallback: bool) -> Parsed<Node> {
         let start = self.cursor.at;
         let is_negated = self.outline.is_some() && self.sees_keyword("!");
         let node = self.pipeline()?;
@@ -91,7 +91,7 @@ impl Parser {
         Ok(node)
     }
 
-    fn pipeline(&mut self) -> Result<Node, TooDeep> {
+    fn pipeline(&mut self) -> Parsed<Node> {
         while self.keyword("!") || self.time_keyword() {}
         let mut nodes = vec![self.command()?];
         while !self.cursor.sees("||") && self.cursor.eat_any(&["|&", "|"]).is_some() {
@@ -116,7 +116,7 @@ impl Parser {
         self.cursor.at != start
     }
 
-    pub(super) fn command(&mut self) -> Result<Node, TooDeep> {
+    pub(super) fn command(&mut self) -> Parsed<Node> {
         self.cursor.descend()?;
         let mut redirects = Vec::new();
         let node = match self.compound()? {
@@ -129,7 +129,7 @@ impl Parser {
     }
 
     /// Reads words through `end`, where operators join nothing: patterns, arrays and tests.
-    pub(super) fn words_until(&mut self, end: &str) -> Result<Vec<Word>, TooDeep> {
+    pub(super) fn words_until(&mut self, end: &str) -> Parsed<Vec<Word>> {
         let mut words = Vec::new();
         loop {
             self.skip_lines()?;
@@ -144,7 +144,7 @@ impl Parser {
         }
     }
 
-    fn simple(&mut self, redirects: &mut Vec<super::Redirect>) -> Result<Node, TooDeep> {
+    fn simple(&mut self, redirects: &mut Vec<super::Redirect>) -> Parsed<Node> {
         let mut command = Command::default();
         loop {
             if self.redirect(redirects)? {
@@ -173,7 +173,7 @@ impl Parser {
         }
     }
 
-    fn assignment(&mut self) -> Result<Option<Assignment>, TooDeep> {
+    fn assignment(&mut self) -> Parsed<Option<Assignment>> {
         let start = self.cursor.at;
         let name = self.cursor.take_while(is_name_char).to_owned();
         let is_name = name.starts_with(|c: char| !c.is_ascii_digit());
@@ -194,7 +194,7 @@ impl Parser {
         Ok(Some(Assignment { name, append: operator == "+=", is_array, words }))
     }
 
-    pub(super) fn argument(&mut self) -> Result<Option<Word>, TooDeep> {
+    pub(super) fn argument(&mut self) -> Parsed<Option<Word>> {
         let word = self.word()?;
         if let (Some(outline), Some(word)) = (&mut self.outline, &word) {
             outline.words.push(word.source.span.clone());
@@ -226,7 +226,7 @@ impl Parser {
         }
     }
 
-    pub(super) fn skip_lines(&mut self) -> Result<(), TooDeep> {
+    pub(super) fn skip_lines(&mut self) -> Parsed<()> {
         self.skip_blanks();
         while self.cursor.eat("\n") {
             self.read_heredocs()?;

@@ -6,10 +6,10 @@ use super::commands::CASE_ENDS;
 use super::cursor::is_name_char;
 use super::parser::Parser;
 use super::words::ends_word;
-use super::{Node, Part, TooDeep};
+use super::{Node, Parsed, Part};
 
 impl Parser {
-    pub(super) fn compound(&mut self) -> Result<Option<Node>, TooDeep> {
+    pub(super) fn compound(&mut self) -> Parsed<Option<Node>> {
         self.skip_blanks();
         Ok(Some(if let Some(arithmetic) = self.arithmetic_command()? {
             arithmetic
@@ -39,19 +39,19 @@ impl Parser {
         }))
     }
 
-    fn arithmetic_command(&mut self) -> Result<Option<Node>, TooDeep> {
+    fn arithmetic_command(&mut self) -> Parsed<Option<Node>> {
         let start = self.cursor.at;
         let parts = self.arithmetic()?;
         Ok(parts.map(|parts| Node::Words(vec![self.cursor.word(start, parts)])))
     }
 
-    fn list_closed_by(&mut self, closer: &str) -> Result<Node, TooDeep> {
+    fn list_closed_by(&mut self, closer: &str) -> Parsed<Node> {
         let list = self.list()?;
         self.keyword(closer);
         Ok(list)
     }
 
-    fn condition(&mut self) -> Result<Node, TooDeep> {
+    fn condition(&mut self) -> Parsed<Node> {
         let start = self.cursor.at;
         let list = self.list_closed_by("then")?;
         if let Some(outline) = &mut self.outline {
@@ -60,7 +60,7 @@ impl Parser {
         Ok(list)
     }
 
-    fn if_clause(&mut self) -> Result<Node, TooDeep> {
+    fn if_clause(&mut self) -> Parsed<Node> {
         let condition = self.condition()?;
         let mut branches = vec![self.list()?];
         while self.keyword("elif") {
@@ -71,7 +71,7 @@ impl Parser {
         Ok(Node::Sequence(vec![condition, Node::Choice(branches)]))
     }
 
-    fn for_clause(&mut self) -> Result<Node, TooDeep> {
+    fn for_clause(&mut self) -> Parsed<Node> {
         self.skip_blanks();
         if let Some(header) = self.arithmetic_command()? {
             return Ok(Node::Sequence(vec![header, self.loop_body()?.perhaps()]));
@@ -92,14 +92,14 @@ impl Parser {
         Ok(Node::Loop { variable, words, body: Box::new(self.loop_body()?) })
     }
 
-    fn loop_body(&mut self) -> Result<Node, TooDeep> {
+    fn loop_body(&mut self) -> Parsed<Node> {
         self.skip_blanks();
         self.cursor.eat(";");
         self.skip_lines()?;
         if self.keyword("do") { self.list_closed_by("done") } else { self.command() }
     }
 
-    fn case_clause(&mut self) -> Result<Node, TooDeep> {
+    fn case_clause(&mut self) -> Parsed<Node> {
         let mut words = Vec::from_iter(self.argument()?);
         self.skip_lines()?;
         self.keyword("in");
@@ -120,7 +120,7 @@ impl Parser {
         Ok(Node::Sequence(vec![Node::Words(words), Node::Choice(branches)]))
     }
 
-    fn coprocess(&mut self) -> Result<Node, TooDeep> {
+    fn coprocess(&mut self) -> Parsed<Node> {
         self.skip_blanks();
         // The first word is a name only before a compound command.
         let start = self.cursor.at;
@@ -142,7 +142,7 @@ impl Parser {
         found
     }
 
-    pub(super) fn function(&mut self, name: String) -> Result<Node, TooDeep> {
+    pub(super) fn function(&mut self, name: String) -> Parsed<Node> {
         self.skip_lines()?;
         Ok(Node::Function { name, body: Rc::new(self.command()?) })
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{MAX_DEPTH, Part, Source, TooDeep, Word};
+use super::{MAX_DEPTH, Parsed, Part, Source, TooDeep, Word};
 
 pub struct Cursor {
     text: Rc<str>,
@@ -79,7 +79,7 @@ impl Cursor {
         Word { parts, source: Source { text: Rc::clone(&self.text), span: start..self.at } }
     }
 
-    pub fn descend(&mut self) -> Result<(), TooDeep> {
+    pub fn descend(&mut self) -> Parsed<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(TooDeep) } else { Ok(()) }
     }

@@ -30,6 +30,8 @@ pub const MAX_DEPTH: usize = 100;
 #[derive(Debug)]
 pub struct TooDeep;
 
+type Parsed<T> = Result<T, TooDeep>;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Dialect {
     /// Bash, and what zsh and sh share with it.
@@ -39,7 +41,7 @@ pub enum Dialect {
 }
 
 /// Parses `text`, which is already `depth` levels inside another command.
-pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Node, TooDeep> {
+pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parsed<Node> {
     let cursor = Cursor::new(text, depth);
     match dialect {
         Dialect::Posix => parser::Parser::new(cursor).script(),

@@ -2,9 +2,9 @@
 
 use super::cursor::{Cursor, is_name_char};
 use super::tree::push_text;
-use super::{Assignment, Command, Node, Part, Redirect, TooDeep, Word};
+use super::{Assignment, Command, Node, Parsed, Part, Redirect, Word};
 
-pub fn script(cursor: Cursor) -> Result<Node, TooDeep> {
+pub fn script(cursor: Cursor) -> Parsed<Node> {
     Parser(cursor).block(None)
 }
 
@@ -16,7 +16,7 @@ fn ends_word(c: char) -> bool {
 
 impl Parser {
     /// Statements through `end`. Conditions, script blocks and subexpressions are all blocks.
-    fn block(&mut self, end: Option<char>) -> Result<Node, TooDeep> {
+    fn block(&mut self, end: Option<char>) -> Parsed<Node> {
         self.0.descend()?;
         let mut nodes = Vec::new();
         loop {
@@ -37,7 +37,7 @@ impl Parser {
         Ok(Node::join(nodes, Node::Sequence))
     }
 
-    fn statement(&mut self) -> Result<Node, TooDeep> {
+    fn statement(&mut self) -> Parsed<Node> {
         if let Some(name) = self.assignment_target() {
             self.0.descend()?;
             let start = self.0.at;
@@ -89,7 +89,7 @@ impl Parser {
         None
     }
 
-    fn words(&mut self, redirects: &mut Vec<Redirect>) -> Result<Vec<Word>, TooDeep> {
+    fn words(&mut self, redirects: &mut Vec<Redirect>) -> Parsed<Vec<Word>> {
         let mut words = Vec::new();
         loop {
             self.skip_blanks();
@@ -122,7 +122,7 @@ impl Parser {
         }
     }
 
-    fn word(&mut self) -> Result<Vec<Part>, TooDeep> {
+    fn word(&mut self) -> Parsed<Vec<Part>> {
         let mut parts = Vec::new();
         while self.0.peek().is_some_and(|next| !ends_word(next)) {
             match self.0.eat_any(&["@'", "@\"", "'", "\""]) {
@@ -141,7 +141,7 @@ impl Parser {
         Ok(parts)
     }
 
-    fn expanding(&mut self, parts: &mut Vec<Part>, end: &str) -> Result<(), TooDeep> {
+    fn expanding(&mut self, parts: &mut Vec<Part>, end: &str) -> Parsed<()> {
         push_text(parts, "", true);
         while self.0.peek().is_some() && !self.0.eat(end) {
             self.character(parts)?;
@@ -150,7 +150,7 @@ impl Parser {
     }
 
     /// One character, escape or expansion. PowerShell never splits a value into words.
-    fn character(&mut self, parts: &mut Vec<Part>) -> Result<(), TooDeep> {
+    fn character(&mut self, parts: &mut Vec<Part>) -> Parsed<()> {
         let name = match self.0.eat_any(&["`", "$(", "${", "$"]) {
             Some("$(") => {
                 parts.push(Part::Output { body: Box::new(self.block(Some(')'))?), quoted: true });

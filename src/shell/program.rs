@@ -10,9 +10,8 @@ pub fn name(written: &str, dialect: Dialect) -> String {
     if let Some(scoped) = written.strip_prefix('@') {
         return format!("@{}", without_version(scoped));
     }
-    let stem = written.rsplit_once('.').and_then(|(stem, ending)| {
-        WINDOWS_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)).then_some(stem)
-    });
+    let is_known = |ending: &str| WINDOWS_ENDINGS.iter().any(|it| ending.eq_ignore_ascii_case(it));
+    let stem = written.rsplit_once('.').filter(|(_, ending)| is_known(ending)).map(|it| it.0);
     if stem.is_some() || dialect == Dialect::PowerShell {
         let file = stem.unwrap_or(written).rsplit(['/', '\\']).next().unwrap_or_default();
         return without_version(file).to_lowercase();

@@ -6,14 +6,14 @@ use std::rc::Rc;
 use super::cursor::is_name_char;
 use super::parser::{Parser, PendingHeredoc};
 use super::tree::push_text;
-use super::{Part, Redirect, TooDeep, Word};
+use super::{Parsed, Part, Redirect, Word};
 
 const OPERATORS: [&str; 12] =
     ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
 
 impl Parser {
     /// Reads a redirection, if one is next.
-    pub(super) fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool, TooDeep> {
+    pub(super) fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> Parsed<bool> {
         self.skip_blanks();
         let start = self.cursor.at;
         let named = self.cursor.eat("{") && {
@@ -68,7 +68,7 @@ impl Parser {
     }
 
     /// Reads the text of each heredoc that the line just ended had opened.
-    pub(super) fn read_heredocs(&mut self) -> Result<(), TooDeep> {
+    pub(super) fn read_heredocs(&mut self) -> Parsed<()> {
         for heredoc in std::mem::take(&mut self.heredocs) {
             let start = self.cursor.at;
             let text = self.heredoc_text(&heredoc);

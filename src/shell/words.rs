@@ -3,7 +3,7 @@
 use super::cursor::is_name_char;
 use super::parser::Parser;
 use super::tree::push_text;
-use super::{Node, Part, TooDeep, Word, unescape};
+use super::{Node, Parsed, Part, Word, unescape};
 
 pub fn ends_word(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')')
@@ -15,14 +15,14 @@ fn is_quote_or_expansion(c: char) -> bool {
 
 impl Parser {
     /// The next word on this line, if one comes before an operator.
-    pub(super) fn word(&mut self) -> Result<Option<Word>, TooDeep> {
+    pub(super) fn word(&mut self) -> Parsed<Option<Word>> {
         self.skip_blanks();
         let word = self.word_here()?;
         Ok((!word.source.span.is_empty()).then_some(word))
     }
 
     /// The word that starts exactly here, which may be empty.
-    pub(super) fn word_here(&mut self) -> Result<Word, TooDeep> {
+    pub(super) fn word_here(&mut self) -> Parsed<Word> {
         let start = self.cursor.at;
         let mut parts = Vec::with_capacity(1);
         while let Some(next) = self.cursor.peek() {
@@ -49,7 +49,7 @@ impl Parser {
         inside.is_some_and(|inside| !inside.trim_start_matches(' ').starts_with(')'))
     }
 
-    fn quote_or_expansion(&mut self, parts: &mut Vec<Part>) -> Result<(), TooDeep> {
+    fn quote_or_expansion(&mut self, parts: &mut Vec<Part>) -> Parsed<()> {
         match self.cursor.eat_any(&["\\\n", "\\", "'", "$'", "\"", "$\""]) {
             Some("\\\n") => {}
             Some("\\") => push_text(parts, self.cursor.take_char(), true),
@@ -72,7 +72,7 @@ impl Parser {
         &mut self,
         parts: &mut Vec<Part>,
         end: Option<char>,
-    ) -> Result<(), TooDeep> {
+    ) -> Parsed<()> {
         while let Some(next) = self.cursor.peek() {
             if Some(next) == end {
                 self.cursor.take_char();
@@ -95,7 +95,7 @@ impl Parser {
     }
 
     /// Whatever starts with the `$` or backtick that is next.
-    fn expansion(&mut self, parts: &mut Vec<Part>, quoted: bool) -> Result<(), TooDeep> {
+    fn expansion(&mut self, parts: &mut Vec<Part>, quoted: bool) -> Parsed<()> {
         if self.cursor.eat("`") {
             parts.push(Part::Output { body: self.backticks(quoted)?, quoted });
             return Ok(());
@@ -128,7 +128,7 @@ impl Parser {
     }
 
     /// The inside of `${…}`.
-    fn parameter(&mut self, quoted: bool) -> Result<Part, TooDeep> {
+    fn parameter(&mut self, quoted: bool) -> Parsed<Part> {
         // In `${$(…)}`, which zsh allows, the `$` names no variable.
         let name = if self.cursor.sees("$(") { None } else { self.variable_name(true) };
         if let Some(name) = name {
@@ -154,12 +154,7 @@ impl Parser {
     }
 
     /// Reads through `close`, counting the pairs that `open` starts on the way.
-    fn enclosed(
-        &mut self,
-        open: Option<char>,
-        close: char,
-        quoted: bool,
-    ) -> Result<Vec<Part>, TooDeep> {
+    fn enclosed(&mut self, open: Option<char>, close: char, quoted: bool) -> Parsed<Vec<Part>> {
         self.cursor.descend()?;
         let mut parts = Vec::new();
         let mut unclosed = 1_usize;
@@ -186,7 +181,7 @@ impl Parser {
     }
 
     /// The `[…]` of `name[…]=value`, if that is next.
-    pub(super) fn subscript(&mut self) -> Result<Option<Vec<Part>>, TooDeep> {
+    pub(super) fn subscript(&mut self) -> Parsed<Option<Vec<Part>>> {
         let Some(inside) = self.cursor.rest().strip_prefix('[') else { return Ok(None) };
         let end = inside.find([']', '[', '\n', ';']).map_or("", |end| &inside[end..]);
         if !end.starts_with("]=") && !end.starts_with("]+=") {
@@ -199,7 +194,7 @@ impl Parser {
     }
 
     /// The inside of `((…))`, if that is next. As in bash, `((a); b)` is two subshells.
-    pub(super) fn arithmetic(&mut self) -> Result<Option<Vec<Part>>, TooDeep> {
+    pub(super) fn arithmetic(&mut self) -> Parsed<Option<Vec<Part>>> {
         if !self.cursor.rest().strip_prefix("((").is_some_and(closes_twice) {
             return Ok(None);
         }
@@ -208,7 +203,7 @@ impl Parser {
     }
 
     /// The inside of `$(…)`, which has heredocs of its own.
-    fn substitution(&mut self) -> Result<Box<Node>, TooDeep> {
+    fn substitution(&mut self) -> Parsed<Box<Node>> {
         let outer_heredocs = std::mem::take(&mut self.heredocs);
         let was_inside = std::mem::replace(&mut self.in_substitution, true);
         let body = self.list_until(Some(")"))?;
@@ -218,7 +213,7 @@ impl Parser {
         Ok(Box::new(body))
     }
 
-    fn backticks(&mut self, quoted: bool) -> Result<Box<Node>, TooDeep> {
+    fn backticks(&mut self, quoted: bool) -> Parsed<Box<Node>> {
         let start = self.cursor.at;
         let typed = self.escaped_until('`');
         let mut text = String::with_capacity(typed.len());

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
+use itertools::Itertools;
 
 use crate::checkout::Checkout;
 use crate::store::State;
@@ -57,9 +58,8 @@ pub fn prune() {
     let Some(copies) = folder() else { return };
     let folders = disk::entries(copies.path("")).filter(|entry| entry.path().is_dir());
     let last_use = |it: &Path| disk::modified(it.join(USED)).unwrap_or(SystemTime::UNIX_EPOCH);
-    let mut by_age: Vec<_> = folders
-        .map(|entry| (last_use(&entry.path()).elapsed().unwrap_or_default(), entry.file_name()))
-        .collect();
+    let age = |path: PathBuf| last_use(&path).elapsed().unwrap_or_default();
+    let mut by_age = folders.map(|entry| (age(entry.path()), entry.file_name())).collect_vec();
     by_age.sort();
     for (rank, (age, name)) in by_age.into_iter().enumerate() {
         let name = name.to_string_lossy();

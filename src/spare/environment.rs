@@ -68,8 +68,7 @@ pub fn isolation(
     let refused = own.join("refused");
     fs::create_dir_all(&refused)?;
     for program in REFUSED_PROGRAMS.iter().filter(|it| !refused.join(it).exists()) {
-        let script =
-            format!("#!/bin/sh\necho '{program} is never run in the spare copy' >&2\nexit 126\n");
+        let script = format!("#!/bin/sh\necho '{program} is never run in a copy' >&2\nexit 126\n");
         fs::write(refused.join(program), script)?;
         super::carry::make_executable(&fs::File::open(refused.join(program))?)?;
     }

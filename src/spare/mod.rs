@@ -64,11 +64,7 @@ pub fn is_at_hand(source: &Workspace) -> bool {
 
 impl Spare {
     /// Waits for the copy, and fills it.
-    pub fn holding(
-        source: &Workspace,
-        contents: Contents,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
+    pub fn holding(source: &Workspace, content: Contents, progress: &dyn Progress) -> Result<Self> {
         let checkout = source.original().clone();
         let (copies, name) = copies::place(&checkout).context(NO_FOLDER)?;
         // A commit that is judged in the copy has its earlier run beside it.
@@ -76,7 +72,7 @@ impl Spare {
         let project = checkout.main_root().unwrap_or(&checkout.root);
         let is_inside = |root: &Path| copies.path(&name).starts_with(root);
         ensure!(!is_inside(project) && !is_inside(&checkout.root), NO_FOLDER);
-        let lock = copies.lock(&name, || progress.waiting("run in the spare copy"))?;
+        let lock = copies.lock(&name, || progress.waiting("run in a copy"))?;
         copies.write_bytes(&format!("{name}/{}", copies::USED), b"")?;
         // Another user may have made the folder a moment before we did.
         let (now, _) = copies::place(&checkout).context(NO_FOLDER)?;
@@ -90,11 +86,11 @@ impl Spare {
         let original = Original { checkout, isolation };
         let workspace = Workspace::in_spare(&copy, Arc::clone(&source.config), original);
         let spare = Self { workspace, home, temporary, _lock: lock };
-        match spare.fill(contents) {
+        match spare.fill(content) {
             // A run that was killed may have left git's own files half-written.
             Err(error) if (error.is::<GitError>() || error.is::<io::Error>()) && !interrupted() => {
                 files::remove(spare.workspace.root())?;
-                spare.fill(contents)
+                spare.fill(content)
             }
             filled => filled,
         }?;
@@ -178,7 +174,7 @@ impl Spare {
         let Some((step, problem)) = summary.fatal() else { return Ok(()) };
         let log = problem.log.as_ref().map(|log| format!("; see {}", log.display()));
         let cause = format!("{}: {}{}", problem.cause, problem.gist, log.unwrap_or_default());
-        bail!("setup step `{}` failed in the spare copy ({cause})", step.name())
+        bail!("setup step `{}` failed in a copy of the project ({cause})", step.name())
     }
 
     /// Gives commands a home in which what `said` names starts out empty, and is theirs to write.
@@ -195,9 +191,8 @@ impl Spare {
     /// `output`, as it would read if the copy had no temporary folder and no home of its own.
     pub fn as_in_checkout(&self, output: &str) -> String {
         let temporary = self.temporary.as_ref().map(|own| (own.path().to_owned(), env::temp_dir()));
-        let folders = temporary
-            .into_iter()
-            .chain(env::home_dir().map(|home| (self.home.join("own/home"), home)));
+        let home = env::home_dir().map(|home| (self.home.join("own/home"), home));
+        let folders = temporary.into_iter().chain(home);
         folders.fold(output.to_owned(), |text, (own, real)| {
             text.replace(&*own.to_string_lossy(), &real.to_string_lossy())
         })

@@ -13,15 +13,10 @@ use crate::git::{Git, GitError};
 use crate::process::Isolation;
 use crate::store::{Content, Tree, Trees};
 
-pub fn fill(
-    source: &Checkout,
-    root: &Path,
-    tree: &Tree,
-    isolation: &Isolation,
-) -> Result<Checkout> {
-    let copy = repository::prepare(source, root)?;
+pub fn fill(from: &Checkout, root: &Path, tree: &Tree, isolation: &Isolation) -> Result<Checkout> {
+    let copy = repository::prepare(from, root)?;
     let git = Git(&copy);
-    match Git(source).commit(&tree.commit)? {
+    match Git(from).commit(&tree.commit)? {
         Some(commit) => git.write(&["checkout", "--quiet", "--force", "--detach", &commit])?,
         None => git.write(&["read-tree", "--reset", "-u", &tree.commit])?,
     };
@@ -52,14 +47,14 @@ pub fn fill(
             _ => {}
         }
     }
-    overlay(source, root, tree, isolation)?;
+    overlay(from, root, tree, isolation)?;
     for (name, recorded) in submodules {
         let commit = match tree.files.get(name.as_bstr()) {
             Some(Content::Submodule { commit, .. }) => commit.clone(),
             Some(_) => continue,
             None => recorded.to_str_lossy().into_owned(),
         };
-        if let Some(submodule) = Checkout::at(&source.file(name)) {
+        if let Some(submodule) = Checkout::at(&from.file(name)) {
             let tree = Tree::of_commit(commit);
             fill(&submodule, &root.join(name.to_path_lossy()), &tree, isolation)?;
         }
@@ -109,9 +104,8 @@ pub fn pretend_changed(copy: &Checkout, paths: &[BString]) -> Result<String> {
     git.write(&["add", "--all"])?;
     let whole = git.line(&["write-tree"])?;
     let marker = git.output_for(&["hash-object", "-w", "--stdin"], b"{ }\n")?;
-    let entries = paths
-        .iter()
-        .flat_map(|path| [b"100644 ", marker.trim_ascii(), b"\t", path, b"\0"].concat());
+    let entry = |path: &BString| [b"100644 ", marker.trim_ascii(), b"\t", path, b"\0"].concat();
+    let entries = paths.iter().flat_map(entry);
     git.output_for(&["update-index", "-z", "--index-info"], &entries.collect::<Vec<_>>())?;
     let base = git.line(&["commit-tree", "-m", "base", &git.line(&["write-tree"])?])?;
     let head = git.line(&["commit-tree", "-m", "earlier", "-p", &base, &whole])?;

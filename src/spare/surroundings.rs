@@ -13,9 +13,8 @@ const MOST_LINKS: usize = 1000;
 /// Puts a link to each entry of `from` into `to`, in place of any earlier ones.
 fn link_entries(from: &Path, to: &Path, is_wanted: impl Fn(&Path) -> bool) {
     let entries = |folder| disk::entries(folder);
-    entries(to)
-        .filter(|entry| entry.path().is_symlink())
-        .for_each(|entry| _ = fs::remove_file(entry.path()));
+    let links = entries(to).map(|entry| entry.path()).filter(|path| path.is_symlink());
+    links.for_each(|link| _ = fs::remove_file(link));
     for entry in
         entries(from).filter(|entry| cfg!(unix) && is_wanted(&entry.path())).take(MOST_LINKS)
     {

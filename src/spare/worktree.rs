@@ -16,9 +16,8 @@ pub fn furnish(worktree: &Checkout, config: &Config) -> Result<()> {
     // The configuration is read from the main checkout, where a copy would go stale.
     files.retain(|it| it != FILE_NAME && it != LOCAL_FILE_NAME && main.file(it).is_file());
     // Where git does not ignore a file, a secret could be committed.
-    let ignored = Git(worktree)
-        .output_for(&["check-ignore", "--stdin", "-z"], &bstr::join("\0", &files))
-        .unwrap_or_default();
+    let (args, names) = (["check-ignore", "--stdin", "-z"], bstr::join("\0", &files));
+    let ignored = Git(worktree).output_for(&args, &names).unwrap_or_default();
     for path in ignored.split_str("\0").filter(|path| !path.is_empty()).map(BString::from) {
         carry::copy_privately(&main.file(&path), &worktree.root, &path)?;
     }

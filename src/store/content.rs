@@ -47,7 +47,7 @@ impl Content {
         } else if metadata.is_file() {
             digest(path).map(|digest| Self::File { digest, is_executable: is_executable(metadata) })
         } else {
-            Ok(Self::Unknown("no regular file".into()))
+            Ok(Self::Unknown("no regular metadata".into()))
         };
         content.unwrap_or_else(|_| {
             Self::Unknown(format!("{} {:?}", metadata.len(), metadata.modified().ok()))

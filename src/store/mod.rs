@@ -31,9 +31,9 @@ pub fn private() -> fs::OpenOptions {
 }
 
 /// Puts `bytes` at `path` in one step, so that no reader sees half. A link there is replaced.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, mut bytes: impl io::Read) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.as_file_mut().write_all(bytes)?;
+    io::copy(&mut bytes, file.as_file_mut())?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 

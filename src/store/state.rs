@@ -87,9 +87,8 @@ impl State {
 
     /// The same for any one of `count` locks in `dir`.
     pub fn lock_any(&self, dir: &str, count: usize, on_wait: impl FnOnce()) -> Result<Lock, Halt> {
-        let mut files: Vec<_> = (0..count.min(256))
-            .flat_map(|number| self.open_to_append(&format!("{dir}/{number}.lock")))
-            .collect();
+        let open = |number| self.open_to_append(&format!("{dir}/{number}.lock"));
+        let mut files: Vec<_> = (0..count.min(256)).flat_map(open).collect();
         let free = Cell::new(None);
         let attempt = || {
             let is_free = |file: &File| !matches!(file.try_lock(), Err(TryLockError::WouldBlock));
@@ -153,15 +152,12 @@ impl State {
 }
 
 /// Polls rather than blocks, so that a signal or the deadline can end the wait.
-fn acquire(
-    attempt: impl Fn() -> Result<(), TryLockError>,
-    on_wait: impl FnOnce(),
-) -> Result<bool, Halt> {
-    let is_taken = || matches!(attempt(), Err(TryLockError::WouldBlock));
+fn acquire(lock: impl Fn() -> Result<(), TryLockError>, wait: impl FnOnce()) -> Result<bool, Halt> {
+    let is_taken = || matches!(lock(), Err(TryLockError::WouldBlock));
     if !is_taken() {
         return Ok(false);
     }
-    on_wait();
+    wait();
     loop {
         process::halted().map_or(Ok(()), Err)?;
         thread::sleep(Duration::from_millis(10));

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
@@ -132,6 +132,15 @@ impl<'a> Trees<'a> {
         let digest = digest::of_text(bytes);
         self.state.write_bytes(&format!("{FOLDER}/{digest}"), bytes)?;
         Ok(digest)
+    }
+
+    /// Stores a file of any size.
+    pub fn keep(&self, file: &Path) -> io::Result<Content> {
+        let content = Content::at(file);
+        if let Content::File { digest, .. } = &content {
+            super::replace(&self.state.prepare(&format!("{FOLDER}/{digest}"))?, File::open(file)?)?;
+        }
+        Ok(content)
     }
 
     /// Stores what git has for one path.

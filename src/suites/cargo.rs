@@ -75,7 +75,7 @@ fn target(lines: &[&str]) -> Option<Suite> {
         let test = Test::new(group, name, State::Failed);
         suite.tests.push(Test { cause, place, output: joined(own), ..test });
     }
-    let is_whole = counted(lines[end], "failed")? == suite.tests.len()
+    let adds_up = counted(lines[end], "failed")? == suite.tests.len()
         && (group.is_empty() || !suite.tests.is_empty());
     let skipped = lines[..list].iter().filter_map(|line| {
         let (name, verdict) = line.strip_prefix("test ")?.split_once(" ... ")?;
@@ -83,15 +83,14 @@ fn target(lines: &[&str]) -> Option<Suite> {
     });
     suite.tests.extend(skipped);
     suite.unnamed_passes = counted(lines[end], "passed");
-    is_whole.then_some(suite)
+    adds_up.then_some(suite)
 }
 
 /// A panic in one thread can land in the middle of the line about another thread's test.
 fn is_progress(line: &str) -> bool {
     let is_marks = line.split(' ').next().is_some_and(|it| it.chars().all(|c| ".Fi".contains(c)));
-    line.starts_with("test ")
-        || ["ok", "FAILED", "ignored"].contains(&line)
-        || (is_marks && !line.starts_with(' '))
+    let is_result = line.starts_with("test ") || ["ok", "FAILED", "ignored"].contains(&line);
+    is_result || (is_marks && !line.starts_with(' '))
 }
 
 /// Each failing test's output. Under `--nocapture` that is only its panic, among all other lines.

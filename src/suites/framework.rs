@@ -143,9 +143,7 @@ pub fn can_run_alone(tests: &[TestId], script: &str) -> bool {
 /// A command for the agent that runs just these tests. `script` is the check's, which runs in `dir`.
 pub fn rerun_command(tests: &[TestId], script: &str, dir: &str) -> Option<String> {
     let mut runs: BTreeMap<_, Vec<&TestId>> = BTreeMap::new();
-    tests
-        .iter()
-        .for_each(|test| runs.entry((test.framework, &test.folder)).or_default().push(test));
+    tests.iter().for_each(|it| runs.entry((it.framework, &it.folder)).or_default().push(it));
     let commands = runs.iter().filter_map(|((framework, folder), tests)| {
         let (_, program, _, start) = CALLS.iter().find(|(own, ..)| own == framework)?;
         let arguments = framework.arguments(tests);
@@ -200,9 +198,8 @@ const SHARED_FIXTURES: &str = "**/{conftest.py,.env,.env.*,*global{-,_,.,}{setup
 /// Whether the tests of a check in `dir` all load this file.
 pub fn is_loaded_by_every_test(path: &[u8], dir: &RelativePath) -> bool {
     let name = path.to_ascii_lowercase();
-    dir.is_near(path)
-        && !name.ends_with(b".example")
-        && fast_glob::glob_match(SHARED_FIXTURES, name)
+    let is_shared = !name.ends_with(b".example") && fast_glob::glob_match(SHARED_FIXTURES, name);
+    is_shared && dir.is_near(path)
 }
 
 /// Programs that run tests whatever their arguments, and those that do if one is `test`.

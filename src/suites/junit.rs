@@ -113,7 +113,6 @@ fn with_whole_cause(mut test: Test) -> Test {
 
 fn attribute(tag: &BytesStart, name: &str) -> String {
     let found = tag.try_get_attribute(name).ok().flatten();
-    found
-        .map(|it| unescape(&it.value).map_or(it.value.to_string(), String::from))
-        .unwrap_or_default()
+    let text = found.map(|it| unescape(&it.value).map_or(it.value.to_string(), String::from));
+    text.unwrap_or_default()
 }

@@ -18,9 +18,8 @@ fn plan(line: &str) -> Option<usize> {
 }
 
 fn is_count(line: &str) -> bool {
-    line.strip_prefix("# ").is_some_and(|rest| {
-        rest.split_whitespace().nth(1).is_some_and(|it| it.parse::<f64>().is_ok())
-    })
+    let value = line.strip_prefix("# ").and_then(|rest| rest.split_whitespace().nth(1));
+    value.is_some_and(|it| it.parse::<f64>().is_ok())
 }
 
 pub fn is_own(line: &str) -> bool {

@@ -20,7 +20,7 @@ use crate::checkout::Checkout;
 use crate::compare::{self, Run, blindness};
 use crate::config::{Check, Config, ROOT, RelativePath};
 use crate::process::{self, Halt};
-use crate::project::tools::{self, Kind};
+use crate::project::tools::{self, Aspect};
 use crate::project::{Repository, tasks};
 use crate::setup::Occasion;
 use crate::spare::{Contents, Spare, carry};
@@ -124,9 +124,9 @@ impl<'a> Trial<'a> {
         let repository = &Repository::new(self.source.root(), &files);
         let started = tasks::started_by(repository, &check.dir, &check.run.text);
         let known = || started.iter().filter_map(|it| tools::find(&it.words, repository, &it.dir));
-        known().any(|it| it.kind == Kind::Test)
+        known().any(|it| it.kind == Aspect::Test)
             && known()
-                .any(|it| it.kind != Kind::Test || Framework::started_by(&it.command).is_some())
+                .any(|it| it.kind != Aspect::Test || Framework::started_by(&it.command).is_some())
     }
 
     /// Runs the check on the code as it stands.
@@ -198,7 +198,7 @@ impl<'a> Trial<'a> {
     fn notices(&self, check: &Check, damage: &Break, before: Option<&Run>) -> Result<bool> {
         let copy = &self.spare.workspace;
         damage.apply(copy.root())?;
-        let change = Delta::since(copy, &self.tree, &Snapshot::since_head(copy, false)?)?;
+        let change = Delta::among(copy, &self.tree, &Snapshot::since_head(copy, false)?, |_| true)?;
         let progress = Suffixed(self.progress, " on a deliberate break");
         let run = self.planned(check, false)?.map(|planned| self.run(&planned, &progress));
         let (now, written) = run.transpose()?.unwrap_or_default();

@@ -115,9 +115,8 @@ impl Row {
         let rewrites = named(&self.rewritten).map(|it| format!("it rewrites {it}"));
         let leaves =
             named(&self.left_behind).map(|it| format!("it leaves {it}, which git should ignore"));
-        let misses = named(&self.unnoticed)
-            .filter(|_| self.can_see())
-            .map(|it| format!("it notices no break in {it}"));
+        let misses = named(&self.unnoticed).filter(|_| self.can_see());
+        let misses = misses.map(|it| format!("it notices no break in {it}"));
         let result = match &self.result {
             TrialResult::Works => None,
             TrialResult::Idle => Some("no file matches it yet".to_owned()),
@@ -168,7 +167,7 @@ pub fn of_check(
         }
         (_, _, Some(cause)) => TrialResult::Blind(cause),
         (Ending::Exited(CANNOT_RUN) | Ending::NotRun(_), ..) => TrialResult::Blind(failure.gist()),
-        _ if !failure.is_whole && !run.evidence.has_failures() => {
+        _ if !failure.is_uncut && !run.evidence.has_failures() => {
             let what =
                 "it already fails, and prints too much to tell a new failure from an old one";
             TrialResult::Blind(format!("{what} ({})", failure.gist()))
@@ -198,7 +197,7 @@ fn of_stuck_suite(failure: &Failure) -> TrialResult {
         }
         0 => TrialResult::TimedOut,
         _ => TrialResult::Unavailable(
-            "in the spare copy some tests fail, and then it never exits".to_owned(),
+            "in a copy some tests fail, and then it never exits".to_owned(),
         ),
     }
 }

@@ -17,12 +17,12 @@ const PACKAGE_MANAGERS: &str = "npm pnpm yarn";
 const OWN_PROGRAMS: [&str; 2] = ["node_modules/.bin", ".venv/bin"];
 
 #[derive(serde::Deserialize)]
-struct Options {
+struct Harmless {
     launchers: HashMap<String, String>,
     programs: HashMap<String, String>,
 }
 
-static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
+static OPTIONS: LazyLock<Harmless> = LazyLock::new(|| {
     toml::from_str(include_str!("options.toml")).expect("the built-in table is valid")
 });
 
@@ -114,20 +114,16 @@ impl Work {
         };
         // npm keeps the options before `--` for itself.
         let arguments = after_options(rest, options);
-        let is_passed_on = manager != "npm"
-            || arguments.is_empty()
-            || rest[..rest.len() - arguments.len()].contains(&"--".to_owned());
+        let has_dashes = || rest[..rest.len() - arguments.len()].contains(&"--".to_owned());
+        let is_passed_on = manager != "npm" || arguments.is_empty() || has_dashes();
         let inner =
             words_of(text).filter(|_| is_passed_on && script("pre").or(script("post")).is_none());
-        let inner = inner
-            .filter(|inner| !listed(PACKAGE_MANAGERS, &inner[0]))
-            .map(|inner| [&inner, arguments].concat());
+        let inner = inner.filter(|inner| !listed(PACKAGE_MANAGERS, &inner[0]));
+        let inner = inner.map(|inner| [&inner, arguments].concat());
         let work =
             inner.and_then(|inner| Self::of_own(&inner, place).or_else(|| Self::of(&inner, place)));
         let words = || [&[manager.clone(), "run".into(), name.clone()], arguments].concat();
-        work.or_else(|| {
-            Some(Self { program: PathBuf::new(), words: words() }).filter(|_| is_passed_on)
-        })
+        work.or_else(|| is_passed_on.then(|| Self { program: PathBuf::new(), words: words() }))
     }
 
     fn found(program: PathBuf, mut arguments: &[String]) -> Option<Self> {

@@ -51,12 +51,8 @@ fn snapshot(workspace: &Workspace, session: &str) -> Option<Snapshot> {
 }
 
 /// The run of all that `check` is about.
-fn planned<'a>(
-    workspace: &Workspace,
-    check: &'a Check,
-    snapshot: &Snapshot,
-) -> Option<PlannedRun<'a>> {
-    match plan::plan(workspace, check, snapshot, &Request::default(), |_| false).ok()? {
+fn planned<'a>(workspace: &Workspace, check: &'a Check, now: &Snapshot) -> Option<PlannedRun<'a>> {
+    match plan::plan(workspace, check, now, &Request::default(), |_| false).ok()? {
         Plan::Run(planned) => Some(planned.with(&Tests::All)),
         Plan::Skip(_) => None,
     }
@@ -117,31 +113,20 @@ pub fn expect(workspace: &Workspace, session: &str, folder: &Path, text: &str) {
     let _ = workspace.state.write(&expected_name(session), &(text, begun));
 }
 
-pub fn conclude(
-    workspace: &Workspace,
-    session: &str,
-    text: &str,
-    has_succeeded: impl FnOnce() -> bool,
-) {
+pub fn conclude(workspace: &Workspace, session: &str, text: &str, is_ok: impl FnOnce() -> bool) {
     let expected: Option<(String, String)> = workspace.state.read(&expected_name(session));
     if let Some((_, begun)) = expected.filter(|(own, _)| own == text) {
         workspace.state.remove(&expected_name(session));
-        if has_succeeded() {
+        if is_ok() {
             end(&workspace.checkout, session, &begun, 0);
         }
     }
 }
 
 /// Returns the shell code that runs `words` and then calls [`end`], if that run may count.
-pub fn begin(
-    checkout: &Checkout,
-    session: &str,
-    hooks_path: &str,
-    words: &[String],
-) -> Option<String> {
+pub fn begin(checkout: &Checkout, session: &str, path: &str, words: &[String]) -> Option<String> {
     let workspace = terms::open(checkout, session).ok()??;
-    let (begun, runs_tests) =
-        start(&workspace, session, Path::new("."), hooks_path.as_ref(), words)?;
+    let (begun, runs_tests) = start(&workspace, session, Path::new("."), path.as_ref(), words)?;
     let plugins = runs_tests.then(|| Plugins::provide(&workspace.state, &[])).transpose().ok()?;
     let assignments = plugins.iter().flat_map(Plugins::variables).map(|(name, ours, separator)| {
         format!("{name}={}\"${{{name}:+{separator}${name}}}\" ", quote(&ours))
@@ -180,15 +165,13 @@ pub fn end(checkout: &Checkout, session: &str, begun: &str, status: i32) -> Opti
         let mut evidence = Evidence { suites, is_unheard: true, ..Evidence::default() };
         evidence.mask(&setup::stamped_tool_path(&workspace).in_dir(&check.dir).secrets());
         // Only the report tells what has failed, so a failure that it does not explain is of no use.
-        let is_explained = status == 1
-            && evidence.has_failures()
-            && evidence.failures().all(|(_, test)| !test.cause.contains(DIED));
+        let has_died = evidence.failures().any(|(_, test)| test.cause.contains(DIED));
+        let is_explained = status == 1 && evidence.has_failures() && !has_died;
         if !is_explained && (status != 0 || !is_whole) {
             continue;
         }
-        let may_hide_more = !begun.is_runner
-            || evidence.suites.iter().any(|it| it.stopped.is_some())
-            || has_threshold(&dir, &planned.run.script);
+        let is_cut = !begun.is_runner || evidence.suites.iter().any(|it| it.stopped.is_some());
+        let may_hide_more = is_cut || has_threshold(&dir, &planned.run.script);
         evidence.is_partial = !is_whole || (is_explained && may_hide_more);
         let failure = is_explained.then(|| {
             let (subject, ending) = (format!("Check `{name}`"), Ending::Exited(status));

@@ -27,9 +27,8 @@ pub fn file(workspace: &Workspace, session: &str) -> PathBuf {
 /// A signal for a job in the background would reach the function, and not the program.
 fn would_notice(text: &str) -> bool {
     let words: Vec<_> = text.split(|c: char| c.is_whitespace() || ";&|(`".contains(c)).collect();
-    let is_traced = words.windows(2).any(|pair| {
-        pair[0] == "set" && pair[1].contains(['x', 'a', 'v']) && pair[1].starts_with('-')
-    });
+    let traces = |flags: &str| flags.starts_with('-') && flags.contains(['x', 'a', 'v']);
+    let is_traced = words.windows(2).any(|pair| pair[0] == "set" && traces(pair[1]));
     let others = ["&&", ">&", "&>", "|&"];
     let has_job =
         others.iter().fold(text.to_owned(), |rest, it| rest.replace(it, "")).contains('&');
@@ -54,9 +53,8 @@ pub fn programs<'e>(workspace: &Workspace, effects: &'e Effects) -> Vec<&'e str>
     };
     let outermost =
         |at| successors(Some(at), |&at: &usize| effects.started[at].parent).last().unwrap_or(at);
-    let names = (0..effects.started.len())
-        .filter(may_be_check)
-        .map(|at| effects.started[outermost(at)].written.as_str());
+    let checks = (0..effects.started.len()).filter(may_be_check);
+    let names = checks.map(|at| effects.started[outermost(at)].written.as_str());
     let is_word =
         |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_./-".contains(c));
     let is_plain = |name: &&str| is_word(name) && !listed("time exec eval . source", name);

@@ -133,7 +133,7 @@ fn the_earlier_run_is_made_ahead_too() {
 fn no_check_outlives_the_session_an_uninstall_or_a_kill() {
     let endings: [fn(&Repo); 3] = [
         |repo| repo.send("SessionEnd").assert_silent(),
-        |repo| assert_has(repo.checkrein(&["uninstall"]).success(), &["the run ahead"]),
+        |repo| assert_has(repo.checkrein(&["uninstall"]).success(), &["the background run"]),
         |repo| drop(repo.sh("kill -s KILL $(cat ~/parent)")),
     ];
     for end in endings {

@@ -22,8 +22,8 @@ fn doctor_shows_the_copy_uninstall_removes_it_and_deleting_it_is_safe() {
     assert_already_failing(repo.write("b.txt", "edited"));
     repo.sh("rm -r $TMPDIR/checkrein-*/*/copy/.git/HEAD");
     repo.checkrein(&["check", "--force"]).success();
-    assert_has(repo.checkrein(&["doctor"]).stdout, &["the spare copy takes"]);
-    assert_has(repo.checkrein(&["uninstall"]).success(), &["the spare copy"]);
+    assert_has(repo.checkrein(&["doctor"]).stdout, &["a copy of the project takes"]);
+    assert_has(repo.checkrein(&["uninstall"]).success(), &["the copy of the project"]);
     assert_lacks(repo.sh("find $TMPDIR"), &["copy"]);
 }
 

@@ -1,6 +1,7 @@
 //! The change from an earlier tree to the work tree.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -9,9 +10,14 @@ use bstr::{BString, ByteSlice};
 
 use super::tree;
 use crate::check::snapshot::Snapshot;
+use crate::compare::Run;
 use crate::git::{Blob, Diff, Paths};
-use crate::store::{Tree, Trees};
+use crate::store::{Content, Tree, Trees};
+use crate::text::words_of;
 use crate::workspace::Workspace;
+
+/// Past so many changed files, only those that a failure names are compared line by line.
+const MOST_UNNAMED: usize = 1000;
 
 /// What has happened to each file between an earlier tree and the work tree.
 #[derive(Default)]
@@ -24,11 +30,32 @@ pub struct Delta {
 }
 
 impl Delta {
-    pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot) -> Result<Self> {
-        Self::among(workspace, earlier, now, |_| true)
+    /// As far as the failure of `run` needs it.
+    pub fn since(workspace: &Workspace, earlier: &Tree, now: &Snapshot, run: &Run) -> Result<Self> {
+        let (words, mut seen, mut unread) = (OnceCell::new(), 0, Paths::new());
+        let is_wanted = |path: &BString| {
+            seen += 1;
+            let words = || words.get_or_init(|| run.words());
+            let name = path.rsplit_str("/").next().unwrap_or_default().to_str_lossy();
+            let is_wanted = seen <= MOST_UNNAMED
+                || words_of(&name).next().is_none_or(|it| words().contains(it));
+            unread.extend((!is_wanted).then(|| path.clone()));
+            is_wanted
+        };
+        let mut delta = Self::among(workspace, earlier, now, is_wanted)?;
+        if !unread.is_empty() {
+            let committed = workspace.git().committed(&earlier.commit)?;
+            let committed: HashSet<_> = committed.paths().collect();
+            let is_new = |path: &BString| match earlier.files.get(path) {
+                Some(content) => *content == Content::Absent,
+                None => !committed.contains(&path[..]),
+            };
+            delta.created.extend(unread.into_iter().filter(is_new));
+        }
+        Ok(delta)
     }
 
-    /// The same for only some of the files.
+    /// Only some of the files.
     pub fn among(
         workspace: &Workspace,
         earlier: &Tree,

@@ -55,7 +55,7 @@ impl<'a> Before<'a> {
     ) -> Result<Self> {
         let Scene { workspace, request: Request { baseline, .. }, snapshot: now, .. } = scene;
         let tree = baseline.tree_for(workspace, now, planned.check)?;
-        let change = Delta::since(workspace, &tree, now)?;
+        let change = Delta::since(workspace, &tree, now, failed)?;
         // A new file's folder may be an old one, and so may the package that a tool selects for it.
         // A program that is missing is so for any file.
         let is_missing =

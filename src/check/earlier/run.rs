@@ -72,13 +72,13 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
     let Some(failure) = &run.failure else {
         // A script around the tests may choose its exit status by how many of them ran.
         let hides_failure = run.evidence.is_partial && run.evidence.has_failures();
-        ensure!(!hides_failure, "the earlier run passed although a test failed");
+        ensure!(!hides_failure, "that run passed although a test failed");
         return Ok(());
     };
     let (ending, ending_now) = (&failure.ending, now.failure.as_ref().map(|it| &it.ending));
     let has_hung_twice =
         matches!((ending, ending_now), (Ending::TimedOut(_), Some(Ending::TimedOut(_))));
-    ensure!(ending.code().is_some() || has_hung_twice, "the earlier run has no result ({ending})");
+    ensure!(ending.code().is_some() || has_hung_twice, "that run has no result ({ending})");
     ensure!(
         has_hung_twice || !Forced::of(workspace, check).has_happened(),
         "a run had to be killed before its teardown, and what it left behind may fail any code. Once that is cleaned up, run `checkrein check --force`"
@@ -86,14 +86,14 @@ fn verify(workspace: &Workspace, check: &Check, run: &Run, now: &Run) -> Result<
     let checkout = format!("{}{}", workspace.original().root.display(), std::path::MAIN_SEPARATOR);
     ensure!(
         !run.says(|text| text.contains(&checkout)),
-        "the earlier run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
+        "that run used files of the checkout. Name no absolute path in the check, and give the install step `inputs`"
     );
     if Some(ending) != ending_now {
         ensure!(
             ending.code() != Some(NOT_FOUND),
-            "the earlier run did not find its program in the spare copy. A setup step with `inputs` must install it"
+            "its program is missing in a copy of the project. A setup step with `inputs` must install it"
         );
-        ensure!(!matches!(ending.code(), Some(129..160)), "the earlier run was killed");
+        ensure!(!matches!(ending.code(), Some(129..160)), "that run was killed");
     }
     for (trouble, cause) in OUR_FAULTS {
         ensure!(!run.says(|it| trouble.is_in(it)) || now.says(|it| trouble.is_in(it)), cause);

@@ -30,7 +30,7 @@ pub use writes::Writes;
 const LAST_BASE: &str = "last-base.json";
 
 #[derive(Clone)]
-enum Kind {
+enum Presence {
     Untracked,
     /// With its object in the index.
     Tracked(String),
@@ -40,7 +40,7 @@ enum Kind {
 
 #[derive(Clone)]
 pub struct Change {
-    kind: Kind,
+    kind: Presence,
     /// It comes only from the other side of a merge, so no check is about it.
     is_foreign: bool,
     /// Read at the first need, since no check may be about this file.
@@ -61,20 +61,20 @@ pub struct Snapshot {
 }
 
 impl Change {
-    fn new(kind: Kind) -> Self {
+    fn new(kind: Presence) -> Self {
         Self { kind, is_foreign: false, read: OnceCell::new() }
     }
 
     pub fn is_deleted(&self) -> bool {
-        matches!(self.kind, Kind::Deleted)
+        matches!(self.kind, Presence::Deleted)
     }
 
     pub fn is_untracked(&self) -> bool {
-        matches!(self.kind, Kind::Untracked)
+        matches!(self.kind, Presence::Untracked)
     }
 
     pub fn is_submodule(&self) -> bool {
-        matches!(self.kind, Kind::Submodule(_))
+        matches!(self.kind, Presence::Submodule(_))
     }
 }
 
@@ -130,7 +130,8 @@ impl Snapshot {
         for path in paths {
             if !self.by_path.contains_key(path) {
                 let is_there = fs::symlink_metadata(self.on_disk(path)).is_ok();
-                let kind = if is_there { Kind::Tracked(String::new()) } else { Kind::Deleted };
+                let kind =
+                    if is_there { Presence::Tracked(String::new()) } else { Presence::Deleted };
                 self.by_path.insert(path.clone(), Change::new(kind));
             }
             self.included.push(path.clone());
@@ -175,7 +176,8 @@ impl Snapshot {
             }
         }
         // This also overrules a deletion: after `git rm --cached` the file is still there.
-        by_path.extend(untracked?.paths().map(|path| (path.into(), Change::new(Kind::Untracked))));
+        by_path
+            .extend(untracked?.paths().map(|path| (path.into(), Change::new(Presence::Untracked))));
         let (digests, (settings, included)) = (Digests::of(checkout), Default::default());
         let checkout = checkout.clone();
         Ok(Self { base, all, settings, checkout, taken, by_path, included, digests })
@@ -203,9 +205,9 @@ impl Snapshot {
         change.read.get_or_init(|| {
             let path = self.on_disk(path);
             match (&change.kind, fs::symlink_metadata(&path)) {
-                (Kind::Submodule(content), _) => (content.clone(), None),
-                (Kind::Deleted, _) | (Kind::Untracked, Err(_)) => (Content::Absent, None),
-                (Kind::Tracked(object), Err(_)) => (Content::Unknown(object.clone()), None),
+                (Presence::Submodule(content), _) => (content.clone(), None),
+                (Presence::Deleted, _) | (Presence::Untracked, Err(_)) => (Content::Absent, None),
+                (Presence::Tracked(object), Err(_)) => (Content::Unknown(object.clone()), None),
                 (_, Ok(metadata)) => {
                     let stat = Stat::of(&metadata);
                     let digest = |path: &_| self.digests.of_file(path, stat);
@@ -249,7 +251,7 @@ impl Snapshot {
     pub fn against(&self, base: Base) -> Result<Self> {
         let mut by_path = self.by_path.clone();
         if base.commit != self.base.commit || self.all {
-            by_path.retain(|_, change| matches!(change.kind, Kind::Untracked));
+            by_path.retain(|_, change| matches!(change.kind, Presence::Untracked));
             let differences = Git(&self.checkout).differences(&base.commit)?;
             for (path, change) in changes_of(&self.checkout, differences)? {
                 by_path.entry(path).or_insert(change);
@@ -262,26 +264,22 @@ impl Snapshot {
     }
 }
 
-fn changes_of(
-    checkout: &Checkout,
-    differences: Vec<Difference>,
-) -> Result<BTreeMap<BString, Change>> {
+fn changes_of(checkout: &Checkout, all: Vec<Difference>) -> Result<BTreeMap<BString, Change>> {
     let change = |difference: Difference| {
         let Difference { path, is_deleted, is_submodule, object, .. } = difference;
         let kind = match (is_deleted, is_submodule) {
-            (true, _) => Kind::Deleted,
-            (_, false) => Kind::Tracked(object),
-            (_, true) => Kind::Submodule(match Checkout::at(&checkout.file(&path)) {
+            (true, _) => Presence::Deleted,
+            (_, false) => Presence::Tracked(object),
+            (_, true) => Presence::Submodule(match Checkout::at(&checkout.file(&path)) {
                 None => Content::Submodule { commit: object.clone(), digest: object },
                 Some(submodule) => {
-                    let own = Snapshot::of_checkout(&submodule, false, None, || {
-                        Base::head(Git(&submodule))
-                    })?;
+                    let head = || Base::head(Git(&submodule));
+                    let own = Snapshot::of_checkout(&submodule, false, None, head)?;
                     Content::Submodule { digest: own.digest(), commit: own.base.commit }
                 }
             }),
         };
         Ok((path, Change::new(kind)))
     };
-    differences.into_iter().map(change).collect()
+    all.into_iter().map(change).collect()
 }

@@ -48,12 +48,12 @@ pub struct Inquiry<'a> {
     now: Vec<Made>,
     before: Option<Result<Before<'a>, String>>,
     earlier: Vec<(Tests, Result<EarlierRun, String>)>,
-    found: Found,
+    found: Study,
 }
 
 /// What the runs so far say about the latest whole failure.
 #[derive(Default)]
-struct Found {
+struct Study {
     failing: Failing,
     repeated: Vec<Finding>,
     blindness: Option<String>,
@@ -140,7 +140,7 @@ impl<'a> Inquiry<'a> {
     fn study_failure(&mut self, scene: &Scene, notes: &Notes) {
         let Scene { workspace, request, snapshot, .. } = scene;
         let Made { tests, run, .. } = self.now.last().expect("a run was just added");
-        self.found = Found::default();
+        self.found = Study::default();
         let Some(failure) = &run.failure else { return };
         let planned = self.planned.with(tests);
         self.found.failing.has_ended = failure.ending.code().is_some();
@@ -295,7 +295,7 @@ impl<'a> Inquiry<'a> {
         let result = match self.before.as_ref().expect("a failure has opened it") {
             Err(error) => Err(error.clone()),
             Ok(_) if request.aim == Aim::Edit && !spare::is_at_hand(workspace) => {
-                Err("the spare copy is not ready, and an edit does not wait for it. `checkrein check --on edit` does".to_owned())
+                Err("its copy is not ready, and an edit does not wait for it. `checkrein check --on edit` does".to_owned())
             }
             Ok(before) => {
                 // A time in whole seconds must get the chance to differ.

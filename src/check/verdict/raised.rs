@@ -116,7 +116,7 @@ impl Raised {
         if settled.is_empty() {
             return (Repeat::None, Vec::new());
         }
-        let change = Delta::since(workspace, &self.tree, snapshot).unwrap_or_default();
+        let change = Delta::since(workspace, &self.tree, snapshot, now).unwrap_or_default();
         let found = compare::runs(&self.run, now, &change.diff, noises);
         let others: BTreeSet<_> =
             found.new.iter().chain(&found.changed).map(Finding::key).collect();

@@ -23,18 +23,16 @@ impl Lint<'_> {
         let is_margin = |c: char| c.is_ascii_digit() || c == '-' || c == '+';
         let is_quote =
             move |line: &str| line.trim_start().starts_with(is_margin) && is_in_gutter(line);
-        below.lines().filter(move |line| {
-            !is_quote(line) && !line.contains("--> ") && line.contains(char::is_alphabetic)
-        })
+        let is_prose = |line: &str| !line.contains("--> ") && line.contains(char::is_alphabetic);
+        below.lines().filter(move |line| !is_quote(line) && is_prose(line))
     }
 }
 
 /// Whether the line belongs to a finding in rustc's layout.
 fn is_in_gutter(line: &str) -> bool {
     let first = line.split_whitespace().find(|word| word.parse::<u32>().is_err());
-    first.is_some_and(|it| {
-        it.starts_with("...") || listed("| = --> ::: - + ~ help: note: info:", it)
-    })
+    let marks = "| = --> ::: - + ~ help: note: info:";
+    first.is_some_and(|it| it.starts_with("...") || listed(marks, it))
 }
 
 /// Such as `F401`, `TS2339` or `E0308`, among the first words.
@@ -93,9 +91,8 @@ fn read_one<'a>(lines: &[&'a str], heading: Option<&'a str>) -> Option<(Lint<'a>
     let is_detail = |at: &usize| {
         let is_quoted_source =
             lines.get(at + 1).is_some_and(|next| next.trim_start().starts_with('^'));
-        let is_under = indent_of(lines[*at]) > indent_of(lines[0])
-            || is_quoted_source
-            || lines[*at].starts_with('^');
+        let is_deeper = indent_of(lines[*at]) > indent_of(lines[0]);
+        let is_under = is_deeper || is_quoted_source || lines[*at].starts_with('^');
         place::of(lines[*at].trim()).map_or(is_under, |it| it.message.starts_with("note"))
     };
     lint((file, line), rule.to_owned(), message, 1 + (1..lines.len()).take_while(is_detail).count())

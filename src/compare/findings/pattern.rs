@@ -41,9 +41,8 @@ impl Pattern {
                 (_, token) => tokens.push(token),
             }
         }
-        let texts = tokens
-            .iter()
-            .filter_map(|token| if let Token::Text(text) = token { Some(text) } else { None });
+        let texts =
+            tokens.iter().filter_map(|it| if let Token::Text(it) = it { Some(it) } else { None });
         Self { needle: texts.max_by_key(|text| text.len()).cloned().unwrap_or_default(), tokens }
     }
 

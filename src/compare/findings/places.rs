@@ -26,13 +26,16 @@ pub enum Side {
     After,
 }
 
+/// A changed file, with its path on one side.
+type Named<'a> = (&'a str, &'a FileDiff);
+
 pub struct Places<'a> {
     side: Side,
     root: Option<String>,
     diff: &'a Diff,
     /// The changed files, by their path on this side and by each end of it. `None` where an end
     /// belongs to several.
-    by_path: HashMap<&'a str, Option<(&'a str, &'a FileDiff)>>,
+    by_path: HashMap<&'a str, Option<Named<'a>>>,
     /// The old and the new name of each renamed file, without folder and ending.
     stems: HashMap<&'a str, &'a str>,
     /// The file that a line of its own has named, for the bare line numbers below it.
@@ -65,9 +68,8 @@ fn last_name(path: &str) -> &str {
 }
 
 fn has_ending(path: &str) -> bool {
-    last_name(path)
-        .rsplit_once('.')
-        .is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
+    let ending = last_name(path).rsplit_once('.');
+    ending.is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
 }
 
 fn number(text: &str) -> Option<(usize, &str)> {
@@ -114,7 +116,7 @@ impl<'a> Places<'a> {
     }
 
     /// Tools name a file from the root, from a package, or by its last name alone.
-    fn file(&self, word: &str) -> Option<(&'a str, &'a FileDiff)> {
+    fn file(&self, word: &str) -> Option<Named<'a>> {
         *self.by_path.get(word.replace('\\', "/").trim_start_matches(['.', '/']))?
     }
 
@@ -217,13 +219,7 @@ impl<'a> Places<'a> {
         ends.next().filter(|&end| end > plain && self.file(&text[..end]).is_some()).unwrap_or(plain)
     }
 
-    fn write_name(
-        &self,
-        word: &str,
-        file: Option<(&str, &FileDiff)>,
-        names_test: bool,
-        text: &mut String,
-    ) {
+    fn write_name(&self, word: &str, file: Option<Named>, names_test: bool, text: &mut String) {
         match file.and_then(|(path, file)| {
             Some((path, file.new_path.as_deref().filter(|new| *new != path)?))
         }) {

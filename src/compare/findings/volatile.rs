@@ -63,9 +63,9 @@ fn length_of_volatile(before: &str, text: &str, length: usize) -> Option<usize> 
     if follows(&["/tmp/", "/tmp/.", "/T/", "/T/.", "\\Temp\\"]) {
         let name = &text
             [..span(text, |byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)).min(200)];
-        let is_random = name.starts_with("tmp")
-            || (name.len() >= 6
-                && name[1..].contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()));
+        let is_mixed = |c: char| c.is_ascii_digit() || c.is_ascii_uppercase();
+        let is_random =
+            name.starts_with("tmp") || (name.len() >= 6 && name[1..].contains(is_mixed));
         return is_random.then_some(name.len());
     }
     if starts_like(text, "ffffffff-ffff-4fff-ffff-ffffffffffff") {
@@ -89,9 +89,8 @@ fn length_of_volatile(before: &str, text: &str, length: usize) -> Option<usize> 
     if let Some(form) =
         ["9999-99-99T99:99:99", "99:99:99"].into_iter().find(|form| starts_like(text, form))
     {
-        let fraction = text[form.len()..]
-            .strip_prefix(['.', ','])
-            .map_or("", |rest| &rest[..span(rest, u8::is_ascii_digit)]);
+        let fraction = text[form.len()..].strip_prefix(['.', ',']).unwrap_or_default();
+        let fraction = &fraction[..span(fraction, u8::is_ascii_digit)];
         // A time that a test has fixed is seldom at the start of a line, or exact to the millisecond.
         let is_clock = before.len() <= 1
             || (fraction.len() >= 3 && !fraction.bytes().all(|digit| digit == b'0'));
@@ -99,9 +98,9 @@ fn length_of_volatile(before: &str, text: &str, length: usize) -> Option<usize> 
     }
     let host =
         before.strip_suffix("port=").unwrap_or(before).trim_end_matches([':', ',', ' ', '\'']);
-    let is_free_port =
-        ["127.0.0.1", "localhost", "[::1]", "0.0.0.0"].iter().any(|own| host.ends_with(own))
-            && word.parse::<u16>().is_ok_and(|port| port >= 32768);
+    let is_local =
+        ["127.0.0.1", "localhost", "[::1]", "0.0.0.0"].iter().any(|it| host.ends_with(it));
+    let is_free_port = is_local && word.parse::<u16>().is_ok_and(|port| port >= 32768);
     let is_id = follows(&["pid ", "pid=", "PID ", "(node:", "goroutine ", "/pytest-", "popen-gw"]);
     (is_free_port || is_id).then_some(length)
 }

@@ -12,9 +12,8 @@ use crate::shell::unescape;
 /// Whether these words pass the variables that they declare on to child processes.
 pub fn exports(words: &[Arg]) -> bool {
     let is_export_flag = |arg: &Arg| arg.text.starts_with('-') && arg.text.contains('x');
-    words
-        .split_first()
-        .is_some_and(|(name, args)| name.text == "export" || args.iter().any(is_export_flag))
+    let first = words.split_first();
+    first.is_some_and(|(name, args)| name.text == "export" || args.iter().any(is_export_flag))
 }
 
 impl Interpreter {
@@ -103,9 +102,7 @@ fn path_of(program: &str) -> String {
 fn echo(args: &[Arg]) -> String {
     let is_flag = |arg: &&Arg| {
         let letters = arg.text.strip_prefix('-');
-        letters.is_some_and(|letters| {
-            !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
-        })
+        letters.is_some_and(|it| !it.is_empty() && it.chars().all(|c| "neE".contains(c)))
     };
     let (flags, words) = args.split_at(args.iter().take_while(is_flag).count());
     let has = |letter| flags.iter().any(|flag| flag.text.contains(letter));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::variables::{ARGUMENTS, MAX_READINGS, Value};
-use super::{Arg, Interpreter, Limit, UNKNOWN, joined};
+use super::{Arg, Interpreter, Limited, UNKNOWN, joined};
 use crate::shell::{Assignment, Part, Word};
 
 /// What it costs to handle a word, however short, against the expansion limit.
@@ -59,7 +59,7 @@ impl<'a> Readings<'a> {
 
 impl Interpreter {
     /// Each list of arguments that `words` may become.
-    pub(super) fn expand(&mut self, words: &[Word]) -> Result<Vec<Vec<Arg>>, Limit> {
+    pub(super) fn expand(&mut self, words: &[Word]) -> Limited<Vec<Vec<Arg>>> {
         let mut readings = Readings::new();
         let resolved = words.iter().map(|word| self.resolve(&word.parts, &mut readings));
         let resolved = resolved.collect::<Result<Vec<_>, _>>()?;
@@ -82,7 +82,7 @@ impl Interpreter {
     }
 
     /// Each text that `parts` may become where the shell splits nothing, as in an assignment.
-    pub(super) fn expand_whole(&mut self, parts: &[Part]) -> Result<Vec<String>, Limit> {
+    pub(super) fn expand_unsplit(&mut self, parts: &[Part]) -> Limited<Vec<String>> {
         let mut readings = Readings::new();
         let pieces = self.resolve(parts, &mut readings)?;
         let texts = (0..readings.count).map(|reading| {
@@ -93,13 +93,13 @@ impl Interpreter {
         texts.collect()
     }
 
-    pub(super) fn assign(&mut self, assignment: &Assignment, export: bool) -> Result<(), Limit> {
+    pub(super) fn assign(&mut self, assignment: &Assignment, export: bool) -> Limited<()> {
         let Assignment { name, append, is_array, words } = assignment;
         let mut values: Vec<Vec<String>> = if *is_array {
             let lists = self.expand(words)?.into_iter();
             lists.map(|args| args.into_iter().map(|arg| arg.text).collect()).collect()
         } else {
-            self.expand_whole(&words[0].parts)?.into_iter().map(|text| vec![text]).collect()
+            self.expand_unsplit(&words[0].parts)?.into_iter().map(|text| vec![text]).collect()
         };
         if let Some(earlier) =
             self.variables.get(name).and_then(|values| values.first()).filter(|_| *append)
@@ -122,7 +122,7 @@ impl Interpreter {
         &mut self,
         parts: &'a [Part],
         readings: &mut Readings<'a>,
-    ) -> Result<Vec<Piece<'a>>, Limit> {
+    ) -> Limited<Vec<Piece<'a>>> {
         let mut pieces = Vec::with_capacity(parts.len());
         for part in parts {
             pieces.push(match part {
@@ -153,7 +153,7 @@ impl Interpreter {
                 }
                 Part::Process(body) => Piece::File(self.subshell(body)?.into()),
                 Part::Opaque(inner) => {
-                    self.expand_whole(inner)?;
+                    self.expand_unsplit(inner)?;
                     Piece::Fixed(UNKNOWN)
                 }
             });
@@ -162,8 +162,8 @@ impl Interpreter {
     }
 
     /// The values of `${name:-fallback}`. What this command line did not set is taken for unset.
-    fn defaulted(&mut self, name: &str, fallback: &[Part]) -> Result<Vec<Rc<str>>, Limit> {
-        let fallback: Rc<str> = self.expand_whole(fallback)?.swap_remove(0).into();
+    fn defaulted(&mut self, name: &str, fallback: &[Part]) -> Limited<Vec<Rc<str>>> {
+        let fallback: Rc<str> = self.expand_unsplit(fallback)?.swap_remove(0).into();
         let (name, index) = locate(name, Some(0));
         let Some(values) = self.variables.get(name).filter(|values| !values.is_empty()) else {
             return Ok(vec![fallback]);
@@ -178,7 +178,7 @@ impl Interpreter {
         reading: usize,
         splits: bool,
         args: &mut Vec<Arg>,
-    ) -> Result<(), Limit> {
+    ) -> Limited<()> {
         let mut fields = Fields { args, open: None, bytes: WORD_COST };
         for piece in pieces {
             let before = fields.args.len();

@@ -139,9 +139,8 @@ impl Interpreter {
                 let is_alias = name.starts_with("lts/") || listed("default stable system", name);
                 let is_latest =
                     name == "node" && (next == "node" || listed(PACKAGE_MANAGERS, next));
-                self.start(
-                    if is_number || is_alias || is_latest { rest } else { operands }.to_vec(),
-                )
+                let has_version = is_number || is_alias || is_latest;
+                self.start(if has_version { rest } else { operands }.to_vec())
             }
             (Starts::Parallel, _) => {
                 let mut parts = operands.splitn(2, |arg| arg.text.starts_with(":::"));

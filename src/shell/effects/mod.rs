@@ -22,6 +22,8 @@ const MAX_COMMAND_BYTES: usize = 4 << 20;
 /// Bounds what variables, loops and functions can multiply a command into.
 const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
+type Limited<T> = Result<T, Limit>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Limit {
     #[error("it is longer than the size limit of {} MiB", MAX_COMMAND_BYTES >> 20)]
@@ -125,12 +127,12 @@ impl Invocation {
     }
 }
 
-pub fn programs_started(command: &str, dialect: Dialect) -> Result<Vec<Invocation>, Limit> {
+pub fn programs_started(command: &str, dialect: Dialect) -> Limited<Vec<Invocation>> {
     of(command, dialect, &[]).map(|effects| effects.started)
 }
 
 /// Each invocation lists those of the variables in `watched` that reach it.
-pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Result<Effects, Limit> {
+pub fn of(command: &str, dialect: Dialect, watched: &[&str]) -> Limited<Effects> {
     if command.len() > MAX_COMMAND_BYTES {
         return Err(Limit::Size);
     }
@@ -161,7 +163,7 @@ pub fn programs_needed(script: &str) -> Vec<String> {
 }
 
 /// What a piece of the command prints, as far as its text tells.
-type Printed = Result<String, Limit>;
+type Printed = Limited<String>;
 
 #[derive(Default)]
 struct Interpreter {
@@ -183,7 +185,7 @@ struct Interpreter {
 }
 
 impl Interpreter {
-    fn charge(&mut self, bytes: usize) -> Result<(), Limit> {
+    fn charge(&mut self, bytes: usize) -> Limited<()> {
         self.work += bytes;
         if self.work > MAX_EXPANDED_BYTES { Err(Limit::Expansion) } else { Ok(()) }
     }
@@ -206,12 +208,8 @@ impl Interpreter {
         printed
     }
 
-    fn reading(
-        &mut self,
-        input: Option<Rc<str>>,
-        run: impl FnOnce(&mut Self) -> Printed,
-    ) -> Printed {
-        let outer = std::mem::replace(&mut self.input, input);
+    fn reading(&mut self, fed: Option<Rc<str>>, run: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        let outer = std::mem::replace(&mut self.input, fed);
         let printed = run(self);
         self.input = outer;
         printed
@@ -278,7 +276,7 @@ impl Interpreter {
             match redirect {
                 Redirect::InputText(text) => {
                     let texts =
-                        text.get().map(|word| self.expand_whole(&word.parts)).transpose()?;
+                        text.get().map(|word| self.expand_unsplit(&word.parts)).transpose()?;
                     input = texts.map(|texts| texts.join("\n").into());
                 }
                 Redirect::InputFile(file) => {
@@ -293,7 +291,7 @@ impl Interpreter {
                 }
                 Redirect::OtherOutput(file) => self.redirect_to(file)?,
                 Redirect::Other(target) => {
-                    target.get().map(|word| self.expand_whole(&word.parts)).transpose()?;
+                    target.get().map(|word| self.expand_unsplit(&word.parts)).transpose()?;
                 }
             }
         }

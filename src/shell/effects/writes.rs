@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arg, Interpreter, Invocation, Limit, UNKNOWN, from_start, is_known};
+use super::{Arg, Interpreter, Invocation, Limited, UNKNOWN, from_start, is_known};
 use crate::shell::options::{Options, listed};
 use crate::shell::{Word, files_in_patch};
 
@@ -53,18 +53,18 @@ impl Interpreter {
         // Of `gen/$name` we know only that something in `gen` is written.
         let known: PathBuf =
             whole.iter().take_while(|it| is_known(&it.to_string_lossy())).collect();
-        let is_whole = known == whole;
+        let is_exact = known == whole;
         let names_a_folder =
             is_known(&path[..path.ceil_char_boundary(1)]) && known.file_name().is_some();
-        if !path.is_empty() && (is_whole || names_a_folder) && !known.starts_with("/dev") {
-            let source = name_inside.filter(|_| is_whole).map(Path::new);
+        if !path.is_empty() && (is_exact || names_a_folder) && !known.starts_with("/dev") {
+            let source = name_inside.filter(|_| is_exact).map(Path::new);
             let name_inside = source.and_then(|it| it.file_name()?.to_str()).map(str::to_owned);
-            self.writes.push(Write { path: known, name_inside, removes: removes && is_whole, by });
+            self.writes.push(Write { path: known, name_inside, removes: removes && is_exact, by });
         }
     }
 
-    pub(super) fn redirect_to(&mut self, file: &Word) -> Result<(), Limit> {
-        for path in self.expand_whole(&file.parts)? {
+    pub(super) fn redirect_to(&mut self, file: &Word) -> Limited<()> {
+        for path in self.expand_unsplit(&file.parts)? {
             self.write(&path, None, false, self.started.len());
         }
         Ok(())
