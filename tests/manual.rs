@@ -41,7 +41,7 @@ pub fn assert_shows(page: &str, blocks: &[(&str, String)]) {
         text.replace_range(block, &lines.collect::<String>());
     }
     // Times and the names of logs differ from run to run, and the columns move with them.
-    let varying = Regex::new(r" +[\d.]+ ?m?s\b|[0-9a-f]{16}").unwrap();
+    let varying = Regex::new(r"[ (]+[\d.]+ ?m?s\b|[0-9a-f]{16}").unwrap();
     let is_current = || varying.replace_all(&read(page), "") == varying.replace_all(&text, "");
     if env::var_os("UPDATE_DOCS").is_some() && !is_current() {
         fs::write(path(page), &text).unwrap();

@@ -82,6 +82,7 @@ impl Forms<'_> {
             run: self.started(run),
             env,
             files: scope::files(self.repository, self.candidate, tool),
+            report: self.candidate.tools().find_map(|it| it.report.clone()),
             fix: self.candidate.rewrites(),
             fail_on_output: tool.is_some_and(|tool| tool.fail_on_output),
             lock: takes_turns.then_some("packages"),

@@ -45,6 +45,7 @@ pub struct ProposedCheck {
     pub env: BTreeMap<String, String>,
     pub files: Vec<String>,
     pub inputs: Vec<String>,
+    pub report: Option<String>,
     pub fix: bool,
     pub fail_on_output: bool,
     /// The one moment at which it runs, if not at both the stop and the push.
@@ -93,6 +94,7 @@ impl ProposedCheck {
             ("env", variables(&self.env)),
             ("files", list(&self.files).filter(|_| self.files != ["*"])),
             ("inputs", list(&self.inputs)),
+            ("report", self.report.as_ref().map(Value::from)),
             ("fix", flag(self.fix)),
             ("fail-on-output", flag(self.fail_on_output)),
             ("on", self.on.map_or(list(&["stop", "push"]), |moment| list(&[moment]))),

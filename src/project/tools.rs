@@ -72,6 +72,8 @@ pub struct Tool {
     pub on_edit: Option<String>,
     /// The value for `CHECKREIN_SELECT`.
     pub selector: Option<String>,
+    /// The JUnit XML that it writes.
+    pub report: Option<String>,
     /// Options that take a value.
     pub values: String,
     /// Options that make it go on after a failure, or end after one run.

@@ -191,3 +191,18 @@ fn a_pass_on_a_retry_is_told_as_flaky() {
     repo.write("a.txt", "edited").stop().block();
     assert_eq!(repo.records().len(), 3);
 }
+
+#[test]
+fn in_a_huge_change_the_files_that_a_failure_names_are_still_compared() {
+    let repo = Repo::with_defaults(&check("lint", "! grep -Hn TODO {files}", "files = ['*.js']"));
+    let write_all = |text| (0..1100).for_each(|it| _ = repo.write(format!("a{it}.js"), text));
+    write_all("old\n");
+    repo.write("z.js", "TODO one\n").land().start();
+    write_all("new\n");
+    repo.write("y.js", "").write("z.js", "// moved\nTODO one\n");
+    assert_has(repo.stop().notice(), &["already failing"]);
+    write_all("newer\n");
+    let reply = repo.write("z.js", "TODO two\n// moved\nTODO one\n").stop();
+    assert_has(reply.block(), &["TODO two"]);
+    assert_lacks(reply.block(), &["TODO one"]);
+}

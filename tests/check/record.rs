@@ -112,7 +112,7 @@ fn a_later_session_neither_blocks_on_an_unfixed_break_nor_calls_it_old() {
 #[test]
 fn an_unclear_failure_is_shown_once_with_both_sides() {
     let repo = begun("Db=down Sum", "");
-    assert_snapshot!(repo.write("cases", "Db=wrong Sum").stop().block().lines().filter(|it| !it.starts_with("Earlier")).collect::<Vec<_>>().join("\n"), @"
+    assert_snapshot!(repo.write("cases", "Db=wrong Sum").stop().block().lines().filter(|it| !it.starts_with("Output before")).collect::<Vec<_>>().join("\n"), @"
     Check `test` failed (exit status 1).
     $ runner
     FAILED shop Db

@@ -94,7 +94,7 @@ fn pip_is_not_denied_where_a_part_uses_it() {
 #[test]
 fn with_nothing_detected_the_template_is_written_and_works_uncommented() {
     let repo = Repo::unborn();
-    assert_has(repo.checkrein(&["init"]).exits(0), &["commented template"]);
+    assert_has(repo.checkrein(&["init"]).exits(0), &["is a template"]);
     let template = repo.read("checkrein.toml");
     let is_example = |line: &&str| line.starts_with("[[") || line.contains(" = ");
     let lines =

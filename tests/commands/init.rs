@@ -35,7 +35,7 @@ fn a_second_run_changes_nothing() {
     unchanged .github/hooks/checkrein.json: the hooks for Copilot CLI
     unchanged .gemini/settings.json: the hooks for Gemini CLI
     unchanged .cursor/hooks.json: the hooks for Cursor
-    kept      checkrein.toml, which is already there (--force replaces it)
+    kept      checkrein.toml (--force replaces it)
     ");
     repo.checkrein(&["init", "--force"]).success();
     assert_eq!(repo.sh("git status --porcelain"), "");

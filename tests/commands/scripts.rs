@@ -313,3 +313,19 @@ fn tox_environments_that_only_install_other_versions_are_one_check() {
     let text = outline(&[("requirements.txt", ""), ("tox.ini", ini), (WORKFLOW, &steps)]);
     assert_eq!(text.matches("run = \"pytest").count(), 1, "{text}");
 }
+
+#[test]
+fn each_tool_of_a_poe_task_is_a_check() {
+    let project =
+        "[tool.poe.tasks]\ndocs = 'sphinx-build doc out'\ntest = ['py.test', 'mypy shop']\n";
+    let text =
+        outline(&[UV, ("pyproject.toml", project), (WORKFLOW, &workflow("uv run poe test"))]);
+    assert_has(&text, &["mypy shop\"", "py.test"]);
+    assert_lacks(text, &["poe test"]);
+}
+
+#[test]
+fn maven_is_judged_by_its_reports() {
+    let text = proposed(&[("pom.xml", ""), (WORKFLOW, &workflow("mvn -B test"))]);
+    assert_has(text, &["run = \"mvn -B test\"", "report = \"**/{target/surefire-reports,"]);
+}

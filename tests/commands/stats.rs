@@ -66,15 +66,37 @@ fn log_filters_by_session_and_job() {
     assert_eq!(outcomes(&["--session", "s", "--job", "check"]), ["failed", "passed", "cached"]);
 }
 
+/// A file that this version wrote, with its times moved to now.
+fn stored(version: &str, name: &str) -> String {
+    let file = format!("{}/tests/data/{version}/{name}", env!("CARGO_MANIFEST_DIR"));
+    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+    let times = regex_lite::Regex::new(r"2027-01-01T[\d:]+Z").unwrap();
+    times.replace_all(&std::fs::read_to_string(file).unwrap(), &now).into_owned()
+}
+
+#[test]
+fn what_versions_0_1_and_0_2_stored_opens_whole() {
+    for (version, entries) in [("0.1.0", 9), ("0.2.0", 11)] {
+        let repo = Repo::with_defaults(&stored(version, "checkrein.toml"));
+        repo.program("go", "! grep -s BROKEN a.txt").program("gofmt", "");
+        repo.write(".git/checkrein/journal.jsonl", stored(version, "journal.jsonl"));
+        repo.write(".claude/settings.json", stored(version, "claude.json")).land();
+        let log = repo.checkrein(&["log", "--json"]).json();
+        assert_eq!(log["entries"].as_array().unwrap().len(), entries, "{version}");
+        let stats = repo.checkrein(&["stats", "--json"]).json();
+        assert_eq!([&stats["blocks"], &stats["denials"]], [1, 1], "{version}");
+        assert_has(repo.checkrein(&["doctor"]).success(), &["the hooks are registered"]);
+        repo.start();
+        repo.bash("npm i").denial();
+        repo.write("a.txt", "BROKEN").write("a.go", "").stop().block();
+    }
+}
+
 #[test]
 fn what_version_0_3_stored_opens_whole() {
     let repo = Repo::with_defaults(include_str!("../data/0.3.0/checkrein.toml"));
-    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
-    let recent = |text| {
-        regex_lite::Regex::new(r"2027-01-01T[\d:]+Z").unwrap().replace_all(text, &now).into_owned()
-    };
-    repo.write(".git/checkrein/events.jsonl", recent(include_str!("../data/0.3.0/events.jsonl")));
-    repo.write(".git/checkrein/journal.jsonl", recent(include_str!("../data/0.3.0/journal.jsonl")))
+    repo.write(".git/checkrein/events.jsonl", stored("0.3.0", "events.jsonl"));
+    repo.write(".git/checkrein/journal.jsonl", stored("0.3.0", "journal.jsonl"))
         .write(".claude/settings.json", include_str!("../data/0.3.0/claude.json"));
     assert_eq!(repo.checkrein(&["log", "--json"]).json()["entries"].as_array().unwrap().len(), 11);
     let stats = repo.checkrein(&["stats", "--json"]).json();

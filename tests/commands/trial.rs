@@ -421,3 +421,12 @@ fn doctor_proves_each_check_and_names_what_the_workflow_has_beyond_them() {
     let said = repo.checkrein(&["doctor", "--try"]).exits(1);
     assert_has(said, &["`good` succeeded in", "`idle`: it is blind", "typos"]);
 }
+
+#[test]
+fn a_further_check_that_cannot_be_tried_is_left_out_beside_one_that_works() {
+    let repo = project(&[("lint", "! grep -H TODO a.txt")]);
+    repo.program("vale-lint", "echo 'Could not resolve host: example.com'; exit 1");
+    repo.write(WORKFLOW, workflow("just lint\nvale-lint")).commit();
+    repo.checkrein(&["init", "--try"]).success();
+    assert_eq!(repo.read("checkrein.toml").matches("[[check]]").count(), 1);
+}

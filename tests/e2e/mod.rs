@@ -11,6 +11,7 @@ mod only_new;
 mod other_agents;
 mod packages;
 mod powershell;
+mod recipes;
 mod reports;
 mod sealed;
 mod selection;

@@ -74,7 +74,7 @@ fn a_pnpm_workspace_with_vitest_and_eslint() {
         ],
         lock: "pnpm install --lockfile-only; rm -rf node_modules",
         edit: ("packages/sums/add.js", "//", "a + b", "a * b"),
-        already_failing: &["`eslint` was already failing", "`test` was already failing"],
+        already_failing: &["`lint` was already failing", "`test` was already failing"],
         new: "expected 2 to be 3",
         old: "no database",
     };
@@ -102,7 +102,7 @@ fn a_uv_project_with_an_active_editable_install() {
         ],
         lock: "uv lock",
         edit: ("src/sums/__init__.py", "#", "a + b", "a * b"),
-        already_failing: &["`mypy` was already failing", "`pytest` was already failing"],
+        already_failing: &["`types` was already failing", "`test` was already failing"],
         new: "assert 2 == 3",
         old: "no database",
     };
@@ -127,7 +127,7 @@ fn a_cargo_workspace() {
         ],
         lock: "cargo generate-lockfile",
         edit: ("sums/src/lib.rs", "//", "a + b", "a * b"),
-        already_failing: &["`cargo-test` was already failing"],
+        already_failing: &["`test` was already failing"],
         new: "left: 2",
         old: "no database",
     };
@@ -146,7 +146,7 @@ const GO: Story = Story {
     ],
     lock: "go mod tidy",
     edit: ("add.go", "//", "a + b", "a * b"),
-    already_failing: &["`go-test` was already failing"],
+    already_failing: &["`test` was already failing"],
     new: "wrong sum",
     old: "no database",
 };

@@ -31,3 +31,28 @@ fn cargo_tests_the_changed_packages_and_their_dependents() {
         &["left: 2"],
     );
 }
+
+#[test]
+fn a_member_is_selected_though_a_dependency_has_its_name() {
+    let config =
+        check("test", "cargo test --offline --workspace", "env = { CHECKREIN_SELECT = 'cargo' }");
+    let repo = with_tools(&Repo::new(&config));
+    let package = |name: &str, version: u8, needs: &str| {
+        format!("[package]\nname = '{name}'\nversion = '{version}.0.0'\n[dependencies]\n{needs}")
+    };
+    repo.write(
+        "Cargo.toml",
+        "[workspace]\nresolver = '3'\nmembers = ['sums', 'other']\nexclude = ['old']\n",
+    );
+    repo.write("old/Cargo.toml", package("sums", 1, ""))
+        .write("sums/Cargo.toml", package("sums", 2, ""));
+    repo.write("other/Cargo.toml", package("other", 1, "sums.path = '../old'"));
+    for folder in ["old", "sums", "other"] {
+        repo.write(format!("{folder}/src/lib.rs"), "");
+    }
+    repo.write(".gitignore", "/target\nCargo.lock\n").land();
+    assert_has(
+        repo.write("sums/src/lib.rs", "#[test] fn one() { panic!(\"seen\") }").stop().block(),
+        &["seen"],
+    );
+}

@@ -22,10 +22,10 @@ def test_price():
 "#;
 
 /// PostgreSQL refuses to run as root, which the namespace has made us.
-struct Postgres(Repo);
+pub struct Postgres(pub Repo);
 
 impl Postgres {
-    fn control(&self, arguments: &str) {
+    pub fn control(&self, arguments: &str) {
         self.0.sh(&format!(
             "unshare --map-user=1 --map-group=1 pg_ctl -s -D ~/data -l ~/log {arguments}"
         ));
