@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::BString;
 
 use crate::check::{Base, Snapshot};
-use crate::git::{Blob, Difference, Paths, Stage};
+use crate::git::{Difference, Paths, Stage};
 use crate::store::{Content, Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -55,8 +55,10 @@ impl Shipment {
         for entry in stage.staged(&tree.commit)? {
             let file = workspace.checkout.file(&entry.path);
             let is_on_disk = differing.binary_search(&entry.path).is_err();
-            let content = if entry.is_deleted || entry.is_submodule {
-                trees.content_of(&entry, Blob::Unread)?
+            let content = if entry.is_deleted {
+                Content::Absent
+            } else if entry.is_submodule {
+                Content::Submodule { commit: entry.object.clone(), digest: entry.object }
             } else if is_on_disk && file.symlink_metadata().is_ok() {
                 Content::at(&file)
             } else {

@@ -47,8 +47,11 @@ impl Git<'_> {
             return Ok(Vec::new());
         }
         let ids = self.object_ids(commit, paths)?;
-        let request =
-            paths.iter().flat_map(|path| [ids.get(*path).map_or(NO_OBJECT, |id| id), "\n"]);
+        self.objects(paths.iter().map(|path| ids.get(*path).map_or(NO_OBJECT, |id| id)))
+    }
+
+    pub fn objects<'i>(self, ids: impl Iterator<Item = &'i str>) -> Result<Vec<Blob>> {
+        let request = ids.flat_map(|id| [id, "\n"]);
         let sizes = self
             .output_for(&["cat-file", "--batch-check"], request.collect::<String>().as_bytes())?;
         let sizes = sizes.to_str_lossy();

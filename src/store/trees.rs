@@ -143,18 +143,29 @@ impl<'a> Trees<'a> {
         Ok(content)
     }
 
-    /// Stores what git has for one path.
-    pub fn content_of(&self, entry: &Difference, blob: Blob) -> io::Result<Content> {
-        let object = || entry.object.clone();
-        Ok(match blob {
-            _ if entry.is_deleted => Content::Absent,
-            _ if entry.is_submodule => Content::Submodule { commit: object(), digest: object() },
-            Blob::Bytes(target) if entry.is_link => Content::Link(target.into()),
-            Blob::Bytes(bytes) => {
-                Content::File { digest: self.add(&bytes)?, is_executable: entry.is_executable }
+    /// What git has for each of `entries`. With `keeps`, their contents are stored too.
+    pub fn of_git(&self, entries: &[Difference], keeps: bool) -> Result<FileMap> {
+        let mut files = FileMap::new();
+        for batch in entries.chunks(1000) {
+            let blobs = Git(self.checkout).objects(batch.iter().map(|it| &*it.object))?;
+            for (entry, blob) in batch.iter().zip(blobs) {
+                let object = || entry.object.clone();
+                let content = match blob {
+                    _ if entry.is_deleted => Content::Absent,
+                    _ if entry.is_submodule => {
+                        Content::Submodule { commit: object(), digest: object() }
+                    }
+                    Blob::Bytes(target) if entry.is_link => Content::Link(target.into()),
+                    Blob::Bytes(bytes) => {
+                        let digest = if keeps { self.add(&bytes)? } else { digest::of_text(bytes) };
+                        Content::File { digest, is_executable: entry.is_executable }
+                    }
+                    Blob::Missing | Blob::Unread => Content::Unknown(object()),
+                };
+                files.insert(entry.path.clone(), content);
             }
-            Blob::Missing | Blob::Unread => Content::Unknown(object()),
-        })
+        }
+        Ok(files)
     }
 
     /// Keeps what the trees in `live` need. Of the rest a little stays, since another process may

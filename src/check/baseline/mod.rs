@@ -92,12 +92,12 @@ impl Baseline {
             let mut own = tree::differing(workspace, &ours, from)?;
             own.retain(|path| !theirs.contains(path));
             let mut merged = to.clone();
-            merged.files.extend(tree::contents(workspace, &ours, &own)?);
+            merged.files.extend(tree::contents(workspace, &ours, &own, true)?);
             *id = trees.save_listing(&merged)?;
         }
         let changed = theirs.into_iter().filter(|path| now.get(path).is_some()).collect();
         let mut others: BTreeMap<_, _> = self.others_in(now).cloned().collect();
-        others.extend(tree::contents(workspace, to, &changed)?);
+        others.extend(tree::contents(workspace, to, &changed, true)?);
         self.others = others.into_iter().collect();
         Ok(self)
     }

@@ -8,7 +8,7 @@ use bstr::BString;
 use itertools::Itertools;
 
 use crate::check::snapshot::Snapshot;
-use crate::git::{Blob, Difference, Paths};
+use crate::git::{Blob, Paths};
 use crate::store::{Content, FileMap, Tree, Trees};
 use crate::workspace::Workspace;
 
@@ -30,8 +30,7 @@ pub fn with_merged_work(workspace: &Workspace, mut tree: Tree, now: &Snapshot) -
 /// What `tree` has changed since `fork`, on top of `tip`. In a conflict, `tree` wins.
 fn rebased(workspace: &Workspace, tree: Tree, fork: &str, tip: &str) -> Result<Tree> {
     let (git, trees) = (workspace.git(), Trees::of(&workspace.checkout));
-    let mut files =
-        committed(workspace, &tree.commit, &git.differences_between(fork, &tree.commit)?)?;
+    let mut files = trees.of_git(&git.differences_between(fork, &tree.commit)?, true)?;
     files.extend(tree.files);
 
     let theirs = git.differences_between(fork, tip)?;
@@ -60,7 +59,8 @@ pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<Paths> {
     let one_sided =
         paths.iter().filter(|it| a.files.contains_key(*it) != b.files.contains_key(*it));
     let doubtful: BTreeSet<_> = one_sided.filter(|_| a.commit != b.commit).cloned().collect();
-    let [in_a, in_b] = [contents(workspace, a, &doubtful)?, contents(workspace, b, &doubtful)?];
+    let read = |tree| contents(workspace, tree, &doubtful, false);
+    let (in_a, in_b) = (read(a)?, read(b)?);
     paths.retain(|path| {
         let content = in_a.get(path).or(a.files.get(path));
         content.is_none() || content != in_b.get(path).or(b.files.get(path))
@@ -68,8 +68,8 @@ pub fn differing(workspace: &Workspace, a: &Tree, b: &Tree) -> Result<Paths> {
     Ok(paths)
 }
 
-/// What `tree` has at each of `paths`. A committed file is stored, so that another tree can list it.
-pub fn contents(workspace: &Workspace, tree: &Tree, paths: &Paths) -> Result<FileMap> {
+/// What `tree` has at each of `paths`. With `keeps` it is stored, so that another tree can list it.
+pub fn contents(workspace: &Workspace, tree: &Tree, paths: &Paths, keeps: bool) -> Result<FileMap> {
     let listed = |path: &BString| tree.files.get(path).cloned().unwrap_or(Content::Absent);
     let mut files: BTreeMap<_, _> = paths.iter().map(|path| (path.clone(), listed(path))).collect();
     let is_committed = |path: &BString| paths.contains(path) && !tree.files.contains_key(path);
@@ -77,14 +77,7 @@ pub fn contents(workspace: &Workspace, tree: &Tree, paths: &Paths) -> Result<Fil
         let git = workspace.git();
         let mut entries = git.differences_between(&git.empty_tree()?, &tree.commit)?;
         entries.retain(|entry| is_committed(&entry.path));
-        files.extend(committed(workspace, &tree.commit, &entries)?);
+        files.extend(Trees::of(&workspace.checkout).of_git(&entries, keeps)?);
     }
     Ok(files)
-}
-
-fn committed(workspace: &Workspace, commit: &str, entries: &[Difference]) -> Result<FileMap> {
-    let paths: Vec<_> = entries.iter().map(|entry| &entry.path).collect();
-    let (blobs, trees) = (workspace.git().blobs(commit, &paths)?, Trees::of(&workspace.checkout));
-    let files = entries.iter().zip(blobs);
-    files.map(|(entry, blob)| Ok((entry.path.clone(), trees.content_of(entry, blob)?))).collect()
 }
