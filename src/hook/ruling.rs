@@ -12,6 +12,7 @@ use crate::check::weakening::{self, Weakening};
 use crate::check::{self, Outcome, Skip, Snapshot, Status, Summary};
 use crate::config::Moment;
 use crate::gate::{self, Gate, Subject, Work};
+use crate::journal::{Checked, Fact};
 use crate::report::{self, Failure};
 use crate::session::{Blocked, Change, ExchangeMark, Session, Turn, terms};
 use crate::store::{TreeId, Trees};
@@ -130,7 +131,16 @@ fn apply_gate(hook: &Handler, stop: &Stop, mut facts: Facts, is_here: bool) -> R
     match decision {
         Decision::Defer(reason) => Ok(let_through(hook, reason)),
         Decision::GiveUp if facts.is_idle && blocked.is_none() => idle(hook, &session, snapshot),
-        Decision::Idle => idle(hook, &session, snapshot),
+        Decision::Idle => {
+            // Taking the work back answers a block too.
+            let is_undone = blocked.is_some() && !facts.is_unchanged_since_block;
+            for check in gate.request.checks.iter().filter(|_| is_undone) {
+                let (name, result, flaky_tests) = (check.name().into(), Checked::Clear, Vec::new());
+                let fact = Fact::Check { name, result, is_blind: false, flaky_tests, ms: 0 };
+                hook.journal().append(Some(fact), None);
+            }
+            idle(hook, &session, snapshot)
+        }
         Decision::GiveUp => give_up(hook, facts, blocked, unwritable, snapshot),
         Decision::Check | Decision::CheckWithoutBlocking => {
             let work = Work { snapshot, session: Some((&hook.memory, &session)) };

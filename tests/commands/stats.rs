@@ -114,3 +114,15 @@ fn what_version_0_3_stored_opens_whole() {
         "1"
     );
 }
+
+#[test]
+fn a_block_that_the_agent_answers_by_undoing_its_work_counts_as_fixed() {
+    let repo = Repo::with_defaults(LINT);
+    repo.start();
+    repo.prompt("go");
+    repo.write("a.txt", "BROKEN").stop().block();
+    repo.sh("git checkout -q a.txt || rm a.txt");
+    repo.stop_again().assert_silent();
+    assert_has(repo.checkrein(&["log"]).success(), &["nothing changed"]);
+    assert_eq!(repo.checkrein(&["stats", "--json"]).json()["fixed"], 1);
+}
