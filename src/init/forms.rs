@@ -100,7 +100,7 @@ impl Forms<'_> {
         let names = operands.filter_map(|it| it.rsplit('/').next()?.split('.').next());
         let is_plain = |it: &str| listed("run bash sh make just node tsx python exec", it);
         let is_telling = |it: &&str| it.starts_with(char::is_alphanumeric) && !is_plain(it);
-        let task = names.filter(is_telling).join("-");
+        let task = names.filter(is_telling).map(str::to_lowercase).dedup().join("-");
         let tool =
             self.candidate.tools().next().filter(|_| calls.len() == 1 && !task.contains(':'));
         tool.map_or(task, |it| it.name.trim_end_matches("-run").to_owned())

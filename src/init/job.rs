@@ -38,11 +38,12 @@ impl PartialEq for Tool {
 impl Job {
     /// `suite_of` is the language whose tests an unknown program is said to run, if any.
     pub fn of(call: &Call, suite_of: Option<&str>) -> Self {
+        let telling = call.words.iter().filter(|it| !listed(&WORDS.idle_options, it));
         let work = match (call.tool, suite_of) {
             (Some(tool), _) if tool.kind == Aspect::Test => Work::Tests(tool.family.clone()),
             (Some(tool), _) => Work::Tool(tool),
             (None, Some(family)) => Work::Tests(family.to_owned()),
-            (None, None) => Work::Unknown(call.words.clone()),
+            (None, None) => Work::Unknown(telling.cloned().collect()),
         };
         Self { dir: call.dir.clone(), work }
     }

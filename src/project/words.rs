@@ -37,6 +37,7 @@ pub struct Words {
     pub chores: String,
     pub questions: String,
     pub narrowing_options: String,
+    pub idle_options: String,
     pub suites: Vec<String>,
     pub data_endings: String,
     machine_options: String,

@@ -225,6 +225,19 @@ fn an_unknown_test_tool_is_found_behind_another_script() {
 }
 
 #[test]
+fn an_unknown_command_is_one_job_however_it_is_built_and_another_with_other_options() {
+    let call = "cargo run --manifest-path check/Cargo.toml";
+    let steps = format!("cargo clippy\n{call} --verbose\n{call} --release\n{call} -- --links");
+    let text = proposed(&[
+        ("Cargo.toml", "[package]\nname = 'a'\n"),
+        ("check/Cargo.toml", "[package]\nname = 'b'\n"),
+        (WORKFLOW, &workflow(&steps)),
+    ]);
+    assert_has(&text, &["--verbose", "--links", "name = \"lint-cargo\""]);
+    assert_lacks(text, &["--release"]);
+}
+
+#[test]
 fn a_program_that_is_no_known_tool_is_started_as_its_script_does() {
     let calls = ["./bin/links.js -q", "node ./bin/words.mjs", "python3 -m spelling"];
     let manifest =
